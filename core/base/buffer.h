@@ -1,0 +1,20 @@
+/* Bytes that grow at the end. Start from {0}. Not thread-safe. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* After a failed allocation every later write is skipped, so a writer checks `failed` once, at the end.
+ * `data` is NULL or comes from malloc, and has a NUL after `size` bytes following an append or a printf. */
+typedef struct {
+    char *data;
+    size_t size, capacity;
+    bool failed;
+} mc_buffer;
+
+/* Room for `bytes` more and a NUL, or NULL. The caller writes there, then adds to `size`. */
+char *mc_buffer_reserve(mc_buffer *buffer, size_t bytes);
+void mc_buffer_append(mc_buffer *buffer, const void *bytes, size_t size);
+void mc_buffer_puts(mc_buffer *buffer, const char *text);
+void mc_buffer_printf(mc_buffer *buffer, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void mc_buffer_free(mc_buffer *buffer);

@@ -1,0 +1,44 @@
+#include "core/base/shape.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "core/base/sizes.h"
+
+size_t mc_shape_span(const mc_shape *shape, int first, int end) {
+    size_t count = 1;
+    for (int axis = first; axis < end; axis++)
+        if (shape->dims[axis] != MC_OPEN)
+            count = mc_size_mul(count, (size_t)shape->dims[axis]);
+    return count;
+}
+
+size_t mc_shape_count(const mc_shape *shape) {
+    return mc_shape_span(shape, 0, shape->rank);
+}
+
+bool mc_shape_is_open(const mc_shape *shape) {
+    for (int axis = 0; axis < shape->rank; axis++)
+        if (shape->dims[axis] == MC_OPEN)
+            return true;
+    return false;
+}
+
+bool mc_shape_equal(const mc_shape *a, const mc_shape *b) {
+    return a->rank == b->rank && memcmp(a->dims, b->dims, (size_t)a->rank * sizeof a->dims[0]) == 0;
+}
+
+mc_shape_text mc_shape_format(const mc_shape *shape) {
+    mc_shape_text result = {"["};
+    char *end = result.text + 1;
+    for (int axis = 0; axis < shape->rank; axis++) {
+        end = stpcpy(end, axis ? ", " : "");
+        if (shape->dims[axis] == MC_OPEN)
+            *end++ = '?';
+        else
+            end += snprintf(end, 21, "%" PRId64, shape->dims[axis]);
+    }
+    *end = ']';
+    return result;
+}

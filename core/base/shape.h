@@ -1,0 +1,31 @@
+/* The shape of a row-major tensor. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { MC_MAX_RANK = 8 };
+
+/* A size that each input decides, such as a sequence's length. */
+#define MC_OPEN ((int64_t)-1)
+
+typedef struct {
+    int rank;
+    int64_t dims[MC_MAX_RANK];
+} mc_shape;
+
+/* MC_SHAPE(1, 28, 28). A scalar is (mc_shape){0}. */
+#define MC_SHAPE(...) ((mc_shape){sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t), {__VA_ARGS__}})
+
+/* The product of the sizes of axes first..end-1, saturating. An open axis counts as 1. */
+size_t mc_shape_span(const mc_shape *shape, int first, int end);
+size_t mc_shape_count(const mc_shape *shape);
+bool mc_shape_is_open(const mc_shape *shape);
+bool mc_shape_equal(const mc_shape *a, const mc_shape *b);
+
+/* "[28, 28]", with "?" for an open axis: printf("%s", mc_shape_format(&shape).text). */
+typedef struct {
+    char text[MC_MAX_RANK * 22 + 3];
+} mc_shape_text;
+mc_shape_text mc_shape_format(const mc_shape *shape);

@@ -1,0 +1,64 @@
+/* What a reader of a file format is given, and fills in. */
+#pragma once
+
+#include "core/base/buffer.h"
+#include "core/base/names.h"
+#include "core/graph/graph.h"
+#include "core/model/options.h"
+
+#define MC_MAX_MODEL_FILE_BYTES ((size_t)4 << 30)
+
+typedef enum {
+    MC_LOSS_UNKNOWN,     /* none saved, or a custom one */
+    MC_LOSS_CATEGORICAL, /* one class of several */
+    MC_LOSS_BINARY,      /* a yes or no for each output */
+    MC_LOSS_REGRESSION,
+} mc_loss;
+
+/* A layer or node as the file has it. */
+typedef struct {
+    char *name, *type;
+    mc_shape shape; /* of its output, batch axis included */
+} mc_layer;
+
+typedef struct {
+    /* Given. */
+    const mc_load_options *options;
+    const char *path; /* NULL for a model in memory */
+    mc_buffer file;   /* a reader frees it as soon as it can, to keep the peak of memory low */
+    mc_graph *graph;  /* reports to `error` */
+    mc_error *error;
+
+    /* Filled in by the reader, where the file says. */
+    char *name;   /* from malloc; only a name that a person chose, as in mcdrop's own metadata */
+    mc_task task; /* from mcdrop's own metadata */
+    mc_loss loss;
+    bool loss_from_logits;
+    char loss_name[64];
+    mc_names classes, features;
+
+    /* Kept by the functions below. */
+    mc_layer *layers;
+    size_t layer_count;
+    bool *dropouts_placed; /* for each of options->dropouts */
+    uint64_t hash;
+} mc_import;
+
+/* Takes over `file`. Free the import with mc_import_free, even when this fails. */
+mc_status mc_import_init(mc_import *import, const mc_load_options *options, const char *path, mc_buffer file,
+                         mc_error *error);
+void mc_import_free(mc_import *import);
+
+/* Call with the output of each layer or node that is not a constant, and use what it returns. It lists the
+ * layer for `inspect`, and adds the dropout that --dropout asks for under `name` or `alias` (or NULL). */
+mc_value mc_import_layer(mc_import *import, const char *name, const char *alias, const char *type,
+                         mc_value output);
+
+/* The built-in class that --layer gives for `custom`, or NULL. */
+const char *mc_import_builtin_for(const mc_import *import, const char *custom);
+
+/* Adds bytes from outside `file` that decide the answers, such as external weights, to the version. */
+void mc_import_hash(mc_import *import, const void *bytes, size_t size);
+
+/* Tells the format by content, runs its reader, and checks that every --dropout found its node. */
+mc_status mc_import_read(mc_import *import);

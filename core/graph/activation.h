@@ -1,0 +1,51 @@
+/* The functions that apply to each value, or pair of values, alone. */
+#pragma once
+
+typedef enum {
+    MC_IDENTITY,
+    MC_RELU,
+    MC_LEAKY_RELU,     /* x > 0 ? x : alpha x */
+    MC_THRESHOLD_RELU, /* x > alpha ? x : beta */
+    MC_CLIP,           /* min(max(x, alpha), beta); the bounds may be infinite */
+    MC_ELU,            /* beta (x > 0 ? x : alpha (e^x - 1)); beta is 1 for ELU and the scale for SELU */
+    MC_GELU,
+    MC_GELU_TANH,
+    MC_SIGMOID,
+    MC_HARD_SIGMOID, /* clip(alpha x + beta, 0, 1) */
+    MC_SILU,
+    MC_HARD_SILU, /* x clip(x / 6 + 1 / 2, 0, 1) */
+    MC_TANH,
+    MC_SOFTPLUS,
+    MC_SOFTSIGN,
+    MC_MISH,
+    MC_EXP,
+    MC_LOG,
+    MC_SQRT,
+    MC_ERF,
+    MC_ABS,
+    MC_SIN,
+    MC_COS,
+    MC_FLOOR,
+    MC_TRUNCATE,
+    MC_ACTIVATION_COUNT
+} mc_activation_kind;
+
+typedef struct {
+    mc_activation_kind kind;
+    float alpha, beta;
+} mc_activation;
+
+typedef enum {
+    MC_ADD,
+    MC_SUBTRACT,
+    MC_MULTIPLY,
+    MC_DIVIDE,
+    MC_MAXIMUM,
+    MC_MINIMUM,
+    MC_POWER,
+    MC_PRELU, /* a > 0 ? a : a b */
+    MC_EQUAL, /* the comparisons give 1 or 0 */
+    MC_LESS,
+    MC_GATE, /* b != 0 ? a : 0, even where a is infinite */
+    MC_BINARY_COUNT
+} mc_binary_kind;

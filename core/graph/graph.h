@@ -1,0 +1,143 @@
+/* Builds the graph that every file format is translated into: a DAG of shaped float tensors.
+ *
+ * - The graph computes ONE input. A batch axis is an ordinary axis of size 1, wherever it moves.
+ * - Each call checks its arguments, shapes and sizes, so a reader may pass on what a file says. Axes count
+ *   from 0, or from the end when negative.
+ * - Failure is sticky: the first fills the graph's error, and from then on every call returns MC_NO_VALUE.
+ *   So a reader may chain calls and check mc_graph_status once a layer.
+ * - A call whose inputs are all constants gives a constant, dropout excepted. Constants may be empty.
+ * - Images and sequences are channels-last. A reader of channels-first layers transposes before and after
+ *   each; the rewriting passes cancel those, fold scales and shifts into weights, and fuse activations.
+ *
+ * Not thread-safe. */
+#pragma once
+
+#include "core/base/error.h"
+#include "core/base/shape.h"
+#include "core/graph/activation.h"
+
+enum { MC_MAX_NODES = 50000 };
+#define MC_MAX_TENSOR_VALUES ((size_t)1 << 29)
+#define MC_MAX_CONSTANT_BYTES ((size_t)4 << 30)
+
+typedef struct mc_graph mc_graph;
+
+/* A tensor of the graph. Zero is none, so an optional field may be left out of an initialiser. */
+typedef int32_t mc_value;
+enum { MC_NO_VALUE = 0 };
+
+/* `error` receives the first failure and must outlive the building. NULL when out of memory. */
+mc_graph *mc_graph_new(mc_error *error);
+void mc_graph_free(mc_graph *graph);
+mc_status mc_graph_status(const mc_graph *graph);
+
+/* Names the layer that the next calls belong to, for messages, dropout sites and `inspect`. */
+void mc_graph_label(mc_graph *graph, const char *name);
+/* Fails the graph with "layer 'LABEL': message", unless it has failed already. Returns MC_NO_VALUE. */
+mc_value mc_graph_fail(mc_graph *graph, mc_status status, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* The shape has rank 0 for MC_NO_VALUE. The data is NULL unless the value is a constant, and stays in
+ * place until the graph is planned. */
+mc_shape mc_graph_shape(const mc_graph *graph, mc_value value);
+const float *mc_graph_data(const mc_graph *graph, mc_value value);
+
+/* The one input, whose first axis is the batch, of size 1; and the one output. */
+mc_value mc_graph_input(mc_graph *graph, mc_shape shape);
+void mc_graph_set_output(mc_graph *graph, mc_value value);
+
+/* Copies `data`. */
+mc_value mc_graph_constant(mc_graph *graph, mc_shape shape, const float *data);
+/* Takes over `data`, which came from malloc, also on failure. For weights, which are too large to copy. */
+mc_value mc_graph_adopt(mc_graph *graph, mc_shape shape, float *data);
+mc_value mc_graph_fill(mc_graph *graph, mc_shape shape, float value);
+mc_value mc_graph_scalar(mc_graph *graph, float value);
+
+mc_value mc_graph_activation(mc_graph *graph, mc_value x, mc_activation activation);
+/* Broadcasts as NumPy does. */
+mc_value mc_graph_binary(mc_graph *graph, mc_binary_kind kind, mc_value a, mc_value b);
+
+/* NumPy's matmul. With a constant matrix for `b` it is a dense layer, on any rank. */
+mc_value mc_graph_matmul(mc_graph *graph, mc_value a, mc_value b);
+
+typedef enum { MC_PAD_EXPLICIT, MC_PAD_SAME_UPPER, MC_PAD_SAME_LOWER } mc_padding;
+
+/* A sliding window, an entry for each spatial axis. Keras's "same" is MC_PAD_SAME_UPPER. */
+typedef struct {
+    int64_t size[2], stride[2], dilation[2];
+    mc_padding padding;
+    int64_t before[2], after[2]; /* for MC_PAD_EXPLICIT */
+    bool ceil_mode;              /* pooling only, as ONNX and PyTorch define it */
+    bool count_padding;          /* average pooling only */
+} mc_window;
+
+/* x is [n, length, channels] or [n, height, width, channels]. The weights are a constant
+ * [window..., channels / groups, filters], and give the window's size. Add a bias with mc_graph_binary. */
+mc_value mc_graph_conv(mc_graph *graph, mc_value x, mc_value weights, mc_window window, int64_t groups);
+
+typedef enum { MC_REDUCE_SUM, MC_REDUCE_MEAN, MC_REDUCE_MAX, MC_REDUCE_MIN } mc_reduction;
+
+/* x as for a convolution; MC_REDUCE_MAX or MC_REDUCE_MEAN. */
+mc_value mc_graph_pool(mc_graph *graph, mc_value x, mc_reduction kind, mc_window window);
+/* Bit i of `axes` stands for axis i. */
+mc_value mc_graph_reduce(mc_graph *graph, mc_value x, mc_reduction kind, unsigned axes, bool keep_axes);
+
+/* When `shape` has as many MC_OPEN as x, and the same count otherwise, they take x's open sizes in order.
+ * Otherwise it may have one, which takes what is left. */
+mc_value mc_graph_reshape(mc_graph *graph, mc_value x, mc_shape shape);
+/* Axis i of the result is axis order[i] of x; `order` has an entry for each axis. */
+mc_value mc_graph_transpose(mc_graph *graph, mc_value x, const int *order);
+/* Python's x[start:end:step] on one axis; INT64_MAX and INT64_MIN reach the ends. */
+mc_value mc_graph_slice(mc_graph *graph, mc_value x, int axis, int64_t start, int64_t end, int64_t step);
+mc_value mc_graph_pad(mc_graph *graph, mc_value x, int axis, int64_t before, int64_t after, float value);
+mc_value mc_graph_concat(mc_graph *graph, const mc_value *parts, size_t count, int axis);
+/* NumPy's take. Constant ids may count from the end. Computed ids, as of an embedding, must be whole
+ * numbers from 0 to the axis's size - 1; any other fails the request with MC_INVALID. */
+mc_value mc_graph_gather(mc_graph *graph, mc_value table, mc_value ids, int axis);
+
+typedef enum {
+    MC_SOFTMAX,
+    MC_LOG_SOFTMAX,
+    MC_CAUSAL_SOFTMAX, /* last axis only: row i of the last two axes gives weight to columns 0..i alone */
+} mc_softmax_kind;
+mc_value mc_graph_softmax(mc_graph *graph, mc_value x, int axis, mc_softmax_kind kind);
+
+/* (x - mean) / sqrt(variance + epsilon) over the axes from `first_axis` on, which must not be open. */
+mc_value mc_graph_layer_norm(mc_graph *graph, mc_value x, int first_axis, float epsilon);
+/* (x - mean) / sqrt(variance + epsilon) * scale + offset. The four are constants that broadcast against x;
+ * scale and offset are optional. */
+mc_value mc_graph_batch_norm(mc_graph *graph, mc_value x, mc_value mean, mc_value variance, mc_value scale,
+                             mc_value offset, float epsilon);
+
+typedef enum { MC_DROPOUT_PLAIN, MC_DROPOUT_ALPHA, MC_DROPOUT_GAUSSIAN } mc_dropout_kind;
+
+/* A new dropout site; rate 0 gives x itself. One draw serves all positions along each axis whose bit is set
+ * in `shared_axes`. The order of these calls numbers the sites, and so decides what a seed means. */
+mc_value mc_graph_dropout(mc_graph *graph, mc_value x, mc_dropout_kind kind, float rate,
+                          unsigned shared_axes);
+
+/* Gates lie side by side in Keras's order: i, f, c, o for an LSTM and z, r, h for a GRU. */
+typedef enum { MC_CELL_SIMPLE, MC_CELL_GRU, MC_CELL_LSTM } mc_cell;
+
+typedef struct {
+    mc_cell cell;
+    mc_activation activation, gate_activation;
+    mc_value weights;           /* constant [features, gates * units] */
+    mc_value recurrent_weights; /* constant [units, gates * units] */
+    mc_value bias;              /* optional constant [gates * units], added to the input's product */
+    mc_value recurrent_bias;    /* the same, added to the state's product */
+    mc_value initial_state;     /* optional [n, units] or [1, units] */
+    mc_value initial_cell;      /* the same, for an LSTM */
+    mc_value step_mask;         /* optional [n, steps]; where it is 0 the state is carried over */
+    bool reset_after;           /* a GRU applies its reset gate after the state's product */
+    bool reverse;               /* reads the steps from last to first; outputs stay at their own steps */
+    bool zero_masked_output;    /* a masked step's output is 0, and not the last output repeated */
+    bool sequences;             /* gives [n, steps, units], and not the last output, [n, units] */
+    bool final_cell;            /* without `sequences`: gives an LSTM's last cell state */
+    /* Masks are drawn once a sequence: one for each gate, or one that the gates share. */
+    float input_rate, state_rate;
+    bool input_mask_per_gate, state_mask_per_gate;
+} mc_recurrent;
+
+/* One direction of a recurrent layer over x, [n, steps, features]. */
+mc_value mc_graph_recurrent(mc_graph *graph, mc_value x, const mc_recurrent *layer);
