@@ -8,6 +8,12 @@ typedef struct mc_calibration mc_calibration;
 /* Refuses a file that was made for another model. */
 mc_status mc_calibration_load(const char *path, const mc_model *model, mc_calibration **calibration,
                               mc_error *error);
+/* The same for a file in memory. */
+mc_status mc_calibration_parse(const char *text, size_t size, const mc_model_info *model,
+                               mc_calibration **calibration, mc_error *error);
+/* Appends the file. */
+mc_status mc_calibration_write(const mc_calibration *calibration, const mc_model_info *model, mc_buffer *file,
+                               mc_error *error);
 void mc_calibration_free(mc_calibration *calibration);
 
 const char *mc_calibration_version(const mc_calibration *calibration);
