@@ -1,0 +1,32 @@
+#include "cli/commands.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+/* A message may quote a file's bytes, which must not steer the terminal. */
+static void print_message(const char *message) {
+    char line[sizeof((mc_error *)0)->message];
+    snprintf(line, sizeof line, "%s", message);
+    for (char *c = line; *c; c++)
+        if (iscntrl((unsigned char)*c) && *c != '\n' && *c != '\t')
+            *c = '?';
+    fprintf(stderr, "mcdrop: %s\n", line);
+}
+
+int mc_exit_status(mc_status status, const mc_error *error) {
+    if (status == MC_OK)
+        return MC_EXIT_SUCCESS;
+    print_message(error->message);
+    return MC_EXIT_FAILURE;
+}
+
+int mc_usage_error(const char *format, ...) {
+    mc_error error;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(error.message, sizeof error.message, format, arguments);
+    va_end(arguments);
+    print_message(error.message);
+    return MC_EXIT_USAGE;
+}

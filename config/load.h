@@ -1,0 +1,16 @@
+/* Loads the model and the calibration that the settings name. Thread-safe. */
+#pragma once
+
+#include "config/settings.h"
+#include "core/calibration/calibration.h"
+
+typedef struct {
+    mc_model *model;             /* the embedded one without --model */
+    mc_calibration *calibration; /* NULL without --calibration */
+} mc_loaded;
+
+/* Loads both or neither. */
+mc_status mc_load(const mc_settings *settings, mc_loaded *loaded, mc_error *error);
+/* The same, under mc_load_options.describe_only. */
+mc_status mc_load_to_describe(const mc_settings *settings, mc_loaded *loaded, mc_error *error);
+void mc_loaded_free(mc_loaded *loaded);

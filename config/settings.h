@@ -1,0 +1,80 @@
+/* What the user asked for, by flag, MCD_ variable or JSON file, in that order of precedence. Each field has
+ * one row in config/table.c. Once read, the settings never change, so threads may share them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "core/base/error.h"
+#include "core/base/names.h"
+
+/* Bits, so that a row can name several commands. */
+typedef enum {
+    MC_SERVE = 1 << 0,
+    MC_INSPECT = 1 << 1,
+    MC_PREDICT = 1 << 2,
+    MC_EVALUATE = 1 << 3,
+    MC_CALIBRATE = 1 << 4,
+    MC_TRAIN = 1 << 5,
+    MC_HEALTH = 1 << 6,
+} mc_command_id;
+
+enum { MC_MAX_SETTINGS = 96 };
+
+/* A setting that was not given has its row's default, or else is 0 or NULL. Numbers are within their row's
+ * range, and a choice is one of its row's words, in lower case. */
+typedef struct {
+    char *config;
+
+    /* The model. */
+    char *model, *task, *classes, *calibration, *name;
+    mc_names layers, dropouts;
+
+    /* Sampling. */
+    uint64_t threads; /* never 0 */
+    uint64_t samples, seed;
+    double tolerance, coverage, max_error;
+    bool draws;
+
+    /* Data files. */
+    char *file; /* the operand of `predict` */
+    char *data, *labels, *target, *ood;
+    char *separator, *decimal, *header;
+    mc_names ignore;
+
+    /* Results. */
+    bool json;
+    char *report, *out;
+    uint64_t top;
+    char *by;
+
+    /* Training. */
+    char *hidden;
+    double rate, learning_rate, weight_decay;
+    uint64_t epochs, batch_size;
+
+    /* The service. */
+    char *host;
+    uint64_t port;
+    char *api_key, *api_key_file, *tls_cert, *tls_key;
+    uint64_t max_samples, max_inputs, max_steps, max_body_bytes, max_envelope_bytes;
+    uint64_t max_queue, max_memory_bytes, max_connections;
+    double request_timeout_s, transfer_timeout_s, idle_timeout_s, drain_delay_s;
+    bool watch;
+    double watch_interval_s;
+    char *log_format, *log_level;
+    bool access_log;
+
+    bool given[MC_MAX_SETTINGS]; /* by row; see mc_setting_given */
+} mc_settings;
+
+/* Reads the arguments that follow the command's name, the environment and the file of --config. A failure is
+ * wrong usage. Free the settings even then. */
+mc_status mc_settings_read(mc_command_id command, int argument_count, char *const *arguments,
+                           mc_settings *settings, mc_error *error);
+void mc_settings_free(mc_settings *settings);
+
+/* Whether the user gave it, in any of the three ways: mc_setting_given(settings, seed). */
+#define mc_setting_given(settings, field) mc_setting_given_at(settings, offsetof(mc_settings, field))
+bool mc_setting_given_at(const mc_settings *settings, size_t offset);

@@ -1,0 +1,43 @@
+/* The table of settings. One row gives a setting's flag, variable, JSON key, help and range. */
+#pragma once
+
+#include "config/settings.h"
+#include "core/base/buffer.h"
+
+typedef enum {
+    MC_SETTING_SWITCH,  /* bool */
+    MC_SETTING_INTEGER, /* uint64_t */
+    MC_SETTING_BYTES,   /* uint64_t, written with an optional K, M or G */
+    MC_SETTING_REAL,    /* double */
+    MC_SETTING_TEXT,    /* char * */
+    MC_SETTING_CHOICE,  /* char *: one of the words of `value`, which has them between bars */
+    MC_SETTING_LIST,    /* mc_names: a repeated flag, a JSON array, or a variable with commas */
+} mc_setting_type;
+
+typedef struct {
+    const char *name;  /* "max-body" is --max-body, MCD_MAX_BODY and "max_body" */
+    const char *value; /* what stands for the value in help */
+    unsigned commands; /* mc_command_id bits */
+    const char *help;
+    mc_setting_type type;
+    size_t offset;              /* in mc_settings */
+    const char *initial;        /* the default, as a user would write it */
+    const char *computed;       /* or else the default in words, when it depends on something */
+    double low, high;           /* the range of a number */
+    bool above_low, below_high; /* that end is outside the range */
+    bool operand;               /* also taken without its flag */
+    bool secret;                /* never taken as a flag, which other users could see, and never quoted */
+} mc_setting;
+
+/* Ends with a row that has no name. */
+extern const mc_setting mc_setting_table[];
+
+/* Checks `text` and stores it in the row's field; a list grows by it. `source` is what the message calls the
+ * setting, such as "--port" or "MCD_PORT". */
+mc_status mc_setting_store(const mc_setting *row, const char *text, const char *source, mc_settings *settings,
+                           mc_error *error);
+/* Frees what the row's field owns. */
+void mc_setting_clear(const mc_setting *row, mc_settings *settings);
+
+/* Writes the help of every setting that the command takes. */
+void mc_settings_write_help(mc_buffer *out, mc_command_id command);

@@ -1,0 +1,2 @@
+# The files that the binary embeds.
+$(BUILD)/obj/config/load.o: config/default_model.onnx
