@@ -1,0 +1,100 @@
+/* Reads a JSON number as the nearest float. It is inline because tensors are made of little else. */
+#pragma once
+
+#include <float.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MC_MAX_POWER_OF_TEN = 64 };
+extern const double mc_powers_of_ten[2 * MC_MAX_POWER_OF_TEN + 1];
+
+static inline double mc_power_of_ten(int64_t exponent) {
+    return mc_powers_of_ten[exponent + MC_MAX_POWER_OF_TEN];
+}
+
+static inline bool mc_is_digit(char c) {
+    return (unsigned char)(c - '0') < 10;
+}
+
+/* Appends a run of digits to `digits`, eight at a time while it can, and returns the run's end. */
+static inline const char *mc_scan_digits(const char *at, const char *end, uint64_t *digits) {
+    const uint64_t each_byte = 0x0101010101010101;
+    for (; __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && end - at >= 8; at += 8) {
+        uint64_t word;
+        memcpy(&word, at, sizeof word);
+        word ^= '0' * each_byte;
+        if ((word | (word + (0x80 - 10) * each_byte)) & (0x80 * each_byte))
+            break;
+        word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF;
+        word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF;
+        *digits = *digits * 100000000 + (uint32_t)(word * 10000 + (word >> 32));
+    }
+    for (; mc_is_digit(*at); at++)
+        *digits = *digits * 10 + (uint64_t)(*at - '0');
+    return at;
+}
+
+/* digits * 10^exponent in double precision is off by under 4 units in the last place. So it rounds to the
+ * right float unless it lies that near the middle of two floats, or outside the normal ones. */
+static inline bool mc_round_decimal(uint64_t digits, int64_t exponent, float *value) {
+    if (exponent < -MC_MAX_POWER_OF_TEN || exponent > MC_MAX_POWER_OF_TEN)
+        return false;
+    double near = (double)digits * mc_power_of_ten(exponent);
+    uint64_t bits;
+    memcpy(&bits, &near, sizeof bits);
+    const uint64_t middle = 1 << (DBL_MANT_DIG - FLT_MANT_DIG - 1), margin = 4;
+    if ((bits & (2 * middle - 1)) - (middle - margin) <= 2 * margin || near > FLT_MAX ||
+        (near < FLT_MIN && digits))
+        return false;
+    *value = (float)near;
+    return true;
+}
+
+/* Returns the number's end, or NULL if `text` does not begin with one. The value is infinite when it is too
+ * large for a float. *end must be readable, and no part of a number. */
+__attribute__((always_inline)) static inline const char *mc_json_scan_float(const char *text, const char *end,
+                                                                            float *value) {
+    bool negative = *text == '-';
+    const char *first = text + negative, *at = first;
+    if (!mc_is_digit(*at))
+        return NULL;
+    uint64_t digits = (uint64_t)(*at++ - '0');
+    if (digits)
+        for (; mc_is_digit(*at); at++)
+            digits = digits * 10 + (uint64_t)(*at - '0');
+    int64_t count = at - first, exponent = 0;
+
+    if (*at == '.') {
+        const char *fraction = ++at;
+        at = mc_scan_digits(at, end, &digits);
+        if (at == fraction)
+            return NULL;
+        exponent = fraction - at;
+        count -= exponent;
+    }
+    if ((*at | 0x20) == 'e') {
+        int64_t sign = at[1] == '-' ? -1 : 1, power = 0;
+        at += 1 + (at[1] == '-' || at[1] == '+');
+        if (!mc_is_digit(*at))
+            return NULL;
+        for (; mc_is_digit(*at); at++)
+            power = power < INT64_MAX / 100 ? power * 10 + (*at - '0') : power;
+        exponent += sign * power;
+    }
+
+    const int64_t exact_digits = 19; /* what 64 bits hold; leading zeros take no room */
+    for (; count > exact_digits && (*first == '0' || *first == '.'); first++)
+        count -= *first == '0';
+    float size;
+    if (exponent == 0 && count < exact_digits)
+        size = (float)(int64_t)digits;
+    else if (count > exact_digits || !mc_round_decimal(digits, exponent, &size))
+        size = strtof(text + negative, NULL);
+    uint32_t bits;
+    memcpy(&bits, &size, sizeof bits);
+    bits |= (uint32_t)negative << 31; /* a branch here would be a coin toss */
+    memcpy(value, &bits, sizeof bits);
+    return at;
+}

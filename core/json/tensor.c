@@ -1,0 +1,197 @@
+#include "core/json/tensor.h"
+
+#include <math.h>
+
+#include "core/base/sizes.h"
+#include "core/json/number.h"
+
+typedef struct {
+    mc_json *json;
+    float *values;
+    size_t count, capacity;
+    mc_shape *nesting; /* an axis is 0 until its first list has ended */
+} scan;
+
+/* The readers return where they ended, or NULL after setting the error. */
+
+static const char *unexpected(const scan *state, const char *at, mc_json_fault fault, const char *wanted) {
+    state->json->at = at;
+    mc_json_set_unexpected(state->json, fault, wanted);
+    return NULL;
+}
+
+__attribute__((cold)) static const char *bad_number(const scan *state, const char *at) {
+    float value;
+    if (mc_json_scan_float(at, state->json->end, &value))
+        return unexpected(state, at, MC_JSON_BAD_VALUE, "a number within a float's range of 3.4e38");
+    if (*at == '[')
+        return unexpected(state, at, MC_JSON_BAD_SHAPE, "a number, as in the rest of the tensor");
+    /* A string, an object, a literal, or Python's NaN and Infinity. */
+    bool is_value = *at && strchr("\"{tfnNI", at[*at == '-']);
+    return unexpected(state, at, is_value ? MC_JSON_BAD_VALUE : MC_JSON_BAD_SYNTAX, "a number");
+}
+
+/* Reads numbers with commas between them, up to `most`. This loop is where a request's bytes go. */
+static const char *read_numbers(scan *state, const char *at, size_t most) {
+    const char *end = state->json->end;
+    float *values = state->values;
+    size_t count = state->count, capacity = state->capacity;
+    for (;;) {
+        float value;
+        const char *next = mc_json_scan_float(at, end, &value);
+        if (__builtin_expect(!next || isinf(value), 0))
+            return bad_number(state, at);
+        if (count < capacity)
+            values[count] = value;
+        count++;
+        at = *next == ',' ? next : mc_json_skip_space(next, end);
+        if (*at != ',' || --most == 0)
+            break;
+        at = mc_json_skip_space(at + 1 + (at[1] == ' '), end);
+    }
+    state->count = count;
+    return at;
+}
+
+static const char *read_list(scan *state, const char *start, int axis) {
+    const char *end = state->json->end;
+    if (*start != '[')
+        return unexpected(state, start,
+                          mc_is_digit(start[*start == '-']) ? MC_JSON_BAD_SHAPE : MC_JSON_BAD_SYNTAX,
+                          "a list, as in the rest of the tensor");
+    const char *at = mc_json_skip_space(start + 1, end);
+    int64_t length = 0;
+    if (*at == ']') {
+        state->json->at = start;
+        mc_json_set_fault(state->json, MC_JSON_BAD_SHAPE, "a list is empty, where numbers are needed");
+        return NULL;
+    }
+    if (axis + 1 == state->nesting->rank) {
+        size_t before = state->count;
+        at = read_numbers(state, at, SIZE_MAX);
+        length = (int64_t)(state->count - before);
+    } else {
+        while ((at = read_list(state, at, axis + 1))) {
+            length++;
+            at = mc_json_skip_space(at, end);
+            if (*at != ',')
+                break;
+            at = mc_json_skip_space(at + 1, end);
+        }
+    }
+    if (!at)
+        return NULL;
+    if (*at != ']')
+        return unexpected(state, at, MC_JSON_BAD_SYNTAX, "',' or ']'");
+    int64_t *size = &state->nesting->dims[axis];
+    if (*size && *size != length) {
+        state->json->at = start;
+        mc_json_set_fault(state->json, MC_JSON_BAD_SHAPE,
+                          "the tensor is ragged: a list has %lld items, and those before it %lld",
+                          (long long)length, (long long)*size);
+        return NULL;
+    }
+    *size = length;
+    return at + 1;
+}
+
+mc_status mc_json_tensor(mc_json *json, float *values, size_t capacity, mc_shape *nesting) {
+    mc_json_peek(json);
+    *nesting = (mc_shape){0};
+    for (const char *at = json->at; *at == '['; at = mc_json_skip_space(at + 1, json->end))
+        if (nesting->rank++ == MC_MAX_RANK)
+            return mc_json_fail(json, MC_JSON_BAD_SHAPE, "the tensor has more than %d axes", MC_MAX_RANK);
+    scan state = {.json = json, .values = values, .capacity = capacity, .nesting = nesting};
+    const char *end = nesting->rank ? read_list(&state, json->at, 0) : read_numbers(&state, json->at, 1);
+    if (!end)
+        return MC_INVALID;
+    json->at = end;
+    return MC_OK;
+}
+
+typedef struct {
+    size_t commas;
+    ptrdiff_t depth;
+} marks;
+
+typedef signed char lanes __attribute__((vector_size(16)));
+
+static marks count_marks(const char *at, const char *end) {
+    marks total = {0};
+    for (size_t steps; (steps = mc_size_min((size_t)(end - at) / sizeof(lanes), INT8_MAX));) {
+        lanes commas = {0}, depth = {0};
+        for (; steps; steps--, at += sizeof(lanes)) {
+            lanes bytes;
+            memcpy(&bytes, at, sizeof bytes);
+            commas -= bytes == ','; /* true is -1 */
+            depth += (bytes == ']') - (bytes == '[');
+        }
+        for (size_t lane = 0; lane < sizeof(lanes); lane++) {
+            total.commas += (size_t)commas[lane];
+            total.depth += depth[lane];
+        }
+    }
+    for (; at < end; at++) {
+        total.commas += *at == ',';
+        total.depth += (*at == '[') - (*at == ']');
+    }
+    return total;
+}
+
+static const char *find(const char *at, const char *end, char byte) {
+    const char *found = memchr(at, byte, (size_t)(end - at));
+    return found ? found : end;
+}
+
+static mc_status check_item(mc_json *json, void *unused) {
+    (void)unused;
+    mc_shape nesting;
+    return mc_json_tensor(json, NULL, 0, &nesting);
+}
+
+mc_status mc_json_skim(mc_json *json, mc_json_span *span) {
+    bool is_list = mc_json_peek(json) == '[';
+    *span = (mc_json_span){.begin = json->at, .values = 1};
+    if (!is_list) {
+        MC_TRY(check_item(json, NULL));
+        span->end = json->at;
+        return MC_OK;
+    }
+    /* It ends at the last bracket before the next key, or before the object's end. */
+    const char *limit = find(json->at, find(json->at, json->end, '"'), '}');
+    const char *last = memrchr(json->at, ']', (size_t)(limit - json->at));
+    marks found = count_marks(json->at, last ? last + 1 : json->at);
+    if (!last || found.depth != 0) {
+        /* Something is wrong, and reading tells what. */
+        size_t allowance = json->allowance;
+        json->allowance = SIZE_MAX;
+        mc_status status = mc_json_array(json, check_item, NULL);
+        json->allowance = allowance;
+        MC_TRY(status);
+        found = count_marks(span->begin, json->at);
+    } else {
+        json->at = last + 1;
+    }
+    span->end = json->at;
+    span->values += found.commas;
+    return MC_OK;
+}
+
+bool mc_json_cut(mc_json_span *items, size_t bytes, mc_json_span *front) {
+    *front = *items;
+    if ((size_t)(items->end - items->begin) <= bytes)
+        return false;
+    marks found = count_marks(items->begin, items->begin + bytes);
+    for (const char *at = items->begin + bytes; at < items->end; at++) {
+        found.depth += (*at == '[') - (*at == ']');
+        found.commas += *at == ',';
+        if (*at == ',' && found.depth == 0) {
+            front->end = at;
+            front->values = found.commas;
+            items->begin = at + 1;
+            items->values -= found.commas;
+            return true;
+        }
+    }
+    return false;
+}
