@@ -50,8 +50,8 @@ typedef struct {
     char *by;
 
     /* Training. */
-    char *hidden;
-    double rate, learning_rate, weight_decay;
+    char *hidden, *scaling;
+    double rate, input_rate, learning_rate, weight_decay;
     uint64_t epochs, batch_size;
 
     /* The service. */
