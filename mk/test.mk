@@ -1,34 +1,50 @@
 # Each of these installs what it needs. PYTEST_FLAGS='-k reload' picks some tests.
 #
 #   make test             the unit tests, and the tests of the real binary
+#   make test-playground  the playground, in Chromium
 #   make test-frameworks  comparisons with PyTorch and Keras, which are a download of several gigabytes
 
 TEST_PACKAGES := libcriterion-dev python3 python3-venv ca-certificates curl openssl
 
-# The Python environments serve every BUILD. Each is made from the requirements file that it depends on.
+# The Python environments serve every BUILD.
 VENV ?= build/venv
 FRAMEWORKS_VENV ?= build/venv-frameworks
 PYTEST = MCDROP=$(abspath $(BUILD)/mcdrop) $(VENV)/bin/python -m pytest $(PYTEST_FLAGS)
 
-$(VENV)/installed: tests/requirements.txt
-$(FRAMEWORKS_VENV)/installed: tests/frameworks/requirements.txt tests/requirements.txt
-%/installed: | setup-test
-	@echo "Installing the Python packages of $< into $*"
-	@python3 -m venv $*
-	@$*/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
-	@touch $@
+define install_requirements
+@echo "Installing the Python packages of $< into $(@D)"
+@python3 -m venv $(@D)
+@$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
+@touch $@
+endef
 
-.PHONY: setup-test test-ready test test-frameworks
+$(VENV)/installed: tests/requirements.txt | setup-test
+	$(install_requirements)
+
+$(VENV)/tools-installed: tests/requirements-tools.txt $(VENV)/installed
+	$(install_requirements)
+
+$(FRAMEWORKS_VENV)/installed: tests/frameworks/requirements.txt tests/requirements.txt | setup-test
+	$(install_requirements)
+
+.PHONY: python-packages python-tools setup-test test-ready test test-playground test-frameworks
+python-packages: $(VENV)/installed
+python-tools: $(VENV)/tools-installed
+
 setup-test:
 	@$(call install_packages,$(BUILD_PACKAGES) $(TEST_PACKAGES))
 
 # What every pytest suite starts from: the binary and the Python packages.
 test-ready: setup-test
-	@$(MAKE) $(PARALLEL) all $(VENV)/installed
+	@$(MAKE) $(PARALLEL) all python-packages
 
 test: test-ready
 	@$(MAKE) $(PARALLEL) unit
 	$(PYTEST) tests/service
+
+test-playground: test-ready python-tools
+	@$(call install_packages,chromium)
+	$(PYTEST) tests/browser
 
 test-frameworks: VENV = $(FRAMEWORKS_VENV)
 test-frameworks: setup-test

@@ -1,0 +1,56 @@
+# The container image, and the tests of what is in docker/.
+#
+#   make image           builds the image with buildah; needs root
+#   make test-image      builds it and runs it
+#   make test-deploy     HAProxy on loopback, the alert rules, the compose file, the Kubernetes manifests
+#   make soak-balancer   the long form of the HAProxy tests
+#
+# The image is built on a Debian from debootstrap, so no registry is needed. IMAGE_BASE names another.
+
+IMAGE ?= localhost/mcdrop:$(VERSION)
+IMAGE_BASE ?= localhost/mcdrop-base
+# These settings work where there are neither user namespaces nor overlay mounts, as inside a container.
+BUILDAH ?= env BUILDAH_ISOLATION=chroot buildah --storage-driver vfs
+
+DEPLOY_TOOLS ?= build/deploy-tools
+CONDA_PACKAGES := kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 docker-compose=5.5.1 \
+	prometheus=2.34.0
+WITH_DEPLOY_TOOLS = PATH="$(abspath $(DEPLOY_TOOLS))/bin:$$PATH:/usr/sbin"
+
+.PHONY: image-root image image-base test-image deploy-tools test-deploy soak soak-balancer
+
+# The whole file system of the image, in DESTDIR.
+image-root: $(BUILD)/mcdrop $(BUILD)/mcdrop-needs
+	install -D -s $< $(or $(DESTDIR),$(error image-root needs a DESTDIR))/usr/bin/mcdrop
+	install -D -m 644 LICENSE $(DESTDIR)/usr/share/doc/mcdrop/copyright
+	docker/copy-libraries $(BUILD)/mcdrop-needs $(DESTDIR)
+
+image-base: build/debian.tar
+	container=$$($(BUILDAH) from scratch) && $(BUILDAH) add --quiet $$container $< / && \
+		$(BUILDAH) commit --quiet --rm $$container localhost/mcdrop-base
+
+image: $(if $(filter localhost/mcdrop-base,$(IMAGE_BASE)),image-base)
+	$(BUILDAH) build --format docker --build-arg BASE=$(IMAGE_BASE) --file docker/Dockerfile --tag $(IMAGE) .
+
+image image-base: | setup-buildah
+.PHONY: setup-buildah
+setup-buildah:
+	@$(call install_packages,buildah)
+
+test-image: image python-packages
+	BUILDAH='$(BUILDAH)' IMAGE=$(IMAGE) $(PYTEST) -s tests/install/test_image.py
+
+$(DEPLOY_TOOLS)/bin/promtool:
+	micromamba create --quiet --yes --prefix $(abspath $(DEPLOY_TOOLS)) --channel conda-forge $(CONDA_PACKAGES)
+
+# Without micromamba, the tests use the tools that are on the PATH, or say that they skipped.
+deploy-tools: $(if $(shell command -v micromamba),$(DEPLOY_TOOLS)/bin/promtool)
+	@$(call install_packages,haproxy)
+
+test-deploy: test-ready deploy-tools
+	$(WITH_DEPLOY_TOOLS) $(PYTEST) tests/deploy
+
+soak: soak-balancer
+soak-balancer: test-ready
+	@$(call install_packages,haproxy)
+	SOAK=1 $(WITH_DEPLOY_TOOLS) $(PYTEST) -s tests/deploy/test_balancer.py
