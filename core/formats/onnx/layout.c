@@ -1,0 +1,168 @@
+#include "core/formats/onnx/layout.h"
+
+#include "core/formats/onnx/tensor.h"
+
+#include <search.h>
+#include <string.h>
+
+enum { TRIAL_BATCH = 3, TRIAL_LENGTH = 16 };
+
+static int compare_names(const void *a, const void *b) {
+    return strcmp(a, b);
+}
+
+static void keep_name(void *name) {
+    (void)name;
+}
+
+static mc_status refuse_several(const char *what, size_t count, const mc_buffer *names, const char *way_out,
+                                mc_error *error) {
+    if (count == 0)
+        return mc_fail(error, MC_INVALID, "the ONNX graph has no %s", what);
+    return mc_fail(error, MC_UNSUPPORTED,
+                   "the model has %zu %ss (%.1000s), and mcdrop serves models with one; %s", count, what,
+                   names->failed ? "" : names->data, way_out);
+}
+
+static mc_status check_output(const Onnx__Graph *graph, mc_error *error) {
+    if (graph->n_output == 1)
+        return MC_OK;
+    mc_buffer names = {0};
+    for (size_t i = 0; i < graph->n_output; i++)
+        mc_buffer_printf(&names, "%s'%s'", i ? ", " : "", graph->output[i]->name);
+    mc_status status =
+        refuse_several("output", graph->n_output, &names,
+                       "export a wrapper that returns one of them, or their concatenation", error);
+    mc_buffer_free(&names);
+    return status;
+}
+
+/* Older files list their weights among the inputs. Returns NULL on failure. */
+static const Onnx__ValueInfo *find_input(const Onnx__Graph *graph, mc_error *error) {
+    void *weights = NULL;
+    mc_buffer names = {0};
+    for (size_t i = 0; i < graph->n_initializer; i++)
+        names.failed |= !tsearch(graph->initializer[i]->name, &weights, compare_names);
+    const Onnx__ValueInfo *input = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < graph->n_input; i++) {
+        if (tfind(graph->input[i]->name, &weights, compare_names))
+            continue;
+        input = graph->input[i];
+        mc_buffer_printf(&names, "%s'%s'", count++ ? ", " : "", input->name);
+    }
+    bool found = count == 1 && !names.failed;
+    if (names.failed)
+        (void)mc_fail_memory(error);
+    else if (!found)
+        refuse_several("input", count, &names,
+                       "export it with its weights, in a wrapper that takes one tensor", error);
+    mc_buffer_free(&names);
+    tdestroy(weights, keep_name);
+    return found ? input : NULL;
+}
+
+static void add_layout(mc_onnx_entrance *entrance, mc_shape shape, int batch_axis) {
+    if (batch_axis != MC_ONNX_UNBATCHED && shape.dims[batch_axis] == MC_OPEN)
+        shape.dims[batch_axis] = 1;
+    entrance->layouts[entrance->layout_count++] = (mc_onnx_layout){.shape = shape, .batch_axis = batch_axis};
+}
+
+static void add_trial(mc_onnx_entrance *entrance, mc_shape shape) {
+    for (int i = 0; i < shape.rank; i++)
+        if (shape.dims[i] == MC_OPEN)
+            shape.dims[i] = i ? TRIAL_LENGTH : TRIAL_BATCH;
+    entrance->layouts[entrance->layout_count++] = (mc_onnx_layout){.shape = shape, .trial = true};
+}
+
+static void list_layouts(mc_onnx_entrance *entrance, mc_shape shape, const char *first_axis_name) {
+    int sequence_rank = entrance->type == MC_ONNX_REAL ? 3 : 2; /* [steps, batch, features], or tokens */
+    bool maybe_steps_first = shape.rank == sequence_rank && shape.dims[2] != MC_OPEN;
+    bool open = shape.rank > 0 && shape.dims[0] == MC_OPEN;
+    bool surely_batch = open ? shape.rank > sequence_rank || strcasestr(first_axis_name, "batch")
+                             : shape.rank > 1 && shape.dims[0] == 1;
+    if (surely_batch) {
+        add_layout(entrance, shape, 0);
+        return;
+    }
+    if (open)
+        add_trial(entrance, shape);
+    else if (shape.rank > 1)
+        add_layout(entrance, shape, 0);
+    if (maybe_steps_first)
+        add_layout(entrance, shape, 1);
+    add_layout(entrance, shape, MC_ONNX_UNBATCHED);
+    if (open)
+        add_layout(entrance, shape, 0);
+}
+
+mc_status mc_onnx_find_entrance(const Onnx__Graph *graph, mc_onnx_entrance *entrance, mc_error *error) {
+    const Onnx__ValueInfo *input = find_input(graph, error);
+    if (!input)
+        return error->status;
+    MC_TRY(check_output(graph, error));
+    *entrance = (mc_onnx_entrance){.name = input->name};
+    const Onnx__TensorType *tensor = input->type ? input->type->tensor_type : NULL;
+    if (!tensor || !mc_onnx_element_type(tensor->elem_type, &entrance->type))
+        return mc_fail(error, MC_UNSUPPORTED,
+                       "the input '%s' is not a tensor of numbers; export a model that takes one",
+                       input->name);
+    if (!tensor->shape || tensor->shape->n_dim >= MC_MAX_RANK)
+        return mc_fail(error, MC_UNSUPPORTED, "the input '%s' must declare a shape, of at most %d axes",
+                       input->name, MC_MAX_RANK - 1);
+
+    mc_shape shape = {.rank = (int)tensor->shape->n_dim};
+    for (int i = 0; i < shape.rank; i++) {
+        int64_t size = tensor->shape->dim[i]->dim_value;
+        if (size >= MC_ONNX_MAX_EXACT)
+            return mc_fail(error, MC_TOO_LARGE, "axis %d of the input '%s' is past the limit of %d values", i,
+                           input->name, MC_ONNX_MAX_EXACT - 1);
+        shape.dims[i] = size > 0 ? size : MC_OPEN;
+    }
+    list_layouts(entrance, shape, shape.rank ? tensor->shape->dim[0]->dim_param : "");
+    return MC_OK;
+}
+
+static mc_shape with_batch_axis(mc_shape shape) {
+    memmove(shape.dims + 1, shape.dims, (MC_MAX_RANK - 1) * sizeof *shape.dims);
+    shape.dims[0] = 1;
+    shape.rank++;
+    return shape;
+}
+
+mc_onnx_value mc_onnx_enter(mc_onnx_reader *reader, const mc_onnx_entrance *entrance,
+                            const mc_onnx_layout *layout) {
+    mc_graph *graph = reader->import->graph;
+    mc_graph_label(graph, entrance->name);
+    mc_shape shape = layout->shape;
+    int axis = layout->batch_axis;
+    mc_onnx_value input = {.type = entrance->type};
+    if (axis == MC_ONNX_UNBATCHED) {
+        reader->batch_size = 1;
+        shape = with_batch_axis(shape);
+    } else {
+        reader->batch_size = shape.dims[axis];
+        input.batch = (mc_onnx_batch){.present = reader->batch_size > 1, .axis = axis, .inner = 1};
+        shape.dims[axis] = shape.dims[0];
+        shape.dims[0] = 1;
+    }
+    mc_value x = mc_import_layer(reader->import, entrance->name, NULL, "Input", mc_graph_input(graph, shape));
+    x = axis == MC_ONNX_UNBATCHED ? mc_graph_reshape(graph, x, layout->shape)
+                                  : mc_onnx_move_axis(graph, x, 0, axis);
+    return mc_onnx_like(input, x);
+}
+
+void mc_onnx_leave(mc_onnx_reader *reader, const mc_onnx_layout *layout, mc_onnx_value output) {
+    mc_graph *graph = reader->import->graph;
+    if (output.noise.stage)
+        mc_graph_fail(graph, MC_UNSUPPORTED, "the output holds random numbers that are not dropout");
+    /* Many models leave a second axis alone, but only a batch goes on to become the output's first. */
+    if (layout->batch_axis == 1 && output.batch.present && output.batch.axis != 0)
+        mc_graph_fail(graph, MC_UNSUPPORTED, "the input's second axis is not its batch");
+    mc_shape shape = mc_graph_shape(graph, output.id);
+    while (shape.rank < 2 || (shape.dims[0] != 1 && shape.rank < MC_MAX_RANK)) {
+        shape = with_batch_axis(shape);
+        output.id = mc_graph_reshape(graph, output.id, shape);
+    }
+    mc_graph_set_output(graph, output.id);
+}

@@ -1,0 +1,20 @@
+/* mcdrop's own entries among an ONNX model's metadata. Users store these files, so every later release must
+ * read what this one writes. */
+#pragma once
+
+#include "core/formats/import.h"
+#include "onnx.pb-c.h"
+
+#define MC_ONNX_FORMAT "1"
+
+#define MC_ONNX_FORMAT_KEY "mcdrop.format" /* MC_ONNX_FORMAT, which is also assumed when it is absent */
+#define MC_ONNX_NAME_KEY "mcdrop.name"
+#define MC_ONNX_TASK_KEY "mcdrop.task"         /* as --task spells it */
+#define MC_ONNX_CLASSES_KEY "mcdrop.classes"   /* a JSON array of strings */
+#define MC_ONNX_FEATURES_KEY "mcdrop.features" /* the same */
+
+/* Fills in the import's name, task, classes and features. */
+mc_status mc_onnx_read_metadata(const Onnx__Model *model, mc_import *import);
+
+/* Gives *text, from malloc, as the value of a list of names. They must be UTF-8. */
+mc_status mc_onnx_encode_names(const mc_names *names, char **text, mc_error *error);

@@ -1,0 +1,108 @@
+/* Operators that make constants, from attributes or from shapes. */
+#include "core/formats/onnx/batch.h"
+#include "core/formats/onnx/open.h"
+#include "core/formats/onnx/operators.h"
+#include "core/formats/onnx/tensor.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static mc_onnx_value integers(mc_value id) {
+    return (mc_onnx_value){.id = id, .type = MC_ONNX_INTEGER};
+}
+
+/* The vector start, start + step, ... */
+static mc_value sequence(mc_graph *graph, double start, double step, double count) {
+    if (!(count < MC_ONNX_MAX_EXACT))
+        return mc_graph_fail(graph, MC_TOO_LARGE, "a range of %g values is past the limit of %d", count,
+                             MC_ONNX_MAX_EXACT - 1);
+    size_t size = count > 0 ? (size_t)count : 0;
+    float *values = malloc((size + 1) * sizeof *values);
+    if (!values)
+        return mc_graph_fail(graph, MC_NO_MEMORY, "out of memory");
+    for (size_t i = 0; i < size; i++)
+        values[i] = (float)(start + (double)i * step);
+    return mc_graph_adopt(graph, MC_SHAPE((int64_t)size), values);
+}
+
+mc_onnx_value mc_onnx_op_constant(mc_onnx_node *node) {
+    enum { FLOAT32 = MC_ONNX_FLOAT32, INT64 = 7 };
+    const Onnx__Attribute *attribute = mc_onnx_attribute(node, "value");
+    if (attribute && attribute->t)
+        return mc_onnx_copy_tensor(node->reader->import, attribute->t);
+    if (mc_onnx_attribute(node, "value_float"))
+        return (mc_onnx_value){.id = mc_graph_scalar(node->graph, mc_onnx_float(node, "value_float", 0))};
+    if ((attribute = mc_onnx_attribute(node, "value_int")))
+        return integers(mc_graph_scalar(node->graph, (float)attribute->i));
+
+    Onnx__Tensor list = ONNX__TENSOR__INIT;
+    const Onnx__Attribute *floats = mc_onnx_attribute(node, "value_floats");
+    attribute = floats ? floats : mc_onnx_attribute(node, "value_ints");
+    if (!attribute)
+        return mc_onnx_fail(node, MC_INVALID, "Constant has no value");
+    list.data_type = floats ? FLOAT32 : INT64;
+    list.float_data = attribute->floats;
+    list.n_float_data = attribute->n_floats;
+    list.int64_data = attribute->ints;
+    list.n_int64_data = attribute->n_ints;
+    list.n_dims = 1;
+    list.dims = &(int64_t){(int64_t)(floats ? attribute->n_floats : attribute->n_ints)};
+    return mc_onnx_copy_tensor(node->reader->import, &list);
+}
+
+mc_onnx_value mc_onnx_op_constant_of_shape(mc_onnx_node *node) {
+    const Onnx__Attribute *attribute = mc_onnx_attribute(node, "value");
+    mc_onnx_value fill = attribute && attribute->t ? mc_onnx_copy_tensor(node->reader->import, attribute->t)
+                                                   : (mc_onnx_value){.id = mc_graph_scalar(node->graph, 0)};
+    return mc_onnx_expand(node, mc_onnx_reshape(node, fill, (mc_shape){0}), 0);
+}
+
+mc_onnx_value mc_onnx_op_shape(mc_onnx_node *node) {
+    mc_onnx_value x = node->inputs[0];
+    mc_shape shape = mc_onnx_shape(node, x);
+    float sizes[MC_MAX_RANK] = {0};
+    for (int i = 0; i < shape.rank; i++)
+        sizes[i] = shape.dims[i] != MC_OPEN ? (float)shape.dims[i] : x.id ? mc_onnx_open_size(x.id, i) : NAN;
+    mc_value all = mc_graph_constant(node->graph, MC_SHAPE(shape.rank), sizes);
+    int64_t start = mc_onnx_int(node, "start", 0), end = mc_onnx_int(node, "end", INT64_MAX);
+    return integers(start == 0 && end == INT64_MAX ? all
+                                                   : mc_graph_slice(node->graph, all, 0, start, end, 1));
+}
+
+mc_onnx_value mc_onnx_op_size(mc_onnx_node *node) {
+    mc_shape shape = mc_onnx_shape(node, node->inputs[0]);
+    return integers(
+        mc_graph_scalar(node->graph, mc_shape_is_open(&shape) ? NAN : (float)mc_shape_count(&shape)));
+}
+
+mc_onnx_value mc_onnx_op_range(mc_onnx_node *node) {
+    float start = mc_onnx_number(node, "start", 0, 0), limit = mc_onnx_number(node, "limit", 1, 0);
+    float step = mc_onnx_number(node, "delta", 2, 1);
+    if (start == 0 && step == 1 && mc_onnx_has_open_sizes(node, node->inputs[1]))
+        return integers(mc_onnx_open_range(node, limit));
+    if (isnan(start) || isnan(limit) || isnan(step))
+        return mc_onnx_fail_open(node);
+    return mc_onnx_like(node->inputs[0], sequence(node->graph, start, step, ceilf((limit - start) / step)));
+}
+
+/* 0, 1, 2... along an axis of x. */
+static mc_value positions(const mc_onnx_node *node, mc_onnx_value x, int from_end) {
+    int axis = mc_onnx_working_axis(node, x, from_end);
+    int64_t size = mc_graph_shape(node->graph, x.id).dims[axis];
+    if (size == MC_OPEN)
+        return mc_onnx_open_range(node, mc_onnx_open_size(x.id, axis));
+    return sequence(node->graph, 0, 1, (double)size);
+}
+
+mc_onnx_value mc_onnx_op_trilu(mc_onnx_node *node) {
+    mc_graph *graph = node->graph;
+    mc_onnx_value x = node->inputs[0];
+    mc_value rows = positions(node, x, -2);
+    rows = mc_graph_reshape(graph, rows, MC_SHAPE(mc_graph_shape(graph, rows).dims[0], 1));
+    mc_value diagonal = mc_onnx_with_scalar(graph, MC_ADD, rows, mc_onnx_number(node, "k", 1, 0));
+    mc_value columns = positions(node, x, -1);
+    mc_value cleared = mc_onnx_int(node, "upper", 1) ? mc_graph_binary(graph, MC_LESS, columns, diagonal)
+                                                     : mc_graph_binary(graph, MC_LESS, diagonal, columns);
+    return mc_onnx_like(
+        x, mc_graph_binary(graph, MC_GATE, x.id, mc_onnx_with_scalar(graph, MC_EQUAL, cleared, 0)));
+}

@@ -1,0 +1,191 @@
+/* Operators that pick parts of tensors, or join them. */
+#include "core/formats/onnx/batch.h"
+#include "core/formats/onnx/open.h"
+#include "core/formats/onnx/operators.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* table[:length], as for the positional encodings of a sequence of open length. */
+static mc_onnx_value slice_to_open_size(const mc_onnx_node *node, const mc_onnx_list *starts,
+                                        const mc_onnx_list *axes, const mc_onnx_list *steps) {
+    mc_onnx_value x = node->inputs[0];
+    if (starts->count != 1 || starts->at[0] != 0 || (steps->given && steps->at[0] != 1))
+        return mc_onnx_fail_open(node);
+    mc_value ids = mc_onnx_open_range(node, mc_onnx_number(node, "ends", 2, 0));
+    return mc_onnx_like(x,
+                        mc_graph_gather(node->graph, x.id, ids, mc_onnx_working_axis(node, x, axes->at[0])));
+}
+
+mc_onnx_value mc_onnx_op_slice(mc_onnx_node *node) {
+    mc_onnx_value x = node->inputs[0];
+    mc_onnx_list starts = mc_onnx_integers(node, "starts", 1), axes = mc_onnx_integers(node, "axes", 3);
+    mc_onnx_list steps = mc_onnx_integers(node, "steps", 4);
+    if (mc_onnx_has_open_sizes(node, mc_onnx_input(node, 2)) && !mc_onnx_has_open_sizes(node, x))
+        return slice_to_open_size(node, &starts, &axes, &steps);
+    mc_onnx_list ends = mc_onnx_integers(node, "ends", 2);
+    if (!starts.given || ends.count != starts.count || (axes.given && axes.count != starts.count) ||
+        (steps.given && steps.count != starts.count))
+        return mc_onnx_fail(node, MC_INVALID, "Slice needs as many ends, axes and steps as starts");
+
+    mc_shape shape = mc_onnx_shape(node, x);
+    for (int i = 0; i < starts.count; i++) {
+        int axis = mc_onnx_axis(node, axes.given ? axes.at[i] : i, shape.rank);
+        int64_t size = shape.dims[axis], start = starts.at[i], step = steps.given ? steps.at[i] : 1;
+        if (size >= MC_ONNX_MAX_EXACT)
+            return mc_onnx_fail(node, MC_TOO_LARGE, "an axis to slice must have under %d values",
+                                MC_ONNX_MAX_EXACT);
+        if (start == 0 && step == 1 && ends.at[i] >= (size == MC_OPEN ? INT64_MAX : size))
+            continue;
+        if (step < 0 && size > 0 && start < -size)
+            start = 0; /* where Python's slice would be empty */
+        mc_onnx_work_along(node, x, 1U << axis);
+        x = mc_onnx_like(x, mc_graph_slice(node->graph, x.id, axis, start, ends.at[i], step));
+    }
+    return x;
+}
+
+mc_onnx_value mc_onnx_op_split(mc_onnx_node *node) {
+    mc_onnx_value x = node->inputs[0];
+    int axis = mc_onnx_working_axis(node, x, mc_onnx_int(node, "axis", 0));
+    int64_t size = mc_graph_shape(node->graph, x.id).dims[axis], start = 0;
+    if (size == MC_OPEN)
+        return mc_onnx_fail_open(node);
+    const Onnx__Attribute *attribute = mc_onnx_attribute(node, "split");
+    size_t parts = node->proto->n_output, listed = attribute ? attribute->n_ints : parts;
+    const float *lengths = mc_onnx_input(node, 1).id ? mc_onnx_constant_input(node, 1, &listed) : NULL;
+    for (size_t i = 0; i < parts && listed == parts; i++) {
+        int64_t even = (size + (int64_t)parts - 1) / (int64_t)parts, left = size - start;
+        int64_t length = lengths       ? mc_onnx_to_integer(node, lengths[i])
+                         : attribute   ? attribute->ints[i]
+                         : even < left ? even
+                                       : left;
+        if (length < 0 || length > left)
+            return mc_onnx_fail(node, MC_INVALID, "the parts of the Split don't fit its axis");
+        node->outputs[i] = mc_onnx_like(x, mc_graph_slice(node->graph, x.id, axis, start, start + length, 1));
+        start += length;
+    }
+    return start == size ? node->outputs[0]
+                         : mc_onnx_fail(node, MC_INVALID, "the parts of the Split don't fill its axis");
+}
+
+mc_onnx_value mc_onnx_op_concat(mc_onnx_node *node) {
+    size_t count = node->proto->n_input;
+    mc_onnx_value result = node->inputs[0];
+    int axis = 0;
+    for (size_t i = 0; i < count; i++) {
+        axis = mc_onnx_working_axis(node, node->inputs[i], mc_onnx_int(node, "axis", 0));
+        if (node->inputs[i].type != result.type)
+            return mc_onnx_fail(node, MC_INVALID, "the inputs of Concat differ in type");
+    }
+    result.batch = mc_onnx_align(node, node->inputs, count);
+    mc_value *parts = calloc(count + 1, sizeof *parts);
+    if (!parts)
+        return mc_onnx_fail(node, MC_NO_MEMORY, "out of memory");
+    for (size_t i = 0; i < count; i++)
+        parts[i] = node->inputs[i].id;
+    result = mc_onnx_like(result, mc_graph_concat(node->graph, parts, count, axis));
+    free(parts);
+    return result;
+}
+
+static mc_onnx_value gather(const mc_onnx_node *node, mc_onnx_value table, mc_onnx_value ids,
+                            int64_t given_axis) {
+    int axis = mc_onnx_working_axis(node, table, given_axis);
+    if (mc_onnx_has_open_sizes(node, ids))
+        return mc_onnx_fail_open(node);
+    if (mc_graph_shape(node->graph, table.id).dims[axis] > MC_ONNX_MAX_EXACT)
+        return mc_onnx_fail(node, MC_TOO_LARGE, "a table may have at most %d rows", MC_ONNX_MAX_EXACT);
+    if (table.batch.present && ids.batch.present)
+        return mc_onnx_fail_mixing(node);
+    if (ids.batch.present) {
+        table.batch = ids.batch;
+        table.batch.axis += axis;
+    } else if (table.batch.axis > axis) {
+        table.batch.axis += mc_onnx_rank(node, ids) - 1;
+    }
+    return mc_onnx_like(table, mc_graph_gather(node->graph, table.id, ids.id, axis));
+}
+
+mc_onnx_value mc_onnx_op_gather(mc_onnx_node *node) {
+    return gather(node, node->inputs[0], node->inputs[1], mc_onnx_int(node, "axis", 0));
+}
+
+/* With constant indices, as PyTorch writes for adaptive pooling: a gather on the indexed axes, flattened. */
+mc_onnx_value mc_onnx_op_gather_nd(mc_onnx_node *node) {
+    mc_onnx_value x = node->inputs[0];
+    size_t count;
+    const float *indices = mc_onnx_constant_input(node, 1, &count);
+    mc_shape from = mc_onnx_shape(node, x), id_shape = mc_onnx_shape(node, node->inputs[1]);
+    int64_t depth = id_shape.rank ? id_shape.dims[--id_shape.rank] : 0;
+    if (!indices || depth < 1 || depth > from.rank)
+        return mc_onnx_fail(node, MC_INVALID, "the indices of GatherND don't fit its input");
+    mc_onnx_work_along(node, x, mc_onnx_axes_from(0, (int)depth));
+    mc_shape rows = MC_SHAPE((int64_t)mc_shape_span(&from, 0, (int)depth));
+    for (int i = (int)depth; i < from.rank; i++)
+        rows.dims[rows.rank++] = from.dims[i];
+
+    float *ids = calloc(count / (size_t)depth + 1, sizeof *ids);
+    if (!ids)
+        return mc_onnx_fail(node, MC_NO_MEMORY, "out of memory");
+    for (size_t i = 0; i < count; i++) {
+        float size = (float)from.dims[i % (size_t)depth], *id = &ids[i / (size_t)depth];
+        if (size == MC_OPEN)
+            mc_onnx_fail_open(node);
+        else if (!(indices[i] >= -size && indices[i] < size))
+            mc_graph_fail(node->graph, MC_INVALID, "the index %g is out of range", indices[i]);
+        *id = *id * size + indices[i] + (indices[i] < 0 ? size : 0);
+    }
+    mc_onnx_value flat_ids = {.id = mc_graph_adopt(node->graph, id_shape, ids)};
+    return gather(node, mc_onnx_reshape(node, x, rows), flat_ids, 0);
+}
+
+/* The `width` values that a mode other than "constant" puts before x, or after it. */
+static mc_value border(mc_graph *graph, mc_value x, int axis, const char *mode, int64_t width, bool after) {
+    if (strcmp(mode, "edge") == 0)
+        return mc_graph_gather(graph, x, mc_graph_fill(graph, MC_SHAPE(width), after ? -1 : 0), axis);
+    bool reflect = strcmp(mode, "reflect") == 0;
+    float *ids = malloc((size_t)width * sizeof *ids);
+    if (!ids)
+        return mc_graph_fail(graph, MC_NO_MEMORY, "out of memory");
+    int64_t first = reflect ? (after ? -2 : width) : (after ? 0 : -width);
+    for (int64_t i = 0; i < width; i++)
+        ids[i] = (float)(reflect ? first - i : first + i);
+    return mc_graph_gather(graph, x, mc_graph_adopt(graph, MC_SHAPE(width), ids), axis);
+}
+
+static mc_value pad_axis(const mc_onnx_node *node, mc_value x, int axis, int64_t before, int64_t after) {
+    mc_graph *graph = node->graph;
+    if (before < -MC_ONNX_MAX_EXACT || before > MC_ONNX_MAX_EXACT || after < -MC_ONNX_MAX_EXACT ||
+        after > MC_ONNX_MAX_EXACT)
+        return mc_graph_fail(graph, MC_TOO_LARGE, "padding is limited to %d values", MC_ONNX_MAX_EXACT);
+    const char *mode = mc_onnx_text(node, "mode", "constant");
+    if (before < 0 || after < 0)
+        x = mc_graph_slice(graph, x, axis, before < 0 ? -before : 0, after < 0 ? after : INT64_MAX, 1);
+    if (strcmp(mode, "constant") == 0)
+        return mc_graph_pad(graph, x, axis, before > 0 ? before : 0, after > 0 ? after : 0,
+                            mc_onnx_number(node, "value", 2, 0));
+    mc_value parts[3];
+    size_t count = 0;
+    if (before > 0)
+        parts[count++] = border(graph, x, axis, mode, before, false);
+    parts[count++] = x;
+    if (after > 0)
+        parts[count++] = border(graph, x, axis, mode, after, true);
+    return mc_graph_concat(graph, parts, count, axis);
+}
+
+mc_onnx_value mc_onnx_op_pad(mc_onnx_node *node) {
+    mc_onnx_value x = node->inputs[0];
+    mc_onnx_list pads = mc_onnx_integers(node, "pads", 1), axes = mc_onnx_integers(node, "axes", 3);
+    int count = axes.given ? axes.count : mc_onnx_rank(node, x);
+    if (pads.count != 2 * count)
+        return mc_onnx_fail(node, MC_INVALID, "'pads' has %d entries for %d axes", pads.count, count);
+    for (int i = 0; i < count; i++) {
+        if (!pads.at[i] && !pads.at[count + i])
+            continue;
+        int axis = mc_onnx_working_axis(node, x, axes.given ? axes.at[i] : i);
+        x = mc_onnx_like(x, pad_axis(node, x.id, axis, pads.at[i], pads.at[count + i]));
+    }
+    return x;
+}

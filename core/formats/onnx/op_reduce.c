@@ -1,0 +1,65 @@
+/* Sums, means and extremes over axes. */
+#include "core/formats/onnx/batch.h"
+#include "core/formats/onnx/operators.h"
+
+#include <math.h>
+
+static mc_value log_sum_exp(mc_graph *graph, mc_value x, unsigned axes, bool keep) {
+    mc_value shifted =
+        mc_graph_binary(graph, MC_SUBTRACT, x, mc_graph_reduce(graph, x, MC_REDUCE_MAX, axes, true));
+    mc_value sum = mc_graph_reduce(graph, mc_onnx_apply(graph, MC_EXP, shifted), MC_REDUCE_SUM, axes, keep);
+    return mc_graph_binary(graph, MC_ADD, mc_onnx_apply(graph, MC_LOG, sum),
+                           mc_graph_reduce(graph, x, MC_REDUCE_MAX, axes, keep));
+}
+
+static mc_value reduce_values(mc_graph *graph, mc_value x, int kind, unsigned axes, bool keep) {
+    if (kind == MC_ONNX_LOG_SUM_EXP)
+        return axes ? log_sum_exp(graph, x, axes, keep) : x;
+    if (kind == MC_ONNX_L1)
+        x = mc_onnx_apply(graph, MC_ABS, x);
+    if (kind == MC_ONNX_L2 || kind == MC_ONNX_SUM_SQUARE)
+        x = mc_graph_binary(graph, MC_MULTIPLY, x, x);
+    if (axes)
+        x = mc_graph_reduce(graph, x, kind >= MC_ONNX_L1 ? MC_REDUCE_SUM : kind, axes, keep);
+    return kind == MC_ONNX_L2 ? mc_onnx_apply(graph, MC_SQRT, x) : x;
+}
+
+static mc_onnx_value reduce(const mc_onnx_node *node, unsigned axes, bool keep) {
+    mc_onnx_value x = node->inputs[0];
+    mc_onnx_work_along(node, x, axes);
+    if (!keep)
+        x.batch.axis -= __builtin_popcount(axes & mc_onnx_axes_from(0, x.batch.axis));
+    mc_value y = reduce_values(node->graph, x.id, node->row->variant, axes, keep);
+    return mc_onnx_like(x, x.type == MC_ONNX_INTEGER ? mc_onnx_apply(node->graph, MC_TRUNCATE, y) : y);
+}
+
+static unsigned reduced_axes(const mc_onnx_node *node) {
+    int rank = mc_onnx_rank(node, node->inputs[0]);
+    mc_onnx_list list = mc_onnx_integers(node, "axes", 1);
+    if (list.count == 0 && !mc_onnx_int(node, "noop_with_empty_axes", 0))
+        return mc_onnx_axes_from(0, rank);
+    return mc_onnx_axes(node, &list, rank);
+}
+
+mc_onnx_value mc_onnx_op_reduce(mc_onnx_node *node) {
+    return reduce(node, reduced_axes(node), mc_onnx_int(node, "keepdims", 1));
+}
+
+mc_onnx_value mc_onnx_op_global_pool(mc_onnx_node *node) {
+    return reduce(node, mc_onnx_axes_from(2, mc_onnx_rank(node, node->inputs[0])), true);
+}
+
+/* Exporters use it to multiply the sizes of a shape. */
+mc_onnx_value mc_onnx_op_reduce_prod(mc_onnx_node *node) {
+    size_t count;
+    const float *sizes = mc_onnx_constant_input(node, 0, &count);
+    if (mc_onnx_rank(node, node->inputs[0]) != 1 || reduced_axes(node) != 1)
+        return mc_onnx_fail(node, MC_UNSUPPORTED, "ReduceProd is supported only over a constant vector");
+    float product = 1;
+    for (size_t i = 0; i < count; i++)
+        product *= sizes[i];
+    if (isnan(product))
+        product = NAN; /* without the payload of an open size */
+    mc_shape shape = mc_onnx_int(node, "keepdims", 1) ? MC_SHAPE(1) : (mc_shape){0};
+    return mc_onnx_like(node->inputs[0], mc_graph_constant(node->graph, shape, &product));
+}

@@ -1,0 +1,53 @@
+/* The translations of ONNX's operators, by the file that holds them. operators.c says which serves which. */
+#pragma once
+
+#include "core/formats/onnx/node.h"
+
+typedef mc_onnx_value mc_onnx_translation(mc_onnx_node *node);
+
+/* op_activation.c. The variant of mc_onnx_op_function is an mc_activation_kind. */
+mc_onnx_translation mc_onnx_op_function, mc_onnx_op_selu, mc_onnx_op_celu, mc_onnx_op_gelu, mc_onnx_op_swish,
+    mc_onnx_op_clip, mc_onnx_op_neg, mc_onnx_op_reciprocal, mc_onnx_op_ceil, mc_onnx_op_sign;
+/* With ONNX's defaults for alpha and beta. */
+mc_activation mc_onnx_default_activation(mc_activation_kind kind);
+
+/* op_arithmetic.c. The variant of mc_onnx_op_arithmetic is an mc_binary_kind. */
+enum { MC_ONNX_EQUAL = 1, MC_ONNX_SWAPPED = 2, MC_ONNX_NEGATED = 4 }; /* bits that vary a comparison, a < b */
+mc_onnx_translation mc_onnx_op_arithmetic, mc_onnx_op_mean, mc_onnx_op_mod, mc_onnx_op_compare,
+    mc_onnx_op_not, mc_onnx_op_is_nan, mc_onnx_op_where, mc_onnx_op_cast, mc_onnx_op_gemm, mc_onnx_op_matmul;
+
+/* op_constant.c */
+mc_onnx_translation mc_onnx_op_constant, mc_onnx_op_constant_of_shape, mc_onnx_op_shape, mc_onnx_op_size,
+    mc_onnx_op_range, mc_onnx_op_trilu;
+
+/* op_dropout.c */
+mc_onnx_translation mc_onnx_op_dropout, mc_onnx_op_uniform, mc_onnx_op_bernoulli;
+/* Stands in for the translation of any node with random numbers among its inputs. */
+mc_onnx_translation mc_onnx_follow_noise;
+
+/* op_index.c */
+mc_onnx_translation mc_onnx_op_slice, mc_onnx_op_split, mc_onnx_op_concat, mc_onnx_op_gather,
+    mc_onnx_op_gather_nd, mc_onnx_op_pad;
+
+/* op_normalize.c. The variant of mc_onnx_op_softmax is an mc_softmax_kind. */
+mc_onnx_translation mc_onnx_op_softmax, mc_onnx_op_batch_norm, mc_onnx_op_layer_norm, mc_onnx_op_rms_norm,
+    mc_onnx_op_instance_norm, mc_onnx_op_group_norm;
+
+/* op_recurrent.c. The variant is an mc_cell. */
+mc_onnx_translation mc_onnx_op_recurrent;
+
+/* op_reduce.c. The variant is an mc_reduction, or one of these. */
+enum { MC_ONNX_L1 = MC_REDUCE_MIN + 1, MC_ONNX_L2, MC_ONNX_SUM_SQUARE, MC_ONNX_LOG_SUM_EXP };
+mc_onnx_translation mc_onnx_op_reduce, mc_onnx_op_reduce_prod, mc_onnx_op_global_pool;
+
+/* op_shape.c */
+mc_onnx_translation mc_onnx_op_identity, mc_onnx_op_reshape, mc_onnx_op_flatten, mc_onnx_op_squeeze,
+    mc_onnx_op_unsqueeze, mc_onnx_op_transpose, mc_onnx_op_expand, mc_onnx_op_tile;
+/* Broadcasts x against the shape that an input of the node holds. */
+mc_onnx_value mc_onnx_expand(const mc_onnx_node *node, mc_onnx_value x, size_t shape_input);
+
+/* op_window.c. The variant of mc_onnx_op_pool is an mc_reduction. */
+mc_onnx_translation mc_onnx_op_conv, mc_onnx_op_pool;
+
+/* walk.c */
+mc_onnx_translation mc_onnx_op_if;
