@@ -25,7 +25,7 @@ image-root: $(BUILD)/mcdrop $(BUILD)/mcdrop-needs
 	install -D -m 644 LICENSE $(DESTDIR)/usr/share/doc/mcdrop/copyright
 	docker/copy-libraries $(BUILD)/mcdrop-needs $(DESTDIR)
 
-image-base: build/debian.tar
+image-base: build/debian-bookworm.tar
 	container=$$($(BUILDAH) from scratch) && $(BUILDAH) add --quiet $$container $< / && \
 		$(BUILDAH) commit --quiet --rm $$container localhost/mcdrop-base
 

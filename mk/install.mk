@@ -4,6 +4,7 @@
 #   make test-clean-root           `make run`, `make test` and the package on a minimal Debian; needs root
 
 PREFIX ?= /usr/local
+DEBIAN_RELEASE ?= bookworm
 INSTALL_DOCS = $(DESTDIR)$(PREFIX)/share/doc/mcdrop
 
 .PHONY: install uninstall deb test-install test-clean-root
@@ -38,12 +39,12 @@ test-install: test-ready
 	BUILD=$(BUILD) $(PYTEST) tests/install/test_install.py
 
 # A minimal Debian, as a newcomer or an image starts with.
-build/debian.tar:
+build/debian-%.tar:
 	@$(call install_packages,debootstrap debian-archive-keyring)
 	rm -rf $(basename $@) && mkdir -p $(basename $@)
-	debootstrap --variant=minbase bookworm $(basename $@) >$(basename $@).log
+	debootstrap --variant=minbase $* $(basename $@) >$(basename $@).log
 	tar -cf $@ -C $(basename $@) --exclude '*.deb' .
 	rm -rf $(basename $@)
 
-test-clean-root: build/debian.tar python-packages
+test-clean-root: build/debian-$(DEBIAN_RELEASE).tar python-packages
 	CLEAN_ROOT=$< $(PYTEST) -s tests/install/test_clean_root.py

@@ -32,9 +32,9 @@ def run(*arguments, status=0, env=None, **options):
     return done
 
 
-def wait_until(condition, what="the condition"):
+def wait_until(condition, what="the condition", patience_s=PATIENCE_S):
     """Polls until `condition()` is true, and returns its value."""
-    deadline = time.monotonic() + PATIENCE_S
+    deadline = time.monotonic() + patience_s
     while not (value := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.01)

@@ -29,7 +29,9 @@ def output(*command, env=None, timeout=PATIENCE_S, **options):
         timeout=timeout,
         **options,
     )
-    assert done.returncode == 0, f"{command}: {done.stdout[-4000:]}{done.stderr[-4000:]}"
+    assert done.returncode == 0, (
+        f"{command}: exit status {done.returncode}: {done.stdout[-4000:]}{done.stderr[-4000:]}"
+    )
     return done.stdout
 
 
