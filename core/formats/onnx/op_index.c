@@ -154,7 +154,8 @@ static mc_value border(mc_graph *graph, mc_value x, int axis, const char *mode, 
     return mc_graph_gather(graph, x, mc_graph_adopt(graph, MC_SHAPE(width), ids), axis);
 }
 
-static mc_value pad_axis(const mc_onnx_node *node, mc_value x, int axis, int64_t before, int64_t after) {
+mc_value mc_onnx_pad_axis(const mc_onnx_node *node, mc_value x, int axis, int64_t before, int64_t after,
+                          float value) {
     mc_graph *graph = node->graph;
     if (before < -MC_ONNX_MAX_EXACT || before > MC_ONNX_MAX_EXACT || after < -MC_ONNX_MAX_EXACT ||
         after > MC_ONNX_MAX_EXACT)
@@ -163,8 +164,7 @@ static mc_value pad_axis(const mc_onnx_node *node, mc_value x, int axis, int64_t
     if (before < 0 || after < 0)
         x = mc_graph_slice(graph, x, axis, before < 0 ? -before : 0, after < 0 ? after : INT64_MAX, 1);
     if (strcmp(mode, "constant") == 0)
-        return mc_graph_pad(graph, x, axis, before > 0 ? before : 0, after > 0 ? after : 0,
-                            mc_onnx_number(node, "value", 2, 0));
+        return mc_graph_pad(graph, x, axis, before > 0 ? before : 0, after > 0 ? after : 0, value);
     mc_value parts[3];
     size_t count = 0;
     if (before > 0)
@@ -185,7 +185,8 @@ mc_onnx_value mc_onnx_op_pad(mc_onnx_node *node) {
         if (!pads.at[i] && !pads.at[count + i])
             continue;
         int axis = mc_onnx_working_axis(node, x, axes.given ? axes.at[i] : i);
-        x = mc_onnx_like(x, pad_axis(node, x.id, axis, pads.at[i], pads.at[count + i]));
+        x = mc_onnx_like(x, mc_onnx_pad_axis(node, x.id, axis, pads.at[i], pads.at[count + i],
+                                             mc_onnx_number(node, "value", 2, 0)));
     }
     return x;
 }

@@ -49,6 +49,16 @@ mc_onnx_value mc_onnx_op_global_pool(mc_onnx_node *node) {
     return reduce(node, mc_onnx_axes_from(2, mc_onnx_rank(node, node->inputs[0])), true);
 }
 
+mc_onnx_value mc_onnx_op_lp_norm(mc_onnx_node *node) {
+    mc_graph *graph = node->graph;
+    mc_onnx_value x = node->inputs[0];
+    unsigned axes = 1U << mc_onnx_working_axis(node, x, mc_onnx_int(node, "axis", -1));
+    mc_value norm =
+        reduce_values(graph, x.id, mc_onnx_int(node, "p", 2) == 1 ? MC_ONNX_L1 : MC_ONNX_L2, axes, true);
+    return mc_onnx_like(x,
+                        mc_graph_binary(graph, MC_GATE, mc_graph_binary(graph, MC_DIVIDE, x.id, norm), norm));
+}
+
 /* Exporters use it to multiply the sizes of a shape. */
 mc_onnx_value mc_onnx_op_reduce_prod(mc_onnx_node *node) {
     size_t count;

@@ -13,6 +13,12 @@
 #define RANDOM "dtype seed"
 #define REDUCE "axes keepdims noop_with_empty_axes"
 #define WINDOW "auto_pad=NOTSET|VALID|SAME_UPPER|SAME_LOWER dilations kernel_shape pads strides"
+#define RESIZE                                                                                               \
+    "antialias=0 axes "                                                                                      \
+    "coordinate_transformation_mode=half_pixel|pytorch_half_pixel|align_corners|asymmetric "                 \
+    "cubic_coeff_a exclude_outside extrapolation_value keep_aspect_ratio_policy=stretch "                    \
+    "mode=nearest|linear "                                                                                   \
+    "nearest_mode=round_prefer_floor|round_prefer_ceil|floor|ceil"
 #define RECURRENT                                                                                            \
     "activation_alpha activation_beta activations direction=forward|reverse|bidirectional hidden_size "      \
     "layout=0|1"
@@ -21,6 +27,8 @@ static const mc_onnx_operator operators[] = {
     {"Abs", mc_onnx_op_function, 1, "", MC_ABS, FIXED},
     {"Add", mc_onnx_op_arithmetic, 2, "", MC_ADD, FOLDS},
     {"And", mc_onnx_op_arithmetic, 2, "", MC_MINIMUM, FIXED},
+    {"Attention", mc_onnx_op_attention, 3,
+     "is_causal kv_num_heads q_num_heads qk_matmul_output_mode scale softcap=0 softmax_precision", 0, FIXED},
     {"AveragePool", mc_onnx_op_pool, 1, WINDOW " ceil_mode count_include_pad", MC_REDUCE_MEAN, FIXED},
     {"BatchNormalization", mc_onnx_op_batch_norm, 5, "epsilon momentum spatial=1 training_mode", 0, FIXED},
     {"Bernoulli", mc_onnx_op_bernoulli, 1, RANDOM, 0, FIXED},
@@ -33,7 +41,10 @@ static const mc_onnx_operator operators[] = {
     {"Constant", mc_onnx_op_constant, 0, "value value_float value_floats value_int value_ints", 0, FIXED},
     {"ConstantOfShape", mc_onnx_op_constant_of_shape, 1, "value", 0, FOLDS},
     {"Conv", mc_onnx_op_conv, 2, WINDOW " group", 0, FIXED},
+    {"ConvTranspose", mc_onnx_op_conv_transpose, 2,
+     "auto_pad=NOTSET|VALID dilations group kernel_shape output_padding pads strides", 0, FIXED},
     {"Cos", mc_onnx_op_function, 1, "", MC_COS, FIXED},
+    {"DepthToSpace", mc_onnx_op_depth_to_space, 1, "blocksize mode=DCR|CRD", 0, FIXED},
     {"Div", mc_onnx_op_arithmetic, 2, "", MC_DIVIDE, FOLDS},
     {"Dropout", mc_onnx_op_dropout, 1, "ratio seed", 0, FIXED},
     {"Elu", mc_onnx_op_function, 1, "alpha", MC_ELU, FIXED},
@@ -66,6 +77,7 @@ static const mc_onnx_operator operators[] = {
     {"LessOrEqual", mc_onnx_op_compare, 2, "", MC_ONNX_SWAPPED | MC_ONNX_NEGATED, FIXED},
     {"Log", mc_onnx_op_function, 1, "", MC_LOG, FIXED},
     {"LogSoftmax", mc_onnx_op_softmax, 1, "axis", MC_LOG_SOFTMAX, FIXED},
+    {"LpNormalization", mc_onnx_op_lp_norm, 1, "axis p=1|2", 0, FIXED},
     {"MatMul", mc_onnx_op_matmul, 2, "", 0, FIXED},
     {"Max", mc_onnx_op_arithmetic, 1, "", MC_MAXIMUM, FOLDS},
     {"MaxPool", mc_onnx_op_pool, 1, WINDOW " ceil_mode storage_order", MC_REDUCE_MAX, FIXED},
@@ -97,6 +109,7 @@ static const mc_onnx_operator operators[] = {
     {"ReduceSumSquare", mc_onnx_op_reduce, 1, REDUCE, MC_ONNX_SUM_SQUARE, FIXED},
     {"Relu", mc_onnx_op_function, 1, "", MC_RELU, FIXED},
     {"Reshape", mc_onnx_op_reshape, 2, "allowzero", 0, READS},
+    {"Resize", mc_onnx_op_resize, 1, RESIZE, 0, FIXED},
     {"Selu", mc_onnx_op_selu, 1, "alpha gamma", 0, FIXED},
     {"Shape", mc_onnx_op_shape, 1, "end start", 0, FOLDS},
     {"Sigmoid", mc_onnx_op_function, 1, "", MC_SIGMOID, FIXED},
@@ -119,6 +132,7 @@ static const mc_onnx_operator operators[] = {
     {"Transpose", mc_onnx_op_transpose, 1, "perm", 0, FOLDS},
     {"Trilu", mc_onnx_op_trilu, 1, "upper", 0, FIXED},
     {"Unsqueeze", mc_onnx_op_unsqueeze, 1, "axes", 0, FOLDS},
+    {"Upsample", mc_onnx_op_resize, 1, "mode=nearest|linear scales", 0, FIXED},
     {"Where", mc_onnx_op_where, 3, "", 0, FOLDS},
     {"Xor", mc_onnx_op_compare, 2, "", MC_ONNX_EQUAL | MC_ONNX_NEGATED, FIXED},
 };

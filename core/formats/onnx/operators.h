@@ -14,7 +14,7 @@ mc_activation mc_onnx_default_activation(mc_activation_kind kind);
 /* op_arithmetic.c. The variant of mc_onnx_op_arithmetic is an mc_binary_kind. */
 enum { MC_ONNX_EQUAL = 1, MC_ONNX_SWAPPED = 2, MC_ONNX_NEGATED = 4 }; /* bits that vary a comparison, a < b */
 mc_onnx_translation mc_onnx_op_arithmetic, mc_onnx_op_mean, mc_onnx_op_mod, mc_onnx_op_compare,
-    mc_onnx_op_not, mc_onnx_op_is_nan, mc_onnx_op_where, mc_onnx_op_cast, mc_onnx_op_gemm, mc_onnx_op_matmul;
+    mc_onnx_op_not, mc_onnx_op_is_nan, mc_onnx_op_where, mc_onnx_op_cast;
 
 /* op_constant.c */
 mc_onnx_translation mc_onnx_op_constant, mc_onnx_op_constant_of_shape, mc_onnx_op_shape, mc_onnx_op_size,
@@ -28,6 +28,12 @@ mc_onnx_translation mc_onnx_follow_noise;
 /* op_index.c */
 mc_onnx_translation mc_onnx_op_slice, mc_onnx_op_split, mc_onnx_op_concat, mc_onnx_op_gather,
     mc_onnx_op_gather_nd, mc_onnx_op_pad;
+/* Pads by the node's mode, or with `value` if it has none. A negative width crops. */
+mc_value mc_onnx_pad_axis(const mc_onnx_node *node, mc_value x, int axis, int64_t before, int64_t after,
+                          float value);
+
+/* op_matrix.c */
+mc_onnx_translation mc_onnx_op_matmul, mc_onnx_op_gemm, mc_onnx_op_attention;
 
 /* op_normalize.c. The variant of mc_onnx_op_softmax is an mc_softmax_kind. */
 mc_onnx_translation mc_onnx_op_softmax, mc_onnx_op_batch_norm, mc_onnx_op_layer_norm, mc_onnx_op_rms_norm,
@@ -38,7 +44,10 @@ mc_onnx_translation mc_onnx_op_recurrent;
 
 /* op_reduce.c. The variant is an mc_reduction, or one of these. */
 enum { MC_ONNX_L1 = MC_REDUCE_MIN + 1, MC_ONNX_L2, MC_ONNX_SUM_SQUARE, MC_ONNX_LOG_SUM_EXP };
-mc_onnx_translation mc_onnx_op_reduce, mc_onnx_op_reduce_prod, mc_onnx_op_global_pool;
+mc_onnx_translation mc_onnx_op_reduce, mc_onnx_op_reduce_prod, mc_onnx_op_global_pool, mc_onnx_op_lp_norm;
+
+/* op_resize.c */
+mc_onnx_translation mc_onnx_op_resize, mc_onnx_op_depth_to_space;
 
 /* op_shape.c */
 mc_onnx_translation mc_onnx_op_identity, mc_onnx_op_reshape, mc_onnx_op_flatten, mc_onnx_op_squeeze,
@@ -47,7 +56,7 @@ mc_onnx_translation mc_onnx_op_identity, mc_onnx_op_reshape, mc_onnx_op_flatten,
 mc_onnx_value mc_onnx_expand(const mc_onnx_node *node, mc_onnx_value x, size_t shape_input);
 
 /* op_window.c. The variant of mc_onnx_op_pool is an mc_reduction. */
-mc_onnx_translation mc_onnx_op_conv, mc_onnx_op_pool;
+mc_onnx_translation mc_onnx_op_conv, mc_onnx_op_conv_transpose, mc_onnx_op_pool;
 
 /* walk.c */
 mc_onnx_translation mc_onnx_op_if;

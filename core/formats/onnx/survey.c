@@ -55,6 +55,8 @@ static void check_attribute(survey *state, const mc_onnx_node *node, const char 
     char value[32], what[FINDING_BYTES];
     if (attribute->s[0])
         snprintf(value, sizeof value, "%s", attribute->s);
+    else if (attribute->has_f)
+        snprintf(value, sizeof value, "%g", attribute->f);
     else
         snprintf(value, sizeof value, "%" PRId64, attribute->i);
     if (rule && find_word(rule + 1, '|', value))

@@ -1,0 +1,15 @@
+/* Loads any bytes as a model. The seeds are ONNX files, so this exercises that reader, and the planner. */
+#include "core/model/model.h"
+
+#include <stdint.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    mc_load_options options = {.task = MC_TASK_REGRESSION};
+    mc_model *model = NULL;
+    mc_error error;
+    if (mc_model_load_bytes(data, size, "fuzz", &options, &model, &error) == MC_OK)
+        mc_model_free(model);
+    return 0;
+}
