@@ -25,6 +25,9 @@ struct mc_calibration {
 /* Ranks are floats, which count exactly this far. */
 enum { MC_MAX_CALIBRATION_ROWS = 1 << 24 };
 
+/* The chance that a calibration breaks the promise of max_error. */
+#define MC_REFER_RISK 0.05
+
 /* How many of `rows` give conformal scores. The others fit the temperature, or the scales and floors. */
 size_t mc_conformal_rows(mc_task task, size_t rows);
 

@@ -11,7 +11,7 @@
 #include "core/calibration/contents.h"
 
 static const char format_name[] = "mcdrop-calibration";
-enum { FORMAT_VERSION = 1, MAX_FILE_BYTES = 512 << 20, MAX_SAMPLES = 100000000 };
+enum { FORMAT_VERSION = 1, MAX_FILE_BYTES = 512 << 20, MAX_SAMPLES = 1000000000 };
 
 typedef struct {
     const char *key;

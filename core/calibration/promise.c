@@ -4,7 +4,6 @@
 #include "core/base/sizes.h"
 #include "core/calibration/contents.h"
 
-static const double refer_risk = 0.05; /* the chance that a calibration breaks the promise of max_error */
 enum { REFER_STARTS = 4 };
 
 /* One row in this many gives no conformal score. A temperature needs errors, which are rare. */
@@ -70,7 +69,7 @@ static double rows_to_show(double rate, double level) {
  * the evidence only grows, so it is enough to test at the starts and at the errors. */
 static double find_refer_threshold(const mc_calibration *calibration, double max_error) {
     const mc_floats *ranks = &calibration->error_ranks;
-    double rows = (double)calibration->rows, share = refer_risk / REFER_STARTS;
+    double rows = (double)calibration->rows, share = MC_REFER_RISK / REFER_STARTS;
     double first = fmin(rows_to_show(max_error, share), rows);
     size_t starts[REFER_STARTS + 1] = {[REFER_STARTS] = SIZE_MAX};
     for (int i = 0; i < REFER_STARTS; i++)
@@ -120,7 +119,7 @@ mc_status mc_calibration_promise(const mc_calibration *calibration, double cover
         MC_TRY(check_request(calibration, "max_error", max_error, error));
         if (calibration->task != MC_TASK_CLASSIFICATION)
             return mc_fail(error, MC_INVALID, "max_error is for classification; for regression use coverage");
-        double needed = rows_to_show(max_error, refer_risk);
+        double needed = rows_to_show(max_error, MC_REFER_RISK);
         if (needed > (double)calibration->rows)
             return mc_fail(error, MC_INVALID,
                            "max_error %g needs a calibration on at least %.0f rows, not %zu", max_error,

@@ -1,0 +1,29 @@
+/* Decides what each column of a CSV file, or each key of a JSON record, is for. Private to core/data. */
+#pragma once
+
+#include "core/data/format.h"
+#include "core/data/lookup.h"
+
+typedef enum { MC_COLUMN_UNDECIDED, MC_COLUMN_SKIPPED, MC_COLUMN_INPUT, MC_COLUMN_LABEL } mc_column_use;
+
+typedef struct {
+    mc_column_use use;
+    uint32_t slot; /* its place among the inputs, or among the labels */
+} mc_column;
+
+/* Start from {0}. */
+typedef struct {
+    size_t count;
+    mc_names names;   /* none, or `count` */
+    bool positional;  /* the names are only pandas's 0, 1, 2... */
+    mc_column *items; /* [count] */
+    size_t inputs, labels;
+    mc_lookup lookup;
+} mc_columns;
+
+/* Call once `names` is set. The format may then decide some columns itself. */
+mc_status mc_columns_init(mc_columns *columns, size_t count, mc_error *error);
+void mc_columns_free(mc_columns *columns);
+
+/* Decides the rest by the reader's options, and gives the reader the names of its features and labels. */
+mc_status mc_columns_decide(mc_columns *columns, mc_reader *reader, mc_error *error);

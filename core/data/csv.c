@@ -1,0 +1,200 @@
+/* The rows of a CSV file. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/data/layout.h"
+#include "core/json/number.h"
+
+typedef struct {
+    mc_layout layout;
+    size_t *label_columns; /* for each label, its column */
+    mc_text *label_cells;  /* and its cell in the row being read */
+} csv_file;
+
+static mc_status check_width(const mc_reader *reader, const mc_columns *columns, mc_error *error) {
+    const mc_shape *shape = reader->options.shape;
+    if (!shape || !columns->count || mc_shape_is_open(shape) || columns->inputs == mc_shape_count(shape))
+        return MC_OK;
+    const mc_names *names = &reader->info.features;
+    return mc_fail(
+        error, MC_INVALID, "it has %zu input columns%s%s, but the model takes %zu values%s", columns->inputs,
+        names->count ? ", " : "", mc_names_format(names).text, mc_shape_count(shape),
+        columns->inputs > mc_shape_count(shape) ? ": name the others with --target or --ignore" : "");
+}
+
+static mc_status open_csv(mc_reader *reader, mc_error *error) {
+    csv_file *self = reader->state;
+    const mc_columns *columns = &self->layout.columns;
+    MC_TRY(mc_layout_find(&self->layout, reader, error));
+    MC_TRY(check_width(reader, columns, error));
+    self->label_columns = calloc(columns->labels + 1, sizeof *self->label_columns);
+    self->label_cells = calloc(columns->labels + 1, sizeof *self->label_cells);
+    if (!self->label_columns || !self->label_cells)
+        return mc_fail_memory(error);
+    for (size_t i = 0; i < columns->count; i++)
+        if (columns->items[i].use == MC_COLUMN_LABEL)
+            self->label_columns[columns->items[i].slot] = i;
+    return MC_OK;
+}
+
+/* Reads a line of plain numbers where it lies, several times as fast as libcsv can copy out its cells.
+ * Returns false on meeting anything else, and the line then goes the general way. */
+static bool scan_plain_line(csv_file *self, mc_text line, float *values) {
+    const mc_columns *columns = &self->layout.columns;
+    const char separator = self->layout.records.separator, *at = line.text, *end = at + line.length;
+    if (self->layout.decimal != '.' && memchr(at, '.', line.length))
+        return false;
+    for (const mc_column *column = columns->items, *last = column + columns->count - 1;; column++) {
+        while (*at == ' ')
+            at++;
+        if (column->use == MC_COLUMN_INPUT) {
+            float value;
+            at = mc_json_scan_float(at, end, &value);
+            if (!at || isinf(value))
+                return false;
+            values[column->slot] = value;
+        } else {
+            mc_text cell = {at, strcspn(at, (char[]){separator, '"', '\r', '\n', '\0'})};
+            if (column->use == MC_COLUMN_LABEL)
+                self->label_cells[column->slot] = cell;
+            if (separator == ' ' && cell.length == 0)
+                return false;
+            at += cell.length;
+        }
+        if (column == last)
+            return at == end || (*at == separator && at + 1 == end);
+        if (*at++ != separator)
+            return false;
+    }
+}
+
+static mc_status read_cell(csv_file *self, mc_text text, mc_cell_value *cell, mc_error *error) {
+    mc_cell_read(text, self->layout.decimal, cell);
+    if (cell->kind == MC_CELL_AMBIGUOUS)
+        return mc_fail(error, MC_INVALID,
+                       "the '%c' in \"%.*s\" may be a decimal mark or may group thousands: "
+                       "give --decimal . or --decimal ,",
+                       cell->mark, MC_QUOTED(cell->text));
+    if (cell->mark)
+        self->layout.decimal = cell->mark;
+    return MC_OK;
+}
+
+static mc_status read_input(csv_file *self, mc_text text, float *value, mc_error *error) {
+    mc_cell_value cell;
+    MC_TRY(read_cell(self, text, &cell, error));
+    if (cell.kind == MC_CELL_EMPTY)
+        return mc_fail(error, MC_INVALID, "the cell is empty; fill it, or remove the row");
+    if (cell.kind == MC_CELL_MISSING)
+        return mc_fail(error, MC_INVALID, "\"%.*s\" is not a finite number; fill the cell, or remove the row",
+                       MC_QUOTED(cell.text));
+    if (cell.kind == MC_CELL_TEXT) {
+        mc_cell_read(text, 0, &cell);
+        if (cell.kind == MC_CELL_NUMBER)
+            return mc_fail(error, MC_INVALID, "\"%.*s\" is not a number where the decimal mark is '%c'",
+                           MC_QUOTED(cell.text), self->layout.decimal);
+        return mc_fail(error, MC_INVALID, "\"%.*s\" is not a number", MC_QUOTED(cell.text));
+    }
+    const char *end = cell.plain + strlen(cell.plain);
+    if (mc_json_scan_float(cell.plain, end, value) != end)
+        *value = strtof(cell.plain, NULL);
+    if (isinf(*value))
+        return mc_fail(error, MC_INVALID, "%.*s is too large for a 32-bit number", MC_QUOTED(cell.text));
+    return MC_OK;
+}
+
+static void place_error(const mc_reader *reader, size_t line, size_t column, mc_error *error) {
+    const mc_names *names = &((csv_file *)reader->state)->layout.columns.names;
+    char name[80] = "";
+    if (names->count)
+        snprintf(name, sizeof name, " (%.60s)", names->items[column]);
+    const char *advice =
+        reader->rows_read > 0 ? ""
+        : names->count        ? " (--ignore leaves a column out)"
+                       : " (--header yes takes this line as the header, and --ignore leaves a column out)";
+    mc_error_set(error, error->status, "line %zu, column %zu%s: %s%s", line, column + 1, name, error->message,
+                 advice);
+}
+
+/* The end of the record's last cell that is not empty. */
+static size_t used_width(const mc_records *records) {
+    size_t width = records->count;
+    for (mc_cell_value cell; width > 0; width--) {
+        mc_cell_read(mc_records_cell(records, width - 1), '.', &cell);
+        if (cell.kind != MC_CELL_EMPTY)
+            break;
+    }
+    return width;
+}
+
+static mc_status read_record(mc_reader *reader, size_t line, float *values, mc_error *error) {
+    csv_file *self = reader->state;
+    const mc_records *records = &self->layout.records;
+    const mc_columns *columns = &self->layout.columns;
+    if (records->count < columns->count || used_width(records) > columns->count)
+        return mc_fail(error, MC_INVALID, "line %zu has %zu columns, but %s %zu; it begins \"%.*s\"", line,
+                       records->count, columns->names.count ? "the header has" : "the other rows have",
+                       columns->count, MC_QUOTED(mc_records_cell(records, 0)));
+    for (size_t i = 0; i < columns->count; i++) {
+        mc_column column = columns->items[i];
+        if (column.use == MC_COLUMN_LABEL)
+            self->label_cells[column.slot] = mc_records_cell(records, i);
+        if (column.use == MC_COLUMN_INPUT &&
+            read_input(self, mc_records_cell(records, i), &values[column.slot], error) != MC_OK) {
+            place_error(reader, line, i, error);
+            return error->status;
+        }
+    }
+    return MC_OK;
+}
+
+static mc_status add_labels(mc_reader *reader, mc_row *row, mc_error *error) {
+    csv_file *self = reader->state;
+    for (size_t i = 0; i < self->layout.columns.labels; i++) {
+        mc_cell_value cell;
+        if (read_cell(self, self->label_cells[i], &cell, error) != MC_OK ||
+            mc_labels_add(row->labels, &cell, error) != MC_OK) {
+            place_error(reader, row->place, self->label_columns[i], error);
+            return error->status;
+        }
+    }
+    return MC_OK;
+}
+
+static mc_status next_row(mc_reader *reader, mc_row *row, mc_error *error) {
+    csv_file *self = reader->state;
+    size_t inputs = self->layout.columns.inputs;
+    float unused, *values = &unused;
+    if (row->values)
+        MC_TRY(mc_row_reserve(row, inputs, &values, error));
+    row->nesting = MC_SHAPE((int64_t)inputs);
+    while (!row->place) {
+        mc_text line;
+        MC_TRY(mc_source_line(&reader->source, &line, error));
+        if (!line.text)
+            return MC_OK;
+        size_t number = reader->source.at.lines;
+        if (line.length == 0 || mc_is_comment(line))
+            continue;
+        if (inputs == 0 || !scan_plain_line(self, line, values)) {
+            MC_TRY(mc_records_split(&self->layout.records, line, &reader->source, error));
+            if (used_width(&self->layout.records) == 0)
+                continue;
+            MC_TRY(read_record(reader, number, values, error));
+        }
+        row->place = number;
+    }
+    return add_labels(reader, row, error);
+}
+
+static void close_csv(mc_reader *reader) {
+    csv_file *self = reader->state;
+    mc_records_free(&self->layout.records);
+    mc_columns_free(&self->layout.columns);
+    free(self->label_columns);
+    free(self->label_cells);
+}
+
+const mc_data_format mc_csv_format = {"line", sizeof(csv_file), open_csv, next_row, close_csv};

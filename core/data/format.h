@@ -1,0 +1,40 @@
+/* What the reader shares with the code of each file format. Private to core/data. */
+#pragma once
+
+#include "core/data/reader.h"
+
+/* One row, as a format reads it. */
+typedef struct {
+    mc_buffer *values; /* NULL for a file of labels; write after its `size`, which the reader then raises */
+    mc_labels *labels; /* NULL unless labels are wanted */
+    mc_shape nesting;  /* of the values */
+    size_t place;      /* stays 0 at the file's end */
+} mc_row;
+
+/* `state` starts as `state_bytes` of zeros. `close` is called even if `open` has failed. */
+typedef struct {
+    const char *unit;
+    size_t state_bytes;
+    mc_status (*open)(mc_reader *reader, mc_error *error);
+    mc_status (*next)(mc_reader *reader, mc_row *row, mc_error *error);
+    void (*close)(mc_reader *reader);
+} mc_data_format;
+
+extern const mc_data_format mc_csv_format, mc_json_lines_format, mc_npy_format, mc_idx_format;
+
+/* Whether a file that begins with these bytes is IDX. */
+bool mc_idx_detect(const void *bytes, size_t size);
+
+struct mc_reader {
+    mc_reader_info info;
+    mc_read_options options;
+    mc_source source;
+    const mc_data_format *format;
+    void *state;
+    mc_names label_columns;
+    mc_shape nesting; /* of the last input read */
+    size_t rows_read;
+};
+
+/* Room for the row's `count` values. */
+mc_status mc_row_reserve(mc_row *row, size_t count, float **values, mc_error *error);

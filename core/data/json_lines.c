@@ -1,0 +1,186 @@
+/* JSON Lines. A line is a tensor, an object with the tensor under "input", or a record with a key a column.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/sizes.h"
+#include "core/data/columns.h"
+#include "core/json/tensor.h"
+
+enum { OTHER_BYTES = 4 << 20 }; /* of a line, apart from its tensor; jansson takes many times as much */
+
+typedef struct {
+    mc_columns columns;       /* the keys of the first object */
+    size_t *seen_on_line;     /* for each column */
+    const char **label_texts; /* for each label column, where its value is in this line */
+    bool takes_every_key;     /* so a key that the first object lacks would be lost */
+    size_t next_column;       /* keys nearly always come in the same order */
+
+    /* The line being read. */
+    mc_row *row;
+    size_t line, capacity;
+    float *values;
+} json_lines;
+
+static mc_status open_lines(mc_reader *reader, mc_error *error) {
+    (void)reader, (void)error;
+    return MC_OK; /* the columns are learnt from the first object */
+}
+
+static mc_status skip_value(mc_json *json) {
+    mc_json_token token;
+    mc_json attempt = *json;
+    mc_shape nesting;
+    if (mc_json_peek(json) != '[' || mc_json_tensor(&attempt, &(float){0}, 0, &nesting) != MC_OK)
+        return mc_json_value(json, &token);
+    *json = attempt;
+    return MC_OK;
+}
+
+static mc_status note_key(mc_json *json, const char *key, void *context) {
+    MC_TRY(mc_names_add(context, key, strlen(key), json->error));
+    return skip_value(json);
+}
+
+static mc_status learn_columns(mc_reader *reader, mc_json json, mc_error *error) {
+    json_lines *self = reader->state;
+    mc_columns *columns = &self->columns;
+    MC_TRY(mc_json_object(&json, note_key, &columns->names));
+    MC_TRY(mc_columns_init(columns, columns->names.count, error));
+    if (columns->count == 0)
+        return mc_fail(error, MC_INVALID, "the object is empty");
+    if (mc_lookup_find_exact(&columns->lookup, "inputs") != MC_NOT_FOUND)
+        return mc_fail(error, MC_INVALID,
+                       "a line holds one input, under \"input\"; put each of \"inputs\" on its own line");
+    size_t input = mc_lookup_find_exact(&columns->lookup, "input");
+    if (input < columns->count)
+        columns->items[input].use =
+            reader->options.role == MC_READ_LABELS ? MC_COLUMN_SKIPPED : MC_COLUMN_INPUT;
+    columns->inputs = input < columns->count && reader->options.role != MC_READ_LABELS;
+    bool has_tensor = columns->inputs;
+    self->takes_every_key = !has_tensor && !reader->options.shape && reader->options.role != MC_READ_LABELS;
+    MC_TRY(mc_columns_decide(columns, reader, error));
+    if (has_tensor)
+        mc_names_free(&reader->info.features);
+    self->seen_on_line = calloc(columns->count, sizeof *self->seen_on_line);
+    self->label_texts = calloc(columns->labels + 1, sizeof *self->label_texts);
+    return self->seen_on_line && self->label_texts ? MC_OK : mc_fail_memory(error);
+}
+
+static mc_status read_label(mc_json *json, void *labels) {
+    mc_json_token token;
+    MC_TRY(mc_json_value(json, &token));
+    if (token.kind == MC_JSON_NULL || token.kind == MC_JSON_CONTAINER || token.cut) {
+        json->at = token.source;
+        return mc_json_unexpected(json, MC_JSON_BAD_VALUE,
+                                  "a label: a number, true, false or text of up to 127 bytes");
+    }
+    mc_cell_value cell;
+    mc_cell_read((mc_text){token.text, strlen(token.text)}, '.', &cell);
+    return mc_labels_add(labels, &cell, json->error);
+}
+
+static mc_status read_labels(mc_json *json, mc_labels *labels) {
+    return mc_json_peek(json) == '[' ? mc_json_array(json, read_label, labels) : read_label(json, labels);
+}
+
+static mc_status read_input(json_lines *self, mc_json *json, size_t slot) {
+    char first = mc_json_peek(json);
+    if (first == '[' && self->columns.inputs == 1)
+        return mc_json_tensor(json, self->values, self->capacity, &self->row->nesting);
+    if (first == '[')
+        return mc_json_fail(json, MC_JSON_BAD_VALUE,
+                            "a list stands beside other inputs; name it \"input\", or --ignore the rest");
+    if (first != 't' && first != 'f')
+        return mc_json_tensor(json, self->values + slot, 1, &(mc_shape){0});
+    self->values[slot] = (float)(first == 't');
+    return skip_value(json);
+}
+
+static mc_status read_member(mc_json *json, const char *key, void *context) {
+    json_lines *self = context;
+    const mc_columns *columns = &self->columns;
+    size_t index = self->next_column;
+    if (index >= columns->count || strcmp(key, columns->names.items[index]) != 0)
+        index = mc_lookup_find(&columns->lookup, key);
+    self->next_column = index + 1;
+    if (index == MC_NOT_FOUND && self->takes_every_key)
+        return mc_json_fail(json, MC_JSON_BAD_VALUE, "the first object has no key \"%s\"", key);
+    if (index == MC_NOT_FOUND)
+        return skip_value(json);
+    if (index == MC_FOUND_TWICE || self->seen_on_line[index] == self->line)
+        return mc_json_fail(json, MC_JSON_BAD_VALUE, "the key \"%s\" is there twice", key);
+    self->seen_on_line[index] = self->line;
+    mc_column column = columns->items[index];
+    if (column.use == MC_COLUMN_LABEL)
+        self->label_texts[column.slot] = json->at;
+    mc_status status = column.use == MC_COLUMN_INPUT ? read_input(self, json, column.slot) : skip_value(json);
+    return status == MC_OK ? MC_OK : mc_fail(json->error, status, "\"%s\": %s", key, json->error->message);
+}
+
+static mc_status read_object(mc_reader *reader, mc_json *json) {
+    json_lines *self = reader->state;
+    const mc_columns *columns = &self->columns;
+    self->next_column = 0;
+    self->row->nesting = MC_SHAPE((int64_t)columns->inputs);
+    MC_TRY(mc_json_object(json, read_member, self));
+    for (size_t i = 0; i < columns->count; i++)
+        if (columns->items[i].use != MC_COLUMN_SKIPPED && self->seen_on_line[i] != self->line)
+            return mc_fail(json->error, MC_INVALID, "the key \"%s\" is missing", columns->names.items[i]);
+    for (size_t i = 0; i < columns->labels; i++) {
+        mc_json label = *json;
+        label.at = self->label_texts[i];
+        MC_TRY(read_labels(&label, self->row->labels));
+    }
+    if (mc_shape_count(&self->row->nesting) != reader->info.features.count)
+        mc_names_free(&reader->info.features);
+    return MC_OK;
+}
+
+static mc_status read_line(mc_reader *reader, mc_text line, mc_error *error) {
+    json_lines *self = reader->state;
+    mc_row *row = self->row;
+    mc_json json = mc_json_open(line.text, line.length, OTHER_BYTES, error);
+    bool is_object = mc_json_peek(&json) == '{';
+    if (is_object && !self->columns.items)
+        MC_TRY(learn_columns(reader, json, error));
+    self->capacity = mc_size_max(line.length / 2 + 1, self->columns.inputs);
+    if (row->values)
+        MC_TRY(mc_row_reserve(row, self->capacity, &self->values, error));
+    if (is_object)
+        MC_TRY(read_object(reader, &json));
+    else if (!row->values)
+        MC_TRY(read_labels(&json, row->labels));
+    else if (row->labels)
+        return mc_json_unexpected(&json, MC_JSON_BAD_VALUE, "an object with the key that --target names");
+    else
+        MC_TRY(mc_json_tensor(&json, self->values, self->capacity, &row->nesting));
+    return mc_json_close(&json);
+}
+
+static mc_status next_row(mc_reader *reader, mc_row *row, mc_error *error) {
+    json_lines *self = reader->state;
+    mc_text line;
+    do {
+        MC_TRY(mc_source_line(&reader->source, &line, error));
+        if (!line.text)
+            return MC_OK;
+    } while (strspn(line.text, " \t") == line.length);
+    self->row = row;
+    self->line = row->place = reader->source.at.lines;
+    mc_status status = read_line(reader, line, error);
+    if (status == MC_OK)
+        return MC_OK;
+    return mc_fail(error, status, "line %zu: %s%s", self->line, error->message,
+                   strstr(error->message, "the text ends") ? "; in JSON Lines each line is one whole row"
+                                                           : "");
+}
+
+static void close_lines(mc_reader *reader) {
+    json_lines *self = reader->state;
+    mc_columns_free(&self->columns);
+    free(self->seen_on_line);
+    free(self->label_texts);
+}
+
+const mc_data_format mc_json_lines_format = {"line", sizeof(json_lines), open_lines, next_row, close_lines};

@@ -1,0 +1,195 @@
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/sizes.h"
+#include "core/data/format.h"
+#include "core/data/npy.h"
+#include "core/json/tensor.h"
+
+enum { DETECTION_BYTES = 4096, MAX_STEPS = 1 << 20 };
+
+static const struct {
+    const char *start, *advice;
+} unreadable[] = {
+    {"PK\3\4", "it is a zip archive; save a spreadsheet as CSV, and each array of an .npz with numpy.save"},
+    {"\xD0\xCF\x11\xE0", "it is an Excel workbook; save it as CSV"},
+    {"PAR1\x15", "it is Parquet; save it as CSV or .npy"},
+    {"\x89HDF", "it is HDF5; save the array with numpy.save"},
+    {"\x80", "it is a Python pickle; save the array with numpy.save"},
+    {"\xFF\xFE", "it is UTF-16 text; save it as UTF-8"},
+    {"\xFE\xFF", "it is UTF-16 text; save it as UTF-8"},
+    {"\xFD"
+     "7zXZ",
+     "it is compressed with xz; pipe it through xzcat, or use gzip"},
+    {"\x28\xB5\x2F\xFD", "it is compressed with zstd; pipe it through zstdcat, or use gzip"},
+    {"BZh91AY", "it is compressed with bzip2; pipe it through bzcat, or use gzip"},
+    {"version https://git-lfs", "it is a Git LFS pointer; run `git lfs pull`"},
+};
+
+static bool starts_with(const char *text, const char *start) {
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+/* A title or a column's name may be in brackets too. */
+static bool is_json(const char *text) {
+    text += strspn(text, " \t\r\n");
+    if (*text != '[' && *text != '{')
+        return false;
+    text += 1 + strspn(text + 1, " \t");
+    return !isalpha((unsigned char)*text) || starts_with(text, "true") || starts_with(text, "false") ||
+           starts_with(text, "null") || starts_with(text, "NaN");
+}
+
+static mc_status detect_format(mc_source *source, const mc_data_format **format, mc_error *error) {
+    MC_TRY(mc_source_need(source, DETECTION_BYTES, error));
+    const char *bytes = mc_source_bytes(source);
+    size_t size = mc_size_min(mc_source_left(source), DETECTION_BYTES);
+    if (mc_npy_detect(bytes, size) || mc_idx_detect(bytes, size)) {
+        *format = *bytes ? &mc_npy_format : &mc_idx_format;
+        return MC_OK;
+    }
+    for (size_t i = 0; i < MC_COUNT(unreadable); i++)
+        if (starts_with(bytes, unreadable[i].start))
+            return mc_fail(error, MC_UNSUPPORTED, "%s", unreadable[i].advice);
+    if (memchr(bytes, '\0', size))
+        return mc_fail(error, MC_UNSUPPORTED, "it is not .npy, IDX, or CSV or JSON Lines in UTF-8");
+    *format = is_json(mc_source_bytes(source)) ? &mc_json_lines_format : &mc_csv_format;
+    return MC_OK;
+}
+
+static mc_status start(mc_reader *reader, const char *path, mc_error *error) {
+    MC_TRY(mc_source_open(&reader->source, path, error));
+    MC_TRY(detect_format(&reader->source, &reader->format, error));
+    reader->info.unit = reader->format->unit;
+    reader->state = calloc(1, reader->format->state_bytes);
+    return reader->state ? reader->format->open(reader, error) : mc_fail_memory(error);
+}
+
+mc_status mc_reader_open(const char *path, const mc_read_options *options, mc_reader **reader,
+                         mc_error *error) {
+    static const mc_names no_names;
+    mc_reader *self = *reader = calloc(1, sizeof *self);
+    if (!self)
+        return mc_fail_memory(error);
+    self->info.path = strcmp(path, "-") == 0 ? "standard input" : path;
+    self->options = *options;
+    self->options.ignore = options->ignore ? options->ignore : &no_names;
+    self->options.features = options->features ? options->features : &no_names;
+    mc_status status = start(self, path, error);
+    if (status != MC_OK) {
+        mc_error_set(error, status, "%s: %s", self->info.path, error->message);
+        mc_reader_close(self);
+        *reader = NULL;
+    }
+    return status;
+}
+
+void mc_reader_close(mc_reader *reader) {
+    if (!reader)
+        return;
+    if (reader->state)
+        reader->format->close(reader);
+    free(reader->state);
+    mc_source_close(&reader->source);
+    mc_names_free(&reader->info.features);
+    mc_names_free(&reader->info.left_out);
+    mc_names_free(&reader->label_columns);
+    free(reader);
+}
+
+mc_status mc_row_reserve(mc_row *row, size_t count, float **values, mc_error *error) {
+    *values = (float *)mc_buffer_reserve(row->values, mc_size_mul(count, sizeof **values));
+    return *values ? MC_OK : mc_fail_memory(error);
+}
+
+static mc_status find_shape(mc_reader *reader, const mc_shape *nesting, mc_error *error) {
+    const mc_shape *wanted = reader->options.shape;
+    mc_shape *shape = &reader->info.shape;
+    if (reader->rows_read > 0 && mc_shape_equal(nesting, &reader->nesting))
+        return MC_OK;
+    if (mc_shape_count(nesting) == 0)
+        return mc_fail(error, MC_INVALID, "the input has no values");
+    if (!wanted && reader->rows_read > 0)
+        return mc_fail(error, MC_INVALID, "the input has shape %s, and those before it have %s",
+                       mc_shape_format(nesting).text, mc_shape_format(&reader->nesting).text);
+    reader->nesting = *nesting;
+    if (!wanted)
+        *shape = nesting->rank ? *nesting : MC_SHAPE(1);
+    else if (wanted->rank == 1 && wanted->dims[0] == (int64_t)mc_shape_count(nesting))
+        *shape = *wanted; /* images, for a model that takes them flat */
+    else
+        MC_TRY(mc_tensor_match(nesting, wanted, MAX_STEPS, shape, error));
+    return MC_OK;
+}
+
+static mc_status keep_input(mc_reader *reader, const mc_row *row, mc_rows *rows, mc_error *error) {
+    mc_status status = find_shape(reader, &row->nesting, error);
+    if (status != MC_OK)
+        return mc_fail(error, status, "%s %zu: %s", reader->info.unit, row->place, error->message);
+    if (reader->options.shape && mc_shape_is_open(reader->options.shape))
+        mc_buffer_append(&rows->shapes, &reader->info.shape, sizeof reader->info.shape);
+    mc_buffer_append(&rows->places, &row->place, sizeof row->place);
+    if (rows->shapes.failed || rows->places.failed)
+        return mc_fail_memory(error);
+    rows->values.size += mc_shape_count(&row->nesting) * sizeof(float);
+    rows->count++;
+    return MC_OK;
+}
+
+static mc_status keep_labels(mc_reader *reader, const mc_row *row, mc_error *error) {
+    mc_labels *labels = row->labels;
+    labels->path = reader->info.path;
+    labels->unit = reader->info.unit;
+    MC_TRY(mc_labels_end_row(labels, row->place, error));
+    if (reader->rows_read == 0 && reader->label_columns.count == labels->width) {
+        labels->columns = reader->label_columns;
+        reader->label_columns = (mc_names){0};
+    }
+    return MC_OK;
+}
+
+static mc_status read_row(mc_reader *reader, mc_rows *rows, mc_labels *labels, bool *ended, mc_error *error) {
+    mc_read_role role = reader->options.role;
+    mc_row row = {.values = role == MC_READ_LABELS ? NULL : &rows->values,
+                  .labels = role == MC_READ_INPUTS ? NULL : labels};
+    MC_TRY(reader->format->next(reader, &row, error));
+    *ended = row.place == 0;
+    if (*ended)
+        return reader->rows_read ? MC_OK : mc_fail(error, MC_INVALID, "it has no rows of data");
+    if (row.labels)
+        MC_TRY(keep_labels(reader, &row, error));
+    if (row.values)
+        MC_TRY(keep_input(reader, &row, rows, error));
+    reader->rows_read++;
+    return MC_OK;
+}
+
+mc_status mc_reader_next(mc_reader *reader, mc_rows *rows, mc_labels *labels, bool *ended, mc_error *error) {
+    mc_status status = read_row(reader, rows, labels, ended, error);
+    return status == MC_OK ? MC_OK : mc_fail(error, status, "%s: %s", reader->info.path, error->message);
+}
+
+mc_status mc_reader_read_all(mc_reader *reader, mc_rows *rows, mc_labels *labels, mc_error *error) {
+    for (bool ended = false; !ended;)
+        MC_TRY(mc_reader_next(reader, rows, labels, &ended, error));
+    return MC_OK;
+}
+
+const mc_reader_info *mc_reader_describe(const mc_reader *reader) {
+    return &reader->info;
+}
+
+double mc_reader_progress(const mc_reader *reader) {
+    return mc_source_progress(&reader->source);
+}
+
+void mc_rows_clear(mc_rows *rows) {
+    rows->count = rows->values.size = rows->shapes.size = rows->places.size = 0;
+}
+
+void mc_rows_free(mc_rows *rows) {
+    mc_buffer_free(&rows->values);
+    mc_buffer_free(&rows->shapes);
+    mc_buffer_free(&rows->places);
+}

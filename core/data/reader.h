@@ -1,0 +1,63 @@
+/* Reads a data file a row at a time, in constant memory: CSV, .npy, IDX or JSON Lines, gzipped or not, told
+ * apart by content. docs/data.md describes what it accepts. Not thread-safe. */
+#pragma once
+
+#include "core/base/shape.h"
+#include "core/data/labels.h"
+
+typedef enum { MC_HEADER_AUTO, MC_HEADER_YES, MC_HEADER_NO } mc_header_choice;
+
+typedef enum {
+    MC_READ_INPUTS,   /* the target columns, if the file has them, are left out */
+    MC_READ_LABELLED, /* the target columns are labels, and the rest inputs */
+    MC_READ_LABELS,   /* the target columns are labels; without any, every column is */
+} mc_read_role;
+
+/* Borrowed until the reader is closed. All of it is optional. */
+typedef struct {
+    mc_read_role role;
+    char separator, decimal;
+    mc_header_choice header;
+    /* Columns, by name or by number from 1. An entry may list several, with commas. */
+    const char *target;
+    const mc_names *ignore;
+    /* The model's. Without a shape, every row must have that of the first. */
+    const mc_shape *shape;
+    const mc_names *features;
+} mc_read_options;
+
+/* Inputs, one after another. Start from {0}. */
+typedef struct {
+    size_t count;
+    mc_buffer values; /* float */
+    mc_buffer shapes; /* mc_shape[count], if the model has an open axis */
+    mc_buffer places; /* size_t[count]: each input's line or row in the file, from 1 */
+} mc_rows;
+
+void mc_rows_clear(mc_rows *rows);
+void mc_rows_free(mc_rows *rows);
+
+typedef struct mc_reader mc_reader;
+
+typedef struct {
+    const char *path; /* for messages */
+    const char *unit; /* what a place is: "line" or "row" */
+    bool has_header;
+    mc_names features; /* the names of the input columns, or none */
+    mc_names left_out; /* columns that were taken for row numbers */
+    mc_shape shape;    /* of the last input read */
+} mc_reader_info;
+
+/* "-" is standard input. The path is borrowed. */
+mc_status mc_reader_open(const char *path, const mc_read_options *options, mc_reader **reader,
+                         mc_error *error);
+void mc_reader_close(mc_reader *reader);
+
+/* Appends the next row to `rows` and `labels`, of which the role may leave one NULL; or sets `ended`.
+ * A file without any row is an error. After a failure, `rows` holds the rows before the bad one. */
+mc_status mc_reader_next(mc_reader *reader, mc_rows *rows, mc_labels *labels, bool *ended, mc_error *error);
+mc_status mc_reader_read_all(mc_reader *reader, mc_rows *rows, mc_labels *labels, mc_error *error);
+
+const mc_reader_info *mc_reader_describe(const mc_reader *reader);
+/* As mc_source_progress. */
+double mc_reader_progress(const mc_reader *reader);

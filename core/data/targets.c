@@ -1,0 +1,177 @@
+#include "core/data/targets.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/data/lookup.h"
+
+typedef struct {
+    const mc_labels *labels;
+    const mc_names *names;
+    mc_lookup lookup;
+    size_t *outputs; /* for each column of labels */
+    mc_targets *targets;
+} matching;
+
+void mc_targets_free(mc_targets *targets) {
+    free(targets->classes);
+    free(targets->values);
+}
+
+static bool has_number(const mc_names *names) {
+    for (size_t i = 0; i < names->count; i++) {
+        mc_cell_value cell;
+        mc_cell_read((mc_text){names->items[i], strlen(names->items[i])}, '.', &cell);
+        if (cell.kind == MC_CELL_NUMBER)
+            return true;
+    }
+    return false;
+}
+
+static mc_status explain_unknown(const matching *match, size_t row, mc_error *error) {
+    const mc_label *label = mc_labels_row(match->labels, row);
+    size_t size = match->targets->size;
+    if (match->names->count && (label->word || !match->targets->by_number))
+        return mc_labels_fail(match->labels, row, error, "is not one of the classes, which are %s",
+                              mc_names_format(match->names).text);
+    if (label->word)
+        return mc_labels_fail(
+            match->labels, row, error,
+            "is text, and the model has no class names; list them in order, one a line, for --classes");
+    return mc_labels_fail(
+        match->labels, row, error,
+        "is not a class's number, from 0 to %zu. If the classes are numbered in another way, such as "
+        "from 1, list their numbers in order, one a line, for --classes",
+        size - 1);
+}
+
+static mc_status match_classes(const matching *match, mc_error *error) {
+    mc_targets *targets = match->targets;
+    bool numbers_are_names = has_number(match->names);
+    for (size_t row = 0; row < targets->rows; row++) {
+        const mc_label *label = mc_labels_row(match->labels, row);
+        mc_number_text text;
+        size_t index = MC_NOT_FOUND;
+        if (label->word || numbers_are_names)
+            index = mc_lookup_find(&match->lookup, mc_label_text(match->labels, label, text));
+        bool is_truth = label->word && !isnan(label->number) && targets->size == 2;
+        if (index == MC_NOT_FOUND && is_truth && numbers_are_names)
+            index = mc_lookup_find(&match->lookup, label->number != 0 ? "1" : "0");
+        if (index == MC_NOT_FOUND && !numbers_are_names &&
+            (!label->word || (is_truth && !match->names->count))) {
+            targets->by_number = true;
+            if (label->number >= 0 && label->number < (double)targets->size &&
+                label->number == floor(label->number))
+                index = (size_t)label->number;
+        }
+        if (index >= targets->size)
+            return explain_unknown(match, row, error);
+        targets->classes[row] = (uint32_t)index;
+    }
+    return MC_OK;
+}
+
+/* pandas.get_dummies names the column of "setosa" "species_setosa". */
+static size_t find_output(const mc_lookup *lookup, const char *column) {
+    size_t index = mc_lookup_find(lookup, column);
+    while (index == MC_NOT_FOUND && (column = strchr(column, '_')))
+        index = mc_lookup_find(lookup, ++column);
+    return index;
+}
+
+/* Columns go to outputs by name if any name matches, and otherwise in order. */
+static mc_status match_columns(const matching *match, mc_error *error) {
+    const mc_labels *labels = match->labels;
+    size_t size = match->targets->size, *uses = match->outputs + size, named = 0, distinct = 0;
+    for (size_t i = 0; i < labels->columns.count; i++) {
+        size_t output = match->outputs[i] = find_output(&match->lookup, labels->columns.items[i]);
+        named += output != MC_NOT_FOUND;
+        distinct += output < size && uses[output]++ == 0;
+    }
+    if (named > 0 && distinct < size)
+        return mc_fail(error, MC_INVALID, "%s: the columns of labels are %s, but the model's names are %s",
+                       labels->path, mc_names_format(&labels->columns).text,
+                       mc_names_format(match->names).text);
+    for (size_t i = 0; named == 0 && i < size; i++)
+        match->outputs[i] = i;
+    return MC_OK;
+}
+
+static mc_status match_row(const matching *match, size_t row, mc_error *error) {
+    const mc_labels *labels = match->labels;
+    mc_targets *targets = match->targets;
+    size_t size = targets->size, ones = 0;
+    for (size_t i = 0; i < size; i++) {
+        double number = mc_labels_row(labels, row)[i].number;
+        if (targets->task == MC_TASK_REGRESSION && !isfinite((float)number))
+            return mc_labels_fail(labels, row * size + i, error,
+                                  "is not a finite 32-bit number, as regression needs");
+        if (targets->task != MC_TASK_REGRESSION && number != 0 && number != 1)
+            return mc_labels_fail(labels, row * size + i, error, "is not 0 or 1, as %s labels must be",
+                                  targets->classes ? "one-hot" : "multilabel");
+        if (targets->values)
+            targets->values[row * size + match->outputs[i]] = (float)number;
+        else if (number == 1 && ones++ == 0)
+            targets->classes[row] = (uint32_t)match->outputs[i];
+    }
+    if (targets->classes && ones != 1)
+        return mc_labels_fail(labels, row * size, error,
+                              "begins a one-hot row that has %zu ones, and not one", ones);
+    return MC_OK;
+}
+
+static mc_status match_all(matching *match, mc_error *error) {
+    const mc_labels *labels = match->labels;
+    mc_targets *targets = match->targets;
+    bool classes = targets->task == MC_TASK_CLASSIFICATION;
+    if (labels->width != targets->size && !(classes && labels->width == 1))
+        return mc_fail(error, MC_INVALID, "%s has %zu labels a row, but the model has %zu %s%s", labels->path,
+                       labels->width, targets->size,
+                       classes ? "classes: give one label a row, or a one-hot row" : "outputs",
+                       labels->width > 1 ? "; --target picks columns" : "");
+    if (classes)
+        targets->classes = calloc(targets->rows, sizeof *targets->classes);
+    else
+        targets->values = calloc(targets->rows * targets->size, sizeof *targets->values);
+    match->outputs = calloc(2 * targets->size, sizeof *match->outputs);
+    if ((!targets->classes && !targets->values) || !match->outputs)
+        return mc_fail_memory(error);
+    MC_TRY(mc_lookup_init(&match->lookup, match->names, error));
+    if (classes && labels->width == 1)
+        return match_classes(match, error);
+    MC_TRY(match_columns(match, error));
+    for (size_t row = 0; row < targets->rows; row++)
+        MC_TRY(match_row(match, row, error));
+    return MC_OK;
+}
+
+mc_status mc_targets_match(const mc_labels *labels, mc_task task, size_t size, const mc_names *names,
+                           mc_targets *targets, mc_error *error) {
+    *targets = (mc_targets){.task = task, .rows = labels->rows, .size = size};
+    matching match = {.labels = labels, .names = names, .targets = targets};
+    mc_status status = match_all(&match, error);
+    mc_lookup_free(&match.lookup);
+    free(match.outputs);
+    return status;
+}
+
+mc_status mc_targets_check_origin(const mc_labels *labels, const mc_targets *targets,
+                                  const uint32_t *predicted, mc_error *error) {
+    size_t agree = 0, agree_lowered = 0;
+    for (size_t row = 0; targets->by_number && row < targets->rows; row++) {
+        if (targets->classes[row] == 0)
+            return MC_OK;
+        agree += targets->classes[row] == predicted[row];
+        agree_lowered += targets->classes[row] - 1 == predicted[row];
+    }
+    if (agree_lowered < 3 || agree_lowered <= 2 * agree || 3 * agree_lowered < targets->rows)
+        return MC_OK;
+    return mc_fail(
+        error, MC_INVALID,
+        "%s: the labels seem to count from 1, and the model's classes count from 0: none is 0, and %zu of "
+        "%zu "
+        "match the model's answers, but %zu would if lowered by one. List the classes' numbers in order, one "
+        "a line, for --classes",
+        labels->path, agree, targets->rows, agree_lowered);
+}
