@@ -1,0 +1,224 @@
+/* Attention, composed of matrix products, a softmax and dropout. Scores are [n, ..., queries, keys]. */
+#include <math.h>
+
+#include "core/formats/keras/layers/classes.h"
+#include "core/formats/keras/layers/tensors.h"
+
+typedef enum { QUERY, KEY, GATE, VALUE, OUTPUT, PROJECTION_COUNT } projection;
+
+/* The positions of MultiHeadAttention's arguments in Keras 3. Keras 2 names all but the first. */
+enum {
+    VALUE_AT = 1,
+    KEY_AT,
+    QUERY_MASK_AT,
+    VALUE_MASK_AT,
+    KEY_MASK_AT,
+    ATTENTION_MASK_AT,
+    SCORES_AT,
+    TRAINING_AT,
+    CAUSAL_AT
+};
+
+static const struct {
+    const char *kernel, *bias;
+} weight_names[PROJECTION_COUNT] = {
+    [QUERY] = {"query_dense/kernel", "query_dense/bias"},
+    [KEY] = {"key_dense/kernel", "key_dense/bias"},
+    [GATE] = {"gate_dense/kernel", "gate_dense/bias"},
+    [VALUE] = {"value_dense/kernel", "value_dense/bias"},
+    [OUTPUT] = {"output_dense/kernel", "output_dense/bias"},
+};
+
+/* Either mask may be none. */
+static mc_value both(mc_keras_call *call, mc_value first, mc_value second) {
+    return first ? mc_keras_with_optional(call, MC_MINIMUM, first, second) : second;
+}
+
+static mc_value expand_optional(mc_keras_call *call, mc_value mask, int axis) {
+    return mask ? mc_keras_expand(call, mask, axis) : MC_NO_VALUE;
+}
+
+static mc_value attention_weights(mc_keras_call *call, mc_value scores, mc_value allowed, bool causal,
+                                  bool zero_if_empty) {
+    if (causal && !allowed)
+        return mc_graph_softmax(call->graph, scores, -1, MC_CAUSAL_SOFTMAX);
+    if (causal) { /* this has the triangle's zeros, whatever the length */
+        mc_value even =
+            mc_graph_softmax(call->graph, mc_keras_fill_like(call, scores, 0), -1, MC_CAUSAL_SOFTMAX);
+        allowed = both(call, allowed, mc_keras_differs(call, even, 0));
+    }
+    return mc_keras_masked_softmax(call, scores, -1, allowed, zero_if_empty);
+}
+
+static mc_value drop_weights(mc_keras_call *call, mc_value weights) {
+    return mc_graph_dropout(call->graph, weights, MC_DROPOUT_PLAIN,
+                            mc_keras_dropout_rate(call->layer, "dropout"), 0);
+}
+
+static void prepare_multi_head(mc_keras_layer *layer) {
+    for (projection which = QUERY; which < PROJECTION_COUNT; which++) {
+        if (which == GATE && !mc_keras_flag(layer, "use_gate", false))
+            continue;
+        mc_keras_declare(layer, weight_names[which].kernel);
+        if (mc_keras_flag(layer, "use_bias", true))
+            mc_keras_declare(layer, weight_names[which].bias);
+    }
+    mc_keras_forbid(layer, "sliding_window", "pass the window as a constant attention_mask");
+}
+
+/* Multiplies the last axis of x by a kernel of the shape [inputs..., outputs...], and flattens the outputs.
+ */
+static mc_value project(mc_keras_call *call, projection which, mc_value x, mc_shape inputs,
+                        mc_shape outputs) {
+    mc_shape shape = inputs;
+    for (int axis = 0; axis < outputs.rank && shape.rank < MC_MAX_RANK; axis++)
+        shape.dims[shape.rank++] = outputs.dims[axis];
+    mc_value kernel = mc_keras_weight(call->layer, weight_names[which].kernel, shape);
+    mc_value bias = mc_keras_weight(call->layer, weight_names[which].bias, outputs);
+    mc_value y = mc_graph_matmul(
+        call->graph, x, mc_graph_reshape(call->graph, kernel, MC_SHAPE(mc_keras_dim(call, x, -1), MC_OPEN)));
+    return bias ? mc_graph_binary(call->graph, MC_ADD, y,
+                                  mc_graph_reshape(call->graph, bias, MC_SHAPE(MC_OPEN)))
+                : y;
+}
+
+/* [n, positions..., features] to [n, heads, positions, size] */
+static mc_value project_into_heads(mc_keras_call *call, projection which, mc_value x, mc_shape heads,
+                                   float scale) {
+    x = mc_keras_merge_axes(call, x, 1, mc_keras_axis(call, x, -1));
+    mc_value y = project(call, which, x, MC_SHAPE(mc_keras_fixed_dim(call, x, -1)), heads);
+    if (scale != 1)
+        y = mc_keras_with_number(call, MC_MULTIPLY, y, scale);
+    return mc_keras_move_axis(call, mc_keras_split_axis(call, y, -1, heads), 2, 1);
+}
+
+static mc_keras_tensor read_operand(mc_keras_call *call, size_t position, const char *name,
+                                    size_t mask_position, const char *mask_name) {
+    mc_keras_tensor tensor = mc_keras_unpack(call->layer, mc_keras_argument(call, position, name));
+    if (position == 0 && call->x)
+        tensor = call->inputs[0];
+    mc_value mask = mc_keras_unpack(call->layer, mc_keras_argument(call, mask_position, mask_name)).value;
+    return (mc_keras_tensor){tensor.value, mask ? mask : tensor.mask};
+}
+
+/* [n, 1, queries, keys], with a 1 for an axis that makes no difference; or none. */
+static mc_value allowed_pairs(mc_keras_call *call, mc_value query_mask, mc_value value_mask,
+                              mc_value key_mask) {
+    mc_value keys =
+        expand_optional(call, key_mask == value_mask ? key_mask : both(call, value_mask, key_mask), -2);
+    mc_value allowed = expand_optional(call, both(call, expand_optional(call, query_mask, -1), keys), -3);
+    mc_value given =
+        mc_keras_unpack(call->layer, mc_keras_argument(call, ATTENTION_MASK_AT, "attention_mask")).value;
+    if (given)
+        given = mc_keras_differs(
+            call, mc_keras_rank(call, given) == 3 ? mc_keras_expand(call, given, -3) : given, 0);
+    return both(call, allowed, given);
+}
+
+static mc_value multi_head(mc_keras_call *call) {
+    mc_keras_layer *layer = call->layer;
+    mc_keras_tensor query = read_operand(call, 0, "query", QUERY_MASK_AT, "query_mask");
+    mc_keras_tensor value = read_operand(call, VALUE_AT, "value", VALUE_MASK_AT, "value_mask");
+    mc_keras_tensor key = read_operand(call, KEY_AT, "key", KEY_MASK_AT, "key_mask");
+    mc_value allowed = allowed_pairs(call, query.mask, value.mask, key.mask);
+    bool causal = mc_keras_json_truth(mc_keras_argument(call, CAUSAL_AT, "use_causal_mask"));
+    bool wants_scores = mc_keras_json_truth(mc_keras_argument(call, SCORES_AT, "return_attention_scores"));
+    mc_shape shape = mc_graph_shape(call->graph, query.value);
+    unsigned axes = mc_keras_axes(call, query.value, json_object_get(layer->config, "attention_axes"));
+    if (shape.rank < 3 || (axes && axes != mc_keras_axis_range(1, shape.rank - 1)) ||
+        (shape.rank > 3 && (allowed || causal || wants_scores)))
+        return mc_keras_refuse(
+            layer, "attention over these axes is not supported; Reshape its input to (positions, features)");
+
+    int64_t head_count = mc_keras_size(layer, "num_heads"), key_size = mc_keras_size(layer, "key_dim"),
+            value_size;
+    mc_keras_sizes(layer, "value_dim", 1, key_size, &value_size);
+    mc_shape key_heads = MC_SHAPE(head_count, key_size), value_heads = MC_SHAPE(head_count, value_size);
+    mc_value queries = project_into_heads(call, QUERY, query.value, key_heads, 1 / sqrtf((float)key_size));
+    mc_value keys = project_into_heads(call, KEY, key.value ? key.value : value.value, key_heads, 1);
+    mc_value values = project_into_heads(call, VALUE, value.value, value_heads, 1);
+
+    /* Without dropout Keras 3 takes a fused path, which spreads a fully masked query's weight evenly. */
+    bool zero_if_empty =
+        call->version >= MC_KERAS(3, 10) && (mc_keras_real(layer, "dropout", 0) > 0 || wants_scores);
+    mc_value scores = mc_graph_matmul(call->graph, queries, mc_keras_move_axis(call, keys, -1, -2));
+    mc_value weights = attention_weights(call, scores, allowed, causal, zero_if_empty);
+    mc_value y = mc_graph_matmul(call->graph, drop_weights(call, weights), values);
+    if (mc_keras_flag(layer, "use_gate", false)) {
+        mc_value gate =
+            mc_keras_function(call, MC_SIGMOID, project_into_heads(call, GATE, query.value, value_heads, 1));
+        y = mc_graph_binary(call->graph, MC_MULTIPLY, y, gate);
+    }
+    if (wants_scores)
+        mc_keras_add_output(call, (mc_keras_tensor){.value = weights});
+
+    mc_shape outputs =
+        mc_keras_to_shape(layer, json_object_get(layer->config, "output_shape"), "output_shape");
+    if (outputs.rank == 0)
+        outputs = MC_SHAPE(shape.dims[shape.rank - 1]);
+    y = project(call, OUTPUT, mc_keras_merge_axes(call, mc_keras_move_axis(call, y, 1, 2), 2, 4), value_heads,
+                outputs);
+    call->output_mask = query.mask;
+    shape.dims[shape.rank - 1] = mc_keras_dim(call, y, -1);
+    return mc_keras_split_axis(call, mc_graph_reshape(call->graph, y, shape), -1, outputs);
+}
+
+enum { LUONG, BAHDANAU };
+
+static bool concatenates(mc_keras_layer *layer) {
+    return mc_keras_choice(layer, "score_mode", (const char *[]){"dot", "concat", NULL});
+}
+
+static void prepare_single_head(mc_keras_layer *layer) {
+    if (mc_keras_flag(layer, "use_scale", layer->class->variant == BAHDANAU))
+        mc_keras_declare(layer, "scale");
+    if (concatenates(layer))
+        mc_keras_declare(layer, "concat_score_weight");
+}
+
+static mc_value single_head_scores(mc_keras_call *call, mc_value query, mc_value key) {
+    mc_keras_layer *layer = call->layer;
+    bool additive = layer->class->variant == BAHDANAU;
+    mc_value scale =
+        mc_keras_weight(layer, "scale", additive ? MC_SHAPE(mc_keras_dim(call, query, -1)) : (mc_shape){0});
+    if (!additive && !concatenates(layer))
+        return mc_keras_with_optional(
+            call, MC_MULTIPLY, mc_graph_matmul(call->graph, query, mc_keras_move_axis(call, key, -1, -2)),
+            scale);
+    mc_value queries = mc_keras_expand(call, query, -2);
+    mc_value pairs = mc_graph_binary(call->graph, MC_ADD, queries, mc_keras_expand(call, key, -3));
+    pairs = mc_keras_function(call, MC_TANH,
+                              additive ? pairs : mc_keras_with_optional(call, MC_MULTIPLY, pairs, scale));
+    pairs = mc_keras_with_optional(call, MC_MULTIPLY, pairs,
+                                   additive ? scale
+                                            : mc_keras_weight(layer, "concat_score_weight", (mc_shape){0}));
+    return mc_graph_reduce(call->graph, pairs, MC_REDUCE_SUM, 1U << mc_keras_axis(call, pairs, -1), false);
+}
+
+static mc_value single_head(mc_keras_call *call) {
+    if (call->input_count < 2)
+        return mc_keras_refuse(call->layer, "it needs a query and a value");
+    mc_keras_tensor value = call->inputs[1];
+    if (mc_keras_rank(call, call->x) < 3 || mc_keras_rank(call, value.value) < 3)
+        return mc_keras_refuse(call->layer,
+                               "on inputs without a time axis it attends across the batch, so that each "
+                               "answer depends on the other inputs; Reshape them to (1, features)");
+    mc_value scores =
+        single_head_scores(call, call->x, call->input_count > 2 ? call->inputs[2].value : value.value);
+    bool causal = mc_keras_flag(call->layer, "causal", false) ||
+                  mc_keras_json_truth(json_object_get(call->keywords, "use_causal_mask"));
+    mc_value weights = attention_weights(call, scores, expand_optional(call, value.mask, -2), causal,
+                                         call->version >= MC_KERAS(3, 16));
+    weights = drop_weights(call, weights);
+    if (mc_keras_json_truth(json_object_get(call->keywords, "return_attention_scores")))
+        mc_keras_add_output(call, (mc_keras_tensor){.value = weights});
+    mc_value y = mc_graph_matmul(call->graph, weights, value.value);
+    return mc_keras_with_optional(call, MC_GATE, y, expand_optional(call, call->mask, -1));
+}
+
+const mc_keras_class mc_keras_attention_classes[] = {
+    {"MultiHeadAttention", prepare_multi_head, .translate = multi_head},
+    {"Attention", prepare_single_head, single_head, LUONG, true},
+    {"AdditiveAttention", prepare_single_head, single_head, BAHDANAU, true},
+    {0},
+};

@@ -1,0 +1,23 @@
+/* The classes that mcdrop can run, a table for each family. Each ends with an empty row. To add a class, add
+ * a row and its `translate` function, then a line in docs/models.md. */
+#pragma once
+
+#include "core/formats/keras/call.h"
+
+extern const mc_keras_class mc_keras_activation_classes[], mc_keras_attention_classes[],
+    mc_keras_convolution_classes[], mc_keras_core_classes[], mc_keras_dropout_classes[],
+    mc_keras_image_classes[], mc_keras_merging_classes[], mc_keras_model_classes[],
+    mc_keras_normalization_classes[], mc_keras_recurrent_classes[], mc_keras_shaping_classes[];
+
+/* The class of Keras 3's operations, such as "Mean", and whether `type` is one that it knows. */
+extern const mc_keras_class mc_keras_operation_class;
+bool mc_keras_is_operation(const char *type);
+/* Keras 2 wraps TensorFlow's functions in layers, which share that class's functions. */
+void mc_keras_prepare_operation(mc_keras_layer *layer);
+mc_value mc_keras_translate_operation(mc_keras_call *call);
+
+/* The shape of the outermost model's input, with a batch of one. Refuses a model with several inputs or
+ * outputs. */
+mc_shape mc_keras_model_input(mc_keras_layer *model);
+
+mc_value mc_keras_translate_functional(mc_keras_call *call);

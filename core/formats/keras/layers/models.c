@@ -1,0 +1,137 @@
+/* Models, which are layers too, and the wrapper that applies a layer to each step. */
+#include <string.h>
+
+#include "core/formats/keras/layers/classes.h"
+#include "core/formats/keras/layers/tensors.h"
+#include "core/formats/keras/tree.h"
+
+enum { SEQUENTIAL = 1, FUNCTIONAL };
+
+static void prepare_model(mc_keras_layer *model) {
+    /* Up to Keras 2.2.2 a Sequential's config is the list itself. */
+    json_t *entries = json_is_array(model->config) ? model->config : json_object_get(model->config, "layers");
+    if (json_array_size(entries) == 0)
+        mc_keras_refuse(model,
+                        "its config lists no layers; a subclassed model has to be rebuilt as a Sequential or "
+                        "functional one");
+    for (size_t i = 0; i < json_array_size(entries); i++)
+        mc_keras_add_child(model, json_array_get(entries, i), "layers", true);
+}
+
+static mc_value sequential(mc_keras_call *call) {
+    mc_keras_tensor tensor = call->inputs[0];
+    for (mc_keras_layer *layer = call->layer->first_child; layer; layer = layer->next_sibling)
+        tensor = mc_keras_apply(layer, tensor);
+    call->output_mask = tensor.mask;
+    return tensor.value;
+}
+
+static json_t *declared_shape(const mc_keras_layer *layer) {
+    json_t *shape = mc_keras_json_get(layer->config, "batch_shape");
+    return shape ? shape : mc_keras_json_get(layer->config, "batch_input_shape");
+}
+
+/* A nested model adds or drops a last axis of size 1 to fit its input. */
+static mc_value input_layer(mc_keras_call *call) {
+    mc_shape wanted = mc_keras_to_shape(call->layer, declared_shape(call->layer), "the input's shape");
+    int rank = mc_keras_rank(call, call->x);
+    if (rank == wanted.rank - 1 && wanted.dims[rank] == 1)
+        return mc_keras_expand(call, call->x, -1);
+    if (wanted.rank > 0 && rank == wanted.rank + 1 && mc_keras_dim(call, call->x, -1) == 1)
+        return mc_keras_squeeze(call, call->x, 1U << wanted.rank);
+    return call->x;
+}
+
+static void prepare_time_distributed(mc_keras_layer *layer) {
+    mc_keras_add_child(layer, json_object_get(layer->config, "layer"), "layer", false);
+}
+
+/* [n, steps, ...] to [n * steps, ...] */
+static mc_value steps_into_batch(mc_keras_call *call, mc_value x) {
+    return mc_keras_merge_axes(call, x, 0, 2);
+}
+
+static mc_value steps_out_of_batch(mc_keras_call *call, mc_value y) {
+    mc_shape steps = MC_SHAPE(mc_keras_dim(call, call->x, 0), mc_keras_dim(call, call->x, 1));
+    return mc_keras_split_axis(call, y, 0, steps);
+}
+
+static mc_value time_distributed(mc_keras_call *call) {
+    mc_keras_reader *reader = call->layer->reader;
+    mc_keras_tensor steps = {.value = steps_into_batch(call, call->x)};
+    if (mc_keras_rank(call, call->mask) > 2)
+        steps.mask = steps_into_batch(call, call->mask);
+    bool were_in_batch = reader->steps_in_batch;
+    reader->steps_in_batch = true;
+    steps = mc_keras_apply(call->layer->first_child, steps);
+    reader->steps_in_batch = were_in_batch;
+
+    if (call->version >= MC_KERAS(3, 16))
+        call->output_mask = MC_NO_VALUE;
+    else if (call->version < MC_KERAS(3, 0) && steps.mask)
+        call->output_mask = steps_out_of_batch(call, steps.mask);
+    else if (call->version < MC_KERAS(3, 0) && mc_keras_rank(call, call->mask) > 2)
+        call->output_mask = mc_graph_reduce(call->graph, call->mask, MC_REDUCE_MAX,
+                                            mc_keras_axis_range(2, mc_keras_rank(call, call->mask)), false);
+    return steps_out_of_batch(call, steps.value);
+}
+
+const mc_keras_class mc_keras_model_classes[] = {
+    {"Sequential", prepare_model, sequential, .variant = SEQUENTIAL},
+    {"Functional Model", prepare_model, mc_keras_translate_functional, .variant = FUNCTIONAL},
+    {"InputLayer", .translate = input_layer, .keeps_mask = true},
+    {"TimeDistributed", prepare_time_distributed, time_distributed, .keeps_mask = true},
+    {0},
+};
+
+/* A reference is [name, call, output]; a model has one, or lists or dictionaries of them. */
+static size_t count_references(json_t *references) {
+    if (json_is_string(json_array_get(references, 0)))
+        return 1;
+    return json_array_size(references) + json_object_size(references);
+}
+
+/* The shape stands on the first layer, however deeply that is nested. */
+static json_t *find_input_shape(mc_keras_layer *layer) {
+    if (declared_shape(layer))
+        return declared_shape(layer);
+    if (layer->class && layer->class->translate == time_distributed)
+        return NULL;
+    return layer->first_child ? find_input_shape(layer->first_child) : NULL;
+}
+
+/* A Sequential that was given no shape records the one that it first saw. */
+static json_t *find_built_shape(const mc_keras_layer *model) {
+    json_t *shape = mc_keras_json_get(model->config, "build_input_shape");
+    return shape ? shape : mc_keras_json_get(json_object_get(model->entry, "build_config"), "input_shape");
+}
+
+mc_shape mc_keras_model_input(mc_keras_layer *model) {
+    if (model->class->prepare != prepare_model) {
+        mc_keras_refuse(model, "this is a single layer; put it in a keras.Sequential, and save that");
+        return (mc_shape){0};
+    }
+    size_t inputs = count_references(json_object_get(model->config, "input_layers"));
+    size_t outputs = count_references(json_object_get(model->config, "output_layers"));
+    if (inputs > 1)
+        mc_keras_refuse(model,
+                        "the model has %zu inputs, and mcdrop serves one; wrap it in a model that slices one "
+                        "input into these",
+                        inputs);
+    if (outputs > 1)
+        mc_keras_refuse(model,
+                        "the model has %zu outputs, and mcdrop serves one; save keras.Model(model.input, "
+                        "model.outputs[0]), or join them with Concatenate",
+                        outputs);
+
+    json_t *sizes = find_input_shape(model);
+    if (!sizes)
+        sizes = find_built_shape(model);
+    mc_shape shape = mc_keras_to_shape(model, sizes, "the input's shape");
+    if (shape.rank == 0 && model->first_child)
+        mc_keras_refuse(model,
+                        "the file does not give the input's shape; start the model with keras.Input(shape), "
+                        "and save it again");
+    shape.dims[0] = 1;
+    return shape;
+}

@@ -1,0 +1,191 @@
+#include "core/formats/keras/tree.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/sizes.h"
+#include "core/formats/keras/layers/classes.h"
+
+static const mc_keras_class *const families[] = {
+    mc_keras_activation_classes, mc_keras_attention_classes, mc_keras_convolution_classes,
+    mc_keras_core_classes,       mc_keras_dropout_classes,   mc_keras_image_classes,
+    mc_keras_merging_classes,    mc_keras_model_classes,     mc_keras_normalization_classes,
+    mc_keras_recurrent_classes,  mc_keras_shaping_classes,
+};
+
+/* Layers of Keras itself for which "use another layer" is no advice. */
+static const struct {
+    const char *names, *message;
+} known_refusals[] = {
+    {"Lambda",
+     "it holds Python code, which mcdrop never runs. Put built-in layers or keras.ops in its place "
+     "(Rescaling for x / 255, Dropout for dropout), copy the weights with set_weights(), and save again"},
+    {"TextVectorization StringLookup IntegerLookup Hashing HashedCrossing CategoryEncoding Discretization "
+     "FeatureSpace DenseFeatures",
+     "mcdrop takes numbers that are encoded already. Save the part of the model that follows this layer, and "
+     "encode the input in the client"},
+    {"KerasLayer TFSMLayer TorchModuleWrapper JaxLayer FlaxLayer",
+     "its network is not in this file. Save the part of the model that follows it, and send that part's "
+     "input"},
+};
+
+const char *mc_keras_without_package(const char *name) {
+    const char *mark = strrchr(name, '>');
+    return mark ? mark + 1 : name;
+}
+
+const char *mc_keras_builtin_for(const mc_keras_reader *reader, const char *name) {
+    const char *builtin = mc_import_builtin_for(reader->import, name);
+    return builtin ? builtin : mc_import_builtin_for(reader->import, mc_keras_without_package(name));
+}
+
+static const mc_keras_class *find_class(const char *name) {
+    for (size_t i = 0; i < MC_COUNT(families); i++)
+        for (const mc_keras_class *class = families[i]; class->names; class ++)
+            if (mc_keras_among(name, class->names))
+                return class;
+    return NULL;
+}
+
+/* A zip names the module of each class, so a user's own "Attention" is not taken for Keras's. */
+static bool is_foreign(const json_t *entry) {
+    if (!json_object_get(entry, "module"))
+        return false;
+    const char *module = mc_keras_json_text(entry, "module", "");
+    char package[32];
+    snprintf(package, sizeof package, "%.*s", (int)strcspn(module, "."), module);
+    return !mc_keras_among(package, "keras tf_keras tensorflow");
+}
+
+/* Keras 3 lists an operation such as x + y among the layers, often under a layer's name. Its config lacks
+ * what every layer has. */
+static bool is_operation(const mc_keras_layer *layer) {
+    return layer->reader->version >= MC_KERAS(3, 0) && !json_object_get(layer->config, "trainable") &&
+           mc_keras_is_operation(layer->type);
+}
+
+static void refuse_class(mc_keras_layer *layer) {
+    for (size_t i = 0; i < MC_COUNT(known_refusals); i++)
+        if (mc_keras_among(layer->type, known_refusals[i].names)) {
+            mc_keras_refuse(layer, "%s", known_refusals[i].message);
+            return;
+        }
+    const char *name = mc_keras_without_package(layer->type);
+    if (layer->depth == 0 && !json_object_get(layer->config, "layers"))
+        mc_keras_refuse(layer,
+                        "a subclassed model keeps its architecture in Python code, not in the file. Call its "
+                        "layers on a keras.Input, and save that keras.Model");
+    else if (json_object_get(layer->entry, "module") && !is_foreign(layer->entry))
+        mc_keras_refuse(layer,
+                        "mcdrop does not support this part of Keras; docs/models.md lists what it does");
+    else
+        mc_keras_refuse(
+            layer,
+            "this class is not supported. If it computes just what a built-in layer does, as a dropout "
+            "that stays on does, name that layer: --layer %.80s=%s",
+            name, json_object_get(layer->config, "rate") ? "Dropout" : "BUILTIN");
+}
+
+static const mc_keras_class *choose_class(mc_keras_layer *layer) {
+    const char *builtin =
+        mc_keras_builtin_for(layer->reader, mc_keras_json_text(layer->entry, "registered_name", ""));
+    if (!builtin)
+        builtin = mc_keras_builtin_for(layer->reader, layer->type);
+    layer->custom = builtin != NULL;
+    const mc_keras_class *class = NULL;
+    if (builtin)
+        class = find_class(builtin);
+    else if (!is_foreign(layer->entry))
+        class = is_operation(layer) ? &mc_keras_operation_class : find_class(layer->type);
+
+    if (!class && builtin)
+        mc_keras_refuse(
+            layer,
+            "--layer names '%.80s', which is not a layer that mcdrop supports; docs/models.md lists them",
+            builtin);
+    else if (!class)
+        refuse_class(layer);
+    return class;
+}
+
+static void refuse_quantization(mc_keras_layer *layer) {
+    const json_t *policy = json_object_get(layer->config, "dtype");
+    const json_t *settings = json_object_get(policy, "config");
+    const char *name =
+        mc_keras_json_text(settings, "name", json_is_string(policy) ? json_string_value(policy) : "");
+    if (mc_keras_json_get(layer->config, "quantization_config") || json_object_get(settings, "mode") ||
+        strstr(name, "_from_"))
+        mc_keras_refuse(layer,
+                        "quantized weights are not supported; save the model before calling quantize()");
+}
+
+static mc_keras_layer *new_layer(mc_keras_reader *reader, const mc_keras_layer *parent, json_t *entry,
+                                 bool listed) {
+    int depth = parent ? parent->depth + 1 : 0;
+    if (reader->layer_count == MC_KERAS_MAX_LAYERS || depth > MC_KERAS_MAX_DEPTH)
+        mc_graph_fail(reader->graph, MC_TOO_LARGE,
+                      "the model has more than %d layers, or nests them more than %d deep",
+                      MC_KERAS_MAX_LAYERS, MC_KERAS_MAX_DEPTH);
+    if (mc_graph_status(reader->graph) != MC_OK)
+        return NULL;
+    mc_keras_layer *layer = calloc(1, sizeof *layer);
+    if (!layer) {
+        mc_graph_fail(reader->graph, MC_NO_MEMORY, "out of memory");
+        return NULL;
+    }
+    *layer = (mc_keras_layer){.reader = reader,
+                              .entry = entry,
+                              .config = json_object_get(entry, "config"),
+                              .type = mc_keras_json_text(entry, "class_name", "no class"),
+                              .listed = listed,
+                              .depth = depth,
+                              .older = reader->newest};
+    reader->newest = layer;
+    reader->layer_count++;
+    layer->name = mc_keras_json_text(entry, "name", mc_keras_json_text(layer->config, "name", layer->type));
+    if (depth > 1 && listed)
+        snprintf(layer->label, sizeof layer->label, "%.99s/%.99s", parent->label, layer->name);
+    else
+        snprintf(layer->label, sizeof layer->label, "%s", parent && !listed ? parent->label : layer->name);
+    return layer;
+}
+
+static void prepare(mc_keras_layer *layer) {
+    layer->class = choose_class(layer);
+    if (!layer->class)
+        return;
+    refuse_quantization(layer);
+    if (layer->class->prepare)
+        layer->class->prepare(layer);
+}
+
+mc_keras_layer *mc_keras_add_child(mc_keras_layer *parent, json_t *entry, const char *folder, bool listed) {
+    if (!json_is_object(entry)) {
+        mc_keras_refuse(parent, "its config does not describe its %s", folder);
+        return NULL;
+    }
+    mc_keras_layer *child = new_layer(parent->reader, parent, entry, listed);
+    if (!child)
+        return NULL;
+    child->folder = folder;
+    *(parent->last_child ? &parent->last_child->next_sibling : &parent->first_child) = child;
+    parent->last_child = child;
+    prepare(child);
+    return child->class ? child : NULL;
+}
+
+mc_keras_layer *mc_keras_tree_new(mc_keras_reader *reader, json_t *entry) {
+    mc_keras_layer *model = new_layer(reader, NULL, entry, false);
+    if (model)
+        prepare(model);
+    return mc_graph_status(reader->graph) == MC_OK ? model : NULL;
+}
+
+void mc_keras_tree_free(mc_keras_reader *reader) {
+    while (reader->newest) {
+        mc_keras_layer *layer = reader->newest;
+        reader->newest = layer->older;
+        free(layer);
+    }
+}

@@ -1,0 +1,17 @@
+/* Makes the tree of layers from a config, and tells the class of each. */
+#pragma once
+
+#include "core/formats/keras/layer.h"
+
+/* The outermost model. NULL after a failure of the graph; refusals are left in the reader. */
+mc_keras_layer *mc_keras_tree_new(mc_keras_reader *reader, json_t *entry);
+/* Frees every layer of the reader. */
+void mc_keras_tree_free(mc_keras_reader *reader);
+
+/* For a class's `prepare`: adds and prepares the layer that `entry` describes. NULL if it could not. */
+mc_keras_layer *mc_keras_add_child(mc_keras_layer *parent, json_t *entry, const char *folder, bool listed);
+
+/* What --layer makes of a name from the file, with or without its "Package>" prefix; or NULL. */
+const char *mc_keras_builtin_for(const mc_keras_reader *reader, const char *name);
+/* "Dropout" for "Package>Dropout". */
+const char *mc_keras_without_package(const char *name);

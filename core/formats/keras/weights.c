@@ -1,0 +1,275 @@
+#include "core/formats/keras/weights.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/formats/keras/tree.h"
+
+static mc_status fail_mismatch(const mc_keras_layer *layer, const char *amount) {
+    return mc_fail(layer->reader->import->error, MC_INVALID,
+                   "layer '%s' (%.80s): the file has %s weights for it than %s", layer->label, layer->type,
+                   amount,
+                   layer->custom ? "the layer named by --layer has, so it computes something else"
+                                 : "its config calls for; save the model again");
+}
+
+static size_t count_weights(const mc_keras_layer *layer) {
+    if (layer->same_as)
+        return 0;
+    size_t count = (size_t)layer->slot_count;
+    for (const mc_keras_layer *child = layer->first_child; child; child = child->next_sibling)
+        count += count_weights(child);
+    return count;
+}
+
+/* A layer that two nested models share is in both configs, but its weights are stored once. Nothing marks it
+ * as shared, and two copies of a model have equal configs too. So this is tried only when weights are short.
+ */
+static void link_shared_layers(mc_keras_layer *layer, json_t *seen) {
+    for (mc_keras_layer *child = layer->first_child; child; child = child->next_sibling) {
+        const char *address = child->listed ? json_string_value(json_object_get(seen, child->name)) : NULL;
+        mc_keras_layer *earlier = NULL;
+        if (address)
+            memcpy(&earlier, address, sizeof earlier);
+        if (earlier && earlier->class == child->class && json_equal(earlier->config, child->config)) {
+            child->same_as = earlier;
+            continue;
+        }
+        link_shared_layers(child, seen);
+        if (child->listed && !earlier)
+            json_object_set_new(seen, child->name, json_stringn_nocheck((const char *)&child, sizeof child));
+    }
+}
+
+static void share_layers(mc_keras_layer *model) {
+    json_t *seen = json_object();
+    link_shared_layers(model, seen);
+    json_decref(seen);
+}
+
+/* ---- An .h5 file lists the weights of each outermost layer: first all that are trained, then the rest. */
+
+typedef struct {
+    mc_keras_array *next;
+    bool in_order;
+} listing;
+
+static void take(mc_keras_slot *slot, listing *list) {
+    slot->array = list->next++;
+    if (strstr(slot->array->name, "/moving_") && strncmp(slot->name, "moving_", strlen("moving_")) != 0)
+        list->in_order = false;
+}
+
+static void take_own(mc_keras_layer *layer, bool trainable, listing *list) {
+    for (int i = 0; i < layer->slot_count; i++)
+        if (layer->slots[i].trainable == trainable)
+            take(&layer->slots[i], list);
+}
+
+static bool is_frozen(mc_keras_layer *layer) {
+    return !mc_keras_flag(layer, "trainable", true);
+}
+
+/* Keras 2 asks each layer in turn. A frozen one has no trainable weights, and lists them before its others.
+ */
+static void take_like_keras2(mc_keras_layer *layer, bool trainable, listing *list) {
+    if (layer->same_as || (trainable && is_frozen(layer)))
+        return;
+    for (int pass = trainable || is_frozen(layer); pass >= (int)trainable; pass--) {
+        take_own(layer, pass, list);
+        for (mc_keras_layer *child = layer->first_child; child; child = child->next_sibling)
+            take_like_keras2(child, pass, list);
+    }
+}
+
+typedef enum { ALL, TRAINED, UNTRAINED } selection;
+
+/* Keras 3 filters one flat list by each variable's own flag. */
+static void take_like_keras3(mc_keras_layer *layer, selection wanted, listing *list) {
+    if (layer->same_as)
+        return;
+    for (int i = 0; i < layer->slot_count; i++)
+        if (wanted == ALL || (wanted == TRAINED) == (layer->slots[i].trainable && !is_frozen(layer)))
+            take(&layer->slots[i], list);
+    for (mc_keras_layer *child = layer->first_child; child; child = child->next_sibling)
+        take_like_keras3(child, wanted, list);
+}
+
+static mc_status bind_list(mc_keras_layer *layer, mc_keras_array *arrays, size_t count) {
+    if (count_weights(layer) > count)
+        share_layers(layer);
+    if (count_weights(layer) != count)
+        return fail_mismatch(layer, count_weights(layer) > count ? "fewer" : "more");
+    if (count == 0)
+        return MC_OK;
+    listing list = {arrays, true};
+    if (layer->reader->version < MC_KERAS(3, 0)) {
+        take_like_keras2(layer, true, &list);
+        take_like_keras2(layer, false, &list);
+    } else if (is_frozen(layer)) {
+        take_like_keras3(layer, ALL, &list);
+    } else {
+        take_like_keras3(layer, TRAINED, &list);
+        take_like_keras3(layer, UNTRAINED, &list);
+    }
+    if (!list.in_order)
+        return mc_fail(
+            layer->reader->import->error, MC_INVALID,
+            "layer '%s': its weights are not in the order that its `trainable` flags imply; load the model "
+            "in Keras, set model.trainable = True, and save it again",
+            layer->label);
+    return MC_OK;
+}
+
+/* `index` has the position of each owner's first array. */
+static mc_status bind_lists(mc_keras_layer *model, const json_t *index) {
+    const mc_keras_archive *archive = model->reader->archive;
+    for (mc_keras_layer *layer = model->first_child; layer; layer = layer->next_sibling) {
+        const json_t *position = json_object_get(index, layer->name);
+        size_t first = (size_t)json_integer_value(position), end = first;
+        while (position && end < archive->array_count && !strcmp(archive->arrays[end].owner, layer->name))
+            end++;
+        MC_TRY(bind_list(layer, position ? &archive->arrays[first] : NULL, end - first));
+    }
+    return MC_OK;
+}
+
+/* ---- A zip has a folder for each layer, named after its class and numbered, with its weights in vars/. */
+
+typedef struct {
+    char text[2048];
+} path;
+
+static path join(const path *parent, const char *name, size_t length) {
+    path joined;
+    snprintf(joined.text, sizeof joined.text, "%.1700s/%.*s", parent->text, (int)length, name);
+    return joined;
+}
+
+/* Spells a path one way: with slashes, with no underscore before an attribute's name, and from "/layers". */
+static path normalize(const char *name) {
+    static const char old_list[] = "layer_checkpoint_dependencies";
+    path normal = {""};
+    while (*name) {
+        name += strspn(name, "/\\_");
+        size_t length = strcspn(name, "/\\");
+        bool old = length == strlen(old_list) && !strncmp(name, old_list, length);
+        normal = old ? join(&normal, "layers", strlen("layers"))
+                     : join(&normal, name, length < 300 ? length : 300);
+        name += length;
+    }
+    return normal;
+}
+
+static mc_keras_array *find_variable(const mc_keras_layer *layer, const json_t *index, const path *folder,
+                                     int number) {
+    char name[32];
+    int length = snprintf(name, sizeof name, "vars/%d", number);
+    const json_t *position = json_object_get(index, join(folder, name, (size_t)length).text);
+    return json_is_integer(position) ? &layer->reader->archive->arrays[json_integer_value(position)] : NULL;
+}
+
+static mc_status bind_variables(mc_keras_layer *layer, const json_t *index, const path *folder) {
+    int number = 0;
+    for (int i = 0; i < layer->slot_count; i++) {
+        const char *name = layer->slots[i].name, *slash = strchr(name, '/');
+        size_t length = slash ? (size_t)(slash - name) : 0;
+        path own = slash ? join(folder, name, length) : *folder;
+        layer->slots[i].array = find_variable(layer, index, &own, number++);
+        if (!layer->slots[i].array)
+            return fail_mismatch(layer, "fewer");
+        if (i + 1 < layer->slot_count && !strncmp(name, layer->slots[i + 1].name, length))
+            continue;
+        if (find_variable(layer, index, &own, number))
+            return fail_mismatch(layer, "more");
+        number = 0;
+    }
+    return MC_OK;
+}
+
+/* The next folder of the layer's class that holds weights. Versions differ in the numbers that they skip, but
+ * none skips more than two for each layer. `counters` has the next number of each class. */
+static path next_folder(const mc_keras_layer *layer, const json_t *index, const path *list,
+                        json_t *counters) {
+    mc_keras_name class = mc_keras_snake_case(mc_keras_without_package(layer->type));
+    const char *base = class.text + strspn(class.text, "_");
+    json_int_t number = json_integer_value(json_object_get(counters, base));
+    path folder;
+    do {
+        char name[300];
+        int length = number ? snprintf(name, sizeof name, "%s_%lld", base, number)
+                            : snprintf(name, sizeof name, "%s", base);
+        folder = join(list, name, (size_t)length);
+    } while (++number <= 2 * (json_int_t)layer->reader->layer_count && !json_object_get(index, folder.text));
+    json_object_set_new_nocheck(counters, base, json_integer(number));
+    return folder;
+}
+
+static mc_status bind_folder(mc_keras_layer *layer, const json_t *index, const path *folder);
+
+static mc_status bind_child(mc_keras_layer *child, const json_t *index, const path *parent,
+                            json_t *counters) {
+    bool has_weights = count_weights(child) > 0;
+    if (child->same_as || (!has_weights && !child->custom))
+        return MC_OK;
+    path folder = join(parent, child->folder, strlen(child->folder));
+    if (child->listed)
+        folder = next_folder(child, index, &folder, counters);
+    if (!has_weights)
+        return json_object_get(index, folder.text) ? fail_mismatch(child, "more") : MC_OK;
+    return bind_folder(child, index, &folder);
+}
+
+static mc_status bind_folder(mc_keras_layer *layer, const json_t *index, const path *folder) {
+    MC_TRY(bind_variables(layer, index, folder));
+    json_t *counters = json_object();
+    mc_status status = counters ? MC_OK : mc_fail_memory(layer->reader->import->error);
+    for (mc_keras_layer *child = layer->first_child; child && status == MC_OK; child = child->next_sibling)
+        status = bind_child(child, index, folder, counters);
+    json_decref(counters);
+    return status;
+}
+
+/* `index` has the position of each array under its path, and an entry for each folder above it. */
+static mc_status bind_folders(mc_keras_layer *model, const json_t *index) {
+    const path root = {""};
+    mc_status status = bind_folder(model, index, &root);
+    if (status != MC_INVALID)
+        return status;
+    /* Sharing must account for every array, or it has taken a copy for the same layer. */
+    share_layers(model);
+    if (count_weights(model) != model->reader->archive->array_count)
+        return status;
+    status = bind_folder(model, index, &root);
+    if (status == MC_OK)
+        *model->reader->import->error = (mc_error){0};
+    return status;
+}
+
+static bool index_path(json_t *index, const char *name, size_t position) {
+    path normal = normalize(name);
+    bool added = json_object_set_new_nocheck(index, normal.text, json_integer((json_int_t)position)) == 0;
+    for (char *slash; added && (slash = strrchr(normal.text, '/'));) {
+        *slash = '\0';
+        if (json_object_get(index, normal.text))
+            break;
+        added = json_object_set_new_nocheck(index, normal.text, json_true()) == 0;
+    }
+    return added;
+}
+
+mc_status mc_keras_bind_weights(mc_keras_layer *model) {
+    const mc_keras_archive *archive = model->reader->archive;
+    json_t *index = json_object();
+    bool indexed = index != NULL;
+    for (size_t i = archive->array_count; indexed && i-- > 0;)
+        indexed = archive->zipped ? index_path(index, archive->arrays[i].name, i)
+                                  : json_object_set_new_nocheck(index, archive->arrays[i].owner,
+                                                                json_integer((json_int_t)i)) == 0;
+    mc_status status = !indexed          ? mc_fail_memory(model->reader->import->error)
+                       : archive->zipped ? bind_folders(model, index)
+                                         : bind_lists(model, index);
+    json_decref(index);
+    return status;
+}
