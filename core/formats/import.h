@@ -21,6 +21,8 @@ typedef struct {
     mc_shape shape; /* of its output, batch axis included */
 } mc_layer;
 
+void mc_layers_free(mc_layer *layers, size_t count);
+
 typedef struct {
     /* Given. */
     const mc_load_options *options;
@@ -38,6 +40,7 @@ typedef struct {
     mc_names classes, features;
 
     /* Kept by the functions below. */
+    const char *format;
     mc_layer *layers;
     size_t layer_count;
     bool *dropouts_placed; /* for each of options->dropouts */

@@ -102,7 +102,7 @@ typedef enum {
 } mc_softmax_kind;
 mc_value mc_graph_softmax(mc_graph *graph, mc_value x, int axis, mc_softmax_kind kind);
 
-/* (x - mean) / sqrt(variance + epsilon) over the axes from `first_axis` on, which must not be open. */
+/* (x - mean) / sqrt(variance + epsilon) over the axes from `first_axis` on. */
 mc_value mc_graph_layer_norm(mc_graph *graph, mc_value x, int first_axis, float epsilon);
 /* (x - mean) / sqrt(variance + epsilon) * scale + offset. The four are constants that broadcast against x;
  * scale and offset are optional. */

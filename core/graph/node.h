@@ -1,0 +1,99 @@
+/* The inside of a graph, for operators, passes and the planner. Readers use graph.h. */
+#pragma once
+
+#include "core/base/names.h"
+#include "core/graph/graph.h"
+
+enum { MC_MAX_INPUTS = 8 };
+
+typedef struct mc_op mc_op;
+
+/* A constant's values, which its reshapes share. MC_SLACK zeros follow them. */
+typedef struct {
+    size_t references;
+    float *values;
+} mc_storage;
+
+/* Dropout on a node's first input. */
+typedef struct {
+    float rate; /* 0 for none */
+    uint32_t site;
+    mc_dropout_kind kind;
+    unsigned shared_axes;
+} mc_dropout;
+
+typedef struct {
+    const mc_op *op;
+    mc_value inputs[MC_MAX_INPUTS]; /* an optional one may be MC_NO_VALUE */
+    mc_shape shape;
+    const char *label;
+    mc_storage *constant;
+    mc_dropout dropout;
+    uint32_t uses; /* never fewer than the nodes that read it, plus one for the graph's output */
+    union {
+        mc_activation activation;
+        mc_binary_kind binary;
+        mc_softmax_kind softmax;
+        int order[MC_MAX_RANK];
+        struct {
+            mc_window window;
+            float low, high;        /* a product's output is clamped to these */
+            mc_reduction reduction; /* of a pool */
+        } filter;
+        struct {
+            mc_reduction kind;
+            int first, end;
+        } reduce;
+        struct {
+            mc_shape target;
+            bool copies_open; /* its open axes take the input's in order, and not the remainder */
+            unsigned open_inputs;
+        } reshape;
+        struct {
+            int axis;
+            int64_t start, end, step;
+        } slice;
+        struct {
+            int axis;
+            int64_t before, after;
+            float value;
+        } pad;
+        struct {
+            int axis;
+            bool wraps; /* a gather's ids may count from the end */
+        } along;
+        struct {
+            int first_axis;
+            float epsilon;
+        } norm;
+        mc_recurrent recurrent; /* but for its values, which are among the inputs */
+    } as;
+} mc_node;
+
+struct mc_graph {
+    mc_node *nodes; /* by value, so nodes[0] is unused; adding a node may move them */
+    mc_value count; /* one more than the last value */
+    size_t capacity;
+    mc_value input, output;
+    uint32_t site_count;
+    size_t given_bytes, derived_bytes; /* of constants */
+    mc_names labels;
+    const char *label;
+    mc_status status;
+    mc_error *error;
+};
+
+/* Infers the node's shape, and adds it or the constant that it comes to. */
+mc_value mc_graph_add(mc_graph *graph, mc_node node);
+/* The shape of the node's output, checked against the limits. An absent input's shape is NULL. */
+mc_status mc_node_infer(const mc_node *node, const mc_shape *const *inputs, mc_shape *shape, mc_error *error);
+/* Puts the layer's name before the message. */
+mc_status mc_error_at_layer(mc_error *error, const char *label);
+
+/* Turns an axis that may count from the end into one that doesn't; else fails the graph and returns false. */
+bool mc_graph_axis(mc_graph *graph, mc_value x, int *axis);
+/* Drops a constant's hold on its values. */
+void mc_node_release(mc_node *node);
+
+/* Deletes what the output does not need, puts inputs before their readers and counts uses. Values change. */
+void mc_graph_compact(mc_graph *graph);

@@ -1,0 +1,30 @@
+/* Cycles that each way of computing a product takes for one row, with `vectors` vectors of columns. The
+ * constants were fitted on an AMD Zen 3; only the comparisons between them matter. */
+#pragma once
+
+#include <stddef.h>
+
+enum { MC_CYCLES_PER_US = 3000 };
+
+static inline float mc_larger(float a, float b) {
+    return a > b ? a : b;
+}
+
+/* Fewer than four rows wait for the weights to arrive, and not for the multiply-adds. */
+static inline float mc_dense_cycles(float depth, float vectors, float rows) {
+    return depth * mc_larger(0.7F, vectors * mc_larger(0.53F, 1.5F / rows));
+}
+
+static inline float mc_sparse_cycles(float depth, float nonzero, float vectors, float rows) {
+    float per_unit = mc_larger(4, vectors * mc_larger(0.85F, 1.8F / rows));
+    return 30 + 0.3F * depth + nonzero * per_unit + 2 * vectors;
+}
+
+static inline float mc_subtract_cycles(float nonzero, float rate, float vectors, float rows) {
+    float per_unit = rate * mc_larger(3, 0.55F * vectors) + 1.5F * vectors / rows;
+    return nonzero * per_unit + (nonzero / 64 + 0.5F) * (14 + 2 * vectors);
+}
+
+static inline float mc_lookup_cycles(float nonzero, float vectors, float rows) {
+    return (nonzero + 8) * mc_larger(2, vectors) * (0.16F + 4.5F / rows);
+}

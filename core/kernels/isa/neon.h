@@ -1,0 +1,34 @@
+/* 64-bit ARM. vector.h describes the vocabulary. */
+#pragma once
+
+#include <arm_neon.h>
+
+#define KERNEL(name) mc_##name##_neon
+#define ISA_NAME "neon"
+#define LANES 4
+#include "core/kernels/isa/types.h"
+
+INLINE vec vfma(vec a, vec b, vec c) {
+    return vfmaq_f32(c, a, b);
+}
+
+INLINE vec vmax(vec a, vec b) {
+    return vmaxq_f32(a, b);
+}
+
+INLINE vec vmin(vec a, vec b) {
+    return vminq_f32(a, b);
+}
+
+INLINE vec vsqrt(vec x) {
+    return vsqrtq_f32(x);
+}
+
+INLINE bool vany(uvec x) {
+    return vmaxvq_u32(x) != 0;
+}
+
+INLINE unsigned nonzero_byte(const float *x) {
+    ivec bits = ((vload(x) != 0) & (ivec){1, 2, 4, 8}) | ((vload(x + 4) != 0) & (ivec){16, 32, 64, 128});
+    return (unsigned)vaddvq_s32(bits);
+}

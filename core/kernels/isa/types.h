@@ -1,0 +1,35 @@
+/* The vector types for LANES lanes, and what the compiler's vector extension does well on any CPU. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#ifndef LANES
+#define LANES 4
+#endif
+
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 16")
+
+typedef float vec __attribute__((vector_size(4 * LANES)));
+typedef int32_t ivec __attribute__((vector_size(4 * LANES)));
+typedef uint32_t uvec __attribute__((vector_size(4 * LANES)));
+typedef float unaligned_vec __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
+
+INLINE vec vload(const float *from) {
+    return *(const unaligned_vec *)from;
+}
+
+INLINE void vstore(float *to, vec x) {
+    *(unaligned_vec *)to = x;
+}
+
+INLINE vec vsplat(float x) {
+    return x - (vec){0};
+}
+
+/* `where` is the result of a comparison: all ones or all zeros in each lane. */
+INLINE vec vselect(ivec where, vec yes, vec no) {
+    return (vec)((where & (ivec)yes) | (~where & (ivec)no));
+}

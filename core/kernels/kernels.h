@@ -1,0 +1,160 @@
+/* The inner loops. simd/ is one source, compiled once for each instruction set in isa/.
+ *
+ * The contract of every kernel:
+ * - It may READ up to MC_SLACK floats past the end of any array, masks included. It writes only its result.
+ * - It allocates nothing and keeps nothing, so any thread may call it.
+ * - A NaN in its input reaches its output.
+ * - Bit i of a mask is bit i % 8 of byte i / 8, and is 1 for a unit that is kept. */
+#pragma once
+
+#include "core/graph/graph.h"
+
+enum {
+    MC_SLACK = 64,
+    MC_MAX_ROWS = 128, /* in one call of a product */
+};
+
+/* A [depth][columns] matrix, cut into panels two vectors wide: [panel][depth][2 * lanes], zero-padded. */
+typedef struct {
+    float *panels;
+    float *row_peaks; /* [depth]: the largest magnitude in each row */
+    size_t depth, columns, panel_stride;
+} mc_weights;
+
+/* Row r of `out` becomes clamp(scale * (row r of the input times the weights) + bias, low, high). */
+typedef struct {
+    const mc_weights *weights;
+    const float *bias; /* or NULL */
+    float scale, low, high;
+    float *out;
+    size_t out_stride, rows;
+} mc_product;
+
+/* An input row is `count` pieces of `length` floats, at these offsets from the row's address. */
+typedef struct {
+    const size_t *offsets;
+    size_t count, length;
+} mc_pieces;
+
+/* One row's mask: the bits from `first` on. */
+typedef struct {
+    const uint8_t *bits; /* NULL keeps every unit */
+    size_t first;
+} mc_row_mask;
+
+/* Consecutive inputs that meet consecutive mask bits and weight rows. */
+typedef struct {
+    const float *values;
+    size_t first_bit, first_row, length;
+} mc_run;
+
+/* One input row that every sample thins with its own mask. */
+typedef struct {
+    const mc_run *runs;
+    size_t run_count;
+    const uint8_t *const *masks; /* one for each row of the product */
+    const float *full;           /* [columns]: the unthinned row times the weights */
+    float rate;
+} mc_thinned;
+
+/* rows x columns values of an operand; a stride of 0 repeats. */
+typedef struct {
+    const float *data;
+    size_t row_stride;
+    bool repeats; /* along a row */
+} mc_plane;
+
+/* A window over one channels-last image, with its padding worked out. Index 0 is the height. */
+typedef struct {
+    size_t in[2], out[2], size[2], stride[2], dilation[2], before[2], after[2], channels;
+} mc_geometry;
+
+/* One step of a recurrent layer for `rows` sequences. Every array but `input` is dense. */
+typedef struct {
+    mc_cell cell;
+    mc_activation activation, gate_activation;
+    bool reset_after;
+    size_t rows, units;
+    const float *const *input; /* for each row, the input's product: [gates * units]; NULL skips the row */
+    const float *recurrent;    /* the state's product: [rows][gates * units] */
+    float *state, *memory;     /* [rows][units]; the memory is an LSTM's cell state */
+} mc_cell_step;
+
+/* Random words for `quads` groups of four samples. Sample 4 q + i gets the `words` words at
+ * out[i * plane + q * words]; a plane has room for quads * words + MC_SLACK. */
+typedef struct {
+    uint64_t seed, line;
+    uint32_t site, first_quad;
+    size_t quads, words, plane;
+    float rate;
+    uint32_t *out;
+} mc_noise;
+
+typedef enum {
+    MC_HEAD_VALUES,
+    MC_HEAD_SOFTMAX,
+    MC_HEAD_BINARY, /* one logit, answered as two classes */
+    MC_HEAD_SIGMOIDS,
+} mc_head;
+
+/* The outputs of `rows` samples, an entry at a time: entry e of row r is at [e * stride + r]. */
+typedef struct {
+    size_t rows, entries, stride; /* the stride is a multiple of 16, no less than `rows` */
+    float *values;
+    float *entropies; /* one entry for classes, `entries` for sigmoids */
+    int32_t *classes; /* [rows], for classes */
+} mc_outputs;
+
+typedef struct {
+    const char *name;
+    size_t lanes;
+
+    /* The two give the same bits: each sums a column in the order of the weights' rows. */
+    void (*dense)(const mc_product *product, const float *const *rows, const mc_pieces *pieces);
+    /* Visits the units that are kept and not zero, expected to be `density` of all. `lists` has room for
+     * mc_sparse_list_bytes(depth). */
+    void (*sparse)(const mc_product *product, const float *const *rows, const mc_row_mask *masks,
+                   float density, void *lists);
+    void (*thinned)(const mc_product *product, const mc_thinned *input);
+    size_t (*count_nonzero)(const float *x, size_t count);
+
+    /* `out` may be `x` in these. */
+    void (*activate)(mc_activation activation, const float *x, size_t count, float *out);
+    void (*binary)(mc_binary_kind kind, mc_plane a, mc_plane b, size_t rows, size_t columns, float *out);
+    void (*drop)(const float *x, mc_row_mask mask, float scale, size_t count, float *out);
+    void (*softmax)(const float *x, size_t count, bool logarithm, float *out);
+    void (*layer_norm)(const float *x, size_t count, float epsilon, float *out);
+
+    /* x[count][inner] to out[inner]. */
+    void (*reduce)(mc_reduction kind, const float *x, size_t count, size_t inner, float *out);
+    void (*pool)(const mc_geometry *window, mc_reduction kind, bool count_padding, const float *x,
+                 float *out);
+    /* The weights are [size[0]][size[1]][channels]. */
+    void (*depthwise)(const mc_geometry *window, const float *weights, const float *x, float *out);
+
+    void (*cell)(const mc_cell_step *step);
+    /* A GRU's state times its reset gate, [rows][units], for a layer without reset_after. */
+    void (*reset_state)(const mc_cell_step *step, float *out);
+
+    void (*bernoulli)(const mc_noise *noise);
+    /* Each word is a float from N(1, rate / (1 - rate)). */
+    void (*gaussian)(const mc_noise *noise);
+
+    /* Turns rows of the graph's output into answers. Returns the first row that is not finite, or `rows`. */
+    size_t (*head)(mc_head head, const float *x, const mc_outputs *outputs);
+    /* The mean of x, and the sum of squares about it. */
+    void (*moments)(const float *x, size_t count, double *mean, double *squares);
+} mc_kernels;
+
+/* The best kernels for this CPU, or those that the environment variable MCD_KERNELS names. */
+mc_status mc_kernels_select(const mc_kernels **kernels, mc_error *error);
+/* The index-th best that this CPU can run, or NULL. The last is mc_kernels_portable. */
+const mc_kernels *mc_kernels_available(size_t index);
+extern const mc_kernels mc_kernels_portable;
+
+/* `sparse` lists at most this many units of a row at a time. */
+enum { MC_MAX_LIST = 1024 };
+
+static inline size_t mc_sparse_list_bytes(size_t depth) {
+    return MC_MAX_ROWS * ((depth < MC_MAX_LIST ? depth : MC_MAX_LIST) + 16) * sizeof(uint16_t);
+}

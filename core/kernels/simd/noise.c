@@ -1,0 +1,102 @@
+/* Masks, from the counter-based generator Threefry-4x32-12 (Salmon and others, 2011), a counter a lane.
+ *
+ *   key     = (seed's low half, seed's high half, site, digit)
+ *   counter = (word, sample / 4, line's low half, line's high half)
+ *
+ * Output sample % 4 holds one binary digit of a uniform number for each of the word's 32 units, and a unit
+ * is dropped when its number is below the rate. Digits are drawn only until all the comparisons are decided:
+ * two at rate 0.25, and about eleven at most. */
+#include <Random123/threefry.h>
+
+#include "core/kernels/simd/functions.h"
+
+INLINE void mix(uvec *a, uvec *b, int rotation) {
+    *a += *b;
+    *b = (*b << rotation | *b >> (32 - rotation)) ^ *a;
+}
+
+INLINE void threefry(const mc_noise *noise, uint32_t digit, uvec word, uvec quad, uvec x[4]) {
+    static const int rotations[8][2] = {{R_32x4_0_0, R_32x4_0_1}, {R_32x4_1_0, R_32x4_1_1},
+                                        {R_32x4_2_0, R_32x4_2_1}, {R_32x4_3_0, R_32x4_3_1},
+                                        {R_32x4_4_0, R_32x4_4_1}, {R_32x4_5_0, R_32x4_5_1},
+                                        {R_32x4_6_0, R_32x4_6_1}, {R_32x4_7_0, R_32x4_7_1}};
+    uint32_t key[5] = {(uint32_t)noise->seed, (uint32_t)(noise->seed >> 32), noise->site, digit};
+    key[4] = SKEIN_KS_PARITY32 ^ key[0] ^ key[1] ^ key[2] ^ key[3];
+    x[0] = word + key[0];
+    x[1] = quad + key[1];
+    x[2] = (uvec){0} + ((uint32_t)noise->line + key[2]);
+    x[3] = (uvec){0} + ((uint32_t)(noise->line >> 32) + key[3]);
+    UNROLLED for (uint32_t round = 0; round < 12; round++) {
+        mix(&x[0], &x[round % 2 ? 3 : 1], rotations[round % 8][0]);
+        mix(&x[2], &x[round % 2 ? 1 : 3], rotations[round % 8][1]);
+        if (round % 4 == 3) {
+            uint32_t injection = round / 4 + 1;
+            UNROLLED for (uint32_t i = 0; i < 4; i++) {
+                x[i] += key[(injection + i) % 5] + (i == 3 ? injection : 0);
+            }
+        }
+    }
+}
+
+INLINE void draw_bits(const mc_noise *noise, uint32_t threshold, uvec word, uvec quad, uvec kept[4]) {
+    uvec undecided[4];
+    UNROLLED for (int i = 0; i < 4; i++) {
+        kept[i] = undecided[i] = ~(uvec){0};
+    }
+    for (uint32_t digit = 0; threshold; digit++, threshold <<= 1) {
+        uvec random[4], rate_digit = (uvec){0} - (threshold >> 31);
+        threefry(noise, digit, word, quad, random);
+        UNROLLED for (int i = 0; i < 4; i++) {
+            uvec decided = undecided[i] & (random[i] ^ rate_digit);
+            kept[i] ^= decided & rate_digit;
+            undecided[i] ^= decided;
+        }
+        if (digit >= 9 && !vany(undecided[0] | undecided[1] | undecided[2] | undecided[3]))
+            break;
+    }
+}
+
+/* Strictly between 0 and 1. */
+INLINE vec uniform(uvec random) {
+    return (__builtin_convertvector((ivec)(random >> 9), vec) + 0.5F) * 0x1p-23F;
+}
+
+/* Box and Muller's transform, with digit 0 for the radius and digit 1 for the angle. */
+INLINE void draw_factors(const mc_noise *noise, uvec word, uvec quad, uvec factors[4]) {
+    float variance = noise->rate / (1 - noise->rate);
+    uvec radii[4], angles[4];
+    threefry(noise, 0, word, quad, radii);
+    threefry(noise, 1, word, quad, angles);
+    UNROLLED for (int i = 0; i < 4; i++) {
+        vec radius = vsqrt(-2 * variance * vlog_normal(uniform(radii[i])));
+        factors[i] = (uvec)vfma(radius, vsin_half_turn((uniform(angles[i]) - 0.5F) * (float)M_PI), vsplat(1));
+    }
+}
+
+INLINE void fill(bool gaussian, const mc_noise *shared) {
+    const mc_noise noise = *shared; /* a copy that the stores can't alias */
+    uint32_t words = (uint32_t)noise.words, threshold = (uint32_t)((double)noise.rate * 0x1p32);
+    uvec word = (uvec)vlanes() % words, quad = (uvec)vlanes() / words + noise.first_quad;
+    for (size_t at = 0; at < noise.quads * noise.words; at += LANES) {
+        uvec drawn[4];
+        if (gaussian)
+            draw_factors(&noise, word, quad, drawn);
+        else
+            draw_bits(&noise, threshold, word, quad, drawn);
+        UNROLLED for (size_t i = 0; i < 4; i++) {
+            vstore((float *)(noise.out + i * noise.plane + at), (vec)drawn[i]);
+        }
+        word += LANES % words;
+        uvec wrapped = (uvec)((ivec)word >= (int32_t)words);
+        word -= wrapped & words;
+        quad += LANES / words - wrapped;
+    }
+}
+
+void KERNEL(bernoulli)(const mc_noise *noise) {
+    fill(false, noise);
+}
+
+void KERNEL(gaussian)(const mc_noise *noise) {
+    fill(true, noise);
+}

@@ -1,0 +1,29 @@
+/* Declares this instruction set's kernels, each with the type of its field in mc_kernels. */
+#pragma once
+
+#include "core/kernels/kernels.h"
+
+#ifndef KERNEL
+#include "core/kernels/isa/portable.h"
+#endif
+
+#define DECLARE_KERNEL(name) extern __typeof__(*((mc_kernels *)0)->name) KERNEL(name)
+
+DECLARE_KERNEL(dense);
+DECLARE_KERNEL(sparse);
+DECLARE_KERNEL(thinned);
+DECLARE_KERNEL(count_nonzero);
+DECLARE_KERNEL(activate);
+DECLARE_KERNEL(binary);
+DECLARE_KERNEL(drop);
+DECLARE_KERNEL(softmax);
+DECLARE_KERNEL(layer_norm);
+DECLARE_KERNEL(reduce);
+DECLARE_KERNEL(pool);
+DECLARE_KERNEL(depthwise);
+DECLARE_KERNEL(cell);
+DECLARE_KERNEL(reset_state);
+DECLARE_KERNEL(bernoulli);
+DECLARE_KERNEL(gaussian);
+DECLARE_KERNEL(head);
+DECLARE_KERNEL(moments);

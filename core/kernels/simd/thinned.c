@@ -1,0 +1,210 @@
+/* The product of ONE input row, thinned by a different mask for each sample.
+ *
+ * Zeros are set aside first, and the remaining live units are cut into words of 64. Each unit's value times
+ * its weight row, its term, is the same in all samples, so a sample only adds terms, in one of two ways:
+ *
+ * - Subtract: start from the full product and take away the dropped terms. That is `rate` of the work.
+ * - Look up: tabulate the 16 sums of every four terms, and add one entry for each four mask bits. That is a
+ *   quarter of the work at any rate, has no branch to mispredict, and can't cancel. */
+#include <math.h>
+
+#include "core/kernels/costs.h"
+#include "core/kernels/simd/tile.h"
+
+enum { WORD = 64, MAX_WORDS = 8, MAX_LIVE = WORD * MAX_WORDS, PIECE = 56 };
+
+/* Up to MAX_LIVE live units. Bit i of kept[w][r] says whether sample r keeps unit WORD w + i. */
+typedef struct {
+    size_t count;
+    bool first, last; /* among the batches of this product */
+    float values[MAX_LIVE];
+    uint32_t rows[MAX_LIVE];
+    uint64_t kept[MAX_WORDS][MC_MAX_ROWS];
+} batch;
+
+INLINE vec load_term(const mc_weights *weights, const batch *live, size_t unit, size_t column, size_t v) {
+    const float *row = tile_weights(weights, column) + (size_t)live->rows[unit] * PANEL;
+    return live->values[unit] * load_weights(row, weights->panel_stride, v);
+}
+
+INLINE void subtract_word(size_t vectors, const mc_product *shared, const batch *live, const float *full,
+                          size_t word, size_t column, vec *terms) {
+    const mc_product product = *shared; /* a copy that the stores can't alias */
+    size_t units = mc_size_min(WORD, live->count - word * WORD), columns = product.weights->columns - column;
+    for (size_t i = 0; i < units; i++) {
+        UNROLLED for (size_t v = 0; v < vectors; v++) {
+            terms[i * vectors + v] = -load_term(product.weights, live, word * WORD + i, column, v);
+        }
+    }
+    bool first = live->first && word == 0, last = live->last && (word + 1) * WORD >= live->count;
+    uint64_t all = units == WORD ? UINT64_MAX : ((uint64_t)1 << units) - 1;
+    for (size_t r = 0; r < product.rows; r++) {
+        float *out = product.out + r * product.out_stride + column;
+        vec sums[MAX_TILE];
+        load_tile(vectors, first ? full + column : out, sums);
+        for (uint64_t dropped = ~live->kept[word][r] & all; dropped; dropped &= dropped - 1) {
+            const vec *term = terms + (size_t)__builtin_ctzll(dropped) * vectors;
+            UNROLLED for (size_t v = 0; v < vectors; v++) {
+                sums[v] += term[v];
+            }
+        }
+        if (last)
+            finish_tile(vectors, &product, column, sums);
+        store_tile(vectors, sums, columns, out);
+    }
+}
+
+static void subtract(const mc_product *product, const batch *live, const float *full) {
+    vec terms[WORD * MAX_TILE];
+    size_t columns = product->weights->columns;
+    for (size_t column = 0, vectors; column < columns; column += vectors * LANES) {
+        vectors = tile_vectors(columns - column);
+        for (size_t word = 0; word == 0 || word * WORD < live->count; word++)
+            WITH_TILE(vectors, subtract_word, product, live, full, word, column, terms);
+    }
+}
+
+/* table[bits] becomes the sum of those of the four terms from `unit` on that `bits` selects. */
+INLINE void tabulate(const mc_weights *weights, const batch *live, size_t unit, size_t column,
+                     vec table[16][2]) {
+    UNROLLED for (size_t v = 0; v < 2; v++) {
+        vec terms[4];
+        UNROLLED for (size_t i = 0; i < 4; i++) {
+            terms[i] = load_term(weights, live, unit + i, column, v);
+        }
+        vec low[4] = {vsplat(0), terms[0], terms[1], terms[0] + terms[1]};
+        vec high[4] = {vsplat(0), terms[2], terms[3], terms[2] + terms[3]};
+        UNROLLED for (size_t bits = 0; bits < 16; bits++) {
+            table[bits][v] = bits < 4   ? low[bits]
+                             : bits % 4 ? low[bits % 4] + high[bits / 4]
+                                        : high[bits / 4];
+        }
+    }
+}
+
+INLINE void look_up_word(size_t nibbles, const mc_product *shared, const batch *live, size_t word,
+                         size_t column, vec tables[WORD / 4][16][2]) {
+    const mc_product product = *shared; /* a copy that the stores can't alias */
+    size_t columns = product.weights->columns - column;
+    bool first = live->first && word == 0, last = live->last && (word + 1) * WORD >= live->count;
+    for (size_t r = 0; r < product.rows; r++) {
+        float *out = product.out + r * product.out_stride + column;
+        uint64_t kept = live->kept[word][r];
+        vec halves[2][2]; /* two chains of additions hide their latency */
+        UNROLLED for (size_t i = 0; i < nibbles; i++) {
+            const vec *entry = tables[i][kept >> 4 * i & 15];
+            UNROLLED for (size_t v = 0; v < 2; v++) {
+                halves[i % 2][v] = i < 2 ? entry[v] : halves[i % 2][v] + entry[v];
+            }
+        }
+        vec sums[2] = {halves[0][0] + halves[1][0], halves[0][1] + halves[1][1]};
+        if (!first) {
+            sums[0] += vload(out);
+            sums[1] += vload(out + LANES);
+        }
+        if (last)
+            finish_tile(2, &product, column, sums);
+        store_tile(2, sums, columns, out);
+    }
+}
+
+static void look_up(const mc_product *product, batch *live) {
+    size_t padded = mc_size_max(16, mc_round_up(live->count, 16));
+    for (size_t unit = live->count; unit < padded; unit++) {
+        live->values[unit] = 0;
+        live->rows[unit] = 0;
+    }
+    _Alignas(64) vec tables[WORD / 4][16][2];
+    for (size_t column = 0; column < product->weights->columns; column += PANEL) {
+        for (size_t word = 0; word * WORD < padded; word++) {
+            size_t nibbles = mc_size_min(WORD, padded - word * WORD) / 4;
+            for (size_t i = 0; i < nibbles; i++)
+                tabulate(product->weights, live, word * WORD + 4 * i, column, tables[i]);
+            UNROLLED for (size_t known = 4; known <= WORD / 4; known += 4) {
+                if (nibbles == known)
+                    look_up_word(known, product, live, word, column, tables);
+            }
+        }
+    }
+}
+
+/* How many units have a term that may exceed `floor`; also finds the largest such bound. */
+INLINE float count_terms(const mc_thinned *input, const mc_weights *weights, float floor, float *peak) {
+    vec counts = vsplat(0), peaks = vsplat(0);
+    for (const mc_run *run = input->runs; run < input->runs + input->run_count; run++) {
+        for (size_t i = 0; i < run->length; i += LANES) {
+            vec bound = vabs(vload(run->values + i)) * vload(weights->row_peaks + run->first_row + i);
+            bound = vfirst(bound, run->length - i, 0);
+            counts += (vec)((bound > floor) & (ivec)vsplat(1));
+            peaks = vmax(bound, peaks);
+        }
+    }
+    *peak = vpeak(peaks);
+    return vsum(counts);
+}
+
+/* Subtraction leaves a rounding error in proportion to the largest term, even in a sample that dropped it.
+ * That is harmless only if no sample is likely, in 2^24, to drop all the terms of about that size. */
+static bool should_subtract(const mc_product *product, const mc_thinned *input) {
+    float peak, live = count_terms(input, product->weights, 0, &peak), rows = (float)product->rows;
+    float vectors = (float)mc_ceil_div(product->weights->columns, LANES);
+    if (mc_subtract_cycles(live, input->rate, vectors, rows) > mc_lookup_cycles(live, vectors, rows))
+        return false;
+    return peak < 1e30F && count_terms(input, product->weights, peak / 16, &peak) * -log2f(input->rate) >= 24;
+}
+
+/* Moves the units that `which` selects, from `offset` in the run on, into the batch until a word is full.
+ * Returns those that are left. */
+static uint64_t take_units(batch *live, const mc_run *run, size_t offset, uint64_t which,
+                           const uint8_t *const *masks, size_t rows) {
+    uint64_t *kept = live->kept[live->count / WORD], left = which;
+    size_t count = live->count, shift = count % WORD, end = count - shift + WORD;
+    for (; left && count < end; left &= left - 1, count++) {
+        size_t unit = offset + (size_t)__builtin_ctzll(left);
+        live->values[count] = run->values[unit];
+        live->rows[count] = (uint32_t)(run->first_row + unit);
+    }
+    live->count = count;
+    size_t first_bit = run->first_bit + offset;
+    if (shift == 0) {
+        for (size_t r = 0; r < rows; r++)
+            kept[r] = gather_bits(load_bits(masks[r], first_bit), which ^ left);
+    } else {
+        for (size_t r = 0; r < rows; r++)
+            kept[r] |= gather_bits(load_bits(masks[r], first_bit), which ^ left) << shift;
+    }
+    return left;
+}
+
+static void add_batch(const mc_product *product, batch *live, const float *subtract_from) {
+    if (subtract_from)
+        subtract(product, live, subtract_from);
+    else
+        look_up(product, live);
+    live->first = false;
+    live->count = 0;
+}
+
+void KERNEL(thinned)(const mc_product *product, const mc_thinned *input) {
+    const float *subtract_from = should_subtract(product, input) ? input->full : NULL;
+    batch live;
+    live.count = 0;
+    live.first = true;
+    live.last = false;
+    memset(live.kept[0], 0, product->rows * sizeof(uint64_t));
+    for (const mc_run *run = input->runs; run < input->runs + input->run_count; run++) {
+        for (size_t offset = 0; offset < run->length; offset += PIECE) {
+            size_t length = mc_size_min(PIECE, run->length - offset);
+            uint64_t which = 0;
+            for (size_t i = 0; i < length; i += 8)
+                which |= (uint64_t)nonzero_byte(run->values + offset + i) << i;
+            for (which &= ((uint64_t)1 << length) - 1; which;) {
+                if (live.count == MAX_LIVE)
+                    add_batch(product, &live, subtract_from);
+                which = take_units(&live, run, offset, which, input->masks, product->rows);
+            }
+        }
+    }
+    live.last = true;
+    add_batch(product, &live, subtract_from);
+}

@@ -1,0 +1,19 @@
+/* The inside of a model, for the sampler and for tests that build their own graphs. */
+#pragma once
+
+#include "core/model/model.h"
+#include "core/plan/plan.h"
+
+struct mc_model {
+    mc_model_info info;
+    mc_plan plan;
+    mc_head head;
+    /* What `info` points to. */
+    char *name, *refusal;
+    mc_layer *layers;
+    mc_site *sites;
+    mc_step_info *steps;
+};
+
+/* Makes a model of an import whose graph is finished, and takes from the import what it keeps. */
+mc_status mc_model_build(mc_import *import, const char *name, const mc_kernels *kernels, mc_model **model);

@@ -1,0 +1,100 @@
+/* A dense layer on the last axis. It picks a kernel by the zeros that it meets. */
+#include "core/base/sizes.h"
+#include "core/kernels/costs.h"
+#include "core/ops/linear.h"
+
+static mc_status infer(const mc_node *node, const mc_shape *const *in, mc_shape *out, mc_error *error) {
+    (void)node;
+    int64_t width = in[0]->dims[in[0]->rank - 1];
+    if (width != in[1]->dims[0] && width != MC_OPEN)
+        return mc_fail(error, MC_INVALID, "an input of shape %s does not fit weights of shape %s",
+                       mc_shape_format(in[0]).text, mc_shape_format(in[1]).text);
+    out->dims[out->rank - 1] = in[1]->dims[1];
+    return MC_OK;
+}
+
+static mc_work measure(const mc_call *call) {
+    size_t depth = call->weights->depth;
+    size_t staged = call->node->dropout.rate > 0 ? (mc_linear_chunk(call, SIZE_MAX) + 6) * depth : 0;
+    return (mc_work){mc_linear_cycles(call),
+                     mc_size_max(mc_sparse_list_bytes(depth), staged * sizeof(float))};
+}
+
+static void multiply_dense(const mc_call *call, mc_product product, const float **rows,
+                           const mc_row_mask *masks) {
+    size_t depth = call->weights->depth, start = 0;
+    for (size_t left = product.rows; left; left -= product.rows) {
+        product.rows = mc_linear_chunk(call, left);
+        for (size_t r = 0; call->masks && r < product.rows; r++) {
+            float *staged = (float *)call->scratch + r * depth;
+            call->kernels->drop(rows[r], masks[r], 1, depth, staged);
+            rows[r] = staged;
+        }
+        call->kernels->dense(&product, rows, &(mc_pieces){&start, 1, depth});
+        product.out += product.rows * product.out_stride;
+        rows += product.rows;
+        masks += product.rows;
+    }
+}
+
+/* The two kernels give the same bits, so a glance at two rows is enough to choose. */
+static void multiply(const mc_call *call, mc_product product, const float **rows, const mc_row_mask *masks) {
+    size_t units = call->weights->depth, last = product.rows - 1;
+    float live = (float)call->kernels->count_nonzero(rows[last / 2], units);
+    if (last)
+        live = (live + (float)call->kernels->count_nonzero(rows[last], units)) / 2;
+    if (call->masks)
+        live *= 1 - call->node->dropout.rate;
+    float depth = (float)units, vectors = mc_linear_vectors(call), count = (float)product.rows;
+    if (mc_sparse_cycles(depth, live, vectors, count) <
+        mc_dense_cycles(depth, vectors, count) + (call->masks ? depth / 6 : 0))
+        call->kernels->sparse(&product, rows, masks, live / depth, call->scratch);
+    else
+        multiply_dense(call, product, rows, masks);
+}
+
+static void multiply_each(const mc_call *call, size_t positions) {
+    size_t depth = call->weights->depth, row = 0, position = 0, bit = 0;
+    mc_product product = mc_linear_product(call);
+    product.out = call->out;
+    product.out_stride = call->weights->columns;
+    for (size_t left = call->rows * positions; left; left -= product.rows) {
+        const float *rows[MC_MAX_ROWS];
+        mc_row_mask masks[MC_MAX_ROWS];
+        product.rows = left <= MC_MAX_ROWS ? left : (size_t)MC_MAX_ROWS / 6 * 6;
+        for (size_t r = 0; r < product.rows; r++) {
+            rows[r] = mc_operand_row(&call->in[MC_LINEAR_X], row) + position * depth;
+            masks[r] = (mc_row_mask){call->masks ? call->masks[row] : NULL, bit};
+            bit = bit + depth < call->mask_units ? bit + depth : 0;
+            if (++position == positions) {
+                position = 0;
+                row++;
+            }
+        }
+        multiply(call, product, rows, masks);
+        product.out += product.rows * product.out_stride;
+    }
+}
+
+static mc_status run(const mc_call *call) {
+    size_t depth = call->weights->depth, positions = call->size / call->weights->columns;
+    if (mc_linear_reuse_full(call))
+        return MC_OK;
+    if (!mc_linear_should_thin(call, 1, true)) {
+        multiply_each(call, positions);
+        return MC_OK;
+    }
+    for (size_t position = 0; position < positions; position++) {
+        size_t first = position * depth;
+        mc_linear_thin(call, position,
+                       &(mc_run){call->in[MC_LINEAR_X].data + first, first % call->mask_units, 0, depth}, 1);
+    }
+    return MC_OK;
+}
+
+const mc_op mc_op_dense = {.name = "dense",
+                           .two_inputs = true,
+                           .infer = infer,
+                           .pack = mc_linear_pack,
+                           .measure = measure,
+                           .run = run};

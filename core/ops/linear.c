@@ -1,0 +1,89 @@
+#include "core/ops/linear.h"
+
+#include <math.h>
+
+#include "core/base/sizes.h"
+#include "core/kernels/costs.h"
+#include "core/kernels/weights.h"
+
+mc_node mc_linear_node(const mc_op *op, mc_value x, mc_value weights) {
+    return (mc_node){.op = op, .inputs = {x, weights}, .as.filter = {.low = -INFINITY, .high = INFINITY}};
+}
+
+mc_status mc_linear_pack(const mc_graph *graph, const mc_node *node, const mc_kernels *kernels,
+                         mc_weights weights[MC_MAX_MATRICES], mc_error *error) {
+    mc_shape shape = mc_graph_shape(graph, node->inputs[MC_LINEAR_WEIGHTS]);
+    size_t columns = mc_last_size(&shape);
+    return mc_weights_pack(weights, kernels, mc_graph_data(graph, node->inputs[MC_LINEAR_WEIGHTS]),
+                           mc_shape_span(&shape, 0, shape.rank - 1), columns, columns,
+                           mc_graph_data(graph, node->inputs[MC_LINEAR_SCALE]), error);
+}
+
+float mc_linear_vectors(const mc_call *call) {
+    return (float)mc_ceil_div(call->weights->columns, call->kernels->lanes);
+}
+
+double mc_linear_cycles(const mc_call *call) {
+    size_t positions = call->size / call->weights->columns;
+    /* What zeros and thinning usually leave of the work. */
+    double share = call->node->inputs[MC_LINEAR_FULL] ? 0.25 : call->node->op == &mc_op_dense ? 0.6 : 1;
+    return share * (double)positions *
+           mc_dense_cycles((float)call->weights->depth, mc_linear_vectors(call), 6);
+}
+
+mc_product mc_linear_product(const mc_call *call) {
+    return (mc_product){.weights = call->weights,
+                        .bias = call->in[MC_LINEAR_BIAS].data,
+                        .scale = call->masks ? 1 / (1 - call->node->dropout.rate) : 1,
+                        .low = call->node->as.filter.low,
+                        .high = call->node->as.filter.high};
+}
+
+size_t mc_linear_chunk(const mc_call *call, size_t left) {
+    enum { L2_FLOATS = 64 * 1024 }; /* every panel reads the chunk again */
+    size_t most = mc_size_min(MC_MAX_ROWS, mc_size_max(24, L2_FLOATS / call->weights->depth));
+    return left <= most ? left : most / 6 * 6;
+}
+
+bool mc_linear_reuse_full(const mc_call *call) {
+    if (call->masks || !call->in[MC_LINEAR_FULL].data)
+        return false;
+    mc_product product = mc_linear_product(call);
+    const float *sums = call->in[MC_LINEAR_FULL].data;
+    size_t columns = call->weights->columns, count = call->rows * call->size;
+    if (product.bias) {
+        call->kernels->binary(MC_ADD, (mc_plane){sums, columns, false}, (mc_plane){product.bias, 0, false},
+                              count / columns, columns, call->out);
+        sums = call->out;
+    }
+    call->kernels->activate((mc_activation){MC_CLIP, product.low, product.high}, sums, count, call->out);
+    return true;
+}
+
+bool mc_linear_should_thin(const mc_call *call, size_t runs, bool can_skip_zeros) {
+    const mc_operand *x = &call->in[MC_LINEAR_X];
+    if (!call->in[MC_LINEAR_FULL].data || x->stride || call->rows < 4)
+        return false;
+    size_t count = mc_shape_count(x->shape);
+    float depth = (float)call->weights->depth, vectors = mc_linear_vectors(call), rows = (float)call->rows;
+    float live = depth * (float)call->kernels->count_nonzero(x->data, count) / (float)count;
+    float rate = call->node->dropout.rate,
+          gathering = 2 * (depth / 56 + (float)runs) + (150 + 4 * live) / rows;
+    float thinned =
+        fminf(mc_subtract_cycles(live, rate, vectors, rows), mc_lookup_cycles(live, vectors, rows));
+    float plain = mc_dense_cycles(depth, vectors, 6);
+    if (can_skip_zeros)
+        plain = fminf(plain + depth / 6, mc_sparse_cycles(depth, live * (1 - rate), vectors, rows));
+    return thinned + gathering < plain;
+}
+
+void mc_linear_thin(const mc_call *call, size_t position, const mc_run *runs, size_t run_count) {
+    size_t offset = position * call->weights->columns;
+    mc_product product = mc_linear_product(call);
+    product.out = call->out + offset;
+    product.out_stride = call->size;
+    product.rows = call->rows;
+    call->kernels->thinned(&product,
+                           &(mc_thinned){runs, run_count, call->masks, call->in[MC_LINEAR_FULL].data + offset,
+                                         call->node->dropout.rate});
+}

@@ -1,0 +1,85 @@
+/* An operator: how to shape, prepare and run one kind of node. Each has a file here, with its builder. */
+#pragma once
+
+#include "core/graph/node.h"
+#include "core/kernels/kernels.h"
+
+/* Row r of a call reads its tensor at data + r * stride, so a stride of 0 gives all rows the same one. */
+typedef struct {
+    const float *data; /* NULL for an absent input */
+    size_t stride;
+    const mc_shape *shape;
+} mc_operand;
+
+enum { MC_MAX_MATRICES = 4 };
+
+/* A node applied to `rows` inputs or samples at once, at most MC_MAX_ROWS. No shape is open. */
+typedef struct {
+    const mc_node *node;
+    const mc_kernels *kernels;
+    const mc_weights *weights; /* what `pack` made */
+    mc_operand in[MC_MAX_INPUTS];
+    const mc_shape *shape;
+    size_t size; /* of one row of `out` */
+    float *out;
+    size_t rows;
+    const uint8_t *const *masks; /* each row's, for node->dropout; NULL when dropout is off */
+    size_t mask_units;
+    void *scratch;      /* as `measure` asked, on a cache line */
+    size_t *failed_row; /* set along with the error */
+    mc_error *error;
+} mc_call;
+
+typedef struct {
+    double cycles; /* a rough figure for one row */
+    size_t scratch_bytes;
+} mc_work;
+
+struct mc_op {
+    const char *name;
+    bool two_inputs; /* the second is required too */
+    bool in_place;   /* `out` may be the first input, if that has the same shape */
+    bool uses_blas;
+    /* Given shapes that may be open. `out` starts as the first input's shape, which is all if this is NULL.
+     */
+    mc_status (*infer)(const mc_node *node, const mc_shape *const *in, mc_shape *out, mc_error *error);
+    /* Optional. Packs the second input, a constant that `run` then never reads. */
+    mc_status (*pack)(const mc_graph *graph, const mc_node *node, const mc_kernels *kernels,
+                      mc_weights weights[MC_MAX_MATRICES], mc_error *error);
+    /* Optional. The call has its shapes and weights, but no data. */
+    mc_work (*measure)(const mc_call *call);
+    mc_status (*run)(const mc_call *call);
+};
+
+extern const mc_op mc_op_input, mc_op_constant, mc_op_activation, mc_op_binary, mc_op_dense, mc_op_conv,
+    mc_op_depthwise, mc_op_matmul, mc_op_pool, mc_op_reduce, mc_op_reshape, mc_op_transpose, mc_op_slice,
+    mc_op_pad, mc_op_concat, mc_op_gather, mc_op_softmax, mc_op_layer_norm, mc_op_dropout, mc_op_recurrent;
+
+/* The inputs of a dense layer or a convolution. The bias and the scale are optional constants, one entry a
+ * column. When all samples thin the same input, FULL is its product with the weights, without the bias. */
+enum { MC_LINEAR_X, MC_LINEAR_WEIGHTS, MC_LINEAR_BIAS, MC_LINEAR_SCALE, MC_LINEAR_FULL };
+
+/* The inputs of a recurrent node, which starts from the input's product, [n, steps, gates * units]. The
+ * state's masks are factors: [n, 1 or gates, units]. */
+enum {
+    MC_RECURRENT_X,
+    MC_RECURRENT_WEIGHTS,
+    MC_RECURRENT_BIAS,
+    MC_RECURRENT_STATE,
+    MC_RECURRENT_MEMORY,
+    MC_RECURRENT_STEP_MASK,
+    MC_RECURRENT_STATE_MASKS,
+};
+
+static inline const float *mc_operand_row(const mc_operand *operand, size_t row) {
+    return operand->data + row * operand->stride;
+}
+
+static inline size_t mc_last_size(const mc_shape *shape) {
+    return shape->rank ? (size_t)shape->dims[shape->rank - 1] : 1;
+}
+
+/* The shape of the mask of `dropout` on a tensor. */
+mc_shape mc_mask_shape(const mc_dropout *dropout, const mc_shape *tensor);
+/* Whether unit i of the tensor goes by bit i % mask_units, where a mask spans the whole last axis. */
+bool mc_mask_is_periodic(const mc_dropout *dropout, const mc_shape *tensor);

@@ -1,0 +1,236 @@
+/* One direction of a recurrent layer. The input's product is an ordinary dense layer over all the steps, and
+ * the dropout is ordinary dropout; only the steps themselves are run here, with all samples stacked. */
+#include <math.h>
+#include <string.h>
+
+#include "core/base/sizes.h"
+#include "core/kernels/weights.h"
+#include "core/ops/op.h"
+
+static size_t gate_count(const mc_recurrent *layer) {
+    return layer->cell == MC_CELL_LSTM ? 4 : layer->cell == MC_CELL_GRU ? 3 : 1;
+}
+
+static bool resets_first(const mc_recurrent *layer) {
+    return layer->cell == MC_CELL_GRU && !layer->reset_after;
+}
+
+/* Gates that read the same state share one product. This is the gate after the last that `first` shares with.
+ */
+static size_t product_end(const mc_recurrent *layer, size_t first) {
+    if (layer->state_rate > 0 && layer->state_mask_per_gate)
+        return first + 1;
+    return resets_first(layer) && first == 0 ? 2 : gate_count(layer);
+}
+
+static bool fits(const mc_shape *optional, int64_t sequences, int64_t size) {
+    return !optional || (optional->rank == 2 && (optional->dims[1] == size || size == MC_OPEN) &&
+                         (optional->dims[0] == sequences || optional->dims[0] == 1));
+}
+
+static mc_status infer(const mc_node *node, const mc_shape *const *in, mc_shape *out, mc_error *error) {
+    int64_t sequences = in[0]->dims[0], steps = in[0]->dims[1], units = in[MC_RECURRENT_WEIGHTS]->dims[0];
+    if (!fits(in[MC_RECURRENT_STATE], sequences, units) || !fits(in[MC_RECURRENT_MEMORY], sequences, units) ||
+        !fits(in[MC_RECURRENT_STEP_MASK], sequences, steps))
+        return mc_fail(error, MC_INVALID, "its initial state or its mask has the wrong shape");
+    *out = node->as.recurrent.sequences ? MC_SHAPE(sequences, steps, units) : MC_SHAPE(sequences, units);
+    return MC_OK;
+}
+
+static mc_status pack(const mc_graph *graph, const mc_node *node, const mc_kernels *kernels,
+                      mc_weights weights[MC_MAX_MATRICES], mc_error *error) {
+    const mc_recurrent *layer = &node->as.recurrent;
+    size_t units = mc_last_size(&node->shape), gates = gate_count(layer);
+    const float *matrix = mc_graph_data(graph, node->inputs[MC_RECURRENT_WEIGHTS]);
+    for (size_t gate = 0; gate < gates; gate = product_end(layer, gate))
+        MC_TRY(mc_weights_pack(&weights[gate], kernels, matrix + gate * units, units,
+                               (product_end(layer, gate) - gate) * units, gates * units, NULL, error));
+    return MC_OK;
+}
+
+/* Scratch holds the state, the memory, a masked state and the gates, each on a cache line. */
+static size_t array_floats(size_t rows, size_t units) {
+    return mc_round_up(rows * units, 16);
+}
+
+static mc_work measure(const mc_call *call) {
+    size_t units = mc_last_size(call->shape), gates = gate_count(&call->node->as.recurrent);
+    return (mc_work){(double)mc_shape_count(call->in[0].shape) * (1.5 + (double)units / 14),
+                     (3 + gates) * array_floats(MC_MAX_ROWS, units) * sizeof(float)};
+}
+
+/* Up to MC_MAX_ROWS sequences, counted through all the rows of the call. */
+typedef struct {
+    const mc_call *call;
+    size_t first;
+    mc_cell_step step;
+    float *masked, *gates;
+    const float *inputs[MC_MAX_ROWS], *step_masks[MC_MAX_ROWS];
+    const float *state_masks; /* of the first sequence, with the others after it */
+    bool started[MC_MAX_ROWS];
+} sequences;
+
+/* One sequence's part of an input whose first axis is the sequence, or 1. */
+static const float *part_of(const mc_call *call, int input, size_t sequence) {
+    const mc_operand *operand = &call->in[input];
+    size_t per_row = (size_t)call->shape->dims[0];
+    if (!operand->data)
+        return NULL;
+    size_t index = operand->shape->dims[0] == 1 ? 0 : sequence % per_row;
+    return mc_operand_row(operand, sequence / per_row) +
+           index * mc_shape_span(operand->shape, 1, operand->shape->rank);
+}
+
+static void copy_or_clear(float *to, const float *from, size_t count) {
+    if (from)
+        memcpy(to, from, count * sizeof(float));
+    else
+        memset(to, 0, count * sizeof(float));
+}
+
+static void multiply_state(const sequences *batch, size_t gate) {
+    const mc_call *call = batch->call;
+    const mc_recurrent *layer = &call->node->as.recurrent;
+    size_t units = batch->step.units, start = 0;
+    const float *state = batch->step.state, *bias = call->in[MC_RECURRENT_BIAS].data, *rows[MC_MAX_ROWS];
+    if (resets_first(layer) && gate == 2) {
+        call->kernels->reset_state(&batch->step, batch->masked);
+        state = batch->masked;
+    }
+    if (batch->state_masks) {
+        size_t masks = layer->state_mask_per_gate ? gate_count(layer) : 1;
+        mc_plane factors = {batch->state_masks + gate % masks * units, masks * units, false};
+        call->kernels->binary(MC_MULTIPLY, (mc_plane){state, units, false}, factors, batch->step.rows, units,
+                              batch->masked);
+        state = batch->masked;
+    }
+    for (size_t r = 0; r < batch->step.rows; r++)
+        rows[r] = state + r * units;
+    mc_product product = {.weights = &call->weights[gate],
+                          .bias = bias ? bias + gate * units : NULL,
+                          .scale = 1,
+                          .low = -INFINITY,
+                          .high = INFINITY,
+                          .out = batch->gates + gate * units,
+                          .out_stride = gate_count(layer) * units,
+                          .rows = batch->step.rows};
+    call->kernels->dense(&product, rows, &(mc_pieces){&start, 1, units});
+}
+
+static void emit(sequences *batch, size_t step, size_t steps) {
+    const mc_recurrent *layer = &batch->call->node->as.recurrent;
+    size_t units = batch->step.units;
+    for (size_t r = 0; r < batch->step.rows; r++) {
+        const float *value = batch->step.state + r * units;
+        if (!layer->sequences && layer->final_cell)
+            value = batch->step.memory + r * units;
+        else if (!batch->step.input[r] && (layer->zero_masked_output || !batch->started[r]))
+            value = NULL;
+        copy_or_clear(batch->call->out + ((batch->first + r) * steps + step) * units, value, units);
+    }
+}
+
+static void run_steps(sequences *batch) {
+    const mc_recurrent *layer = &batch->call->node->as.recurrent;
+    size_t steps = (size_t)batch->call->in[0].shape->dims[1], gates = gate_count(layer);
+    const float *inputs[MC_MAX_ROWS];
+    batch->step.input = inputs;
+    for (size_t done = 0; done < steps; done++) {
+        size_t step = layer->reverse ? steps - 1 - done : done;
+        bool any = false;
+        for (size_t r = 0; r < batch->step.rows; r++) {
+            bool live = !batch->step_masks[r] || batch->step_masks[r][step] != 0;
+            inputs[r] = live ? batch->inputs[r] + step * gates * batch->step.units : NULL;
+            batch->started[r] |= live;
+            any |= live;
+        }
+        for (size_t gate = 0; any && gate < gates; gate = product_end(layer, gate))
+            multiply_state(batch, gate);
+        batch->call->kernels->cell(&batch->step);
+        if (layer->sequences)
+            emit(batch, step, steps);
+        else if (done == steps - 1)
+            emit(batch, 0, 1);
+    }
+    batch->step.input = NULL;
+}
+
+static mc_status run(const mc_call *call) {
+    const mc_recurrent *layer = &call->node->as.recurrent;
+    size_t units = mc_last_size(call->shape), total = call->rows * (size_t)call->shape->dims[0];
+    for (size_t first = 0; first < total; first += MC_MAX_ROWS) {
+        size_t rows = mc_size_min(MC_MAX_ROWS, total - first), array = array_floats(rows, units);
+        float *scratch = call->scratch;
+        sequences batch = {
+            .call = call, .first = first, .masked = scratch + 2 * array, .gates = scratch + 3 * array};
+        batch.step = (mc_cell_step){.cell = layer->cell,
+                                    .activation = layer->activation,
+                                    .gate_activation = layer->gate_activation,
+                                    .reset_after = layer->reset_after,
+                                    .rows = rows,
+                                    .units = units,
+                                    .recurrent = batch.gates,
+                                    .state = scratch,
+                                    .memory = scratch + array};
+        for (size_t r = 0; r < rows; r++) {
+            batch.inputs[r] = part_of(call, MC_RECURRENT_X, first + r);
+            batch.step_masks[r] = part_of(call, MC_RECURRENT_STEP_MASK, first + r);
+            copy_or_clear(batch.step.state + r * units, part_of(call, MC_RECURRENT_STATE, first + r), units);
+            copy_or_clear(batch.step.memory + r * units, part_of(call, MC_RECURRENT_MEMORY, first + r),
+                          units);
+        }
+        batch.state_masks = part_of(call, MC_RECURRENT_STATE_MASKS, first);
+        run_steps(&batch);
+    }
+    return MC_OK;
+}
+
+const mc_op mc_op_recurrent = {.name = "recurrent steps",
+                               .two_inputs = true,
+                               .infer = infer,
+                               .pack = pack,
+                               .measure = measure,
+                               .run = run};
+
+static mc_value project(mc_graph *graph, mc_value x, const mc_recurrent *layer, int64_t units) {
+    const unsigned all_steps = 1U << 1;
+    size_t count = layer->input_rate > 0 && layer->input_mask_per_gate ? gate_count(layer) : 1;
+    int64_t width = units * (int64_t)(gate_count(layer) / count);
+    mc_value parts[MC_MAX_MATRICES];
+    for (int64_t i = 0; i < (int64_t)count; i++) {
+        mc_value thinned = mc_graph_dropout(graph, x, MC_DROPOUT_PLAIN, layer->input_rate, all_steps);
+        mc_value weights = mc_graph_slice(graph, layer->weights, 1, i * width, (i + 1) * width, 1);
+        parts[i] = mc_graph_matmul(graph, thinned, weights);
+        if (layer->bias)
+            parts[i] = mc_graph_binary(graph, MC_ADD, parts[i],
+                                       mc_graph_slice(graph, layer->bias, 0, i * width, (i + 1) * width, 1));
+    }
+    return mc_graph_concat(graph, parts, count, -1);
+}
+
+static bool is_constant(const mc_graph *graph, mc_value value, mc_shape shape) {
+    return mc_graph_data(graph, value) && mc_shape_equal(&graph->nodes[value].shape, &shape);
+}
+
+mc_value mc_graph_recurrent(mc_graph *graph, mc_value x, const mc_recurrent *layer) {
+    mc_shape shape = mc_graph_shape(graph, x);
+    int64_t units = mc_graph_shape(graph, layer->recurrent_weights).dims[0];
+    int64_t gates = (int64_t)gate_count(layer), width = gates * units;
+    if (shape.rank != 3 || !is_constant(graph, layer->weights, MC_SHAPE(shape.dims[2], width)) ||
+        !is_constant(graph, layer->recurrent_weights, MC_SHAPE(units, width)) ||
+        (layer->bias && !is_constant(graph, layer->bias, MC_SHAPE(width))) ||
+        (layer->recurrent_bias && !is_constant(graph, layer->recurrent_bias, MC_SHAPE(width))))
+        return mc_graph_fail(graph, MC_INVALID, "its weights are not constants that fit an input of shape %s",
+                             mc_shape_format(&shape).text);
+    mc_node node = {.op = &mc_op_recurrent,
+                    .inputs = {project(graph, x, layer, units), layer->recurrent_weights,
+                               layer->recurrent_bias, layer->initial_state, layer->initial_cell,
+                               layer->step_mask},
+                    .as.recurrent = *layer};
+    if (layer->state_rate != 0) {
+        mc_shape masks = MC_SHAPE(shape.dims[0], layer->state_mask_per_gate ? gates : 1, units);
+        node.inputs[MC_RECURRENT_STATE_MASKS] =
+            mc_graph_dropout(graph, mc_graph_fill(graph, masks, 1), MC_DROPOUT_PLAIN, layer->state_rate, 0);
+    }
+    return mc_graph_add(graph, node);
+}

@@ -1,0 +1,81 @@
+#include "core/ops/window.h"
+
+#include <inttypes.h>
+
+#include "core/base/sizes.h"
+
+typedef struct {
+    int64_t out, before, after;
+} placement;
+
+static int64_t reach(const mc_window *window, int axis) {
+    return (window->size[axis] - 1) * window->dilation[axis] + 1;
+}
+
+static placement place(const mc_window *window, int axis, int64_t length) {
+    int64_t stride = window->stride[axis];
+    if (window->padding != MC_PAD_EXPLICIT) {
+        int64_t out = (length + stride - 1) / stride,
+                total = (out - 1) * stride + reach(window, axis) - length;
+        total = total > 0 ? total : 0;
+        int64_t before = window->padding == MC_PAD_SAME_UPPER ? total / 2 : total - total / 2;
+        return (placement){out, before, total - before};
+    }
+    placement placed = {0, window->before[axis], window->after[axis]};
+    int64_t room = length + placed.before + placed.after - reach(window, axis);
+    room += window->ceil_mode ? stride - 1 : 0;
+    placed.out = room < 0 ? 0 : room / stride + 1;
+    if (window->ceil_mode && (placed.out - 1) * stride >= length + placed.before)
+        placed.out--; /* a window may not start in the padding at the end */
+    return placed;
+}
+
+static bool within(int64_t value, int64_t least) {
+    return value >= least && value <= 1 << 24;
+}
+
+mc_status mc_window_infer(const mc_window *window, const mc_shape *x, mc_shape *out, mc_error *error) {
+    if (x->rank != 3 && x->rank != 4)
+        return mc_fail(error, MC_UNSUPPORTED, "a window slides over one or two axes, but the input is %s",
+                       mc_shape_format(x).text);
+    size_t padded = mc_shape_span(x, x->rank - 1, x->rank);
+    for (int axis = 0; axis < x->rank - 2; axis++) {
+        if (!within(window->size[axis], 1) || !within(window->stride[axis], 1) ||
+            !within(window->dilation[axis], 1) || !within(window->before[axis], 0) ||
+            !within(window->after[axis], 0))
+            return mc_fail(error, MC_INVALID,
+                           "its window's size, stride, dilation or padding is out of range");
+        int64_t length = x->dims[axis + 1];
+        if (length == MC_OPEN)
+            continue;
+        placement placed = place(window, axis, length);
+        if (placed.out < 1)
+            return mc_fail(error, MC_INVALID,
+                           "its window spans %" PRId64 " steps, but only %" PRId64 " reach it",
+                           reach(window, axis), length);
+        out->dims[axis + 1] = placed.out;
+        padded = mc_size_mul(padded, (size_t)(length + placed.before + placed.after));
+    }
+    if (padded > MC_MAX_TENSOR_VALUES)
+        return mc_fail(error, MC_TOO_LARGE, "its padded input is past the limit of %zu values",
+                       MC_MAX_TENSOR_VALUES);
+    return MC_OK;
+}
+
+mc_geometry mc_window_geometry(const mc_call *call) {
+    const mc_window *window = &call->node->as.filter.window;
+    const mc_shape *x = call->in[0].shape;
+    mc_geometry geometry = {
+        .in = {1}, .out = {1}, .size = {1}, .stride = {1}, .dilation = {1}, .channels = mc_last_size(x)};
+    for (int axis = 0, to = 4 - x->rank; to < 2; axis++, to++) {
+        placement placed = place(window, axis, x->dims[axis + 1]);
+        geometry.in[to] = (size_t)x->dims[axis + 1];
+        geometry.out[to] = (size_t)placed.out;
+        geometry.size[to] = (size_t)window->size[axis];
+        geometry.stride[to] = (size_t)window->stride[axis];
+        geometry.dilation[to] = (size_t)window->dilation[axis];
+        geometry.before[to] = (size_t)placed.before;
+        geometry.after[to] = (size_t)placed.after;
+    }
+    return geometry;
+}

@@ -1,0 +1,96 @@
+#include <math.h>
+
+#include "core/base/sizes.h"
+#include "core/passes/passes.h"
+
+static bool is_product(const mc_node *node) {
+    return node->op == &mc_op_dense || node->op == &mc_op_conv;
+}
+
+/* A product with no clamp yet, which nothing else reads, can be changed in place. */
+static bool is_open_product(const mc_node *node) {
+    return is_product(node) && node->uses == 1 && node->as.filter.low == -INFINITY &&
+           node->as.filter.high == INFINITY;
+}
+
+/* Applies `kind` with `operand` to a product's bias or scale, which is `absent` when it has none. */
+static void update(mc_graph *graph, mc_value product, int input, float absent, mc_binary_kind kind,
+                   mc_value operand) {
+    mc_value old = graph->nodes[product].inputs[input];
+    if (!old)
+        old = mc_graph_fill(graph, MC_SHAPE((int64_t)mc_last_size(&graph->nodes[product].shape)), absent);
+    mc_value updated = mc_graph_binary(graph, kind, old, operand);
+    graph->nodes[product].inputs[input] = updated;
+}
+
+static mc_value fold_arithmetic(mc_graph *graph, mc_node node) {
+    mc_value product = node.inputs[0], operand = node.inputs[1];
+    if (node.op != &mc_op_binary || node.as.binary > MC_DIVIDE || !is_open_product(&graph->nodes[product]))
+        return MC_NO_VALUE;
+    mc_shape shape = mc_graph_shape(graph, operand);
+    if (!mc_graph_data(graph, operand) || mc_shape_count(&shape) != mc_last_size(&shape) ||
+        !mc_shape_equal(&node.shape, &graph->nodes[product].shape))
+        return MC_NO_VALUE;
+    update(graph, product, MC_LINEAR_BIAS, 0, node.as.binary, operand);
+    if (node.as.binary == MC_MULTIPLY || node.as.binary == MC_DIVIDE)
+        update(graph, product, MC_LINEAR_SCALE, 1, node.as.binary, operand);
+    return product;
+}
+
+static mc_value fold_clamp(mc_graph *graph, mc_node node) {
+    mc_node *product = &graph->nodes[node.inputs[0]];
+    mc_activation activation = node.as.activation;
+    if (node.op != &mc_op_activation || (activation.kind != MC_RELU && activation.kind != MC_CLIP) ||
+        !is_open_product(product))
+        return MC_NO_VALUE;
+    product->as.filter.low = activation.kind == MC_RELU ? 0 : activation.alpha;
+    product->as.filter.high = activation.kind == MC_RELU ? INFINITY : activation.beta;
+    return node.inputs[0];
+}
+
+static bool is_bit_dropout(const mc_node *node) {
+    return node->op == &mc_op_dropout && node->dropout.kind != MC_DROPOUT_GAUSSIAN;
+}
+
+/* f(dropout(x)) becomes dropout(f(x)) where that is the same, so f runs once and dropout meets its product.
+ */
+static mc_value sink_dropout(mc_graph *graph, mc_node node) {
+    mc_node dropout = graph->nodes[node.inputs[0]];
+    if (!is_bit_dropout(&dropout) || dropout.uses != 1)
+        return MC_NO_VALUE;
+    bool scales_alike = node.op == &mc_op_activation &&
+                        (node.as.activation.kind == MC_RELU || node.as.activation.kind == MC_LEAKY_RELU);
+    bool keeps_order =
+        node.op == &mc_op_reshape && !dropout.dropout.shared_axes && !mc_shape_is_open(&dropout.shape);
+    if (!scales_alike && !keeps_order)
+        return MC_NO_VALUE;
+    node.inputs[0] = dropout.inputs[0];
+    dropout.inputs[0] = mc_graph_add(graph, node);
+    graph->label = dropout.label;
+    return mc_graph_add(graph, dropout);
+}
+
+static mc_value find_silu(mc_graph *graph, mc_node node) {
+    for (int i = 0; node.op == &mc_op_binary && node.as.binary == MC_MULTIPLY && i < 2; i++) {
+        const mc_node *gate = &graph->nodes[node.inputs[i]];
+        if (gate->op == &mc_op_activation && gate->as.activation.kind == MC_SIGMOID &&
+            gate->inputs[0] == node.inputs[1 - i])
+            return mc_graph_activation(graph, gate->inputs[0], (mc_activation){.kind = MC_SILU});
+    }
+    return MC_NO_VALUE;
+}
+
+static mc_value absorb_dropout(mc_graph *graph, mc_node node) {
+    const mc_node *dropout = &graph->nodes[node.inputs[0]];
+    if (!is_product(&node) || node.dropout.rate > 0 || !is_bit_dropout(dropout) ||
+        !mc_mask_is_periodic(&dropout->dropout, &dropout->shape) || mc_graph_data(graph, dropout->inputs[0]))
+        return MC_NO_VALUE;
+    node.dropout = dropout->dropout;
+    node.inputs[MC_LINEAR_X] = dropout->inputs[0];
+    return mc_graph_add(graph, node);
+}
+
+void mc_pass_fuse(mc_graph *graph) {
+    static const mc_rule rules[] = {fold_arithmetic, fold_clamp, sink_dropout, find_silu, absorb_dropout};
+    mc_rewrite(graph, rules, MC_COUNT(rules));
+}

@@ -1,0 +1,35 @@
+/* A plan's sizes for one shape of input: every tensor's shape and place, and the memory and time it needs. */
+#pragma once
+
+#include "core/plan/plan.h"
+
+typedef struct {
+    size_t prefix_floats;  /* for each input */
+    size_t sampled_floats; /* for each sample */
+    size_t mask_words;     /* for each sample */
+    size_t mask_count;
+    size_t scratch_bytes; /* of the neediest operator */
+    size_t output_floats; /* of one sample */
+    double prefix_cycles, sample_cycles;
+} mc_needs;
+
+typedef struct {
+    mc_shape shape;
+    size_t size;
+    size_t room, offset;                        /* of a slot, in floats a row of its phase */
+    size_t mask_units, mask_words, mask_offset; /* of a node with dropout, in words a sample */
+    size_t mask_index;
+} mc_bound;
+
+struct mc_binding {
+    mc_needs needs;
+    mc_bound values[];
+};
+
+size_t mc_binding_bytes(const mc_plan *plan);
+
+/* `input` has no batch axis, and is NULL when the plan's has no open one. */
+mc_status mc_bind(const mc_plan *plan, const mc_shape *input, mc_binding *binding, mc_error *error);
+
+/* The parts of a call that hold for any data. */
+void mc_call_init(mc_call *call, const mc_plan *plan, const mc_binding *binding, mc_value value);

@@ -1,0 +1,138 @@
+#include "core/plan/frame.h"
+
+#include <string.h>
+
+#include "core/base/memory.h"
+#include "core/base/sizes.h"
+
+enum { PREFIX, SAMPLED, MASKS, SPARE_MASKS, SCRATCH, REGIONS };
+
+static size_t region_bytes(const mc_needs *needs, size_t inputs, size_t rows, int region) {
+    size_t words = region == PREFIX    ? needs->prefix_floats * inputs
+                   : region == SAMPLED ? needs->sampled_floats * rows
+                   : region == SCRATCH ? mc_ceil_div(needs->scratch_bytes, 4)
+                                       : mc_mask_room_words(needs->mask_count, needs->mask_words, rows);
+    return mc_round_up(4 * (words + MC_SLACK), MC_CACHE_LINE);
+}
+
+size_t mc_frame_bytes(const mc_needs *needs, size_t inputs, size_t rows) {
+    size_t bytes = 0;
+    for (int region = 0; region < REGIONS; region++)
+        bytes += region_bytes(needs, inputs, rows, region);
+    return bytes;
+}
+
+void mc_frame_init(mc_frame *frame, const mc_plan *plan, const mc_binding *binding, size_t inputs,
+                   size_t rows, void *memory) {
+    void *starts[REGIONS];
+    for (int region = 0; region < REGIONS; region++) {
+        starts[region] = memory;
+        memory = (char *)memory + region_bytes(&binding->needs, inputs, rows, region);
+    }
+    *frame = (mc_frame){.plan = plan,
+                        .binding = binding,
+                        .inputs = inputs,
+                        .rows = rows,
+                        .prefix = starts[PREFIX],
+                        .sampled = starts[SAMPLED],
+                        .masks = starts[MASKS],
+                        .spare_masks = starts[SPARE_MASKS],
+                        .scratch = starts[SCRATCH]};
+}
+
+/* Row 0 of a value that is not a constant. */
+static float *tensor(const mc_frame *frame, mc_value value) {
+    const mc_step *step = &frame->plan->steps[value];
+    size_t offset = frame->binding->values[step->slot].offset;
+    return step->phase == MC_PHASE_PREFIX ? frame->prefix + offset * frame->inputs
+                                          : frame->sampled + offset * frame->rows;
+}
+
+static uint32_t *masks_of(const mc_frame *frame, mc_value value) {
+    const mc_bound *bound = &frame->binding->values[value];
+    return frame->masks + mc_mask_room_words(bound->mask_index, bound->mask_offset, frame->rows);
+}
+
+static void draw_masks(mc_frame *frame, mc_samples samples) {
+    const mc_graph *graph = frame->plan->graph;
+    for (mc_value value = 1; value < graph->count; value++) {
+        const mc_node *node = &graph->nodes[value];
+        if (node->dropout.rate == 0)
+            continue;
+        mc_shape pattern = mc_mask_shape(&node->dropout, &graph->nodes[node->inputs[0]].shape);
+        mc_shape shape = mc_mask_shape(&node->dropout, &frame->binding->values[node->inputs[0]].shape);
+        mc_masks_draw(frame->plan->kernels, &node->dropout, &pattern, &shape, samples, masks_of(frame, value),
+                      frame->spare_masks);
+    }
+    frame->drawn = samples;
+}
+
+/* Runs one step on `count` inputs from `first` on, with `each` rows an input. */
+static mc_status run_step(mc_frame *frame, mc_value value, size_t first, size_t count, size_t each,
+                          bool dropping) {
+    const mc_plan *plan = frame->plan;
+    size_t failed_row = 0;
+    mc_call call;
+    mc_call_init(&call, plan, frame->binding, value);
+    call.scratch = frame->scratch;
+    call.failed_row = &failed_row;
+    call.error = frame->error;
+
+    /* An input's samples all read its one row of the prefix, so each input then needs a call of its own. */
+    bool repeats = false;
+    for (int i = 0; i < MC_MAX_INPUTS; i++)
+        repeats |= each > 1 && plan->steps[call.node->inputs[i]].phase == MC_PHASE_PREFIX;
+    call.rows = repeats ? each : count * each;
+
+    const uint8_t *masks[MC_MAX_ROWS];
+    if (dropping && call.node->dropout.rate > 0) {
+        mc_masks_locate(masks_of(frame, value), frame->binding->values[value].mask_words, frame->drawn,
+                        masks);
+        for (size_t row = each; row < call.rows; row++)
+            masks[row] = masks[row - each];
+        call.masks = masks;
+    }
+    for (size_t done = 0; done < count; done += repeats ? 1 : count) {
+        for (int i = 0; i < MC_MAX_INPUTS; i++) {
+            mc_value input = call.node->inputs[i];
+            mc_phase phase = plan->steps[input].phase;
+            size_t size = frame->binding->values[input].size;
+            size_t row = phase == MC_PHASE_PREFIX ? first + done : done * each;
+            bool varies = phase == MC_PHASE_SAMPLED || (phase == MC_PHASE_PREFIX && !repeats);
+            call.in[i].stride = varies ? size : 0;
+            call.in[i].data = phase == MC_PHASE_CONSTANT ? mc_graph_data(plan->graph, input)
+                                                         : tensor(frame, input) + row * size;
+        }
+        call.out = tensor(frame, value) + done * each * call.size;
+        mc_status status = call.node->op->run(&call);
+        frame->failed_input = first + done + failed_row / each;
+        MC_TRY(status);
+    }
+    return MC_OK;
+}
+
+static mc_status run_phase(mc_frame *frame, mc_phase phase, size_t first, size_t count, size_t samples) {
+    const mc_graph *graph = frame->plan->graph;
+    for (mc_value value = 1; value < graph->count; value++)
+        if (frame->plan->steps[value].phase == phase && graph->nodes[value].op->run)
+            MC_TRY(run_step(frame, value, first, count, samples ? samples : 1, samples > 0));
+    return MC_OK;
+}
+
+mc_status mc_frame_run_prefix(mc_frame *frame, const float *values, size_t count) {
+    mc_value input = frame->plan->graph->input;
+    memcpy(tensor(frame, input), values, count * frame->binding->values[input].size * sizeof(float));
+    return run_phase(frame, MC_PHASE_PREFIX, 0, count, 0);
+}
+
+mc_status mc_frame_run_block(mc_frame *frame, size_t first, size_t count, mc_samples samples) {
+    mc_samples held = frame->drawn;
+    if (samples.count &&
+        (held.seed != samples.seed || held.first != samples.first || held.count != samples.count))
+        draw_masks(frame, samples);
+    return run_phase(frame, MC_PHASE_SAMPLED, first, count, samples.count);
+}
+
+const float *mc_frame_output(const mc_frame *frame) {
+    return tensor(frame, frame->plan->graph->output);
+}

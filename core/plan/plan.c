@@ -1,0 +1,105 @@
+#include "core/plan/plan.h"
+
+#include <stdlib.h>
+
+#include "core/base/blas.h"
+#include "core/kernels/weights.h"
+#include "core/passes/passes.h"
+#include "core/plan/binding.h"
+#include "core/plan/slots.h"
+
+static mc_status assign_phases(mc_plan *plan) {
+    bool *sampled = mc_find_sampled(plan->graph);
+    for (mc_value value = 1; sampled && value < plan->graph->count; value++)
+        if (plan->graph->nodes[value].op != &mc_op_constant)
+            plan->steps[value].phase = sampled[value] ? MC_PHASE_SAMPLED : MC_PHASE_PREFIX;
+    free(sampled);
+    return plan->graph->status;
+}
+
+static bool packs_alike(const mc_node *a, const mc_node *b) {
+    return a->op == b->op && a->op != &mc_op_recurrent &&
+           a->inputs[MC_LINEAR_SCALE] == b->inputs[MC_LINEAR_SCALE];
+}
+
+/* `packed_for` has the last node that packed each constant. A constant goes once its last reader has packed
+ * it, so that only one layer is ever in memory twice. */
+static mc_status pack_weights(mc_plan *plan, mc_value *packed_for) {
+    mc_graph *graph = plan->graph;
+    size_t packed_bytes = 0;
+    for (mc_value value = 1; value < graph->count; value++) {
+        const mc_node *node = &graph->nodes[value];
+        if (node->op->uses_blas)
+            MC_TRY(mc_blas_load(graph->error));
+        if (!node->op->pack)
+            continue;
+        mc_step *step = &plan->steps[value];
+        mc_node *constant = &graph->nodes[node->inputs[1]];
+        mc_value *earlier = &packed_for[node->inputs[1]];
+        if (packs_alike(node, &graph->nodes[*earlier])) {
+            step->weights = plan->steps[*earlier].weights;
+        } else {
+            packed_bytes += mc_shape_count(&constant->shape) * sizeof(float);
+            if (packed_bytes > ((size_t)64 << 20) + 16 * graph->given_bytes)
+                return mc_fail(graph->error, MC_TOO_LARGE, "the model reuses its weights too many times");
+            step->weights = calloc(MC_MAX_MATRICES, sizeof *step->weights);
+            step->owns_weights = step->weights != NULL;
+            if (!step->weights)
+                return mc_fail_memory(graph->error);
+            if (node->op->pack(graph, node, plan->kernels, step->weights, graph->error) != MC_OK)
+                return mc_error_at_layer(graph->error, node->label);
+            *earlier = value;
+        }
+        if (--constant->uses == 0)
+            mc_node_release(constant);
+    }
+    return MC_OK;
+}
+
+mc_status mc_plan_init(mc_plan *plan, mc_graph *graph, const mc_kernels *kernels) {
+    *plan = (mc_plan){.graph = graph, .kernels = kernels};
+    mc_pass_fuse(graph);
+    mc_pass_share(graph);
+    MC_TRY(graph->status);
+    plan->steps = calloc((size_t)graph->count, sizeof *plan->steps);
+    mc_value *packed_for = calloc((size_t)graph->count, sizeof *packed_for);
+    mc_status status =
+        plan->steps && packed_for ? pack_weights(plan, packed_for) : mc_fail_memory(graph->error);
+    free(packed_for);
+    MC_TRY(status);
+    MC_TRY(assign_phases(plan));
+    MC_TRY(mc_assign_slots(plan));
+    if (mc_shape_is_open(&graph->nodes[graph->input].shape))
+        return MC_OK;
+    plan->fixed = malloc(mc_binding_bytes(plan));
+    return plan->fixed ? mc_bind(plan, NULL, plan->fixed, graph->error) : mc_fail_memory(graph->error);
+}
+
+void mc_plan_free(mc_plan *plan) {
+    for (mc_value value = 1; plan->steps && value < plan->graph->count; value++) {
+        if (!plan->steps[value].owns_weights)
+            continue;
+        for (int i = 0; i < MC_MAX_MATRICES; i++)
+            mc_weights_free(&plan->steps[value].weights[i]);
+        free(plan->steps[value].weights);
+    }
+    free(plan->steps);
+    free(plan->fixed);
+    mc_graph_free(plan->graph);
+}
+
+const char *mc_plan_method(const mc_plan *plan, mc_value value) {
+    const mc_node *node = &plan->graph->nodes[value];
+    bool sampled = plan->steps[value].phase == MC_PHASE_SAMPLED;
+    if (node->op == &mc_op_dense || node->op == &mc_op_conv) {
+        if (node->inputs[MC_LINEAR_FULL])
+            return "each sample: subtracts or looks up what its mask changes";
+        if (node->op == &mc_op_dense)
+            return sampled ? "each sample: skips zeros, or one stacked product" : "once: skips zeros";
+    }
+    if (node->op->pack)
+        return sampled ? "each sample: stacked into one product" : "once: packed product";
+    if (node->op->uses_blas)
+        return sampled ? "each sample: OpenBLAS" : "once: OpenBLAS";
+    return sampled ? "each sample" : "once";
+}

@@ -1,0 +1,29 @@
+# core/kernels/simd/ is compiled once for each instruction set. Only these objects get its flags.
+
+KERNEL_SOURCES := $(call sources,core/kernels/simd)
+MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+ISAS_x86_64 := avx2 avx512
+ISAS_aarch64 := neon
+ISAS := portable $(ISAS_$(MACHINE))
+
+ISA_FLAGS_avx2 := -DMC_ISA_AVX2 -mavx2 -mfma -mbmi -mbmi2 -mpopcnt
+ISA_FLAGS_avx512 := -DMC_ISA_AVX512 -mavx512f -mavx512dq -mavx512vl -mfma -mbmi -mbmi2 -mpopcnt
+ISA_FLAGS_neon := -DMC_ISA_NEON
+# Fused multiply-adds are written out, so that every tile size rounds alike.
+KERNEL_FLAGS := -ffp-contract=off -fno-math-errno -fno-stack-protector
+
+ifdef EMULATE_AVX512
+ISA_FLAGS_avx512 := -DMC_ISA_AVX512 -mbmi2 -Wno-psabi
+CPPFLAGS += -DMC_EMULATE_AVX512
+endif
+
+define kernel_rule
+$$(BUILD)/obj/%.$(1).o: %.c
+	@mkdir -p $$(@D)
+	@echo "CC $$< ($(1))"
+	@$$(CC) $$(MC_CPPFLAGS) $$(MC_CFLAGS) $$(KERNEL_FLAGS) $$(ISA_FLAGS_$(1)) -MMD -MP -c -o $$@ $$<
+endef
+$(foreach isa,$(ISAS),$(eval $(call kernel_rule,$(isa))))
+
+KERNEL_OBJECTS := $(foreach isa,$(ISAS),$(KERNEL_SOURCES:%.c=$(BUILD)/obj/%.$(isa).o))
+CORE_OBJECTS := $(filter-out $(call objects,$(KERNEL_SOURCES)),$(CORE_OBJECTS)) $(KERNEL_OBJECTS)
