@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 /* A message may quote a file's bytes, which must not steer the terminal. */
-static void print_message(const char *message) {
+void mc_print_message(const char *message) {
     char line[sizeof((mc_error *)0)->message];
     snprintf(line, sizeof line, "%s", message);
     for (char *c = line; *c; c++)
@@ -17,7 +17,7 @@ static void print_message(const char *message) {
 int mc_exit_status(mc_status status, const mc_error *error) {
     if (status == MC_OK)
         return MC_EXIT_SUCCESS;
-    print_message(error->message);
+    mc_print_message(error->message);
     return MC_EXIT_FAILURE;
 }
 
@@ -27,6 +27,6 @@ int mc_usage_error(const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(error.message, sizeof error.message, format, arguments);
     va_end(arguments);
-    print_message(error.message);
+    mc_print_message(error.message);
     return MC_EXIT_USAGE;
 }

@@ -15,6 +15,8 @@ int mc_command_calibrate(const mc_settings *settings);
 int mc_command_train(const mc_settings *settings);
 int mc_command_health(const mc_settings *settings);
 
+/* To standard error, after the name of the program. */
+void mc_print_message(const char *message);
 /* Prints the message unless `status` is MC_OK, and returns the exit status. */
 int mc_exit_status(mc_status status, const mc_error *error);
 /* Prints the message and returns MC_EXIT_USAGE. main then points to the command's help. */

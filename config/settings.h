@@ -60,7 +60,7 @@ typedef struct {
     char *api_key, *api_key_file, *tls_cert, *tls_key;
     uint64_t max_samples, max_inputs, max_steps, max_body_bytes, max_envelope_bytes;
     uint64_t max_queue, max_memory_bytes, max_connections;
-    double request_timeout_s, transfer_timeout_s, idle_timeout_s, drain_delay_s;
+    double max_wait_s, request_timeout_s, transfer_timeout_s, idle_timeout_s, drain_delay_s;
     bool watch;
     double watch_interval_s;
     char *log_format, *log_level;

@@ -106,6 +106,8 @@ const mc_setting mc_setting_table[] = {
      NUMBER(BYTES, max_envelope_bytes, 64, 0x1p24), .initial = "64K"},
     {"max-queue", "N", MC_SERVE, "The most requests that may wait for a compute thread",
      NUMBER(INTEGER, max_queue, 1, 1e6), .initial = "4096"},
+    {"max-wait", "SECONDS", MC_SERVE, "Refuse a request that would wait longer than this for a thread",
+     SECONDS(max_wait_s, 0.001), .computed = "a third of --request-timeout"},
     {"max-memory", "SIZE", MC_SERVE, "The most memory for all bodies, scratch and answers together",
      NUMBER(BYTES, max_memory_bytes, 0x1p16, 0x1p50),
      .computed = "half of what the cgroup's limit, or the machine, leaves free"},

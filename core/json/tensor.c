@@ -109,6 +109,16 @@ mc_status mc_json_tensor(mc_json *json, float *values, size_t capacity, mc_shape
     return MC_OK;
 }
 
+mc_status mc_json_numbers(mc_json *json, float *values, size_t count) {
+    mc_json_peek(json);
+    scan state = {.json = json, .values = values, .capacity = count};
+    const char *end = read_numbers(&state, json->at, count);
+    if (!end)
+        return MC_INVALID;
+    json->at = end;
+    return state.count == count ? MC_OK : mc_json_unexpected(json, MC_JSON_BAD_SYNTAX, "','");
+}
+
 typedef struct {
     size_t commas;
     ptrdiff_t depth;

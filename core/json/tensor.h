@@ -8,6 +8,9 @@
  * finite; mc_shape_count(nesting) says how many it has. */
 mc_status mc_json_tensor(mc_json *json, float *values, size_t capacity, mc_shape *nesting);
 
+/* Reads exactly `count` numbers, at least one, with commas between them. */
+mc_status mc_json_numbers(mc_json *json, float *values, size_t count);
+
 /* A stretch of numbers, commas and brackets. */
 typedef struct {
     const char *begin, *end;

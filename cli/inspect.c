@@ -1,0 +1,151 @@
+/* Shows a model, also one that can't be sampled yet. */
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/commands.h"
+#include "core/base/sizes.h"
+#include "core/json/print.h"
+#include "server/api/describe.h"
+
+enum { COLUMNS = 4, MAX_LISTED_NAMES = 20, MAX_COLUMN_WIDTH = 48 };
+
+typedef struct {
+    const char *cells[COLUMNS]; /* NULL after the last */
+    mc_shape_text shape;
+    char rate[16];
+} table_row;
+
+typedef void row_maker(const mc_model_info *info, size_t index, table_row *row);
+
+/* Names come from the file, and must not steer the terminal. */
+static void print_text(const char *text, int width) {
+    for (const char *c = text; *c; c++, width--)
+        putchar(iscntrl((unsigned char)*c) ? '?' : *c);
+    printf("%*s", width > 0 ? width : 0, "");
+}
+
+static void print_table(const char *title, const table_row *heading, const mc_model_info *info, size_t count,
+                        row_maker *make_row) {
+    if (count)
+        printf("\n%s\n", title);
+    size_t widths[COLUMNS] = {0};
+    for (int printing = 0; count && printing <= 1; printing++) {
+        for (size_t line = 0; line <= count; line++) {
+            table_row row = *heading;
+            if (line)
+                make_row(info, line - 1, &row);
+            for (int i = 0; i < COLUMNS && row.cells[i]; i++) {
+                widths[i] = mc_size_max(widths[i], mc_size_min(strlen(row.cells[i]), MAX_COLUMN_WIDTH));
+                if (!printing)
+                    continue;
+                bool is_last = i + 1 == COLUMNS || !row.cells[i + 1];
+                printf("  ");
+                print_text(row.cells[i], is_last ? 0 : (int)widths[i]);
+            }
+            if (printing)
+                putchar('\n');
+        }
+    }
+}
+
+static void layer_row(const mc_model_info *info, size_t index, table_row *row) {
+    const mc_layer *layer = &info->layers[index];
+    *row = (table_row){{layer->name, layer->type, row->shape.text}, .shape = mc_shape_format(&layer->shape)};
+}
+
+static void site_row(const mc_model_info *info, size_t index, table_row *row) {
+    const mc_site *site = &info->sites[index];
+    *row = (table_row){{site->name, site->kind, row->rate, row->shape.text},
+                       .shape = mc_shape_format(&site->shape)};
+    snprintf(row->rate, sizeof row->rate, "%g", site->rate);
+}
+
+static void step_row(const mc_model_info *info, size_t index, table_row *row) {
+    const mc_step_info *step = &info->steps[index];
+    *row = (table_row){{step->layer ? step->layer : "", step->operation, row->shape.text, step->method},
+                       .shape = mc_shape_format(&step->shape)};
+}
+
+static void print_names(const char *title, const mc_names *names) {
+    if (!names->count)
+        return;
+    printf("%-14s", title);
+    for (size_t i = 0; i < mc_size_min(names->count, MAX_LISTED_NAMES); i++) {
+        fputs(i ? ", " : "", stdout);
+        print_text(names->items[i], 0);
+    }
+    if (names->count > MAX_LISTED_NAMES)
+        printf(", and %zu more", names->count - MAX_LISTED_NAMES);
+    putchar('\n');
+}
+
+static void print_summary(const mc_loaded *loaded, const mc_model_info *info) {
+    printf("Model         ");
+    print_text(info->name, 0);
+    printf("\nVersion       %s\nFormat        %s\nTask          %s\nInput         %s", info->version,
+           info->format, mc_task_name(info->task), mc_shape_format(&info->input_shape).text);
+    if (info->token_count)
+        printf(", token ids below %zu", info->token_count);
+    if (info->output_size)
+        printf("\nOutput        [%zu]", info->output_size);
+    printf("\nParameters    %zu\n", info->parameter_count);
+    print_names("Classes", &info->classes);
+    print_names("Features", &info->features);
+    if (loaded->calibration)
+        printf("Calibration   %s, of %u samples\n", mc_calibration_version(loaded->calibration),
+               mc_calibration_samples(loaded->calibration));
+    if (info->instruction_set)
+        printf("Kernels       %s\n", info->instruction_set);
+}
+
+static void print_tables(const mc_model_info *info) {
+    print_table("Layers", &(table_row){.cells = {"NAME", "TYPE", "OUTPUT"}}, info, info->layer_count,
+                layer_row);
+    print_table("Dropout sites", &(table_row){.cells = {"NAME", "KIND", "RATE", "MASK"}}, info,
+                info->site_count, site_row);
+    print_table("How it runs", &(table_row){.cells = {"LAYER", "OPERATION", "OUTPUT", "METHOD"}}, info,
+                info->step_count, step_row);
+}
+
+static mc_status print_json(const mc_loaded *loaded, const mc_model_info *info, mc_error *error) {
+    json_t *model = mc_describe_model(loaded, info->name), *layers = json_array(), *steps = json_array();
+    for (const mc_layer *layer = info->layers; layer < info->layers + info->layer_count; layer++)
+        mc_json_push(&layers, json_pack("{sososo}", "name", mc_json_text(layer->name), "type",
+                                        mc_json_text(layer->type), "shape", mc_json_shape(&layer->shape)));
+    for (const mc_step_info *step = info->steps; step < info->steps + info->step_count; step++)
+        mc_json_push(&steps, json_pack("{sosssoss}", "layer", mc_json_text(step->layer ? step->layer : ""),
+                                       "operation", step->operation, "shape", mc_json_shape(&step->shape),
+                                       "method", step->method));
+    mc_json_put(&model, "layers", layers);
+    mc_json_put(&model, "steps", steps);
+    mc_json_put(&model, "refusal", info->refusal ? mc_json_text(info->refusal) : json_null());
+    if (!model)
+        return mc_fail_memory(error);
+    json_dumpf(model, stdout, JSON_REAL_PRECISION(7));
+    putchar('\n');
+    json_decref(model);
+    return MC_OK;
+}
+
+int mc_command_inspect(const mc_settings *settings) {
+    mc_loaded loaded;
+    mc_error error;
+    mc_status status = mc_load_to_describe(settings, &loaded, &error);
+    if (status != MC_OK)
+        return mc_exit_status(status, &error);
+    const mc_model_info *info = mc_model_describe(loaded.model);
+    if (settings->json) {
+        status = print_json(&loaded, info, &error);
+    } else {
+        print_summary(&loaded, info);
+        print_tables(info);
+    }
+    if (info->refusal && !settings->json) {
+        fflush(stdout);
+        fputs("\nThis model can't be sampled as it stands.\n", stderr);
+        mc_print_message(info->refusal);
+    }
+    mc_loaded_free(&loaded);
+    return mc_exit_status(status, &error);
+}

@@ -1,0 +1,62 @@
+/* Takes in the body of an inference. */
+#include "server/api/inference.h"
+
+#include "core/base/sizes.h"
+
+#define READ_BYTES_PER_US 250.0
+
+/* Past this size, a body is likely to arrive whole. */
+enum { EARNEST_BYTES = 2 << 20 };
+
+static mc_status check_size(mc_inference *inference, size_t bytes, const char *relation) {
+    if (bytes <= inference->settings->max_body_bytes)
+        return MC_OK;
+    return mc_refuse(&inference->problem, MC_PROBLEM_TOO_LARGE,
+                     "the body has %s%zu bytes, and the limit is %zu; send it in parts", relation, bytes,
+                     (size_t)inference->settings->max_body_bytes);
+}
+
+mc_status mc_inference_expect(mc_inference *inference, size_t bytes) {
+    MC_TRY(check_size(inference, bytes, ""));
+    inference->declared_bytes = bytes;
+    return mc_budget_check(inference->budget, bytes, &inference->problem);
+}
+
+/* Memory is held in step with what has arrived, so that a client can't take it by promising a body. */
+mc_status mc_inference_receive(mc_inference *inference, const char *bytes, size_t size) {
+    mc_buffer *body = &inference->body;
+    size_t total = body->size + size, declared = inference->declared_bytes;
+    MC_TRY(check_size(inference, total, "at least "));
+    if (total > inference->held_bytes) {
+        size_t most = declared ? declared : mc_budget_largest(inference->budget);
+        size_t wanted = mc_size_max(total, mc_size_min(2 * total, most));
+        MC_TRY(mc_budget_hold(inference->budget, &inference->held_bytes, wanted, &inference->problem));
+        mc_buffer_reserve(body, mc_size_max(total, declared && total > EARNEST_BYTES ? declared : wanted) -
+                                    body->size);
+        if (declared && total > EARNEST_BYTES && !body->failed)
+            mc_advise_huge_pages(body->data, body->capacity);
+    }
+    mc_buffer_append(body, bytes, size);
+    inference->cost_us = 1 + (double)total / READ_BYTES_PER_US;
+    return body->failed ? mc_refuse_memory(&inference->problem) : MC_OK;
+}
+
+static mc_status read_object(mc_json *json, mc_json_member_reader *read_member, void *context) {
+    MC_TRY(mc_json_object(json, read_member, context));
+    return mc_json_close(json);
+}
+
+mc_status mc_inference_read_object(mc_inference *inference, size_t size, mc_json *json,
+                                   mc_json_member_reader *read_member, void *context) {
+    mc_problem *problem = &inference->problem;
+    size_t allowance = inference->settings->max_envelope_bytes;
+    mc_error error;
+    *json = mc_json_open(size ? inference->body.data : "", size, allowance, &error);
+    mc_status status = read_object(json, read_member, context);
+    if (status == MC_TOO_LARGE && !problem->kind)
+        mc_problem_set(problem, MC_PROBLEM_TOO_LARGE,
+                       "more than %zu bytes of the body are other than tensors", allowance);
+    mc_problem_adopt_json(problem, status, json);
+    json->error = NULL;
+    return status;
+}

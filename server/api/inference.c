@@ -1,0 +1,252 @@
+#include "server/api/inference.h"
+
+#include <stdlib.h>
+
+#include "core/base/sizes.h"
+
+#define WRITE_BYTES_PER_US 500.0
+
+enum { PIECE_BYTES = 256 << 10, ANSWER_HEADER_BYTES = 4096 };
+
+void mc_inference_init(mc_inference *inference, const mc_protocol *protocol, const mc_served *served,
+                       const mc_settings *settings, mc_budget *budget) {
+    *inference = (mc_inference){
+        .protocol = protocol,
+        .served = served,
+        .settings = settings,
+        .budget = budget,
+        .width = 1,
+        .cost_us = 1,
+        .parameters.max_samples = settings->max_samples,
+        .inputs = {.settings = settings,
+                   .model_shape = &served->info->input_shape,
+                   .problem = &inference->problem},
+        .cells = 1,
+    };
+}
+
+static mc_status hold(mc_inference *inference, size_t bytes) {
+    return mc_budget_hold(inference->budget, &inference->held_bytes, bytes, &inference->problem);
+}
+
+static mc_status begin_stage(mc_inference *inference, mc_stage stage, size_t parts) {
+    inference->stage = stage;
+    inference->width = mc_size_min(parts, inference->settings->threads);
+    atomic_store_explicit(&inference->next_part, 0, memory_order_relaxed);
+    return MC_OK;
+}
+
+static mc_status settle_request(mc_inference *inference, mc_hand *hand) {
+    const mc_served *served = inference->served;
+    const mc_calibration *calibration = served->loaded.calibration;
+    __auto_type values = inference->parameters.values;
+    mc_request *request = &inference->request;
+    *request = (mc_request){
+        .samples = values[MC_PARAMETER_SAMPLES].given ? (uint32_t)values[MC_PARAMETER_SAMPLES].whole
+                                                      : served->default_samples,
+        .seed = values[MC_PARAMETER_SEED].given ? values[MC_PARAMETER_SEED].whole
+                : served->has_default_seed      ? inference->settings->seed
+                                                : mc_fresh_seed(&hand->fresh),
+        .tolerance = (float)values[MC_PARAMETER_TOLERANCE].real,
+        .draws = values[MC_PARAMETER_DRAWS].whole,
+        .calibration_samples = calibration ? mc_calibration_samples(calibration) : 0,
+    };
+    inference->context =
+        (mc_answer_context){.model = served->loaded.model, .request = request, .name = served->name};
+    mc_error error;
+    mc_status status =
+        mc_calibration_promise(calibration, values[MC_PARAMETER_COVERAGE].real,
+                               values[MC_PARAMETER_MAX_ERROR].real, &inference->context.promises, &error);
+    return mc_problem_adopt(&inference->problem, status, &error, MC_PROBLEM_INVALID_PARAMETER);
+}
+
+static mc_status open_body(mc_inference *inference, mc_hand *hand) {
+    MC_TRY(inference->protocol->open(inference));
+    MC_TRY(settle_request(inference, hand));
+    if (inference->protocol->prepare)
+        MC_TRY(inference->protocol->prepare(inference));
+    MC_TRY(hold(inference, inference->body.size + mc_inputs_bytes(&inference->inputs)));
+    MC_TRY(mc_inputs_allocate(&inference->inputs));
+    return begin_stage(inference, MC_STAGE_READ, inference->inputs.chunk_count);
+}
+
+/* Holds the memory of the job and the answer, and of as many threads' scratch as can be had. */
+static mc_status hold_job(mc_inference *inference, const mc_estimate *estimate) {
+    size_t bytes = mc_size_add(mc_size_add(mc_inputs_bytes(&inference->inputs), estimate->job_bytes),
+                               inference->answer_bytes);
+    size_t scratch_bytes =
+        estimate->scratch_bytes > inference->budget->thread_scratch_bytes ? estimate->scratch_bytes : 0;
+    inference->job_width = mc_size_min(estimate->parts, inference->settings->threads);
+    while (hold(inference, mc_size_add(bytes, mc_size_mul(scratch_bytes, inference->job_width))) != MC_OK) {
+        if (!scratch_bytes || inference->job_width <= 1)
+            return MC_NO_MEMORY;
+        mc_problem_reset(&inference->problem, MC_PROBLEM_NONE);
+        inference->job_width /= 2;
+    }
+    return MC_OK;
+}
+
+static mc_status estimate_job(mc_inference *inference) {
+    MC_TRY(mc_inputs_finish(&inference->inputs));
+    mc_buffer_free(&inference->body);
+    mc_request *request = &inference->request;
+    request->values = inference->inputs.values;
+    request->shapes = inference->inputs.shapes;
+    request->count = inference->inputs.count;
+
+    mc_estimate estimate;
+    mc_error error;
+    MC_TRY(mc_problem_adopt(&inference->problem,
+                            mc_job_estimate(inference->context.model, request, &estimate, &error), &error,
+                            MC_PROBLEM_WRONG_SHAPE));
+    size_t each =
+        mc_answer_prediction_bytes(&inference->context, mc_ceil_div(estimate.output_values, request->count),
+                                   inference->served->label_bytes);
+    size_t answer_bytes = mc_size_mul(each, request->count);
+    inference->answer_bytes = mc_size_add(answer_bytes, ANSWER_HEADER_BYTES + inference->oip.id.size);
+    MC_TRY(hold_job(inference, &estimate));
+    inference->cost_us += estimate.cost_us + (double)answer_bytes / WRITE_BYTES_PER_US;
+    return begin_stage(inference, MC_STAGE_ADMIT, 1);
+}
+
+static mc_status make_job(mc_inference *inference) {
+    mc_error error;
+    mc_status status = mc_job_new(inference->context.model, &inference->request, &inference->job, &error);
+    MC_TRY(mc_problem_adopt(&inference->problem, status, &error, MC_PROBLEM_WRONG_SHAPE));
+    return begin_stage(inference, MC_STAGE_SAMPLE, inference->job_width);
+}
+
+static mc_status cut_answer(mc_inference *inference) {
+    mc_problem *problem = &inference->problem;
+    mc_error error;
+    size_t input = 0;
+    mc_status status = mc_job_status(inference->job, &input, &error);
+    if (inference->inputs.is_batch && (status == MC_INVALID || status == MC_NOT_FINITE))
+        mc_error_set(&error, status, "inputs[%zu]: %s", input, error.message);
+    MC_TRY(mc_problem_adopt(problem, status, &error, MC_PROBLEM_INVALID_VALUE));
+
+    size_t count =
+        mc_size_min(inference->cells * inference->request.count, 1 + inference->answer_bytes / PIECE_BYTES);
+    inference->pieces = calloc(count, sizeof *inference->pieces);
+    if (!inference->pieces)
+        return mc_refuse_memory(problem);
+    inference->piece_count = count;
+    return begin_stage(inference, MC_STAGE_WRITE, count);
+}
+
+static void write_piece(mc_inference *inference, size_t index, mc_hand *hand) {
+    size_t count = inference->request.count, cells = inference->cells * count,
+           pieces = inference->piece_count;
+    mc_piece piece = {0}; /* apart from its neighbours, which other threads write */
+    mc_buffer_reserve(&piece.bytes, inference->answer_bytes / pieces);
+    inference->protocol->write(inference, cells * index / pieces, cells * (index + 1) / pieces, &piece);
+    inference->pieces[index] = piece;
+    for (size_t i = count * index / pieces; i < count * (index + 1) / pieces; i++)
+        mc_tally_prediction(&hand->tally, inference->served->info->task,
+                            mc_job_prediction(inference->job, i));
+}
+
+static mc_status check_answer(mc_inference *inference) {
+    for (size_t i = 0; i < inference->piece_count; i++)
+        if (inference->pieces[i].bytes.failed)
+            return mc_refuse_memory(&inference->problem);
+    return begin_stage(inference, MC_STAGE_DONE, 0);
+}
+
+bool mc_inference_step(mc_inference *inference, mc_hand *hand) {
+    if (inference->abandoned)
+        return false;
+    if (inference->stage == MC_STAGE_SAMPLE)
+        return mc_job_step(inference->job, hand->worker);
+    size_t parts = inference->stage == MC_STAGE_READ    ? inference->inputs.chunk_count
+                   : inference->stage == MC_STAGE_WRITE ? inference->piece_count
+                                                        : 0;
+    size_t part = parts ? inference->next_part++ : 0;
+    if (part < parts && inference->stage == MC_STAGE_READ)
+        mc_inputs_read_chunk(&inference->inputs, part);
+    else if (part < parts)
+        write_piece(inference, part, hand);
+    return part + 1 < parts;
+}
+
+static mc_status end_stage(mc_inference *inference, mc_hand *hand) {
+    if (inference->abandoned)
+        return MC_CANCELLED;
+    switch (inference->stage) {
+    case MC_STAGE_OPEN:
+        return open_body(inference, hand);
+    case MC_STAGE_READ:
+        return estimate_job(inference);
+    case MC_STAGE_ADMIT:
+        return make_job(inference);
+    case MC_STAGE_SAMPLE:
+        return cut_answer(inference);
+    default:
+        return check_answer(inference);
+    }
+}
+
+static void next_stage(mc_inference *inference, mc_hand *hand) {
+    if (end_stage(inference, hand) != MC_OK || inference->stage == MC_STAGE_DONE)
+        mc_inference_conclude(inference);
+}
+
+void mc_inference_run_cheap(mc_inference *inference, mc_hand *hand) {
+    while (inference->stage != MC_STAGE_DONE && inference->cost_us <= MC_CHEAP_US) {
+        while (mc_inference_step(inference, hand))
+            continue;
+        next_stage(inference, hand);
+    }
+}
+
+void mc_inference_advance(mc_inference *inference, mc_hand *hand) {
+    next_stage(inference, hand);
+    mc_inference_run_cheap(inference, hand);
+}
+
+void mc_inference_abandon(mc_inference *inference, mc_problem_kind reason) {
+    mc_problem_kind none = MC_PROBLEM_NONE;
+    atomic_compare_exchange_strong(&inference->abandoned, &none, reason);
+}
+
+void mc_inference_interrupt(mc_inference *inference) {
+    if (inference->stage == MC_STAGE_SAMPLE)
+        mc_job_cancel(inference->job);
+}
+
+static void free_answer(mc_inference *inference) {
+    for (size_t i = 0; i < inference->piece_count; i++)
+        mc_buffer_free(&inference->pieces[i].bytes);
+    free(inference->pieces);
+    inference->pieces = NULL;
+    inference->piece_count = 0;
+}
+
+static void free_work(mc_inference *inference) {
+    if (inference->job)
+        mc_job_free(inference->job);
+    inference->job = NULL;
+    mc_inputs_free(&inference->inputs);
+    mc_buffer_free(&inference->body);
+    mc_buffer_free(&inference->oip.id);
+}
+
+void mc_inference_conclude(mc_inference *inference) {
+    if (inference->stage != MC_STAGE_DONE && !inference->problem.kind)
+        mc_problem_reset(&inference->problem, inference->abandoned);
+    inference->stage = MC_STAGE_DONE;
+    free_work(inference);
+    if (inference->problem.kind)
+        free_answer(inference);
+    size_t bytes = 0;
+    for (size_t i = 0; i < inference->piece_count; i++)
+        bytes += inference->pieces[i].bytes.size;
+    hold(inference, mc_size_min(bytes, inference->held_bytes));
+}
+
+void mc_inference_free(mc_inference *inference) {
+    free_work(inference);
+    free_answer(inference);
+    hold(inference, 0);
+    mc_problem_reset(&inference->problem, MC_PROBLEM_NONE);
+}

@@ -1,0 +1,116 @@
+/* One request for predictions, from its body to its answer, in either protocol and without HTTP.
+ *
+ * It goes through stages. A stage is made of parts, which up to `width` threads may run at once with
+ * mc_inference_step. When they have all ended, one thread calls mc_inference_advance. The other functions are
+ * for one thread at a time, unless they say otherwise. */
+#pragma once
+
+#include "core/answer/statistics.h"
+#include "server/api/inputs.h"
+#include "server/api/parameters.h"
+#include "server/compute/budget.h"
+#include "server/compute/hand.h"
+#include "server/served.h"
+
+/* Work that is estimated at no more than this is not worth sharing out, or handing to another thread. */
+#define MC_CHEAP_US 1000.0
+
+typedef enum {
+    MC_STAGE_OPEN,  /* the body is to be opened */
+    MC_STAGE_READ,  /* its chunks are read into floats */
+    MC_STAGE_ADMIT, /* the cost is known, and the job is to be made */
+    MC_STAGE_SAMPLE,
+    MC_STAGE_WRITE, /* the answer's pieces are written */
+    MC_STAGE_DONE,  /* with the pieces, or with a problem */
+} mc_stage;
+
+typedef struct {
+    mc_buffer bytes;
+    size_t binary_bytes; /* at its end, after the JSON */
+} mc_piece;
+
+typedef struct mc_inference mc_inference;
+
+/* An answer is a row of cells, so that it can be cut anywhere: `cells` for each input. */
+typedef struct {
+    /* Reads the parameters, and calls one of the mc_inputs_from functions. */
+    mc_status (*open)(mc_inference *inference);
+    /* Once the request is known: checks what it asks for, and sets `cells`. May be NULL, for one. */
+    mc_status (*prepare)(mc_inference *inference);
+    /* Writes the cells from `first` to before `end`. Thread-safe. */
+    void (*write)(const mc_inference *inference, size_t first, size_t end, mc_piece *piece);
+} mc_protocol;
+
+extern const mc_protocol mc_predict_protocol, mc_oip_protocol;
+
+/* What only the Open Inference Protocol has. */
+typedef struct {
+    bool has_json_bytes; /* binary data follows the JSON */
+    uint64_t json_bytes;
+    mc_buffer id; /* as JSON */
+    bool binary_by_default, has_binary_output;
+    struct {
+        uint8_t statistic;
+        bool form_given, binary;
+    } outputs[MC_STATISTIC_COUNT];
+    size_t output_count;
+} mc_oip_request;
+
+struct mc_inference {
+    const mc_protocol *protocol;
+    const mc_served *served;
+    const mc_settings *settings;
+    mc_budget *budget;
+
+    mc_stage stage;
+    size_t width;
+    double cost_us; /* of the whole request once that is known, and until then of reading it */
+    atomic_size_t next_part;
+    _Atomic mc_problem_kind abandoned;
+    mc_problem problem;
+    size_t held_bytes;
+
+    size_t declared_bytes; /* of the body; 0 when unknown */
+    mc_buffer body;
+    mc_parameters parameters;
+    mc_oip_request oip;
+    mc_inputs inputs;
+
+    mc_request request;
+    mc_answer_context context;
+    size_t job_width, answer_bytes;
+    mc_job *job;
+
+    size_t cells;
+    mc_piece *pieces;
+    size_t piece_count;
+};
+
+/* What it is given must outlive it, and it must not move. */
+void mc_inference_init(mc_inference *inference, const mc_protocol *protocol, const mc_served *served,
+                       const mc_settings *settings, mc_budget *budget);
+void mc_inference_free(mc_inference *inference);
+
+/* Refuses a body of this size, if it can be seen not to fit. Calling it is optional. */
+mc_status mc_inference_expect(mc_inference *inference, size_t bytes);
+/* Appends to the body. */
+mc_status mc_inference_receive(mc_inference *inference, const char *bytes, size_t size);
+
+/* Runs stages on this thread for as long as the cost is cheap. */
+void mc_inference_run_cheap(mc_inference *inference, mc_hand *hand);
+
+/* Runs a part. Returns false once the stage has no part left to start. Thread-safe. */
+bool mc_inference_step(mc_inference *inference, mc_hand *hand);
+/* Ends the stage, and goes on as mc_inference_run_cheap does. */
+void mc_inference_advance(mc_inference *inference, mc_hand *hand);
+
+/* No more parts will start, and `reason` will be the problem. Safe on any thread at any time. */
+void mc_inference_abandon(mc_inference *inference, mc_problem_kind reason);
+/* Cuts running parts short. Safe alongside steps, but not alongside a change of stage. */
+void mc_inference_interrupt(mc_inference *inference);
+/* Makes it done, if it is not: it must have a problem, or be abandoned. Frees all but the answer. */
+void mc_inference_conclude(mc_inference *inference);
+
+/* For protocols. Reads the body's first `size` bytes as one JSON object. */
+mc_status mc_inference_read_object(mc_inference *inference, size_t size, mc_json *json,
+                                   mc_json_member_reader *read_member, void *context);

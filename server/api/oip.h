@@ -1,0 +1,15 @@
+/* The Open Inference Protocol over REST, with Triton's binary tensor extension. The functions that take an
+ * inference make up mc_oip_protocol. */
+#pragma once
+
+#include <jansson.h>
+
+#include "server/api/inference.h"
+
+#define MC_OIP_INPUT_NAME "input"
+#define MC_OIP_LENGTH_HEADER "Inference-Header-Content-Length"
+
+mc_status mc_oip_open(mc_inference *inference);
+
+/* The model's metadata: a new reference, or NULL without memory. */
+json_t *mc_oip_metadata(const mc_served *served);

@@ -1,0 +1,195 @@
+#include "server/api/openapi.h"
+
+#include <float.h>
+
+#include "config/embed.h"
+#include "core/answer/statistics.h"
+#include "core/json/print.h"
+
+MC_EMBED(skeleton, "server/api/openapi.json");
+
+/* Each function takes over the new values that it is given, and returns NULL if one of them is. */
+
+static json_t *typed(const char *type) {
+    return json_pack("{ss}", "type", type);
+}
+
+static json_t *reference(const char *name) {
+    return json_pack("{ss+}", "$ref", "#/components/schemas/", name);
+}
+
+static json_t *described(json_t *schema, const char *text) {
+    mc_json_put(&schema, "description", json_string(text));
+    return schema;
+}
+
+static json_t *integer_from(json_int_t least, json_int_t most) {
+    return json_pack("{sssIsI}", "type", "integer", "minimum", least, "maximum", most);
+}
+
+/* `most` is 0 for no bound. */
+static json_t *list_of(json_t *item, size_t least, size_t most) {
+    return json_pack("{sssosIso*}", "type", "array", "items", item, "minItems", (json_int_t)least, "maxItems",
+                     most ? json_integer((json_int_t)most) : NULL);
+}
+
+static json_t *nest(json_t *item, const mc_shape *shape, size_t max_steps) {
+    for (int axis = shape->rank - 1; axis >= 0; axis--) {
+        int64_t size = shape->dims[axis];
+        item = size == MC_OPEN ? list_of(item, 1, max_steps) : list_of(item, (size_t)size, (size_t)size);
+    }
+    return item;
+}
+
+static json_t *new_object(void) {
+    return json_pack("{sss{}s[]sb}", "type", "object", "properties", "required", "additionalProperties",
+                     false);
+}
+
+static void add_property(json_t **object, const char *name, json_t *schema, bool required) {
+    if (json_object_set_new(json_object_get(*object, "properties"), name, schema) != 0 ||
+        (required && json_array_append_new(json_object_get(*object, "required"), json_string(name)) != 0)) {
+        json_decref(*object);
+        *object = NULL;
+    }
+}
+
+static json_t *value_schema(const mc_model_info *info) {
+    if (info->token_count)
+        return integer_from(0, (json_int_t)info->token_count - 1);
+    return json_pack("{sssfsf}", "type", "number", "minimum", -(double)FLT_MAX, "maximum", (double)FLT_MAX);
+}
+
+static json_t *tensor_schema(const mc_model_info *info, const mc_settings *settings) {
+    const mc_shape *shape = &info->input_shape;
+    json_t *forms = json_pack("[o]", nest(value_schema(info), shape, settings->max_steps));
+    if (shape->rank > 1 && !mc_shape_is_open(shape))
+        mc_json_push(&forms, nest(value_schema(info), &MC_SHAPE((int64_t)mc_shape_count(shape)), 0));
+    return described(
+        json_pack("{so}", "anyOf", forms),
+        "One input. Axes of size 1 may also be left out, and a batch axis of size 1 may come first.");
+}
+
+/* An object of the parameters that this model and its calibration allow. */
+static json_t *parameters_schema(const mc_served *served, const mc_settings *settings,
+                                 mc_statistic_set offered) {
+    json_t *object = new_object(), *samples = integer_from(1, (json_int_t)settings->max_samples);
+    mc_json_put(&samples, "default", json_integer(served->default_samples));
+    add_property(&object, "samples", described(samples, "Sampled passes an input"), false);
+    add_property(&object, "seed", described(integer_from(0, INT64_MAX), "Makes the answer repeatable"),
+                 false);
+    add_property(&object, "tolerance",
+                 described(json_pack("{sssi}", "type", "number", "exclusiveMinimum", 0),
+                           "Stop sampling once the mean is this accurate"),
+                 false);
+    add_property(&object, "draws", described(typed("boolean"), "Add every sampled output"), false);
+    json_t *share = json_pack("{sssisi}", "type", "number", "exclusiveMinimum", 0, "exclusiveMaximum", 1);
+    if (mc_statistic_in(offered, MC_STATISTIC_PREDICTION_SET) ||
+        mc_statistic_in(offered, MC_STATISTIC_INTERVAL))
+        add_property(
+            &object, "coverage",
+            described(json_copy(share), "How often the prediction set or interval must hold the truth"),
+            false);
+    if (mc_statistic_in(offered, MC_STATISTIC_REFER))
+        add_property(&object, "max_error",
+                     described(json_copy(share), "The share of unreferred answers that may be wrong"), false);
+    json_decref(share);
+    return object;
+}
+
+static json_t *query_parameters(json_t *parameters) {
+    json_t *list = json_array(), *schema;
+    const char *name;
+    json_object_foreach(json_object_get(parameters, "properties"), name, schema)
+        mc_json_push(&list, json_pack("{sssssO}", "name", name, "in", "query", "schema", schema));
+    return list;
+}
+
+static json_t *extended(const json_t *object, const char *name, json_t *schema, bool required) {
+    json_t *copy = json_deep_copy(object);
+    add_property(&copy, name, schema, required);
+    return copy;
+}
+
+static json_t *statistic_schema(const mc_model_info *info, mc_statistic_id id) {
+    int64_t size = info->output_size ? (int64_t)info->output_size : MC_OPEN;
+    mc_shape shape = mc_statistic_shape(id, info->task, size, MC_OPEN);
+    switch (mc_statistics[id].form) {
+    case MC_FORM_WHOLE:
+        return id == MC_STATISTIC_SAMPLES_USED ? typed("integer") : integer_from(0, size - 1);
+    case MC_FORM_LABEL:
+        return json_pack("{ssso}", "type", "string", "enum", mc_json_names(&info->classes));
+    case MC_FORM_FLAG:
+        return typed("boolean");
+    case MC_FORM_SET:
+        return list_of(integer_from(0, size - 1), 1, info->output_size);
+    default: {
+        json_t *schema = nest(typed("number"), &shape, 0);
+        if (mc_statistics[id].is_spread)
+            mc_json_put(&schema, "type", json_pack("[ss]", shape.rank ? "array" : "number", "null"));
+        return schema;
+    }
+    }
+}
+
+static void add_prediction(json_t **object, const mc_model_info *info, mc_statistic_set offered) {
+    json_t *deterministic = new_object();
+    for (mc_statistic_id id = 0; id < MC_STATISTIC_COUNT; id++)
+        if (mc_statistic_in(offered, id))
+            add_property(id >= MC_STATISTIC_DETERMINISTIC_CLASS ? &deterministic : object,
+                         mc_statistic_key(id), described(statistic_schema(info, id), mc_statistics[id].help),
+                         !(mc_statistics[id].needs & MC_NEEDS_A_PARAMETER));
+    if (mc_statistic_in(offered, MC_STATISTIC_PREDICTION_SET) && info->classes.count)
+        add_property(object, "prediction_set_labels", list_of(typed("string"), 1, info->output_size), false);
+    add_property(object, "deterministic", deterministic, true);
+}
+
+static void add_answers(json_t **schemas, const mc_served *served, mc_statistic_set offered) {
+    json_t *answer = new_object(), *prediction = new_object(), *outputs = json_array();
+    add_property(&answer, "model", typed("string"), true);
+    add_property(&answer, "model_version", typed("string"), true);
+    add_property(&answer, "samples", typed("integer"), true);
+    add_property(&answer, "seed", typed("integer"), true);
+    if (served->loaded.calibration)
+        add_property(&answer, "calibration_version", typed("string"), true);
+    mc_json_put(schemas, "BatchAnswer",
+                extended(answer, "predictions", list_of(reference("Prediction"), 1, 0), true));
+    add_prediction(&answer, served->info, offered);
+    mc_json_put(schemas, "SingleAnswer", answer);
+    add_prediction(&prediction, served->info, offered);
+    mc_json_put(schemas, "Prediction", prediction);
+    for (mc_statistic_id id = 0; id < MC_STATISTIC_COUNT; id++)
+        if (mc_statistic_in(offered, id))
+            mc_json_push(&outputs, json_string(mc_statistics[id].name));
+    mc_json_put(schemas, "V2OutputName", json_pack("{so}", "enum", outputs));
+}
+
+json_t *mc_openapi(const mc_served *served, const mc_settings *settings) {
+    mc_statistic_set offered = mc_statistics_offered(served->info, served->loaded.calibration);
+    json_t *parameters = parameters_schema(served, settings, offered), *schemas = json_object();
+    mc_json_put(&schemas, "Tensor", tensor_schema(served->info, settings));
+    mc_json_put(&schemas, "SingleRequest", extended(parameters, "input", reference("Tensor"), true));
+    mc_json_put(&schemas, "BatchRequest",
+                extended(parameters, "inputs", list_of(reference("Tensor"), 1, settings->max_inputs), true));
+    mc_json_put(&schemas, "V2Parameters",
+                extended(parameters, "binary_data_output", typed("boolean"), false));
+    add_answers(&schemas, served, offered);
+
+    // clang-format off
+    json_t *additions = json_pack("{s{ss} s{s{s{so}}} s{so s{s{s{s[o]}}}}}",
+        "info", "version", MC_VERSION,
+        "paths", "/predict", "post", "parameters", query_parameters(parameters),
+        "components", "schemas", schemas,
+                      "parameters", "name", "schema", "enum", mc_json_text(served->name));
+    // clang-format on
+    if (settings->api_key || settings->api_key_file)
+        mc_json_put(&additions, "security", json_pack("[{s[]}{s[]}]", "bearer", "header"));
+    json_t *document = json_loadb(skeleton, MC_EMBEDDED_SIZE(skeleton), 0, NULL);
+    if (json_object_update_recursive(document, additions) != 0) {
+        json_decref(document);
+        document = NULL;
+    }
+    json_decref(additions);
+    json_decref(parameters);
+    return document;
+}

@@ -1,0 +1,12 @@
+/* What a thread works with. Each event loop and each compute thread has one of its own. */
+#pragma once
+
+#include "core/base/fresh.h"
+#include "core/sampler/job.h"
+#include "server/observe/tally.h"
+
+typedef struct {
+    _Alignas(64) mc_worker *worker;
+    mc_fresh fresh;
+    mc_tally tally;
+} mc_hand;

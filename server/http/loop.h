@@ -1,0 +1,56 @@
+/* An event loop: a thread with a libmicrohttpd daemon of its own.
+ *
+ * The daemon has no thread, no listener and no timeouts. In 0.9.75 its own epoll loop stalls when exactly 128
+ * events are ready, its pool spreads connections unevenly, and its timeouts count only idleness. So any loop
+ * accepts, and gives the connection to the loop that has the fewest; and a loop sweeps its connections for
+ * expired ones ten times a second. Only the loop's thread calls the daemon. Other threads post it mail. */
+#pragma once
+
+#include <microhttpd.h>
+
+#include "server/service.h"
+
+typedef struct mc_connection mc_connection;
+
+/* Connections past the limit, so that probes are still answered and other requests get a 503. */
+enum { MC_SPARE_CONNECTIONS = 32 };
+/* Its own, the daemon's, and one in passing. */
+enum { MC_LOOP_DESCRIPTORS = 5 };
+/* For headers, and for reading; the daemon clears it after each request. */
+enum { MC_CONNECTION_POOL_BYTES = 32 << 10 };
+
+struct mc_loop {
+    mc_service *service;
+    mc_hand *hand;
+    int epoll, wake;
+    pthread_t thread;
+    bool has_thread;
+
+    /* The loop's thread alone touches these. */
+    struct MHD_Daemon *daemon;
+    mc_served *served;
+    LIST_HEAD(, mc_connection) connections;
+    bool listening, closed;
+    double inline_us;       /* spent on requests in this round */
+    int64_t interrupted_ns; /* when it saw MC_INTERRUPTED, or 0 */
+
+    _Alignas(64) atomic_size_t connection_count;
+    _Atomic(mc_connection *) mail; /* the newest first */
+};
+
+/* Free it even when this fails, if `*result` was set. */
+mc_status mc_loop_new(mc_service *service, mc_hand *hand, mc_loop **result, mc_error *error);
+/* Every loop of the service must exist by now. */
+mc_status mc_loop_start(mc_loop *loop, mc_error *error);
+/* Waits for the thread, which ends when the service is closing and has no connection left. */
+void mc_loop_join(mc_loop *loop);
+/* Every loop, and the pool, must have ended. */
+void mc_loop_free(mc_loop *loop);
+
+/* Hands over a new connection, or one whose request has been computed. Thread-safe. */
+void mc_loop_post(mc_loop *loop, mc_connection *connection);
+/* Makes every loop look at the service's state. Thread-safe. */
+void mc_loops_wake(const mc_service *service);
+
+/* The newest model, held for the caller. For the loop's thread. */
+mc_served *mc_loop_hold_served(mc_loop *loop);

@@ -1,0 +1,184 @@
+/* Turns an exchange's outcome into a response, and records it. */
+#include <netdb.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "config/embed.h"
+#include "core/json/print.h"
+#include "server/api/oip.h"
+#include "server/clock.h"
+#include "server/http/connection.h"
+#include "server/observe/metrics.h"
+
+MC_EMBED(playground, "server/playground/index.html");
+
+#define JSON_TYPE "application/json"
+#define PLAYGROUND_POLICY                                                                                    \
+    "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; connect-src 'self'; "        \
+    "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+
+/* The bytes last until the exchange ends. */
+typedef struct {
+    struct MHD_Response *response; /* NULL without memory */
+    const char *type;
+    size_t size;
+} reply;
+
+static reply from_bytes(const char *bytes, size_t size, const char *type) {
+    return (reply){MHD_create_response_from_buffer(size, (void *)bytes, MHD_RESPMEM_PERSISTENT), type, size};
+}
+
+static reply from_buffer(const mc_buffer *buffer, const char *type) {
+    return buffer->failed ? (reply){0} : from_bytes(buffer->data, buffer->size, type);
+}
+
+static reply from_json(const char *text) {
+    return from_bytes(text, strlen(text), JSON_TYPE);
+}
+
+static void add_header(reply *made, const char *name, const char *value) {
+    if (made->response && MHD_add_response_header(made->response, name, value) != MHD_YES) {
+        MHD_destroy_response(made->response);
+        made->response = NULL;
+    }
+}
+
+static reply from_pieces(const mc_piece *pieces, size_t count) {
+    if (count == 1)
+        return from_buffer(&pieces->bytes, JSON_TYPE);
+    reply made = {.type = JSON_TYPE};
+    struct MHD_IoVec *vector = malloc(count * sizeof *vector);
+    if (!vector)
+        return made;
+    for (size_t i = 0; i < count; i++) {
+        vector[i] = (struct MHD_IoVec){pieces[i].bytes.data, pieces[i].bytes.size};
+        made.size += pieces[i].bytes.size;
+    }
+    made.response = MHD_create_response_from_iovec(vector, (unsigned)count, NULL, NULL);
+    free(vector);
+    return made;
+}
+
+static reply from_inference(const mc_inference *inference) {
+    reply made = from_pieces(inference->pieces, inference->piece_count);
+    if (!inference->oip.has_binary_output)
+        return made;
+    size_t json_bytes = made.size;
+    for (size_t i = 0; i < inference->piece_count; i++)
+        json_bytes -= inference->pieces[i].binary_bytes;
+    char length[24];
+    snprintf(length, sizeof length, "%zu", json_bytes);
+    add_header(&made, MC_OIP_LENGTH_HEADER, length);
+    made.type = "application/octet-stream";
+    return made;
+}
+
+static reply from_problem(mc_exchange *exchange, const mc_problem *problem) {
+    mc_problem_write(&exchange->text, problem, exchange->is_open_inference);
+    reply made = from_buffer(&exchange->text, JSON_TYPE);
+    if (mc_problems[problem->kind].status == MHD_HTTP_SERVICE_UNAVAILABLE)
+        add_header(&made, "Retry-After", "1");
+    if (problem->kind == MC_PROBLEM_UNAUTHORIZED)
+        add_header(&made, "WWW-Authenticate", "Bearer");
+    if (problem->kind == MC_PROBLEM_WRONG_METHOD)
+        add_header(&made, "Allow", mc_routes[exchange->route].computes ? "POST" : "GET, HEAD");
+    return made;
+}
+
+static reply from_route(mc_exchange *exchange, const mc_service *service) {
+    const mc_served *served = exchange->served;
+    switch (exchange->route) {
+    case MC_ROUTE_HEALTH:
+    case MC_ROUTE_V2_LIVE:
+        return from_json("{\"live\":true}\n");
+    case MC_ROUTE_READY:
+    case MC_ROUTE_V2_READY:
+        return from_json("{\"ready\":true}\n");
+    case MC_ROUTE_V2_MODEL_READY:
+        mc_json_write_new(&exchange->text,
+                          json_pack("{sosb}", "name", mc_json_text(served->name), "ready", true));
+        return from_buffer(&exchange->text, JSON_TYPE);
+    case MC_ROUTE_METRICS:
+        mc_metrics_write(&exchange->text, service, served);
+        return from_buffer(&exchange->text, "text/plain; version=0.0.4; charset=utf-8");
+    case MC_ROUTE_MODEL:
+        return from_buffer(&served->description, JSON_TYPE);
+    case MC_ROUTE_OPENAPI:
+        return from_buffer(&served->openapi, JSON_TYPE);
+    case MC_ROUTE_V2_MODEL:
+        return from_buffer(&served->metadata, JSON_TYPE);
+    case MC_ROUTE_V2_SERVER:
+        return from_json("{\"name\":\"mcdrop\",\"version\":\"" MC_VERSION
+                         "\",\"extensions\":[\"binary_tensor_data\"]}\n");
+    case MC_ROUTE_PLAYGROUND: {
+        reply made = from_bytes(playground, MC_EMBEDDED_SIZE(playground), "text/html; charset=utf-8");
+        add_header(&made, "Content-Security-Policy", PLAYGROUND_POLICY);
+        add_header(&made, "X-Content-Type-Options", "nosniff");
+        return made;
+    }
+    default:
+        return from_inference(&exchange->inference);
+    }
+}
+
+enum MHD_Result mc_exchange_reply(mc_connection *connection, const char *method) {
+    mc_exchange *exchange = &connection->exchange;
+    const mc_service *service = connection->loop->service;
+    mc_problem *problem = mc_exchange_problem(exchange);
+    mc_route route = exchange->route;
+    bool draining = service->phase != MC_SERVING;
+    if (draining && !problem->kind &&
+        (route == MC_ROUTE_READY || route == MC_ROUTE_V2_READY || route == MC_ROUTE_V2_MODEL_READY))
+        mc_problem_reset(problem, MC_PROBLEM_STOPPING);
+
+    reply made = problem->kind ? from_problem(exchange, problem) : from_route(exchange, service);
+    add_header(&made, "Content-Type", made.type);
+    add_header(&made, "X-Request-Id", exchange->id);
+    if (draining || connection->is_spare)
+        add_header(&made, "Connection", "close");
+    if (!made.response)
+        return MHD_NO;
+    exchange->has_reply = true;
+    mc_connection_enter(connection, MC_SENDING);
+    mc_exchange_record(connection, method, problem->kind, made.size);
+    enum MHD_Result result =
+        MHD_queue_response(connection->handle, mc_problems[problem->kind].status, made.response);
+    MHD_destroy_response(made.response);
+    return result;
+}
+
+static json_t *client_address(int descriptor) {
+    struct sockaddr_storage address;
+    socklen_t length = sizeof address;
+    char host[NI_MAXHOST];
+    bool known =
+        getpeername(descriptor, (struct sockaddr *)&address, &length) == 0 &&
+        getnameinfo((struct sockaddr *)&address, length, host, sizeof host, NULL, 0, NI_NUMERICHOST) == 0;
+    return known ? json_string(host) : NULL;
+}
+
+/* The path, the query and the problem's message are left out: any of them may hold an input or a key. */
+void mc_exchange_record(mc_connection *connection, const char *method, mc_problem_kind outcome,
+                        size_t bytes) {
+    const mc_exchange *exchange = &connection->exchange;
+    const mc_service *service = connection->loop->service;
+    double seconds = mc_to_seconds(mc_now_ns() - exchange->start_ns);
+    mc_tally_request(&connection->loop->hand->tally, exchange->route, outcome, seconds);
+    if (!service->settings->access_log)
+        return;
+    json_t *fields =
+        json_pack("{ss*so*so*sssiss*sfsI}", "request_id", *exchange->id ? exchange->id : NULL, "client",
+                  client_address(connection->descriptor), "method",
+                  method && strlen(method) <= strlen("OPTIONS") ? mc_json_text(method) : NULL, "route",
+                  mc_routes[exchange->route].path, "status", (int)mc_problems[outcome].status, "error",
+                  mc_problems[outcome].code, "duration_ms", seconds * 1000, "bytes", (json_int_t)bytes);
+    if (exchange->has_inference && !outcome) {
+        const mc_request *request = &exchange->inference.request;
+        mc_json_put(&fields, "model_version", json_string(exchange->served->info->version));
+        mc_json_put(&fields, "inputs", json_integer((json_int_t)request->count));
+        mc_json_put(&fields, "samples", json_integer(request->samples));
+        mc_json_put(&fields, "seed", json_integer((json_int_t)request->seed));
+    }
+    mc_log_event(&service->log, MC_LOG_INFO, "request", fields);
+}

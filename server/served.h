@@ -1,0 +1,24 @@
+/* A model with its calibration and the documents that describe it. It never changes; a reload makes another.
+ * Each request holds the one that it began with, and the last holder frees it. Thread-safe. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "config/load.h"
+
+typedef struct {
+    mc_loaded loaded;
+    const mc_model_info *info;
+    const char *name;
+    size_t label_bytes; /* the longest class name, as JSON */
+    uint32_t default_samples;
+    bool has_default_seed;
+    mc_buffer description, metadata, openapi; /* the bodies of /model, /v2/models/NAME and /openapi.json */
+    _Alignas(64) atomic_size_t holders;
+} mc_served;
+
+/* The caller is the first holder. The settings must outlive it. */
+mc_status mc_served_load(const mc_settings *settings, mc_served **result, mc_error *error);
+mc_served *mc_served_hold(mc_served *served);
+/* Takes NULL too. */
+void mc_served_release(mc_served *served);
