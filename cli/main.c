@@ -16,7 +16,7 @@ typedef struct {
 
 static const command commands[] = {
     {"serve", MC_SERVE, mc_command_serve, "[SETTING...]", "Run the HTTP service"},
-    {"inspect", MC_INSPECT, mc_command_inspect, "[SETTING...]",
+    {"inspect", MC_INSPECT, mc_command_inspect, "[MODEL] [SETTING...]",
      "Show a model: its shapes, layers, dropout sites and task, and how it will run"},
     {"health", MC_HEALTH, mc_command_health, "[SETTING...]",
      "Ask a running server for /health, and succeed if it answers"},

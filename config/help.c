@@ -6,9 +6,7 @@
 enum { HELP_COLUMN = 30 };
 
 static void write_flag(mc_buffer *out, const mc_setting *row) {
-    if (row->operand) {
-        mc_buffer_puts(out, row->value);
-    } else if (row->secret) {
+    if (row->secret) {
         mc_buffer_puts(out, "MCD_");
         for (const char *c = row->name; *c; c++)
             mc_buffer_printf(out, "%c", *c == '-' ? '_' : toupper((unsigned char)*c));

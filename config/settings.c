@@ -38,7 +38,7 @@ static mc_status give(const mc_setting *row, const char *text, const char *sourc
 static mc_status read_operand(mc_command_id command, const char *text, mc_settings *settings,
                               mc_error *error) {
     for (const mc_setting *row = mc_setting_table; row->name; row++)
-        if (row->operand && (row->commands & command) && !*given(settings, row))
+        if ((row->operand & command) && !*given(settings, row))
             return give(row, text, row->value, settings, error);
     bool takes_model = find_row("model", strlen("model"))->commands & command;
     return mc_fail(error, MC_INVALID, "unexpected argument \"%s\"%s", text,

@@ -21,7 +21,7 @@ const mc_setting mc_setting_table[] = {
     {"config", "FILE", ALL, "A JSON file of settings", FIELD(TEXT, config)},
 
     {"model", "PATH", LOADING, "An .onnx, .keras or .h5 file", FIELD(TEXT, model),
-     .computed = "the embedded digit classifier"},
+     .computed = "the embedded digit classifier", .operand = MC_INSPECT},
     {"task", "classification|multilabel|regression", LOADING | MC_TRAIN, "What the model's output means",
      FIELD(CHOICE, task), .computed = "from the file"},
     {"layer", "CUSTOM=BUILTIN", LOADING, "Read a custom Keras layer class as a built-in one",
@@ -49,7 +49,7 @@ const mc_setting mc_setting_table[] = {
     {"draws", NULL, MC_PREDICT, "Add every sampled output to each answer", FIELD(SWITCH, draws)},
 
     {"file", "FILE", MC_PREDICT, "The data file to score, or - for standard input", FIELD(TEXT, file),
-     .operand = true},
+     .operand = MC_PREDICT},
     {"data", "FILE", READING, "The inputs: CSV, .npy, IDX or JSON Lines, gzipped or not", FIELD(TEXT, data)},
     {"labels", "FILE", LABELLED, "The right answer for each row of the data", FIELD(TEXT, labels)},
     {"target", "COLUMN", READING, "The column of a CSV file that holds the labels", FIELD(TEXT, target)},

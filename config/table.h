@@ -25,7 +25,7 @@ typedef struct {
     const char *computed;       /* or else the default in words, when it depends on something */
     double low, high;           /* the range of a number */
     bool above_low, below_high; /* that end is outside the range */
-    bool operand;               /* also taken without its flag */
+    unsigned operand;           /* the commands that also take it without its flag */
     bool secret;                /* never taken as a flag, which other users could see, and never quoted */
 } mc_setting;
 

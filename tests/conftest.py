@@ -34,3 +34,12 @@ def digits():
     """One server of the embedded model with the default settings, for tests that leave it as it was."""
     with Server() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def small(tmp_path_factory):
+    """The same for small_models.classifier."""
+    from support import small_models  # it needs onnx, which not every suite has
+
+    with Server("--model", small_models.classifier(tmp_path_factory.mktemp("small"))) as server:
+        yield server

@@ -1,0 +1,152 @@
+"""The Open Inference Protocol, by hand. tests/clients has the real clients."""
+
+import json
+import struct
+
+import numpy as np
+import pytest
+
+from support import small_models
+
+INFER = "/v2/models/small/infer"
+LENGTH = "Inference-Header-Content-Length"
+TYPES = {"FP32": "<f4", "INT64": "<i8", "BOOL": "?"}
+
+
+def tensor(**changes):
+    return {"name": "input", "datatype": "FP32", "shape": [1, 2, 3], "data": [1, 2, 3, 4, 5, 6]} | changes
+
+
+def post_binary(server, path, array, datatype="FP32", size=None, **request):
+    data = array.tobytes()
+    one = {"name": "input", "datatype": datatype, "shape": array.shape}
+    one["parameters"] = {"binary_data_size": size or len(data)}
+    text = json.dumps({"inputs": [one], **request}).encode()
+    return server.post(path, text + data, {LENGTH: len(text)})
+
+
+def strings(data):
+    while data:
+        (length,) = struct.unpack_from("<I", data)
+        yield data[4 : 4 + length].decode()
+        data = data[4 + length :]
+
+
+def outputs(reply):
+    """Each output as nested lists, whether it came as JSON or as binary data."""
+    assert reply.status == 200, reply.body
+    at = int(reply.headers.get(LENGTH, len(reply.body)))
+    found = {}
+    for one in json.loads(reply.body[:at])["outputs"]:
+        kind = TYPES.get(one["datatype"], object)
+        if "data" not in one:
+            data = reply.body[at : (at := at + one["parameters"]["binary_data_size"])]
+            one["data"] = list(strings(data)) if kind is object else np.frombuffer(data, kind)
+        found[one["name"]] = np.array(one["data"], kind).reshape(one["shape"]).tolist()
+    assert at == len(reply.body)
+    return found
+
+
+def as_outputs(predictions):
+    columns = {}
+    for one in predictions:
+        one |= {f"deterministic_{key}": value for key, value in one.pop("deterministic").items()}
+        if one.pop("prediction_set_labels", None):
+            one["prediction_set"] = [i in one["prediction_set"] for i in range(3)]
+        for name, value in one.items():
+            is_real = np.asarray(value).dtype == float
+            columns.setdefault(name, []).append(np.float32(value).tolist() if is_real else value)
+    return columns
+
+
+@pytest.mark.parametrize(
+    ("flags", "shape", "parameters"),
+    [
+        (small_models.calibrated_classifier, (2, 2, 3), {"coverage": 0.9, "max_error": 0.2, "draws": True}),
+        (small_models.calibrated_regression, (3, 3), {"coverage": 0.9, "tolerance": 0.5}),
+        (lambda folder: ("--model", small_models.multilabel(folder)), (1, 4), {}),
+        (lambda folder: ("--model", small_models.classifier(folder)), (4000, 2, 3), {}),
+    ],
+    ids=["classes", "regression", "multilabel", "large"],
+)
+def test_every_statistic_is_an_output_equal_to_that_of_predict(serve, tmp_path, flags, shape, parameters):
+    server = serve(*flags(tmp_path), "--name", "small")
+    x = np.random.default_rng(0).normal(size=shape).astype(np.float32)
+    parameters |= {"samples": 9, "seed": 4}
+    expected = as_outputs(server.predict({"inputs": x.tolist()} | parameters)["predictions"])
+    for data in (x.tolist(), x.ravel().tolist()):
+        request = {"inputs": [tensor(shape=shape, data=data)], "parameters": parameters}
+        assert outputs(server.post(INFER, request)) == expected
+    binary = parameters | {"binary_data_output": True}
+    assert outputs(post_binary(server, INFER, x, parameters=binary)) == expected
+
+    offered = {one["name"]: one["shape"] for one in server.get("/v2/models/small").json()["outputs"]}
+    for name, values in expected.items():
+        assert all(a in (-1, b) for a, b in zip(offered[name], np.shape(values), strict=True))
+
+
+def test_outputs_are_chosen_and_may_mix_forms(small):
+    chosen = [{"name": "label", "parameters": {"binary_data": True}}, {"name": "class"}]
+    reply = post_binary(small, INFER, np.ones((2, 6), np.uint8), "UINT8", outputs=chosen, id='a "b"')
+    header = json.loads(reply.body[: int(reply.headers[LENGTH])])
+    assert (header["id"], header["model_name"], header["parameters"]["samples"]) == ('a "b"', "small", 100)
+    assert ["data" in one for one in header["outputs"]] == [False, True]
+    found = outputs(reply)
+    assert found["label"] == [small_models.LABELS[i] for i in found["class"]]
+
+
+def test_one_sample_leaves_out_the_spreads(small):
+    found = outputs(small.post(INFER, {"inputs": [tensor()], "parameters": {"samples": 1}}))
+    assert "mean_probabilities" in found and "mutual_information" not in found
+
+
+def test_metadata_and_health(small):
+    version = small.get("/model").json()["version"]
+    assert small.get("/v2").json()["extensions"] == ["binary_tensor_data"]
+    assert small.get("/v2/health/live").json() == {"live": True}
+    assert small.get("/v2/health/ready").json() == {"ready": True}
+    assert small.get(f"/v2/models/small/versions/{version}/ready").json() == {"name": "small", "ready": True}
+    assert small.get("/v2/models/small").json()["inputs"] == [{"name": "input", "datatype": "FP32", "shape": [-1, 2, 3]}]
+    for path in ("/v2/models/smaller", "/v2/models/small/versions/0/ready"):
+        reply = small.get(path)
+        assert reply.status == 404 and version in reply.json()["error"]
+
+
+@pytest.mark.parametrize(
+    ("request_body", "words"),
+    [
+        ({}, "one tensor"),
+        ({"inputs": [tensor(), tensor()]}, "several"),
+        ({"inputs": [tensor(name="x")]}, "no input 'x'"),
+        ({"inputs": [tensor(datatype="BYTES")]}, "BYTES"),
+        ({"inputs": [tensor(shape=[1, 3, 2])]}, "[1, 3, 2]"),
+        ({"inputs": [tensor(shape=[-1, 6])]}, "-1"),
+        ({"inputs": [tensor(shape=[2, 6])]}, "6 values"),
+        ({"inputs": [tensor(data=[[[1, 2], [3, 4], [5, 6]]])]}, "[3, 2]"),
+        ({"inputs": [tensor(data=[1, 2, 3, 4, [5, 6]])]}, "expected a number"),
+        ({"inputs": [tensor(parameters={"binary_data_size": 24})]}, "either"),
+        ({"inputs": [tensor()], "parameter": {}}, "'parameter'"),
+        ({"inputs": [tensor()], "parameters": {"sample": 5}}, "'sample'"),
+        ({"inputs": [tensor()], "outputs": [{"name": "mean"}]}, "mean_probabilities"),
+        ({"inputs": [tensor()], "outputs": [{"name": "class"}] * 40}, "twice"),
+        ({"inputs": [tensor()], "outputs": [{"name": "draws"}]}, "needs the parameter draws"),
+        ({"inputs": [tensor()], "outputs": [{"name": "standard_error"}], "parameters": {"samples": 1}}, "2 samples"),
+        ({"inputs": [tensor()], "parameters": {"draws": True, "tolerance": 0.1}}, "ragged"),
+    ],
+)
+def test_bad_requests_get_the_protocols_form_of_error(small, request_body, words):
+    reply = small.post(INFER, request_body)
+    assert reply.status == 400 and words in reply.json()["error"]
+
+
+def test_bad_binary_data(small):
+    x = np.ones((1, 6), np.float32)
+    for reply, status, words in [
+        (post_binary(small, INFER, x, size=20), 400, "binary_data_size is 20"),
+        (post_binary(small, INFER, x, "FP64"), 400, "need 48"),
+        (post_binary(small, INFER, x * np.nan), 400, "NaN"),
+        (small.post(INFER, "{}", {LENGTH: 3}), 400, "only 2 bytes"),
+        (small.post(INFER, "{}", {LENGTH: "-1"}), 400, "whole number"),
+        (small.post(INFER, {"inputs": [tensor(shape=[2**62, 6])]}), 413, "limit"),
+    ]:
+        assert reply.status == status and words in reply.json()["error"]

@@ -1,0 +1,83 @@
+"""API keys and TLS."""
+
+import ssl
+
+import numpy as np
+import pytest
+
+from support.tools import output
+from support.wire import DIGIT, PIXELS, is_closed, message, npy, send
+
+KEY = "s3cret-Key"
+
+
+def bearer(key):
+    return {"Authorization": f"Bearer {key}"}
+
+
+def test_all_but_the_probes_and_the_page_need_the_key(serve):
+    server = serve("--access-log", env={"MCD_API_KEY": KEY})
+    for path in ("/health", "/ready", "/v2/health/live", "/v2/health/ready", "/"):
+        assert server.get(path).status == 200
+    for path in ("/metrics", "/model", "/openapi.json", "/v2", "/v2/models/digits"):
+        assert (server.get(path).status, server.get(path, bearer(KEY)).status) == (401, 200)
+    for headers in ({}, bearer(""), bearer(KEY[:-1]), bearer(KEY + "x"), bearer(KEY.lower()), {"X-API-Key": "x"}):
+        reply = server.post("/predict", DIGIT, headers)
+        assert (reply.status, reply.headers["WWW-Authenticate"]) == (401, "Bearer")
+    assert server.post("/predict", b" " * 20_000_000).status == 401
+    assert server.post("/v2/models/digits/infer", "{}").status == 401
+    for headers in (bearer(KEY), {"authorization": f"bearer {KEY}"}, {"X-API-Key": KEY}):
+        assert server.post("/predict", DIGIT, headers).status == 200
+    server.get(f"/{KEY}", key=KEY)
+    assert KEY[:-1] not in server.log()
+
+
+def test_a_file_may_hold_several_keys(serve, tmp_path):
+    (tmp_path / "keys").write_bytes(b"\xef\xbb\xbfold \r\n\r\nnew")
+    server = serve("--api-key-file", tmp_path / "keys")
+    assert [server.get("/model", bearer(key)).status for key in ("old", "new", "")] == [200, 200, 401]
+
+
+def test_a_missing_key_never_leaves_the_server_open(mcdrop, tmp_path):
+    (tmp_path / "keys").write_text("\n \n")
+    assert "no key" in mcdrop("serve", "--port", 0, "--api-key-file", tmp_path / "keys", status=1).stderr
+    assert "empty" in mcdrop("serve", "--port", 0, env={"MCD_API_KEY": ""}, status=2).stderr
+    assert KEY not in mcdrop("serve", "--port", 0, f"--api-key={KEY}", status=2).stderr
+    (tmp_path / "config.json").write_text(f'{{"api_key": "{KEY}')
+    assert KEY not in mcdrop("serve", "--config", tmp_path / "config.json", status=2).stderr
+
+
+@pytest.fixture(scope="module")
+def certificate(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tls")
+    options = "-x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
+    files = ["-out", folder / "cert.pem", "-keyout", folder / "key.pem"]
+    output("openssl", "req", *options.split(), "-addext", "subjectAltName=IP:127.0.0.1", *files)
+    return folder / "cert.pem", folder / "key.pem"
+
+
+@pytest.mark.filterwarnings("ignore:ssl.TLSVersion")
+def test_tls_from_version_1_2(serve, mcdrop, certificate):
+    cert, key = certificate
+    server = serve("--tls-cert", cert, "--tls-key", key, "--max-body", "1M", "--samples", 2)
+    for version in (ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3):
+        server.tls = ssl.create_default_context(cafile=cert)
+        server.tls.minimum_version = server.tls.maximum_version = version
+        assert len(server.predict(npy(np.uint8([PIXELS] * 800)))["predictions"]) == 800
+        assert server.post("/predict", b" " * 20_000_000).status == 413
+    mcdrop("health", "--port", server.port, "--tls-cert", cert)
+    with send(server, message("/health", method="GET")) as plain:
+        assert is_closed(plain)
+
+    server.tls = ssl.create_default_context(cafile=cert)
+    server.tls.set_ciphers("ALL:@SECLEVEL=0")
+    server.tls.minimum_version, server.tls.maximum_version = ssl.TLSVersion.TLSv1, ssl.TLSVersion.TLSv1_1
+    with pytest.raises(OSError) as refusal:
+        server.get("/health")
+    assert "NO_PROTOCOLS" not in str(refusal.value), "the client did not even try"
+
+
+def test_a_bad_certificate_is_named(mcdrop, certificate):
+    cert, _ = certificate
+    assert "--tls-key" in mcdrop("serve", "--tls-cert", cert, status=2).stderr
+    assert "PEM" in mcdrop("serve", "--port", 0, "--tls-cert", cert, "--tls-key", cert, status=1).stderr

@@ -1,0 +1,211 @@
+"""Overload, slow clients, and many clients at once. SOAK=1 gives the long forms."""
+
+import collections
+import contextlib
+import json
+import resource
+import signal
+import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from support import small_models, wait_until
+from support.wire import (DIGIT, ENDLESS, ENDLESS_FLAGS, PIXELS, SOAK, exchange, is_closed, is_sanitized, memory_bytes, message, npy, receive, refusals, send, start_endless, wait_for_metric)
+
+HEALTH = message("/health", method="GET")
+
+
+def batch(count):
+    return npy(np.tile(np.uint8(PIXELS), (count, 1)))
+
+
+def allow_descriptors(count):
+    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    if hard < count + 200:
+        pytest.skip("the limit on descriptors is too low")
+    resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+
+
+def test_a_huge_request_holds_up_neither_probes_nor_smaller_requests(serve):
+    server = serve(*ENDLESS_FLAGS, "--threads", 1)
+    with start_endless(server):
+        assert server.get("/health").status == 200
+        for samples in (10, 3000):
+            assert server.predict(DIGIT, samples=samples)["samples"] == samples
+
+
+def test_work_is_dropped_when_its_client_has_gone(serve):
+    server = serve(*ENDLESS_FLAGS, "--threads", 1)
+    with start_endless(server), send(server, message(ENDLESS, DIGIT)):
+        wait_for_metric(server, "queue_depth", 1)
+    wait_for_metric(server, refusals("client_gone"), 2)
+    wait_for_metric(server, "memory_reserved_bytes", 0)
+
+
+def test_work_past_its_deadline_gets_a_504(serve):
+    server = serve(*ENDLESS_FLAGS, "--threads", 2, "--request-timeout", 0.2)
+    for path in (ENDLESS, ENDLESS + "&tolerance=1e-9"):
+        reply = server.post(path, DIGIT)
+        assert (reply.status, reply.json()["error"]["code"]) == (504, "deadline_exceeded")
+    wait_for_metric(server, "memory_reserved_bytes", 0)
+
+
+@pytest.mark.parametrize("limit", [("--max-queue", 1), ("--max-wait", 1)])
+def test_a_full_queue_gives_a_503(serve, limit):
+    server = serve(*ENDLESS_FLAGS, "--threads", 1, *limit)
+    with start_endless(server), send(server, message(ENDLESS, DIGIT)):
+        wait_for_metric(server, "queue_depth", 1)
+        reply = server.post(ENDLESS, DIGIT)
+        assert (reply.status, reply.headers["Retry-After"]) == (503, "1")
+        assert server.get("/ready").status == 200
+        wait_for_metric(server, refusals("queue_full"), 1)
+
+
+def test_the_memory_budget_tells_never_from_not_now(serve):
+    server = serve("--max-memory", "16M", "--threads", 1, "--samples", 2)
+    for reply in (
+        server.post("/predict", batch(100), samples=10_000, draws=True),
+        server.post("/predict", batch(5000)),
+        server.post("/predict", b" " * 12_000_000),
+    ):
+        assert reply.status == 413 and "--max-memory" in reply.json()["error"]["message"]
+    upload = message("/predict", DIGIT.ljust(9_000_000))
+    with send(server, upload[:-1]) as holder:
+        wait_for_metric(server, "memory_reserved_bytes", 9_000_000)
+        reply = server.post("/predict", batch(600))
+        assert (reply.status, reply.headers["Retry-After"]) == (503, "1")
+        assert server.post("/predict", DIGIT).status == 200
+        holder.sendall(upload[-1:])
+        assert receive(holder).status == 200
+    assert server.post("/predict", batch(600)).status == 200
+
+
+def test_a_promised_body_holds_no_memory(serve):
+    server = serve("--max-memory", "16M")
+    with send(server, message("/predict", b" " * 9_000_000)[:1000]):
+        wait_for_metric(server, "memory_reserved_bytes", lambda held: 0 < held < 10_000)
+
+
+def test_slow_and_idle_clients_are_cut_off(serve):
+    server = serve("--transfer-timeout", 0.3, "--idle-timeout", 0.3)
+    request = message("/predict", DIGIT)
+    with server.socket() as silent, send(server, HEALTH) as idle:
+        assert receive(idle).status == 200
+        for start in (1, 30, 100):  # in the first line, the headers and the body
+            with send(server, request[:start]) as client, pytest.raises(ConnectionError):
+                for _ in range(len(DIGIT) - 100):
+                    client.sendall(b"1")
+                    time.sleep(0.02)
+        assert is_closed(silent) and is_closed(idle)
+    wait_for_metric(server, refusals("slow_client"), 2)
+
+
+def test_a_client_that_does_not_read_is_cut_off(serve, tmp_path):
+    server = serve("--model", small_models.classifier(tmp_path), "--transfer-timeout", 1)
+    body = json.dumps({"inputs": [[1] * 6] * 40, "samples": 10_000, "draws": True}).encode()
+    with send(server, message("/predict", body)):
+        wait_for_metric(server, "predictions_total", 40)
+        wait_for_metric(server, "memory_reserved_bytes", 0)
+
+
+def test_half_closed_clients(serve):
+    server = serve("--transfer-timeout", 3600)
+    with send(server, message("/predict?samples=2", DIGIT)) as client:
+        client.shutdown(socket.SHUT_WR)
+        assert receive(client).status == 200
+    for _ in range(20):
+        send(server, message("/predict", DIGIT)[:-5]).close()
+    wait_for_metric(server, refusals("client_gone"), 20)
+
+
+def test_at_the_connection_limit_probes_are_answered_and_idle_clients_make_room(serve):
+    server = serve(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (100, 100)), env={"MCD_THREADS": "2"})
+    limit = server.events("listening")[0]["max_connections"]
+    assert 30 < limit < 100
+    stalled = message("/predict", DIGIT)[:-1]
+    with contextlib.ExitStack() as clients:
+        for _ in range(limit):
+            clients.enter_context(send(server, stalled))
+        wait_for_metric(server, "memory_reserved_bytes", lambda held: held >= limit * (len(DIGIT) - 1))
+        reply = server.post("/predict", DIGIT)
+        assert (reply.status, reply.headers["Retry-After"]) == (503, "1")
+        assert server.get("/health").status == 200
+    with contextlib.ExitStack() as clients:
+        for _ in range(120):
+            clients.enter_context(server.socket())
+        wait_until(lambda: server.post("/predict", DIGIT).status == 200)
+
+
+@pytest.mark.parametrize(("count", "threads"), [(128, 1), (256, 1), (256, 2), (2000, 2)])
+def test_many_keep_alive_clients_never_stall(serve, tmp_path, count, threads):
+    """libmicrohttpd's own loop stalls when exactly 128 events are ready."""
+    allow_descriptors(count)
+    server = serve("--model", small_models.classifier(tmp_path), "--threads", threads)
+    request = message("/predict?seed=1&samples=1000", b'{"input": [1, 2, 3, 4, 5, 6]}')
+    expected = exchange(server, request).body
+    with contextlib.ExitStack() as stack:
+        clients = [stack.enter_context(server.socket()) for _ in range(count)]
+        for _ in range(100 if SOAK else 2):
+            server.process.send_signal(signal.SIGSTOP)  # so that it finds them all ready at once
+            for client in clients:
+                client.sendall(request)
+            server.process.send_signal(signal.SIGCONT)
+            assert all(receive(client).body == expected for client in clients)
+
+
+def test_overload_gives_only_200s_and_503s(serve):
+    server = serve("--threads", 1, "--max-queue", 4)
+    with contextlib.ExitStack() as stack:
+        request = message("/predict?samples=10000", DIGIT)
+        clients = [stack.enter_context(send(server, request)) for _ in range(100)]
+        assert {receive(client).status for client in clients} == {200, 503}
+
+
+def test_memory_stays_flat_through_good_and_bad_requests(serve):
+    server = serve("--samples", 4, "--max-body", "200K", "--threads", 2)
+    one = {"name": "input", "datatype": "FP32", "shape": [1, 784], "data": PIXELS}
+    mix = [
+        (message("/predict", DIGIT), 200),
+        (message("/predict?draws=true", batch(3)), 200),
+        (message("/v2/models/digits/infer", json.dumps({"id": "a", "inputs": [one]}).encode()), 200),
+        (message("/predict", DIGIT[:-9]), 400),
+        (message("/predict", b'{"inputs": [[1], [2]], "seed": 1}'), 400),
+        (message("/predict?sample=1", DIGIT), 400),
+        (message("/v2/models/digits/infer", b'{"id": "a", "outputs": [{"name": "\\u00e9"}]}'), 400),
+        (message("/nowhere", DIGIT), 404),
+        (HEALTH, 200),
+    ] * 10
+    mix += [(message("/predict?samples=3000", DIGIT), 200), (message("/metrics", method="GET"), 200)]
+    mix += [(message("/predict", b" " * 300_000), 413)]
+
+    def run_mix(_):
+        with server.socket() as client:
+            for request, status in mix:
+                client.sendall(request)
+                assert receive(client).status == status
+        send(server, mix[0][0][:-1]).close()
+
+    rounds = 1_000_000 // len(mix) + 1 if SOAK else 40
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(run_mix, range(max(rounds // 20, 20))))
+        warm = memory_bytes(server)
+        list(pool.map(run_mix, range(rounds)))
+    wait_for_metric(server, "connections", 1)
+    wait_for_metric(server, "memory_reserved_bytes", 0)
+    print(f"{rounds * len(mix)} requests: {warm / 1e6:.1f} MB resident, then {memory_bytes(server) / 1e6:.1f} MB")
+    assert is_sanitized() or memory_bytes(server) < min(warm + 3e6, 40e6)
+
+
+def test_resident_memory_keeps_to_the_budget(serve):
+    server = serve("--max-memory", "48M", "--samples", 2, "--threads", 2)
+    before = memory_bytes(server)
+    body = json.dumps({"inputs": [PIXELS] * 1500}).encode()
+    with ThreadPoolExecutor(32) as pool:
+        replies = pool.map(lambda _: server.post("/predict", body).status, range(2000 if SOAK else 32))
+        statuses = collections.Counter(replies)
+    print(dict(statuses), f"peak {memory_bytes(server, 'VmHWM') / 1e6:.1f} MB")
+    assert statuses[200] and set(statuses) <= {200, 503}
+    assert is_sanitized() or memory_bytes(server, "VmHWM") < before + 56 * 2**20
