@@ -142,7 +142,7 @@ static void write_piece(mc_inference *inference, size_t index, mc_hand *hand) {
     inference->protocol->write(inference, cells * index / pieces, cells * (index + 1) / pieces, &piece);
     inference->pieces[index] = piece;
     for (size_t i = count * index / pieces; i < count * (index + 1) / pieces; i++)
-        mc_tally_prediction(&hand->tally, inference->served->info->task,
+        mc_count_prediction(&hand->counts, inference->served->info->task,
                             mc_job_prediction(inference->job, i));
 }
 

@@ -3,10 +3,10 @@
 
 #include "core/base/fresh.h"
 #include "core/sampler/job.h"
-#include "server/observe/tally.h"
+#include "server/observe/counts.h"
 
 typedef struct {
     _Alignas(64) mc_worker *worker;
     mc_fresh fresh;
-    mc_tally tally;
+    mc_counts counts;
 } mc_hand;

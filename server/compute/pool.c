@@ -149,8 +149,8 @@ static bool requeue(mc_pool *pool, mc_ticket *ticket) {
 
 static void serve_ticket(mc_pool *pool, mc_ticket *ticket, mc_hand *hand) {
     if (!ticket->started)
-        mc_tally_observe(&hand->tally, MC_HISTOGRAM_QUEUE_WAIT,
-                         mc_to_seconds(mc_now_ns() - ticket->submitted_ns));
+        mc_count_value(&hand->counts, MC_HISTOGRAM_QUEUE_WAIT,
+                       mc_to_seconds(mc_now_ns() - ticket->submitted_ns));
     ticket->started = true;
     pool->served_us = ticket->lane->served_us;
     set_waiting(pool, ticket, false);

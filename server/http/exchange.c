@@ -36,7 +36,7 @@ static void run_inline(mc_loop *loop, mc_inference *inference) {
     /* Time past the estimate is time in which another thread had the processor. */
     loop->inline_us += fmin((double)(mc_now_ns() - start_ns) / 1000, inference->cost_us);
     if (inference->stage == MC_STAGE_DONE)
-        mc_tally_observe(&loop->hand->tally, MC_HISTOGRAM_QUEUE_WAIT, 0);
+        mc_count_value(&loop->hand->counts, MC_HISTOGRAM_QUEUE_WAIT, 0);
 }
 
 static void post_result(void *context) {

@@ -164,7 +164,7 @@ void mc_exchange_record(mc_connection *connection, const char *method, mc_proble
     const mc_exchange *exchange = &connection->exchange;
     const mc_service *service = connection->loop->service;
     double seconds = mc_to_seconds(mc_now_ns() - exchange->start_ns);
-    mc_tally_request(&connection->loop->hand->tally, exchange->route, outcome, seconds);
+    mc_count_request(&connection->loop->hand->counts, exchange->route, outcome, seconds);
     if (!service->settings->access_log)
         return;
     json_t *fields =

@@ -20,7 +20,7 @@ static void write_single(mc_buffer *out, const char *name, double value, const c
     mc_buffer_printf(out, "mcdrop_%s %.15g\n", name, value);
 }
 
-static void write_requests(mc_buffer *out, const mc_tally *total) {
+static void write_requests(mc_buffer *out, const mc_counts *total) {
     write_family(out, "requests_total", "counter", "Requests, by route and status.");
     for (int route = 0; route < MC_ROUTE_COUNT; route++) {
         double count = 0;
@@ -134,9 +134,9 @@ static void write_process(mc_buffer *out, const mc_service *service) {
 }
 
 void mc_metrics_write(mc_buffer *out, const mc_service *service, const mc_served *served) {
-    mc_tally total = {0};
+    mc_counts total = {0};
     for (size_t i = 0; i < service->hand_count; i++)
-        mc_tally_add(&total, &service->hands[i].tally);
+        mc_counts_add(&total, &service->hands[i].counts);
     write_requests(out, &total);
     write_single(out, "predictions_total", total.predictions, "Inputs answered.");
     write_single(out, "samples_total", total.samples, "Samples drawn for them.");

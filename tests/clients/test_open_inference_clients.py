@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 import tritonclient.http as triton
 from kserve.protocol.infer_type import RequestedOutput
-from tritonclient.utils import InferenceServerException
-
 from support import small_models
+from tritonclient.utils import InferenceServerException
 
 X = np.random.default_rng(0).normal(size=(3, 2, 3)).astype(np.float32)
 PARAMETERS = {"samples": 30, "seed": 8, "coverage": 0.9}
@@ -52,7 +51,9 @@ def test_kserve(server, binary):
     tensor = kserve.InferInput("input", list(X.shape), "FP32")
     tensor.set_data_from_numpy(X, binary_data=binary)
     chosen = [RequestedOutput(name, {"binary_data": True}) for name in ("mean_probabilities", "label")]
-    request = kserve.InferRequest("small", [tensor], parameters=PARAMETERS, request_outputs=chosen if binary else None)
+    request = kserve.InferRequest(
+        "small", [tensor], parameters=PARAMETERS, request_outputs=chosen if binary else None
+    )
 
     async def call():
         client = kserve.InferenceRESTClient(kserve.RESTConfig(protocol="v2"))

@@ -5,14 +5,17 @@ from pathlib import Path
 
 import jsonschema_rs
 import pytest
-
 from support import small_models
 from support.tools import output
 from support.wire import SOAK
 
 # The flags, an input, and the parameters that add to the answer.
 MODELS = {
-    "classes": (small_models.calibrated_classifier, [[1, 2, 3], [4, 5, 6]], {"coverage": 0.9, "max_error": 0.2}),
+    "classes": (
+        small_models.calibrated_classifier,
+        [[1, 2, 3], [4, 5, 6]],
+        {"coverage": 0.9, "max_error": 0.2},
+    ),
     "regression": (small_models.calibrated_regression, [5, 1, 6], {"coverage": 0.9}),
     "multilabel": (lambda folder: ("--model", small_models.multilabel(folder)), [1, 2, 3, 4], {}),
     "tokens": (lambda folder: ("--model", small_models.tokens(folder)), [1, 6, 0], {}),
@@ -37,13 +40,21 @@ def test_requests_and_answers_fit_their_schemas(serve, tmp_path, kind):
 
 @pytest.mark.parametrize("kind", MODELS if SOAK else ["classes", "tokens"])
 def test_schemathesis(serve, tmp_path, kind):
-    server = serve(*MODELS[kind][0](tmp_path), "--max-samples", 200, "--max-steps", 20, env={"MCD_API_KEY": "k"})
+    server = serve(
+        *MODELS[kind][0](tmp_path), "--max-samples", 200, "--max-steps", 20, env={"MCD_API_KEY": "k"}
+    )
     checks = (
         "not_a_server_error,status_code_conformance,content_type_conformance,response_headers_conformance,"
         "response_schema_conformance,unsupported_method,ignored_auth"
     )
     output(
-        *(Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/openapi.json", "--checks", checks),
+        *(
+            Path(sys.executable).with_name("schemathesis"),
+            "run",
+            f"{server.url}/openapi.json",
+            "--checks",
+            checks,
+        ),
         *("--header", "Authorization: Bearer k", "--seed", 1, "--max-examples", 500 if SOAK else 25),
         *("--phases", "coverage,fuzzing", "--suppress-health-check", "all"),
         cwd=tmp_path,

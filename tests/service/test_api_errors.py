@@ -4,10 +4,9 @@ import json
 
 import numpy as np
 import pytest
-
 from support import small_models
 from support.tools import output
-from support.wire import npy, DIGIT, exchange, is_closed, message, receive, send, wait_for_metric
+from support.wire import DIGIT, exchange, is_closed, message, npy, receive, send, wait_for_metric
 
 GOOD = '{"input": [1, 2, 3, 4, 5, 6]}'
 
@@ -45,7 +44,11 @@ BAD_BODIES = [
     (json.dumps({"input": [[1] * 6] * 2}), "wrong_shape", 'under "inputs"'),
     ('{"inputs": []}', "wrong_shape", "empty"),
     ('{"inputs": 1}', "wrong_shape", "list of tensors"),
-    (json.dumps({"inputs": [[1] * 6] * 30_000 + [[1] * 5] + [[1] * 7] * 30_000}), "wrong_shape", "inputs[30000]"),
+    (
+        json.dumps({"inputs": [[1] * 6] * 30_000 + [[1] * 5] + [[1] * 7] * 30_000}),
+        "wrong_shape",
+        "inputs[30000]",
+    ),
     (GOOD[:-1] + ', "inputs": [[1]]}', "bad_request", "only one"),
     (GOOD[:-1] + ', "input": [1]}', "bad_request", "only one"),
     (GOOD[:-1] + ', "sample": 5}', "unknown_parameter", "'sample'"),
@@ -100,7 +103,9 @@ def test_the_query_and_the_body_may_not_disagree(small):
 
 def test_an_output_that_is_not_finite(serve, tmp_path):
     server = serve("--model", small_models.worked_example(tmp_path))
-    assert_error(server.post("/predict", {"inputs": [[1, 2, 3], [-3e38, -3e38, 3e38]]}), 422, "not_finite", "inputs[1]")
+    assert_error(
+        server.post("/predict", {"inputs": [[1, 2, 3], [-3e38, -3e38, 3e38]]}), 422, "not_finite", "inputs[1]"
+    )
 
 
 def test_wrong_paths_and_methods(small):
@@ -113,7 +118,12 @@ def test_wrong_paths_and_methods(small):
 
 def test_the_connection_outlives_errors_and_takes_pipelined_requests(small):
     good = message("/predict", GOOD.encode())
-    requests = [message("/health", method="GET"), message("/nowhere", b"x" * 5000), message("/predict?x=1", b"{}"), good]
+    requests = [
+        message("/health", method="GET"),
+        message("/nowhere", b"x" * 5000),
+        message("/predict?x=1", b"{}"),
+        good,
+    ]
     with small.socket() as client:
         for request, status in zip(requests, [200, 404, 400, 200], strict=True):
             client.sendall(request)
@@ -139,11 +149,17 @@ def test_ambiguous_framing_is_refused_and_ends_the_connection(small, headers):
 def test_unknown_encodings(small):
     reply = exchange(small, b"POST /predict HTTP/1.1\r\nHost: t\r\nTransfer-Encoding: gzip\r\n\r\n")
     assert_error(reply, 400, "bad_request", "gzip")
-    assert_error(small.post("/predict", GOOD, {"Content-Encoding": "gzip"}), 400, "bad_request", "uncompressed")
+    assert_error(
+        small.post("/predict", GOOD, {"Content-Encoding": "gzip"}), 400, "bad_request", "uncompressed"
+    )
 
 
 def test_what_is_not_http_does_no_harm(small):
-    for junk in (b"\x16\x03\x01\0\0\r\n\r\n", b"GET / HTTP/1.1\r\nX: " + b"a" * 100_000, b"POST /predict HTTP/1.1\r\n"):
+    for junk in (
+        b"\x16\x03\x01\0\0\r\n\r\n",
+        b"GET / HTTP/1.1\r\nX: " + b"a" * 100_000,
+        b"POST /predict HTTP/1.1\r\n",
+    ):
         send(small, junk).close()
     assert small.predict(GOOD)["samples"] == 100
 
@@ -154,7 +170,9 @@ def test_limits_on_inputs_and_on_the_envelope(serve, tmp_path):
     assert_error(server.post("/predict", {"inputs": [[1] * 6] * 3}), 413, "too_large", "limit is 2")
     assert_error(server.post("/predict", npy(np.zeros((3, 6)))), 413, "too_large", "limit is 2")
     for filler in ("x" * 200, [0] * 200):
-        assert_error(server.post("/predict", {"input": [1] * 6, "seed": filler}), 413, "too_large", "100 bytes")
+        assert_error(
+            server.post("/predict", {"input": [1] * 6, "seed": filler}), 413, "too_large", "100 bytes"
+        )
 
 
 def test_ordinary_clients_see_the_413(serve, tmp_path):
@@ -167,7 +185,9 @@ def test_ordinary_clients_see_the_413(serve, tmp_path):
     assert exchange(server, promise).status == 413
     (tmp_path / "huge").write_bytes(huge)
     for expect in ("Expect: 100-continue", "Expect:"):
-        text = output("curl", "-sS", "-H", expect, "--data-binary", f"@{tmp_path}/huge", f"{server.url}/predict")
+        text = output(
+            "curl", "-sS", "-H", expect, "--data-binary", f"@{tmp_path}/huge", f"{server.url}/predict"
+        )
         assert json.loads(text)["error"]["code"] == "too_large"
     wait_for_metric(server, "connections", 1)
     wait_for_metric(server, "memory_reserved_bytes", 0)

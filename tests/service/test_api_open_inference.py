@@ -5,7 +5,6 @@ import struct
 
 import numpy as np
 import pytest
-
 from support import small_models
 
 INFER = "/v2/models/small/infer"
@@ -106,7 +105,9 @@ def test_metadata_and_health(small):
     assert small.get("/v2/health/live").json() == {"live": True}
     assert small.get("/v2/health/ready").json() == {"ready": True}
     assert small.get(f"/v2/models/small/versions/{version}/ready").json() == {"name": "small", "ready": True}
-    assert small.get("/v2/models/small").json()["inputs"] == [{"name": "input", "datatype": "FP32", "shape": [-1, 2, 3]}]
+    assert small.get("/v2/models/small").json()["inputs"] == [
+        {"name": "input", "datatype": "FP32", "shape": [-1, 2, 3]}
+    ]
     for path in ("/v2/models/smaller", "/v2/models/small/versions/0/ready"):
         reply = small.get(path)
         assert reply.status == 404 and version in reply.json()["error"]
@@ -130,7 +131,10 @@ def test_metadata_and_health(small):
         ({"inputs": [tensor()], "outputs": [{"name": "mean"}]}, "mean_probabilities"),
         ({"inputs": [tensor()], "outputs": [{"name": "class"}] * 40}, "twice"),
         ({"inputs": [tensor()], "outputs": [{"name": "draws"}]}, "needs the parameter draws"),
-        ({"inputs": [tensor()], "outputs": [{"name": "standard_error"}], "parameters": {"samples": 1}}, "2 samples"),
+        (
+            {"inputs": [tensor()], "outputs": [{"name": "standard_error"}], "parameters": {"samples": 1}},
+            "2 samples",
+        ),
         ({"inputs": [tensor()], "parameters": {"draws": True, "tolerance": 0.1}}, "ragged"),
     ],
 )

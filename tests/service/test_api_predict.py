@@ -4,10 +4,9 @@ import json
 
 import numpy as np
 import pytest
-
 from support import small_models
 from support.small_models import LABELS
-from support.wire import npy, DIGIT
+from support.wire import DIGIT, npy
 
 X = [[1, -2, 0.5], [0.25, 3, -1]]
 HEADER = ["model", "model_version", "samples", "seed"]
@@ -46,7 +45,9 @@ def test_each_statistic_follows_from_the_draws(small):
 
 
 def test_the_worked_example(serve, tmp_path):
-    answer = serve("--model", small_models.worked_example(tmp_path)).predict({"input": [5, 1, 6], "draws": True})
+    answer = serve("--model", small_models.worked_example(tmp_path)).predict(
+        {"input": [5, 1, 6], "draws": True}
+    )
     assert list(answer) == [*HEADER, "mean", "std", "standard_error", "draws", "deterministic"]
     assert answer["deterministic"] == {"values": pytest.approx([1.2645, -0.8395], abs=1e-5)}
     assert set(np.round(np.array(answer["draws"]) / [1.2645, -0.8395], 4).flat) == {0, 2}
@@ -127,7 +128,9 @@ def test_an_array_with_a_batch_axis_is_a_batch_even_of_one(small):
 def test_sequences_of_a_batch_may_differ_in_length(serve, tmp_path):
     server = serve("--model", small_models.tokens(tmp_path), "--max-steps", 5, "--max-inputs", 3, "--seed", 1)
     sequences = [[1, 2, 3, 4, 5], [6], [0, 3]]
-    for prediction, sequence in zip(server.predict({"inputs": sequences})["predictions"], sequences, strict=True):
+    for prediction, sequence in zip(
+        server.predict({"inputs": sequences})["predictions"], sequences, strict=True
+    ):
         alone = server.predict({"input": sequence})
         assert prediction["mean_probabilities"] == pytest.approx(alone["mean_probabilities"], abs=1e-6)
     assert len(server.predict(npy(np.int64([[1, 2], [3, 4]])))["predictions"]) == 2

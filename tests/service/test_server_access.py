@@ -4,7 +4,6 @@ import ssl
 
 import numpy as np
 import pytest
-
 from support.tools import output
 from support.wire import DIGIT, PIXELS, is_closed, message, npy, send
 
@@ -21,7 +20,14 @@ def test_all_but_the_probes_and_the_page_need_the_key(serve):
         assert server.get(path).status == 200
     for path in ("/metrics", "/model", "/openapi.json", "/v2", "/v2/models/digits"):
         assert (server.get(path).status, server.get(path, bearer(KEY)).status) == (401, 200)
-    for headers in ({}, bearer(""), bearer(KEY[:-1]), bearer(KEY + "x"), bearer(KEY.lower()), {"X-API-Key": "x"}):
+    for headers in (
+        {},
+        bearer(""),
+        bearer(KEY[:-1]),
+        bearer(KEY + "x"),
+        bearer(KEY.lower()),
+        {"X-API-Key": "x"},
+    ):
         reply = server.post("/predict", DIGIT, headers)
         assert (reply.status, reply.headers["WWW-Authenticate"]) == (401, "Bearer")
     assert server.post("/predict", b" " * 20_000_000).status == 401

@@ -8,10 +8,19 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-
 from support import PATIENCE_S, small_models, wait_until
 from support.tools import listens
-from support.wire import DIGIT, ENDLESS_FLAGS, SOAK, is_closed, message, receive, send, start_endless, wait_for_metric
+from support.wire import (
+    DIGIT,
+    ENDLESS_FLAGS,
+    SOAK,
+    is_closed,
+    message,
+    receive,
+    send,
+    start_endless,
+    wait_for_metric,
+)
 
 X = {"input": [1, 2, 3, 4, 5, 6]}
 
@@ -84,7 +93,10 @@ def test_a_bad_file_leaves_the_old_model_serving(serve, tmp_path):
         assert "small.onnx" in server.wait_for_event("reload_failed", count)["error"]
         assert version(server) == old
     metrics = server.metrics()
-    assert (metrics['mcdrop_reloads_total{result="failure"}'], metrics["mcdrop_last_reload_successful"]) == (2, 0)
+    assert (metrics['mcdrop_reloads_total{result="failure"}'], metrics["mcdrop_last_reload_successful"]) == (
+        2,
+        0,
+    )
     small_models.classifier(tmp_path, scale=2.0)
     server.process.send_signal(signal.SIGHUP)
     assert server.wait_for_event("reloaded")["model_version"] == version(server) != old

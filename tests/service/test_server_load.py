@@ -11,9 +11,25 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-
 from support import small_models, wait_until
-from support.wire import (DIGIT, ENDLESS, ENDLESS_FLAGS, PIXELS, SOAK, exchange, is_closed, is_sanitized, memory_bytes, message, npy, receive, refusals, send, start_endless, wait_for_metric)
+from support.wire import (
+    DIGIT,
+    ENDLESS,
+    ENDLESS_FLAGS,
+    PIXELS,
+    SOAK,
+    exchange,
+    is_closed,
+    is_sanitized,
+    memory_bytes,
+    message,
+    npy,
+    receive,
+    refusals,
+    send,
+    start_endless,
+    wait_for_metric,
+)
 
 HEALTH = message("/health", method="GET")
 
@@ -122,7 +138,9 @@ def test_half_closed_clients(serve):
 
 
 def test_at_the_connection_limit_probes_are_answered_and_idle_clients_make_room(serve):
-    server = serve(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (100, 100)), env={"MCD_THREADS": "2"})
+    server = serve(
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (100, 100)), env={"MCD_THREADS": "2"}
+    )
     limit = server.events("listening")[0]["max_connections"]
     assert 30 < limit < 100
     stalled = message("/predict", DIGIT)[:-1]
@@ -195,7 +213,9 @@ def test_memory_stays_flat_through_good_and_bad_requests(serve):
         list(pool.map(run_mix, range(rounds)))
     wait_for_metric(server, "connections", 1)
     wait_for_metric(server, "memory_reserved_bytes", 0)
-    print(f"{rounds * len(mix)} requests: {warm / 1e6:.1f} MB resident, then {memory_bytes(server) / 1e6:.1f} MB")
+    print(
+        f"{rounds * len(mix)} requests: {warm / 1e6:.1f} MB resident, then {memory_bytes(server) / 1e6:.1f} MB"
+    )
     assert is_sanitized() or memory_bytes(server) < min(warm + 3e6, 40e6)
 
 

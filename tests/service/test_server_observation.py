@@ -4,9 +4,7 @@ import json
 import re
 
 import pytest
-
-from support import small_models, wait_until
-from support.server import Server
+from support import small_models
 from support.tools import output
 from support.wire import DIGIT, exchange, message
 
@@ -47,8 +45,13 @@ def test_promtool_accepts_the_metrics_whatever_the_model_is_called(serve):
 
 def test_the_request_id_is_echoed_or_made(small):
     assert small.get("/health", {"X-Request-Id": "abc-123"}).headers["X-Request-Id"] == "abc-123"
-    made = [small.get("/nowhere", headers).headers["X-Request-Id"] for headers in ({}, {}, {"X-Request-Id": "x" * 200})]
-    made.append(exchange(small, message("/", method="GET", headers=["X-Request-Id: a\x1bb"])).headers["X-Request-Id"])
+    made = [
+        small.get("/nowhere", headers).headers["X-Request-Id"]
+        for headers in ({}, {}, {"X-Request-Id": "x" * 200})
+    ]
+    made.append(
+        exchange(small, message("/", method="GET", headers=["X-Request-Id: a\x1bb"])).headers["X-Request-Id"]
+    )
     assert len(set(made)) == 4 and all(re.fullmatch("[0-9a-f]{16}", one) for one in made)
 
 
@@ -57,7 +60,10 @@ def test_the_access_log_has_no_inputs(serve, tmp_path):
     server.post("/predict", {"input": X}, {"X-Request-Id": 'a"b'}, seed=7)
     server.post("/predict", '{"input": [987654x]}')
     good, bad = server.events("request")
-    assert good.items() >= {"request_id": 'a"b', "route": "/predict", "status": 200, "seed": 7, "inputs": 1}.items()
+    assert (
+        good.items()
+        >= {"request_id": 'a"b', "route": "/predict", "status": 200, "seed": 7, "inputs": 1}.items()
+    )
     assert (bad["status"], bad["error"], bad["client"]) == (400, "invalid_json", "127.0.0.1")
     assert "987654" not in server.log()
     assert all(json.loads(line)["time"].endswith("Z") for line in server.log().splitlines())

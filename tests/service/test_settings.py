@@ -3,7 +3,6 @@
 import json
 
 import pytest
-
 from support import ROOT, small_models
 from support.onnx_models import build, save
 from support.wire import DIGIT
@@ -66,7 +65,10 @@ def test_a_bad_variable_is_named(mcdrop):
 
 
 def test_the_example_file(serve):
-    assert serve("--config", ROOT / "config/example.json").get("/model").json()["limits"]["body_bytes"] == 16 << 20
+    assert (
+        serve("--config", ROOT / "config/example.json").get("/model").json()["limits"]["body_bytes"]
+        == 16 << 20
+    )
 
 
 def test_inspect(mcdrop, small, tmp_path):

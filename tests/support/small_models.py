@@ -21,7 +21,9 @@ def _saved(model, folder, name, task, classes=None):
 def classifier(folder, scale=1.0):
     """Takes [2, 3], and has three named classes."""
     body = "f = Flatten(x) s = Mul(f, scale) y = MatMul(s, w)"
-    return _saved(build("float[N,2,3] x", body, w=(6, 3), scale=scale), folder, "small", "classification", LABELS)
+    return _saved(
+        build("float[N,2,3] x", body, w=(6, 3), scale=scale), folder, "small", "classification", LABELS
+    )
 
 
 def multilabel(folder):
@@ -64,4 +66,9 @@ def calibrated_classifier(folder, scale=1.0):
 def calibrated_regression(folder):
     """The flags that serve it."""
     model, random = worked_example(folder), np.random.default_rng(3)
-    return "--model", model, "--calibration", calibration(model, random.normal(size=(200, 3)), random.normal(size=(200, 2)))
+    return (
+        "--model",
+        model,
+        "--calibration",
+        calibration(model, random.normal(size=(200, 3)), random.normal(size=(200, 2))),
+    )

@@ -1,4 +1,4 @@
-#include "server/observe/tally.h"
+#include "server/observe/counts.h"
 
 #include <math.h>
 
@@ -37,19 +37,19 @@ static void count(mc_counter *counter, double amount) {
     atomic_store_explicit(counter, read_counter(counter) + amount, memory_order_relaxed);
 }
 
-void mc_tally_observe(mc_tally *tally, mc_histogram_id id, double value) {
+void mc_count_value(mc_counts *counts, mc_histogram_id id, double value) {
     size_t bucket = 0;
     while (value > mc_histograms[id].bounds[bucket])
         bucket++;
-    count(&tally->histograms[id].buckets[bucket], 1);
-    count(&tally->histograms[id].sum, value);
+    count(&counts->histograms[id].buckets[bucket], 1);
+    count(&counts->histograms[id].sum, value);
 }
 
-void mc_tally_request(mc_tally *tally, mc_route route, mc_problem_kind outcome, double seconds) {
-    count(&tally->requests[route][outcome], 1);
+void mc_count_request(mc_counts *counts, mc_route route, mc_problem_kind outcome, double seconds) {
+    count(&counts->requests[route][outcome], 1);
     if (mc_routes[route].computes)
-        mc_tally_observe(
-            tally, route == MC_ROUTE_PREDICT ? MC_HISTOGRAM_PREDICT_DURATION : MC_HISTOGRAM_INFER_DURATION,
+        mc_count_value(
+            counts, route == MC_ROUTE_PREDICT ? MC_HISTOGRAM_PREDICT_DURATION : MC_HISTOGRAM_INFER_DURATION,
             seconds);
 }
 
@@ -60,16 +60,16 @@ static double mean(const float *values, size_t size) {
     return sum / (double)size;
 }
 
-void mc_tally_prediction(mc_tally *tally, mc_task task, const mc_prediction *prediction) {
-    count(&tally->predictions, 1);
-    count(&tally->samples, prediction->samples);
+void mc_count_prediction(mc_counts *counts, mc_task task, const mc_prediction *prediction) {
+    count(&counts->predictions, 1);
+    count(&counts->samples, prediction->samples);
     size_t size = task == MC_TASK_CLASSIFICATION ? 1 : prediction->size;
     bool regression = task == MC_TASK_REGRESSION;
     if (!regression)
-        mc_tally_observe(tally, MC_HISTOGRAM_ENTROPY, mean(prediction->predictive_entropy, size));
+        mc_count_value(counts, MC_HISTOGRAM_ENTROPY, mean(prediction->predictive_entropy, size));
     if (prediction->samples > 1)
-        mc_tally_observe(tally, regression ? MC_HISTOGRAM_REGRESSION_STD : MC_HISTOGRAM_MUTUAL_INFORMATION,
-                         mean(regression ? prediction->std : prediction->mutual_information, size));
+        mc_count_value(counts, regression ? MC_HISTOGRAM_REGRESSION_STD : MC_HISTOGRAM_MUTUAL_INFORMATION,
+                       mean(regression ? prediction->std : prediction->mutual_information, size));
 }
 
 static void add_counters(mc_counter *totals, const mc_counter *counters, size_t size) {
@@ -77,13 +77,13 @@ static void add_counters(mc_counter *totals, const mc_counter *counters, size_t 
         count(&totals[i], read_counter(&counters[i]));
 }
 
-void mc_tally_add(mc_tally *total, const mc_tally *tally) {
+void mc_counts_add(mc_counts *total, const mc_counts *counts) {
     for (int route = 0; route < MC_ROUTE_COUNT; route++)
-        add_counters(total->requests[route], tally->requests[route], MC_PROBLEM_COUNT);
-    add_counters(&total->predictions, &tally->predictions, 1);
-    add_counters(&total->samples, &tally->samples, 1);
+        add_counters(total->requests[route], counts->requests[route], MC_PROBLEM_COUNT);
+    add_counters(&total->predictions, &counts->predictions, 1);
+    add_counters(&total->samples, &counts->samples, 1);
     for (int id = 0; id < MC_HISTOGRAM_COUNT; id++) {
-        add_counters(total->histograms[id].buckets, tally->histograms[id].buckets, MC_MAX_BUCKETS);
-        add_counters(&total->histograms[id].sum, &tally->histograms[id].sum, 1);
+        add_counters(total->histograms[id].buckets, counts->histograms[id].buckets, MC_MAX_BUCKETS);
+        add_counters(&total->histograms[id].sum, &counts->histograms[id].sum, 1);
     }
 }

@@ -40,10 +40,10 @@ typedef struct {
     mc_counter requests[MC_ROUTE_COUNT][MC_PROBLEM_COUNT];
     mc_counter predictions, samples;
     mc_histogram histograms[MC_HISTOGRAM_COUNT];
-} mc_tally;
+} mc_counts;
 
-void mc_tally_observe(mc_tally *tally, mc_histogram_id id, double value);
-void mc_tally_request(mc_tally *tally, mc_route route, mc_problem_kind outcome, double seconds);
-void mc_tally_prediction(mc_tally *tally, mc_task task, const mc_prediction *prediction);
+void mc_count_value(mc_counts *counts, mc_histogram_id id, double value);
+void mc_count_request(mc_counts *counts, mc_route route, mc_problem_kind outcome, double seconds);
+void mc_count_prediction(mc_counts *counts, mc_task task, const mc_prediction *prediction);
 /* `total` belongs to the caller. */
-void mc_tally_add(mc_tally *total, const mc_tally *tally);
+void mc_counts_add(mc_counts *total, const mc_counts *counts);
