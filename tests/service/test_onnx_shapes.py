@@ -1,0 +1,94 @@
+"""Which axis of an ONNX model's input is the batch, and axes that the model leaves open."""
+
+import numpy as np
+import pytest
+from support.onnx_models import assert_matches_onnxruntime, build
+
+LSTM = "unused, h = LSTM<hidden_size=2>(steps, w, r) y = Squeeze(h, first)"
+LSTM_WEIGHTS = {"w": (1, 8, 4), "r": (1, 8, 2), "first": [0]}
+
+
+def test_a_fixed_batch_may_be_merged_with_other_axes(tmp_path):
+    body = """
+        t = Transpose<perm=[1,0,2]>(x)  rows = Reshape(t, by_rows)  p = MatMul(rows, w)
+        heads = Reshape(p, by_heads)  s = Softmax(heads)  back = Reshape(s, whole)
+        shifted = Add(back, repeated)  y = Transpose<perm=[1,0,2]>(shifted)"""
+    repeated = np.arange(18, dtype=np.float32).reshape(3, 1, 6).repeat(3, axis=1)
+    shapes = {"by_rows": [9, 4], "by_heads": [3, 6, 3], "whole": [3, 3, 6]}
+    assert_matches_onnxruntime(build("float[3,3,4] x", body, w=(4, 6), repeated=repeated, **shapes), tmp_path)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "m = ReduceMean(x, zero) y = Sub(x, m)",
+        "y = Softmax<axis=0>(x)",
+        "y = Add(x, w)",
+        "y = MatMul(w, x)",
+        "t = Transpose(x) y = MatMul(x, t)",
+        "t = Transpose(x) y = Add(x, t)",
+        "y = Reshape(x, halves)",
+        "y = Gather(x, order)",
+        "y = Slice(x, zero, one)",
+        "y = Concat<axis=0>(x, w)",
+        "y = Concat<axis=1>(x, w)",
+        "y = LayerNormalization<axis=0>(x, w)",
+        "y = Trilu(x)",
+    ],
+)
+def test_a_model_that_mixes_its_batch_takes_all_of_it_as_one_input(tmp_path, body):
+    model = build("float[4,4] x", body, w=(4, 4), zero=[0], one=[1], halves=[2, 8], order=[1, 0, 3, 2])
+    assert_matches_onnxruntime(model, tmp_path, batch_axis=None)
+
+
+@pytest.mark.parametrize(
+    ("signature", "body", "weights"),
+    [
+        ("float[5] x", "y = MatMul(x, w)", {"w": (5, 2)}),
+        ("float[3,5,5] x", "u = Unsqueeze(x, zero) y = Conv(u, w)", {"w": (2, 3, 2, 2), "zero": [0]}),
+        ("float[T,4] x", "steps = Unsqueeze(x, one) " + LSTM, LSTM_WEIGHTS | {"one": [1]}),
+        ("int64[T] x", "e = Gather(table, x) y = ReduceMean(e, zero)", {"table": (7, 3), "zero": [0]}),
+    ],
+)
+def test_an_input_without_a_batch_axis(tmp_path, signature, body, weights):
+    assert_matches_onnxruntime(build(signature, body, **weights), tmp_path, batch_axis=None)
+
+
+@pytest.mark.parametrize("shape", ["5,2,4", "5,1,4", "5,N,4", "T,N,4", "T,1,4", "T,2,4"])
+def test_a_sequence_with_its_steps_first(tmp_path, shape):
+    assert_matches_onnxruntime(build(f"float[{shape}] steps", LSTM, **LSTM_WEIGHTS), tmp_path, batch_axis=1)
+
+
+@pytest.mark.parametrize("shape", ["N,T,4", "batch,T,4", "1,T,4", "2,T,4", "N,5,4"])
+def test_a_sequence_with_its_batch_first(tmp_path, shape):
+    model = build(f"float[{shape}] x", "steps = Transpose<perm=[1,0,2]>(x) " + LSTM, **LSTM_WEIGHTS)
+    assert_matches_onnxruntime(model, tmp_path)
+
+
+def test_an_image_of_any_size(tmp_path):
+    body = """
+        c = Conv<strides=[2,1], pads=[1,1,1,1]>(x, w)  n = InstanceNormalization(c, s, s)
+        p = Pad<mode="reflect">(n, pads)  m = MaxPool<kernel_shape=[2,2]>(p)  y = GlobalAveragePool(m)"""
+    model = build("float[N,2,T,W] x", body, w=(3, 2, 3, 3), s=(3,), pads=[0, 0, 1, 1, 0, 0, 1, 1])
+    assert_matches_onnxruntime(model, tmp_path)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "rows = Slice(table, zero, length, zero) y = Add(x, rows)",
+        "t = Squeeze(length) at = Range(start, t, step) rows = Gather(table, at) y = Add(x, rows)",
+        "t = Cast<to=1>(length) s = ReduceSum(x, one) y = Div(s, t)",
+        "to = Concat<axis=0>(n, length, two, rest) h = Reshape(x, to) y = Softmax(h)",
+        "all = Mul(n, length) to = Concat<axis=0>(all, four) h = Reshape(x, to) y = Softmax(h)",
+        "m = ReduceMax(x, one) s = Shape(x) e = Expand(m, s) y = Concat<axis=2>(x, e)",
+        "to = Concat<axis=0>(length, length) o = ConstantOfShape<value=float[1]{1}>(to)"
+        " l = Trilu<upper=0>(o) y = MatMul(l, x)",
+        "y = Gather<axis=1>(x, last)",
+    ],
+)
+def test_arithmetic_on_an_open_length(tmp_path, body):
+    lists = {"zero": [0], "one": [1], "two": [2], "four": [4], "rest": [-1]}
+    body = "n = Shape<end=1>(x) length = Shape<start=1, end=2>(x) " + body
+    model = build("float[batch,T,4] x", body, table=(20, 4), start=0, step=1, last=-1, **lists)
+    assert_matches_onnxruntime(model, tmp_path)
