@@ -9,3 +9,7 @@ $(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: core/formats/onnx/%.pro
 
 # Dependency files leave out system headers, which the generated ones count as.
 $(call objects,$(call sources,core/formats/onnx)): $(BUILD)/generated/onnx.pb-c.h
+
+# Seeds for `make fuzz-onnx`. A model may rightly take gigabytes, so the fuzzer's own memory limits are raised.
+FUZZ_SEEDS_onnx := tests/fixtures/onnx
+FUZZ_FLAGS_onnx := -max_len=32768 -malloc_limit_mb=4200 -rss_limit_mb=6000

@@ -32,11 +32,16 @@ class DropoutOff(torch.overrides.TorchFunctionMode):  # type: ignore[misc, unuse
     """Also turns off F.dropout(training=True), which eval() leaves on."""
 
     def __torch_function__(
-        self, function: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
-    ) -> Any:
+        self,
+        function: Callable[..., object],
+        types: object,
+        args: tuple[object, ...] = (),
+        kwargs: dict[str, object] | None = None,
+    ) -> object:
+        kwargs = kwargs or {}
         if "dropout" in getattr(function, "__name__", ""):
             return args[0] if args else kwargs["input"]
-        return function(*args, **(kwargs or {}))
+        return function(*args, **kwargs)
 
 
 def with_dropout_on(model: torch.nn.Module) -> torch.nn.Module:

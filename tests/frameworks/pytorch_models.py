@@ -3,10 +3,10 @@
 Each family takes a random.Random and whether the older exporter must be able to write the model, which rules
 out all dropout but the plain kind. It returns the model and the shape of one input; None is an open axis."""
 
-import copy
 import warnings
 
 import torch
+from export_pytorch import with_dropout_on
 from torch import nn
 from torch.nn import functional
 
@@ -224,10 +224,7 @@ def make(family, random, legacy):
 
 def write(model, example, path, legacy, open_axes=(), **options):
     """Exports with dropout on. Axis 0 among `open_axes` leaves the batch size open."""
-    model = copy.deepcopy(model).train()
-    for layer in model.modules():
-        if hasattr(layer, "running_mean"):
-            layer.eval()
+    model = with_dropout_on(model)
     if legacy:
         options |= {
             "training": torch.onnx.TrainingMode.PRESERVE,

@@ -7,24 +7,22 @@ import sys
 import textwrap
 from random import Random
 
+import export_pytorch
 import onnx
 import pytest
 import pytorch_models
 import torch
 from pytorch_models import Apply, FunctionalDropout
+from support import BINARY, ROOT
 from torch import nn
 
-from support import BINARY, ROOT
-
 SCRIPT = ROOT / "tools" / "export_pytorch.py"
-sys.path.append(str(SCRIPT.parent))
-import export_pytorch  # noqa: E402
 
 torch.set_num_threads(1)
 
 
 def everything():
-    """All that an export tends to lose: batch norm, Dropout2d, F.dropout in a submodule, an LSTM's dropout."""
+    """What exports get wrong: batch norm, Dropout2d, F.dropout in a submodule, and an LSTM's dropout."""
     torch.manual_seed(0)
     lstm = nn.LSTM(4, 6, 2, dropout=0.3, batch_first=True)
     model = nn.Sequential(

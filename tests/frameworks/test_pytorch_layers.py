@@ -1,17 +1,13 @@
 """Random models through both of PyTorch's exporters. PYTORCH_SEEDS=10:50 tries other seeds."""
 
 import os
-import sys
 from random import Random
 
+import export_pytorch
 import pytest
 import pytorch_models
 import torch
-
-from support import BINARY, ROOT
-
-sys.path.append(str(ROOT / "tools"))
-import export_pytorch  # noqa: E402
+from support import BINARY
 
 SEEDS = range(*map(int, os.environ.get("PYTORCH_SEEDS", "0:6").split(":")))
 torch.set_num_threads(1)
