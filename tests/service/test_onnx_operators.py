@@ -1,5 +1,7 @@
 """Each operator against ONNX Runtime, in files with a fixed batch of 2 unless they say otherwise."""
 
+import math
+
 import numpy as np
 import onnx
 import pytest
@@ -85,3 +87,8 @@ def test_conformance_cases(shared, tmp_path):
             failures[path.parent.name] = str(error)
     assert "peepholes is not supported" in failures.pop("lstm_with_peepholes")
     assert not failures
+
+
+def test_erfc_as_tf2onnx_writes_it(tmp_path):
+    with regression_server(save(build("float[1,2] x", "y = Erfc(x)"), tmp_path)) as server:
+        assert_close(deterministic(server, [[-1, 0.5]]), [math.erfc(-1), math.erfc(0.5)])

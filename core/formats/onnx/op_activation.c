@@ -90,3 +90,10 @@ mc_onnx_value mc_onnx_op_sign(mc_onnx_node *node) {
     return mc_onnx_like(
         x, mc_graph_binary(graph, MC_SUBTRACT, positive, mc_onnx_with_scalar(graph, MC_LESS, x.id, 0)));
 }
+
+/* Not part of ONNX, but tf2onnx writes it for GELU. */
+mc_onnx_value mc_onnx_op_erfc(mc_onnx_node *node) {
+    mc_graph *graph = node->graph;
+    mc_value erf = mc_onnx_apply(graph, MC_ERF, node->inputs[0].id);
+    return mc_onnx_like(node->inputs[0], mc_graph_binary(graph, MC_SUBTRACT, mc_graph_scalar(graph, 1), erf));
+}

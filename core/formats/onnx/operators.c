@@ -50,6 +50,7 @@ static const mc_onnx_operator operators[] = {
     {"Elu", mc_onnx_op_function, 1, "alpha", MC_ELU, FIXED},
     {"Equal", mc_onnx_op_compare, 2, "", MC_ONNX_EQUAL, FOLDS},
     {"Erf", mc_onnx_op_function, 1, "", MC_ERF, FIXED},
+    {"Erfc", mc_onnx_op_erfc, 1, "", 0, FIXED},
     {"Exp", mc_onnx_op_function, 1, "", MC_EXP, FIXED},
     {"Expand", mc_onnx_op_expand, 2, "", 0, READS},
     {"Flatten", mc_onnx_op_flatten, 1, "axis", 0, FOLDS},

@@ -7,7 +7,7 @@ typedef mc_onnx_value mc_onnx_translation(mc_onnx_node *node);
 
 /* op_activation.c. The variant of mc_onnx_op_function is an mc_activation_kind. */
 mc_onnx_translation mc_onnx_op_function, mc_onnx_op_selu, mc_onnx_op_celu, mc_onnx_op_gelu, mc_onnx_op_swish,
-    mc_onnx_op_clip, mc_onnx_op_neg, mc_onnx_op_reciprocal, mc_onnx_op_ceil, mc_onnx_op_sign;
+    mc_onnx_op_clip, mc_onnx_op_neg, mc_onnx_op_reciprocal, mc_onnx_op_ceil, mc_onnx_op_erfc, mc_onnx_op_sign;
 /* With ONNX's defaults for alpha and beta. */
 mc_activation mc_onnx_default_activation(mc_activation_kind kind);
 
