@@ -5,24 +5,20 @@
 #include "core/formats/onnx/tensor.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 static mc_onnx_value integers(mc_value id) {
     return (mc_onnx_value){.id = id, .type = MC_ONNX_INTEGER};
 }
 
 /* The vector start, start + step, ... */
-static mc_value sequence(mc_graph *graph, double start, double step, double count) {
-    if (!(count < MC_ONNX_MAX_EXACT))
-        return mc_graph_fail(graph, MC_TOO_LARGE, "a range of %g values is past the limit of %d", count,
-                             MC_ONNX_MAX_EXACT - 1);
-    size_t size = count > 0 ? (size_t)count : 0;
-    float *values = malloc((size + 1) * sizeof *values);
+static mc_value sequence(const mc_onnx_node *node, double start, double step, float count) {
+    size_t size = count > 0 ? (size_t)mc_onnx_to_integer(node, count) : 0;
+    float *values = mc_onnx_new_values(node, size);
     if (!values)
-        return mc_graph_fail(graph, MC_NO_MEMORY, "out of memory");
+        return MC_NO_VALUE;
     for (size_t i = 0; i < size; i++)
         values[i] = (float)(start + (double)i * step);
-    return mc_graph_adopt(graph, MC_SHAPE((int64_t)size), values);
+    return mc_graph_adopt(node->graph, MC_SHAPE((int64_t)size), values);
 }
 
 mc_onnx_value mc_onnx_op_constant(mc_onnx_node *node) {
@@ -62,7 +58,9 @@ mc_onnx_value mc_onnx_op_shape(mc_onnx_node *node) {
     mc_shape shape = mc_onnx_shape(node, x);
     float sizes[MC_MAX_RANK] = {0};
     for (int i = 0; i < shape.rank; i++)
-        sizes[i] = shape.dims[i] != MC_OPEN ? (float)shape.dims[i] : x.id ? mc_onnx_open_size(x.id, i) : NAN;
+        sizes[i] = shape.dims[i] != MC_OPEN ? (float)shape.dims[i]
+                   : x.id                   ? mc_onnx_open_size(node, x.id, i)
+                                            : NAN;
     mc_value all = mc_graph_constant(node->graph, MC_SHAPE(shape.rank), sizes);
     int64_t start = mc_onnx_int(node, "start", 0), end = mc_onnx_int(node, "end", INT64_MAX);
     return integers(start == 0 && end == INT64_MAX ? all
@@ -82,7 +80,7 @@ mc_onnx_value mc_onnx_op_range(mc_onnx_node *node) {
         return integers(mc_onnx_open_range(node, limit));
     if (isnan(start) || isnan(limit) || isnan(step))
         return mc_onnx_fail_open(node);
-    return mc_onnx_like(node->inputs[0], sequence(node->graph, start, step, ceilf((limit - start) / step)));
+    return mc_onnx_like(node->inputs[0], sequence(node, start, step, ceilf((limit - start) / step)));
 }
 
 /* 0, 1, 2... along an axis of x. */
@@ -90,8 +88,8 @@ static mc_value positions(const mc_onnx_node *node, mc_onnx_value x, int from_en
     int axis = mc_onnx_working_axis(node, x, from_end);
     int64_t size = mc_graph_shape(node->graph, x.id).dims[axis];
     if (size == MC_OPEN)
-        return mc_onnx_open_range(node, mc_onnx_open_size(x.id, axis));
-    return sequence(node->graph, 0, 1, (double)size);
+        return mc_onnx_open_range(node, mc_onnx_open_size(node, x.id, axis));
+    return sequence(node, 0, 1, (float)size);
 }
 
 mc_onnx_value mc_onnx_op_trilu(mc_onnx_node *node) {

@@ -125,9 +125,9 @@ mc_onnx_value mc_onnx_op_gather_nd(mc_onnx_node *node) {
     for (int i = (int)depth; i < from.rank; i++)
         rows.dims[rows.rank++] = from.dims[i];
 
-    float *ids = calloc(count / (size_t)depth + 1, sizeof *ids);
+    float *ids = mc_onnx_new_values(node, count / (size_t)depth);
     if (!ids)
-        return mc_onnx_fail(node, MC_NO_MEMORY, "out of memory");
+        return MC_ONNX_NONE;
     for (size_t i = 0; i < count; i++) {
         float size = (float)from.dims[i % (size_t)depth], *id = &ids[i / (size_t)depth];
         if (size == MC_OPEN)
@@ -141,17 +141,22 @@ mc_onnx_value mc_onnx_op_gather_nd(mc_onnx_node *node) {
 }
 
 /* The `width` values that a mode other than "constant" puts before x, or after it. */
-static mc_value border(mc_graph *graph, mc_value x, int axis, const char *mode, int64_t width, bool after) {
-    if (strcmp(mode, "edge") == 0)
-        return mc_graph_gather(graph, x, mc_graph_fill(graph, MC_SHAPE(width), after ? -1 : 0), axis);
-    bool reflect = strcmp(mode, "reflect") == 0;
-    float *ids = malloc((size_t)width * sizeof *ids);
+static mc_value border(const mc_onnx_node *node, mc_value x, int axis, const char *mode, int64_t width,
+                       bool after) {
+    float *ids = mc_onnx_new_values(node, (size_t)width);
     if (!ids)
-        return mc_graph_fail(graph, MC_NO_MEMORY, "out of memory");
-    int64_t first = reflect ? (after ? -2 : width) : (after ? 0 : -width);
+        return MC_NO_VALUE;
+    int64_t first = after ? -1 : 0, step = 0; /* "edge" */
+    if (strcmp(mode, "reflect") == 0) {
+        first = after ? -2 : width;
+        step = -1;
+    } else if (strcmp(mode, "wrap") == 0) {
+        first = after ? 0 : -width;
+        step = 1;
+    }
     for (int64_t i = 0; i < width; i++)
-        ids[i] = (float)(reflect ? first - i : first + i);
-    return mc_graph_gather(graph, x, mc_graph_adopt(graph, MC_SHAPE(width), ids), axis);
+        ids[i] = (float)(first + i * step);
+    return mc_graph_gather(node->graph, x, mc_graph_adopt(node->graph, MC_SHAPE(width), ids), axis);
 }
 
 mc_value mc_onnx_pad_axis(const mc_onnx_node *node, mc_value x, int axis, int64_t before, int64_t after,
@@ -168,10 +173,10 @@ mc_value mc_onnx_pad_axis(const mc_onnx_node *node, mc_value x, int axis, int64_
     mc_value parts[3];
     size_t count = 0;
     if (before > 0)
-        parts[count++] = border(graph, x, axis, mode, before, false);
+        parts[count++] = border(node, x, axis, mode, before, false);
     parts[count++] = x;
     if (after > 0)
-        parts[count++] = border(graph, x, axis, mode, after, true);
+        parts[count++] = border(node, x, axis, mode, after, true);
     return mc_graph_concat(graph, parts, count, axis);
 }
 

@@ -4,7 +4,6 @@
 #include "core/formats/onnx/operators.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
@@ -44,9 +43,9 @@ static float nearest(const mc_onnx_node *node, const stretch *along, float sourc
 static mc_value resize_axis(const mc_onnx_node *node, mc_value x, const stretch *along) {
     mc_graph *graph = node->graph;
     bool linear = text_is(node, "mode", "nearest", "linear");
-    float *sources = malloc((size_t)along->to * sizeof *sources);
+    float *sources = mc_onnx_new_values(node, (size_t)along->to);
     if (!sources)
-        return mc_graph_fail(graph, MC_NO_MEMORY, "out of memory");
+        return MC_NO_VALUE;
     float last = (float)(along->from - 1);
     for (int64_t i = 0; i < along->to; i++) {
         float source = source_of(node, along, (float)i);

@@ -19,8 +19,10 @@ static int axis_of(float size) {
     return (int)(payload_of(size) % MC_MAX_RANK);
 }
 
-float mc_onnx_open_size(mc_value tensor, int axis) {
+float mc_onnx_open_size(const mc_onnx_node *node, mc_value tensor, int axis) {
     _Static_assert(MC_MAX_NODES < PAYLOAD / MC_MAX_RANK, "a tensor and an axis fit a NaN's payload");
+    if (tensor > node->reader->last_measured)
+        node->reader->last_measured = tensor;
     uint32_t bits = QUIET_NAN | (uint32_t)(tensor * MC_MAX_RANK + axis);
     float size;
     memcpy(&size, &bits, sizeof size);
@@ -50,10 +52,11 @@ mc_onnx_value mc_onnx_fail_open(const mc_onnx_node *node) {
 }
 
 mc_value mc_onnx_open_zeros(const mc_onnx_node *node, float size) {
-    if (!mc_onnx_is_traced(size))
-        return mc_onnx_fail_open(node).id;
     mc_graph *graph = node->graph;
     mc_value line = tensor_of(size);
+    /* A file's own NaNs can have any payload. */
+    if (line > node->reader->last_measured || mc_graph_shape(graph, line).dims[axis_of(size)] != MC_OPEN)
+        return mc_onnx_fail_open(node).id;
     for (int axis = 0, rank = mc_graph_shape(graph, line).rank; axis < rank; axis++)
         if (axis != axis_of(size))
             line = mc_graph_slice(graph, line, axis, 0, 1, 1);

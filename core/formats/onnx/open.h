@@ -7,7 +7,7 @@
 
 #include "core/formats/onnx/node.h"
 
-float mc_onnx_open_size(mc_value tensor, int axis);
+float mc_onnx_open_size(const mc_onnx_node *node, mc_value tensor, int axis);
 /* Whether the size is open, and says what it measures. */
 bool mc_onnx_is_traced(float size);
 bool mc_onnx_has_open_sizes(const mc_onnx_node *node, mc_onnx_value value);
