@@ -20,6 +20,17 @@ static const command commands[] = {
      "Show a model: its shapes, layers, dropout sites and task, and how it will run"},
     {"health", MC_HEALTH, mc_command_health, "[SETTING...]",
      "Ask a running server for /health, and succeed if it answers"},
+    {"predict", MC_PREDICT, mc_command_predict, "FILE [SETTING...]",
+     "Score a data file; one answer a line, as JSON Lines"},
+    {"evaluate", MC_EVALUATE, mc_command_evaluate,
+     "--data FILE (--labels FILE | --target COLUMN) [SETTING...]",
+     "Measure accuracy and the quality of the uncertainty"},
+    {"calibrate", MC_CALIBRATE, mc_command_calibrate,
+     "--data FILE (--labels FILE | --target COLUMN) --out FILE [SETTING...]",
+     "Fit the temperature and the conformal scores"},
+    {"train", MC_TRAIN, mc_command_train,
+     "--data FILE (--labels FILE | --target COLUMN) --out FILE [SETTING...]",
+     "Train a dense dropout network"},
     {0},
 };
 

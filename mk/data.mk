@@ -8,3 +8,20 @@ $(call objects,core/data/element.c core/train/scaling.c core/train/network.c): F
 $(call objects,core/train/loops.c): FILE_CFLAGS := -O3 -ffp-contract=fast -fno-math-errno -fno-trapping-math
 
 $(call objects,cli/report/page.c): cli/report/style.css
+
+# The embedded model. MNIST is the folder of the four gzipped IDX files.
+MNIST ?= ../shared/data/mnist
+
+.PHONY: default-model
+default-model: $(BUILD)/mcdrop
+	$< train --data $(MNIST)/train-images-idx3-ubyte.gz --labels $(MNIST)/train-labels-idx1-ubyte.gz \
+		--hidden 300,300 --rate 0.25 --epochs 15 --seed 1 --name digits --out config/default_model.onnx
+	$(MAKE) all
+	$< evaluate --data $(MNIST)/t10k-images-idx3-ubyte.gz --labels $(MNIST)/t10k-labels-idx1-ubyte.gz --seed 1
+
+# `make study-NAME` runs tests/studies/NAME.py, which measures a figure in the docs. Each takes minutes.
+STUDIES := $(patsubst tests/studies/%.py,study-%,$(wildcard tests/studies/*.py))
+
+.PHONY: $(STUDIES)
+$(STUDIES): study-%: test-ready
+	MCDROP=$(abspath $(BUILD)/mcdrop) PYTHONPATH=tests $(VENV)/bin/python tests/studies/$*.py

@@ -106,13 +106,14 @@ static mc_status read_input(csv_file *self, mc_text text, float *value, mc_error
 }
 
 static void place_error(const mc_reader *reader, size_t line, size_t column, mc_error *error) {
-    const mc_names *names = &((csv_file *)reader->state)->layout.columns.names;
+    const mc_columns *columns = &((csv_file *)reader->state)->layout.columns;
+    const mc_names *names = &columns->names;
     char name[80] = "";
     if (names->count)
         snprintf(name, sizeof name, " (%.60s)", names->items[column]);
     const char *advice =
-        reader->rows_read > 0 ? ""
-        : names->count        ? " (--ignore leaves a column out)"
+        reader->rows_read > 0 || columns->items[column].use == MC_COLUMN_LABEL ? ""
+        : names->count ? " (--ignore leaves a column out)"
                        : " (--header yes takes this line as the header, and --ignore leaves a column out)";
     mc_error_set(error, error->status, "line %zu, column %zu%s: %s%s", line, column + 1, name, error->message,
                  advice);
@@ -134,9 +135,10 @@ static mc_status read_record(mc_reader *reader, size_t line, float *values, mc_e
     const mc_records *records = &self->layout.records;
     const mc_columns *columns = &self->layout.columns;
     if (records->count < columns->count || used_width(records) > columns->count)
-        return mc_fail(error, MC_INVALID, "line %zu has %zu columns, but %s %zu; it begins \"%.*s\"", line,
-                       records->count, columns->names.count ? "the header has" : "the other rows have",
-                       columns->count, MC_QUOTED(mc_records_cell(records, 0)));
+        return mc_fail(error, MC_INVALID, "line %zu has %zu column%s, but %s %zu; it begins \"%.*s\"", line,
+                       records->count, records->count == 1 ? "" : "s",
+                       columns->names.count ? "the header has" : "the other rows have", columns->count,
+                       MC_QUOTED(mc_records_cell(records, 0)));
     for (size_t i = 0; i < columns->count; i++) {
         mc_column column = columns->items[i];
         if (column.use == MC_COLUMN_LABEL)

@@ -1,6 +1,6 @@
 #include "core/data/records.h"
 
-enum { MAX_QUOTED_LINES = 1000, GROWTH_BYTES = 1 << 20 };
+enum { MAX_QUOTED_LINES = 1000 };
 
 static void on_cell(void *text, size_t length, void *context) {
     mc_records *records = context;
@@ -28,7 +28,6 @@ static void begin(mc_records *records, unsigned char quote) {
         if (records->started)
             csv_free(&records->parser);
         csv_init(&records->parser, CSV_STRICT | CSV_REPALL_NL);
-        csv_set_blk_size(&records->parser, GROWTH_BYTES); /* it grows by steps, so small ones are quadratic */
     }
     csv_set_delim(&records->parser, (unsigned char)records->separator);
     csv_set_quote(&records->parser, quote);
@@ -38,6 +37,7 @@ static void begin(mc_records *records, unsigned char quote) {
 }
 
 static bool feed(mc_records *records, mc_text line) {
+    csv_set_blk_size(&records->parser, line.length + 2); /* libcsv grows by steps; small ones are quadratic */
     return csv_parse(&records->parser, line.text, line.length, on_cell, on_record, records) == line.length &&
            csv_parse(&records->parser, "\n", 1, on_cell, on_record, records) == 1;
 }

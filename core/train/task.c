@@ -7,7 +7,9 @@
 #include "core/data/lookup.h"
 
 /* More consecutive whole numbers than FEW_CLASSES pass for classes only if they are about equally common. */
-enum { FEW_CLASSES = 10, MAX_CLASSES = 100000 };
+enum { FEW_CLASSES = 10 };
+/* Among more classes than this, some may well have one row. */
+enum { LONG_TAIL_CLASSES = 50, MAX_CLASSES = 100000 };
 
 typedef struct {
     const mc_label *label; /* its first appearance */
@@ -148,8 +150,8 @@ mc_status mc_task_of_labels(const mc_labels *labels, mc_task *task, const char *
 }
 
 /* Refuses a word that is more likely a slip than a class. */
-static mc_status check_word(const mc_labels *labels, const distinct_label *item, const mc_lookup *classes,
-                            mc_error *error) {
+static mc_status check_word(const mc_labels *labels, const census *found, const distinct_label *item,
+                            const mc_lookup *classes, mc_error *error) {
     static const char remedy[] = "Correct it, or list the classes, one a line, for --classes";
     size_t row = row_of(labels, item);
     mc_cell_value cell;
@@ -159,10 +161,9 @@ static mc_status check_word(const mc_labels *labels, const distinct_label *item,
     if (cell.text.length > 1 && mc_lookup_find_loose(classes, item->word) == MC_FOUND_TWICE)
         return mc_labels_fail(labels, row, error, "is also written with other capitals or spaces. %s",
                               remedy);
-    if (row == 0 && item->count == 1 && !labels->columns.count && *(const size_t *)labels->places.data == 1 &&
-        strcmp(labels->unit, "line") == 0)
-        return mc_labels_fail(labels, row, error, "appears only on the first line, so it may be a header. %s",
-                              remedy);
+    if (item->count == 1 && found->count <= LONG_TAIL_CLASSES && labels->rows >= 5 * found->count)
+        return mc_labels_fail(labels, row, error, "appears only once, so it may be a %s. %s",
+                              row ? "slip" : "header", remedy);
     return MC_OK;
 }
 
@@ -180,7 +181,7 @@ static mc_status name_classes(const mc_labels *labels, const census *found, mc_n
     mc_lookup lookup;
     mc_status status = mc_lookup_init(&lookup, classes, error);
     for (size_t i = found->numbers; i < found->count && status == MC_OK; i++)
-        status = check_word(labels, &found->items[i], &lookup, error);
+        status = check_word(labels, found, &found->items[i], &lookup, error);
     mc_lookup_free(&lookup);
     return status;
 }

@@ -1,0 +1,31 @@
+/* Opens the data files that the settings name. */
+#pragma once
+
+#include "config/settings.h"
+#include "core/data/reader.h"
+#include "core/model/model.h"
+
+/* Each returns NULL, or why the settings are wrong usage. */
+const char *mc_check_reading(const mc_settings *settings);
+/* The same, for a command that needs --data and its labels. */
+const char *mc_check_labelled(const mc_settings *settings);
+
+/* `model` is NULL for training. */
+mc_status mc_open_data(const char *path, mc_read_role role, const mc_settings *settings,
+                       const mc_model_info *model, mc_reader **reader, mc_error *error);
+
+/* The rows of --data, with the labels of --labels or --target. Start from {0}. */
+typedef struct {
+    mc_reader *reader;
+    mc_labels labels;
+} mc_labelled;
+
+/* Reads a separate file of labels at once. Then read the data with `labels` as the place for its own, and
+ * call mc_labelled_align. Close it even after a failure. */
+mc_status mc_labelled_open(mc_labelled *data, const mc_settings *settings, const mc_model_info *model,
+                           mc_error *error);
+mc_status mc_labelled_align(mc_labelled *data, size_t rows, mc_error *error);
+void mc_labelled_close(mc_labelled *data);
+
+/* That of --seed, or a fresh one. */
+uint64_t mc_chosen_seed(const mc_settings *settings);

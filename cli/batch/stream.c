@@ -1,0 +1,206 @@
+/* Each thread reads a batch, samples it, and waits for its turn to deliver it, so that reading and printing
+ * overlap with the others' sampling. `reading` guards the reader and the fields under it; `delivering` guards
+ * the rest. Batches are cut by the model and the rows alone, so no bit depends on the threads. */
+#include "cli/batch/stream.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "cli/batch/inputs.h"
+#include "core/base/sizes.h"
+
+/* A batch ends at whichever it reaches first. */
+enum { BATCH_ROWS = 1024, BATCH_BYTES = 1 << 20, BATCH_COST_US = 100000 };
+
+typedef struct {
+    mc_stream *stream;
+    atomic_bool stopped;
+
+    pthread_mutex_t reading;
+    size_t rows_read, batches_read;
+    bool ended;
+
+    pthread_mutex_t delivering;
+    pthread_cond_t turn_changed;
+    size_t turn;
+    mc_status status;
+    mc_error *error;
+} shared_state;
+
+typedef struct {
+    shared_state *shared;
+    pthread_t thread;
+    mc_worker *const *workers; /* its own first; the others' too until they start */
+    mc_rows rows;
+    mc_batch batch;
+    size_t ticket;
+    double progress;
+    mc_status status; /* of a row after the batch's last, until the batch itself fails */
+    mc_error error;
+} lane;
+
+mc_stream mc_stream_for(const mc_settings *settings, const mc_loaded *loaded) {
+    return (mc_stream){.model = loaded->model,
+                       .request = {.samples = (uint32_t)settings->samples,
+                                   .seed = mc_chosen_seed(settings),
+                                   .tolerance = (float)settings->tolerance,
+                                   .draws = settings->draws,
+                                   .calibration_samples =
+                                       loaded->calibration ? mc_calibration_samples(loaded->calibration) : 0},
+                       .threads = settings->threads,
+                       .progress = mc_progress_start()};
+}
+
+static mc_status blame_row(const lane *self, size_t index, mc_error *error) {
+    const mc_reader_info *file = mc_reader_describe(self->shared->stream->reader);
+    return mc_fail(error, error->status, "%s: %s %zu: %s", file->path, file->unit,
+                   ((const size_t *)self->rows.places.data)[index], error->message);
+}
+
+static mc_request request_for(const lane *self, size_t first, size_t count) {
+    mc_request request = self->shared->stream->request;
+    request.values = (const float *)self->rows.values.data;
+    request.shapes = self->rows.shapes.size ? (const mc_shape *)self->rows.shapes.data + first : NULL;
+    request.count = count;
+    request.seed += request.seed_per_input ? self->batch.first : 0;
+    return request;
+}
+
+static mc_status read_rows(lane *self) {
+    shared_state *shared = self->shared;
+    const mc_stream *stream = shared->stream;
+    mc_estimate row = {0};
+    double cost_us = 0;
+    size_t result_bytes = 0;
+    while (self->batch.count < BATCH_ROWS && cost_us < BATCH_COST_US &&
+           mc_size_max(self->rows.values.size, result_bytes) < BATCH_BYTES) {
+        MC_TRY(mc_reader_next(stream->reader, &self->rows, stream->labels, &shared->ended, &self->error));
+        if (shared->ended)
+            break;
+        mc_request request = request_for(self, self->batch.count, 1);
+        if ((self->batch.count == 0 || request.shapes) &&
+            mc_job_estimate(stream->model, &request, &row, &self->error) != MC_OK)
+            return blame_row(self, self->batch.count, &self->error);
+        cost_us += row.cost_us;
+        result_bytes += row.output_values * sizeof(float) * (request.draws ? request.samples + 3 : 3);
+        self->batch.count++;
+    }
+    return MC_OK;
+}
+
+/* Returns false when nothing is left to read. */
+static bool take_batch(lane *self) {
+    shared_state *shared = self->shared;
+    pthread_mutex_lock(&shared->reading);
+    bool taken = !shared->ended && !shared->stopped;
+    if (taken) {
+        mc_rows_clear(&self->rows);
+        self->batch.first = shared->rows_read;
+        self->batch.count = self->batch.text.size = 0;
+        self->status = read_rows(self);
+        self->batch.places = (const size_t *)self->rows.places.data;
+        self->ticket = shared->batches_read++;
+        self->progress = shared->stream->progress.wanted ? mc_reader_progress(shared->stream->reader) : 0;
+        shared->rows_read += self->batch.count;
+        shared->ended |= self->status != MC_OK;
+    }
+    pthread_mutex_unlock(&shared->reading);
+    return taken;
+}
+
+static mc_status sample(lane *self, size_t threads, mc_job **job, mc_error *error) {
+    mc_request request = request_for(self, 0, self->batch.count);
+    MC_TRY(mc_job_new(self->shared->stream->model, &request, job, error));
+    mc_job_run(*job, self->workers, threads);
+    size_t failed_input;
+    mc_status status = mc_job_status(*job, &failed_input, error);
+    return status == MC_NOT_FINITE || status == MC_INVALID ? blame_row(self, failed_input, error) : status;
+}
+
+static void show_progress(const lane *self) {
+    mc_progress *progress = &self->shared->stream->progress;
+    size_t rows = self->batch.first + self->batch.count;
+    if (mc_progress_due(progress) && self->progress >= 0)
+        mc_progress_show(progress, "%zu rows, %.0f%% of the file", rows, 100 * self->progress);
+    else if (mc_progress_due(progress))
+        mc_progress_show(progress, "%zu rows", rows);
+}
+
+static void deliver_in_turn(lane *self) {
+    shared_state *shared = self->shared;
+    pthread_mutex_lock(&shared->delivering);
+    while (shared->turn != self->ticket)
+        pthread_cond_wait(&shared->turn_changed, &shared->delivering);
+    if (shared->status == MC_OK && self->batch.job)
+        shared->status = shared->stream->deliver(shared->stream->context, &self->batch, shared->error);
+    if (shared->status == MC_OK && self->status != MC_OK) {
+        shared->status = self->status;
+        *shared->error = self->error;
+    }
+    shared->stopped = shared->status != MC_OK;
+    show_progress(self);
+    shared->turn++;
+    pthread_cond_broadcast(&shared->turn_changed);
+    pthread_mutex_unlock(&shared->delivering);
+}
+
+static void finish_batch(lane *self, size_t threads) {
+    const mc_stream *stream = self->shared->stream;
+    mc_job *job = NULL;
+    mc_status status = self->batch.count ? sample(self, threads, &job, &self->error) : MC_OK;
+    self->batch.job = status == MC_OK ? job : NULL;
+    if (status != MC_OK)
+        self->status = status;
+    if (self->batch.job && stream->prepare)
+        stream->prepare(stream->context, &self->batch);
+    deliver_in_turn(self);
+    if (job)
+        mc_job_free(job);
+}
+
+static void *run_lane(void *argument) {
+    while (take_batch(argument))
+        finish_batch(argument, 1);
+    return NULL;
+}
+
+/* All threads share the first batch, which may be the only one. */
+static void run_lanes(lane *lanes, size_t count) {
+    take_batch(&lanes[0]);
+    finish_batch(&lanes[0], count);
+    if (lanes[0].shared->ended)
+        return;
+    size_t started = 1;
+    while (started < count && pthread_create(&lanes[started].thread, NULL, run_lane, &lanes[started]) == 0)
+        started++;
+    run_lane(&lanes[0]);
+    while (--started > 0)
+        pthread_join(lanes[started].thread, NULL);
+}
+
+mc_status mc_stream_run(mc_stream *stream, mc_error *error) {
+    shared_state shared = {.stream = stream,
+                           .reading = PTHREAD_MUTEX_INITIALIZER,
+                           .delivering = PTHREAD_MUTEX_INITIALIZER,
+                           .turn_changed = PTHREAD_COND_INITIALIZER,
+                           .error = error};
+    lane *lanes = calloc(stream->threads, sizeof *lanes);
+    mc_worker **workers = calloc(stream->threads, sizeof *workers);
+    size_t ready = 0;
+    for (; lanes && workers && ready < stream->threads && (workers[ready] = mc_worker_new()); ready++)
+        lanes[ready] = (lane){.shared = &shared, .workers = workers + ready};
+    if (ready > 0)
+        run_lanes(lanes, ready);
+    else
+        shared.status = mc_fail_memory(error);
+    mc_progress_clear(&stream->progress);
+    for (size_t i = 0; i < ready; i++) {
+        mc_worker_free(workers[i]);
+        mc_rows_free(&lanes[i].rows);
+        mc_buffer_free(&lanes[i].batch.text);
+    }
+    free(workers);
+    free(lanes);
+    return shared.status;
+}

@@ -1,0 +1,35 @@
+/* Samples a model on every row of a file, on all threads, in constant memory. */
+#pragma once
+
+#include "cli/batch/progress.h"
+#include "config/load.h"
+#include "core/data/reader.h"
+
+/* Consecutive rows, and their answers. */
+typedef struct {
+    size_t first, count;  /* rows count from 0 */
+    const size_t *places; /* as in mc_rows */
+    const mc_job *job;
+    mc_buffer text; /* empty at first; for `prepare` to leave something for `deliver` */
+} mc_batch;
+
+typedef struct {
+    const mc_model *model;
+    mc_request request; /* without inputs. Under seed_per_input, row i of the file takes seed + i */
+    mc_reader *reader;
+    mc_labels *labels; /* for the reader, or NULL */
+    size_t threads;
+    mc_progress progress;
+
+    /* `prepare` is optional, and runs on several threads at once. `deliver` gets one batch at a time, in
+     * order. */
+    void (*prepare)(void *context, mc_batch *batch);
+    mc_status (*deliver)(void *context, const mc_batch *batch, mc_error *error);
+    void *context;
+} mc_stream;
+
+/* A stream of the loaded model, with the sampling that the settings ask for. */
+mc_stream mc_stream_for(const mc_settings *settings, const mc_loaded *loaded);
+
+/* Stops at the file's first bad row. Rows before it may have been delivered, and none after it is. */
+mc_status mc_stream_run(mc_stream *stream, mc_error *error);

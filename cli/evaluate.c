@@ -1,0 +1,108 @@
+#include "cli/batch/inputs.h"
+#include "cli/batch/output.h"
+#include "cli/batch/trial.h"
+#include "cli/commands.h"
+#include "cli/report/report.h"
+#include "core/base/sizes.h"
+#include "core/json/print.h"
+#include "core/scoring/assess.h"
+
+typedef struct {
+    mc_loaded loaded;
+    mc_reader *foreign_reader;
+    mc_output report;
+    mc_outcomes outcomes, foreign;
+    mc_targets targets;
+    json_t *result;
+    mc_buffer text, page;
+} evaluation_run;
+
+/* With a calibration, a promise that was not asked for is checked at the strictest usual level it can make.
+ */
+static void choose_levels(const mc_calibration *calibration, mc_assessment *assessment) {
+    static const double coverages[] = {0.99, 0.95, 0.9}, errors[] = {0.01, 0.05, 0.1};
+    mc_promises promises;
+    mc_error ignored;
+    for (size_t i = 0; i < MC_COUNT(coverages); i++) {
+        if (assessment->coverage == 0 &&
+            mc_calibration_promise(calibration, coverages[i], 0, &promises, &ignored) == MC_OK)
+            assessment->coverage = coverages[i];
+        if (assessment->max_error == 0 &&
+            mc_calibration_promise(calibration, 0, errors[i], &promises, &ignored) == MC_OK)
+            assessment->max_error = errors[i];
+    }
+}
+
+static json_t *describe_run(const evaluation_run *run, const mc_settings *settings, uint64_t seed) {
+    const mc_model_info *model = mc_model_describe(run->loaded.model);
+    json_t *result = json_pack("{s:o, s:s, s:s, s:o, s:I, s:I}", "model", mc_json_text(model->name),
+                               "model_version", model->version, "task", mc_task_name(model->task), "classes",
+                               mc_json_names(&model->classes), "samples", (json_int_t)settings->samples,
+                               "seed", (json_int_t)seed);
+    if (run->loaded.calibration)
+        mc_json_put(&result, "calibration_version",
+                    json_string(mc_calibration_version(run->loaded.calibration)));
+    if (settings->tolerance > 0) {
+        double used = (double)run->outcomes.samples_drawn / (double)run->outcomes.rows;
+        mc_json_put(&result, "tolerance",
+                    json_pack("{s:f, s:f, s:f}", "target", settings->tolerance, "mean_samples_used", used,
+                              "samples_saved", 1 - used / (double)settings->samples));
+    }
+    return result;
+}
+
+static mc_status assess(evaluation_run *run, const mc_settings *settings, mc_error *error) {
+    mc_assessment assessment = {&run->outcomes, settings->ood ? &run->foreign : NULL, &run->targets,
+                                settings->coverage, settings->max_error};
+    choose_levels(run->loaded.calibration, &assessment);
+    mc_promises promises;
+    MC_TRY(mc_calibration_promise(run->loaded.calibration, assessment.coverage, assessment.max_error,
+                                  &promises, error));
+    if (settings->ood)
+        MC_TRY(mc_open_data(settings->ood, MC_READ_INPUTS, settings, mc_model_describe(run->loaded.model),
+                            &run->foreign_reader, error));
+    mc_stream stream = mc_stream_for(settings, &run->loaded);
+    MC_TRY(mc_run_trial(settings, stream, &promises, &run->outcomes, &run->targets, error));
+    stream.reader = run->foreign_reader;
+    if (settings->ood)
+        MC_TRY(mc_collect_outcomes(&stream, &promises, &run->foreign, error));
+    run->result = describe_run(run, settings, stream.request.seed);
+    return run->result ? mc_assess(&assessment, run->result, error) : mc_fail_memory(error);
+}
+
+static mc_status evaluate(evaluation_run *run, const mc_settings *settings, mc_error *error) {
+    MC_TRY(mc_load(settings, &run->loaded, error));
+    if (settings->report)
+        MC_TRY(mc_output_open(&run->report, settings->report, settings, error));
+    MC_TRY(assess(run, settings, error));
+    if (settings->report) {
+        mc_report_page(run->result, &run->page);
+        MC_TRY(mc_output_write(&run->report, &run->page, error));
+    }
+    if (settings->json) {
+        mc_json_write_new(&run->text, json_incref(run->result));
+        mc_buffer_puts(&run->text, "\n");
+    } else {
+        mc_report_text(run->result, &run->text);
+    }
+    mc_output standard;
+    MC_TRY(mc_output_open(&standard, NULL, settings, error));
+    return mc_output_write(&standard, &run->text, error);
+}
+
+int mc_command_evaluate(const mc_settings *settings) {
+    if (mc_check_labelled(settings))
+        return mc_usage_error("%s", mc_check_labelled(settings));
+    evaluation_run run = {0};
+    mc_error error;
+    mc_status status = mc_output_close(&run.report, evaluate(&run, settings, &error), &error);
+    mc_buffer_free(&run.text);
+    mc_buffer_free(&run.page);
+    json_decref(run.result);
+    mc_targets_free(&run.targets);
+    mc_outcomes_free(&run.outcomes);
+    mc_outcomes_free(&run.foreign);
+    mc_reader_close(run.foreign_reader);
+    mc_loaded_free(&run.loaded);
+    return mc_exit_status(status, &error);
+}

@@ -1,0 +1,118 @@
+import json
+
+import numpy as np
+import pytest
+from support import run
+from support.datasets import FLOWERS, TRAINED, column, evaluate, flowers, labelled, mnist, predict, write_npy
+
+STORED = TRAINED / "flowers.calibration.json"
+ROWS = TRAINED / "flowers.csv"
+
+
+def test_a_stored_model_and_calibration_still_give_their_answers():
+    flags = [
+        "--model",
+        FLOWERS,
+        "--calibration",
+        STORED,
+        "--seed",
+        1,
+        "--coverage",
+        0.99,
+        "--max-error",
+        0.05,
+    ]
+    answers = predict(ROWS, *flags)
+    stored = [json.loads(line) for line in (TRAINED / "flowers.answers.jsonl").read_text().splitlines()]
+    for key in "model_version", "calibration_version", "label", "prediction_set", "refer":
+        assert [answer[key] for answer in answers] == [answer[key] for answer in stored]
+    for key in "mean_probabilities", "calibrated_probabilities":
+        np.testing.assert_allclose(column(answers, key), column(stored, key), atol=1e-5)
+
+
+def test_the_temperature_is_on_the_logarithm_of_the_mean():
+    answers = predict(ROWS, "--model", FLOWERS, "--calibration", STORED)
+    powers = column(answers, "mean_probabilities") ** (1 / json.loads(STORED.read_text())["temperatures"][0])
+    np.testing.assert_allclose(
+        column(answers, "calibrated_probabilities"), powers / powers.sum(1, keepdims=True), atol=1e-6
+    )
+
+
+@pytest.mark.parametrize(
+    "sampling", [["--samples", 1], ["--samples", 333], ["--samples", 1000, "--tolerance", 0.2]]
+)
+def test_promises_rest_on_the_calibrations_own_samples(sampling, tmp_path):
+    flags = [
+        write_npy(tmp_path / "x.npy", flowers(200, seed=4)[0]),
+        "--model",
+        FLOWERS,
+        "--calibration",
+        STORED,
+    ]
+    flags += ["--seed", 2, "--coverage", 0.97, "--max-error", 0.05]
+    for usual, other in zip(predict(*flags), predict(*flags, *sampling), strict=True):
+        assert other["calibrated_probabilities"] == pytest.approx(usual["calibrated_probabilities"], abs=1e-5)
+        assert set(other["prediction_set"]) == {*usual["prediction_set"], other["class"]}
+        assert other["refer"] == (usual["refer"] or other["class"] != usual["class"])
+
+
+def calibrate(folder, inputs, classes, *flags, status=0):
+    data = labelled(folder, inputs, classes)
+    run("calibrate", *data, "--out", folder / "c.json", *flags, status=status)
+    return folder / "c.json"
+
+
+def test_each_row_has_its_own_seed(tmp_path):
+    path = calibrate(
+        tmp_path, np.tile([6.2, 2.9, 4.6, 1.6], (3000, 1)), np.ones(3000), "--model", FLOWERS, "--samples", 10
+    )
+    assert len(set(json.loads(path.read_text())["scores"])) > 1490
+
+
+def test_coverage_over_repeated_splits_of_files_sorted_by_class(tmp_path):
+    test = labelled(tmp_path, *flowers(1000, seed=100), name="test_")
+    coverages = []
+    for seed in range(20):
+        inputs, classes = flowers(600, seed)
+        order = np.argsort(classes)
+        flags = ["--model", FLOWERS, "--samples", 8]
+        path = calibrate(tmp_path, inputs[order], classes[order], *flags, "--seed", 1000 * seed)
+        result = evaluate(*flags, *test, "--seed", seed, "--calibration", path, "--coverage", 0.98)
+        coverages.append(result["conformal"]["coverage"])
+    assert np.mean(coverages) == pytest.approx(0.98, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "change, flags, message",
+    [
+        ({}, ["--coverage", 0.999], "at least 1998 rows"),
+        ({}, ["--max-error", 0.001], "at least 2995 rows"),
+        ({}, ["--task", "regression"], "another model"),
+        ({"model_hash": "0" * 16}, [], "another model"),
+        ({"version": 2}, [], "format version 2"),
+        ({"format": "other"}, [], "not a calibration"),
+        ({"temperatures": [0]}, [], "damaged"),
+        ({"temperatures": []}, [], "damaged"),
+        ({"scores": list(range(200, 0, -1))}, [], "damaged"),
+        ({"samples": -1}, [], "damaged"),
+    ],
+)
+def test_refusals(change, flags, message, tmp_path):
+    (path := tmp_path / "c.json").write_text(json.dumps(json.loads(STORED.read_text()) | change))
+    assert message in run("predict", ROWS, "--model", FLOWERS, "--calibration", path, *flags, status=1).stderr
+
+
+def test_serving_with_another_model_and_promising_without_a_calibration_are_refused():
+    assert "another model" in run("serve", "--port", 0, "--calibration", STORED, status=1).stderr
+    assert (
+        "needs a calibration" in run("predict", ROWS, "--model", FLOWERS, "--coverage", 0.9, status=1).stderr
+    )
+
+
+def test_calibration_mends_the_reference_networks_modesty(shared, tmp_path):
+    images, labels = mnist("t10k")
+    model = ["--model", shared / "zoo" / "mnist_mlp.onnx", "--seed", 1]
+    path = calibrate(tmp_path, images[::2], labels[::2], *model)
+    test = labelled(tmp_path, images[1::2], labels[1::2])
+    result = evaluate(*model, *test, "--calibration", path)
+    assert result["monte_carlo"]["ece"] > 0.04 and result["calibrated"]["ece"] <= 0.008

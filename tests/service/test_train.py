@@ -1,0 +1,147 @@
+import json
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from support import run
+from support.datasets import (
+    FEATURES,
+    SPECIES,
+    column,
+    evaluate,
+    flowers,
+    labelled,
+    mnist_flags,
+    predict,
+    write_csv,
+    write_flowers,
+)
+
+QUICK = ["--hidden", 16, "--rate", 0.05, "--epochs", 40, "--learning-rate", 0.01, "--seed", 1]
+INPUTS, CLASSES = flowers(300, seed=1)
+
+
+def train(folder, inputs, labels, *flags, status=0):
+    """Trains on arrays, and returns the model's path and the log."""
+    data = labelled(folder, inputs, labels)
+    return folder / "m.onnx", run(
+        "train", *data, "--out", folder / "m.onnx", *QUICK, *flags, status=status
+    ).stderr
+
+
+def describe(model):
+    return json.loads(run("inspect", "--json", "--model", model).stdout)
+
+
+def test_a_table_with_text_labels(tmp_path):
+    model = tmp_path / "m.onnx"
+    run(
+        "train",
+        "--data",
+        write_flowers(tmp_path / "x.csv", 300, seed=1),
+        "--target",
+        "species",
+        "--out",
+        model,
+        *QUICK,
+    )
+    facts = describe(model)
+    assert (facts["task"], facts["classes"], facts["features"]) == ("classification", SPECIES, FEATURES)
+    test = write_flowers(tmp_path / "test.csv", 500, seed=2)
+    assert evaluate("--model", model, "--data", test, "--target", "species")["monte_carlo"]["accuracy"] > 0.9
+
+    onnx.checker.check_model(model, full_check=True)
+    session = onnxruntime.InferenceSession(model)
+    (theirs,) = session.run(None, {session.get_inputs()[0].name: flowers(500, seed=2)[0].astype(np.float32)})
+    ours = column(predict(test, "--model", model), "deterministic", "probabilities")
+    np.testing.assert_allclose(ours, theirs, atol=1e-5)
+
+
+def test_regression_with_badly_scaled_columns(tmp_path):
+    inputs = np.c_[INPUTS * [1e-6, 1e6, 1, 1] + [0, 0, 1e3, 0], np.full(300, 7)]
+    labels = np.c_[1e6 + 1e3 * (INPUTS[:, 0] - INPUTS[:, 1]), 1e-4 * INPUTS[:, 2]]
+    model, log = train(tmp_path, inputs, labels, "--input-rate", 0)
+    assert "regression" in log
+    misses = column(predict(tmp_path / "x.npy", "--model", model, "--seed", 1), "mean") - labels
+    assert (np.sqrt((misses**2).mean(0)) < 0.2 * labels.std(0)).all()
+
+
+def test_multilabel(tmp_path):
+    labels = INPUTS[:, :3] > np.median(INPUTS[:, :3], axis=0)
+    data = write_csv(tmp_path / "x.csv", np.c_[INPUTS, labels], [*FEATURES, "a", "b", "c"])
+    run("train", "--data", data, "--target", "a,b,c", "--out", tmp_path / "m.onnx", *QUICK)
+    result = evaluate("--model", tmp_path / "m.onnx", "--data", data, "--target", "c,a,b")
+    assert (result["task"], result["classes"]) == ("multilabel", ["a", "b", "c"])
+    assert min(label["monte_carlo"]["accuracy"] for label in result["by_label"]) > 0.9
+
+
+def test_zeros_of_images_stay_zero(tmp_path):
+    random = np.random.default_rng(1)
+    model, log = train(
+        tmp_path, random.integers(0, 256, (60, 6, 6), np.uint8), np.arange(60) % 2, "--epochs", 1
+    )
+    assert "scaled as images" in log and describe(model)["input_shape"] == [6, 6]
+    assert "Sub" not in [node.op_type for node in onnx.load(model).graph.node]
+
+
+def test_a_seed_gives_the_same_bytes_on_any_threads(tmp_path):
+    random = np.random.default_rng(1)
+    inputs = random.random((100, 300)) * (random.random((100, 300)) < 0.3)
+
+    def model(seed, threads):
+        flags = ["--hidden", "200,200", "--epochs", 2, "--seed", seed, "--threads", threads]
+        return train(tmp_path, inputs, np.arange(100) % 3, *flags)[0].read_bytes()
+
+    assert model(5, 1) == model(5, 3) != model(6, 1)
+
+
+@pytest.mark.parametrize(
+    "labels, flags, classes",
+    [
+        (CLASSES + 1, [], ["1", "2", "3"]),
+        (np.where(CLASSES == 0, -1, 1), [], ["-1", "1"]),
+        (np.array([2, 10, 20240101])[CLASSES], ["--task", "classification"], ["2", "10", "20240101"]),
+        (np.eye(3)[CLASSES], [], None),
+    ],
+)
+def test_classes_keep_their_labels(labels, flags, classes, tmp_path):
+    model, log = train(tmp_path, INPUTS, labels, *flags)
+    assert "task: classification" in log
+    result = evaluate("--model", model, "--data", tmp_path / "x.npy", "--labels", tmp_path / "y.npy")
+    assert result["classes"] == classes and result["monte_carlo"]["accuracy"] > 0.9
+
+
+def last_replaced(labels, label):
+    return np.array([*map(str, labels[:-1]), label])
+
+
+@pytest.mark.parametrize(
+    "labels, flags, message",
+    [
+        (CLASSES + 3, [], "give --task"),
+        (np.arange(300) // 7 * 2, [], "give --task"),
+        (np.arange(300), [], "give --task"),
+        (np.c_[CLASSES, CLASSES], [], "--task regression"),
+        (last_replaced(INPUTS[:, 0], "3.4x"), [], 'row 300: the label "3.4x" is not a number'),
+        (last_replaced(np.array(SPECIES)[CLASSES], "Poppy"), [], "other capitals"),
+        (last_replaced(np.array(SPECIES)[CLASSES], "NA"), [], "missing value"),
+        (last_replaced(np.array(SPECIES)[CLASSES], "popy"), [], "appears only once"),
+        (np.array(SPECIES)[CLASSES], ["--task", "regression"], "as regression needs"),
+        (np.array([b"caf\xe9", b"tea", b"milk"])[CLASSES], [], "not UTF-8"),
+        (np.zeros(300), [], "the labels have 1"),
+        (CLASSES, ["--hidden", "1000000,1000000"], "past the limit"),
+    ],
+)
+def test_doubtful_labels_and_sizes_are_refused(labels, flags, message, tmp_path):
+    assert message in train(tmp_path, INPUTS, labels, *flags, status=1)[1]
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["x.npy", "y.npy"]
+
+
+@pytest.mark.parametrize("flags", [["--hidden", "3,"], ["--hidden", "0"], ["--rate", 0], ["--decimal", "x"]])
+def test_wrong_usage(flags, tmp_path):
+    assert flags[0] in train(tmp_path, INPUTS, CLASSES, *flags, status=2)[1]
+
+
+def test_the_embedded_model_reaches_its_accuracy(shared):
+    assert evaluate(*mnist_flags("t10k"), "--seed", 1)["monte_carlo"]["accuracy"] >= 0.982

@@ -1,0 +1,131 @@
+/* Calibrates on simulated answers, whose true error rate at each threshold has a closed form. */
+#include <criterion/criterion.h>
+#include <math.h>
+#include <string.h>
+
+#include "core/base/shuffle.h"
+#include "core/calibration/contents.h"
+#include "core/calibration/fit.h"
+
+enum { MOST_ROWS = 20000 };
+static float mean[2 * MOST_ROWS];
+static uint32_t classes[MOST_ROWS];
+
+typedef double error_chance(double doubt);
+
+/* Doubts are uniform in [0, 1), the answer is class 0, and the truth is class 1 with the given chance. */
+static mc_calibration *simulate(size_t rows, error_chance *chance, uint64_t seed) {
+    for (size_t row = 0; row < rows; row++) {
+        double doubt = mc_splitmix_uniform(&seed);
+        mean[2 * row] = (float)(1 / (1 + doubt));
+        mean[2 * row + 1] = (float)(doubt / (1 + doubt));
+        classes[row] = mc_splitmix_uniform(&seed) < chance(doubt);
+    }
+    mc_targets targets = {.task = MC_TASK_CLASSIFICATION, .rows = rows, .size = 2, .classes = classes};
+    mc_calibration *calibration;
+    mc_error error;
+    cr_assert_eq(mc_calibration_fit(mean, NULL, &targets, 100, seed, &calibration, &error), MC_OK);
+    return calibration;
+}
+
+static double rising(double doubt) {
+    return 0.5 * doubt * doubt; /* so t * t / 6 of the answers with a doubt under t are wrong */
+}
+
+static double flat(double doubt) {
+    (void)doubt;
+    return 0.051;
+}
+
+static double never(double doubt) {
+    (void)doubt;
+    return 0;
+}
+
+static double at_half_temperature(double doubt) {
+    return doubt * doubt / (1 + doubt * doubt);
+}
+
+static double refer_threshold(error_chance *chance, size_t rows, double max_error, uint64_t seed) {
+    mc_calibration *calibration = simulate(rows, chance, seed);
+    mc_promises promises;
+    mc_error error;
+    cr_assert_eq(mc_calibration_promise(calibration, 0, max_error, &promises, &error), MC_OK);
+    mc_calibration_free(calibration);
+    return fmin(promises.refer_threshold, 1);
+}
+
+Test(promises, max_error_holds_with_95_percent_confidence_and_refers_few) {
+    enum { TRIALS = 500 };
+    double broken = 0, broken_when_flat = 0, kept = 0;
+    for (uint64_t seed = 0; seed < TRIALS; seed++) {
+        double threshold = refer_threshold(rising, 1000, 0.05, seed);
+        broken += threshold * threshold / 6 > 0.05;
+        kept += threshold;
+        broken_when_flat += refer_threshold(flat, 400, 0.05, seed) > 0;
+    }
+    double allowed = 0.05 + 2 * sqrt(0.05 * 0.95 / TRIALS);
+    cr_assert_leq(broken / TRIALS, allowed);
+    cr_assert_leq(broken_when_flat / TRIALS, allowed);
+    cr_assert_geq(kept / TRIALS, 0.7 * sqrt(6 * 0.05), "%g", kept / TRIALS);
+}
+
+Test(promises, max_error_needs_the_rows_that_it_says) {
+    cr_assert_eq(refer_threshold(never, 299, 0.01, 1), 1);
+    mc_calibration *calibration = simulate(298, never, 1);
+    mc_promises promises;
+    mc_error error;
+    cr_assert_eq(mc_calibration_promise(calibration, 0, 0.01, &promises, &error), MC_INVALID);
+    cr_assert(strstr(error.message, "at least 299 rows"), "%s", error.message);
+    mc_calibration_free(calibration);
+}
+
+Test(promises, coverage_takes_the_score_of_the_right_rank) {
+    static const struct {
+        size_t rows;
+        double coverage;
+        size_t rank;
+    } cases[] = {{198, 0.99, 99}, {198, 0.9, 90}, {198, 0.55, 55},
+                 {200, 0.9, 91},  {18, 0.9, 9},   {1998, 0.999, 999}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        mc_calibration *calibration = simulate(cases[i].rows, rising, i);
+        mc_promises promises;
+        mc_error error;
+        cr_assert_eq(mc_calibration_promise(calibration, cases[i].coverage, 0, &promises, &error), MC_OK);
+        cr_assert_eq(promises.coverage_threshold, calibration->scores.values[cases[i].rank - 1]);
+        mc_calibration_free(calibration);
+    }
+    mc_calibration *calibration = simulate(197, rising, 1);
+    mc_promises promises;
+    mc_error error;
+    cr_assert_eq(mc_calibration_promise(calibration, 0.99, 0, &promises, &error), MC_INVALID);
+    cr_assert(strstr(error.message, "at least 198 rows"), "%s", error.message);
+    mc_calibration_free(calibration);
+}
+
+Test(promises, the_temperature_is_recovered_and_stays_moderate_without_errors) {
+    mc_calibration *calibration = simulate(MOST_ROWS, at_half_temperature, 3);
+    cr_assert_float_eq(calibration->temperatures.values[0], 0.5, 0.03);
+    mc_calibration_free(calibration);
+    calibration = simulate(40, never, 3);
+    cr_assert(calibration->temperatures.values[0] > 0.1 && calibration->temperatures.values[0] < 1);
+    mc_calibration_free(calibration);
+}
+
+Test(promises, a_class_that_other_samples_chose_is_in_the_set_and_referred) {
+    mc_calibration *calibration = simulate(1000, never, 1);
+    mc_promises promises;
+    mc_error error;
+    cr_assert_eq(mc_calibration_promise(calibration, 0.5, 0.05, &promises, &error), MC_OK);
+    mc_prediction saturated = {.size = 2, .calibration_mean = (float[]){1, 0}};
+    uint32_t set[2];
+    float probabilities[2];
+    mc_calibrated_probabilities(calibration, &saturated, probabilities);
+    cr_assert(probabilities[0] == 1 && probabilities[1] == 0);
+    cr_assert(mc_prediction_set(&promises, &saturated, set) == 1 &&
+              !mc_prediction_refer(&promises, &saturated));
+    saturated.predicted_class = 1;
+    cr_assert(mc_prediction_set(&promises, &saturated, set) == 2 &&
+              mc_prediction_refer(&promises, &saturated));
+    mc_calibration_free(calibration);
+}
