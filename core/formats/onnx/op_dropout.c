@@ -93,6 +93,7 @@ static bool is_alpha(const mc_onnx_noise *mask) {
 static mc_onnx_value make_site(const mc_onnx_node *node, mc_onnx_value x, mc_dropout_kind kind) {
     const mc_onnx_noise *mask = &x.noise;
     mc_shape shape = mc_onnx_shape(node, x);
+    /* Sites are independent, so a draw can give only one. */
     char *spent = &node->reader->draws_spent.data[mask->draw];
     if (*spent || mask->shape.rank > shape.rank)
         return refuse(node);
@@ -111,19 +112,43 @@ static mc_onnx_value make_site(const mc_onnx_node *node, mc_onnx_value x, mc_dro
     return mc_onnx_like(x, mc_graph_dropout(node->graph, x.id, kind, rate, shared_axes));
 }
 
+/* Ones in the shape of a mask. Its units are all alike, so any axis of the right size may be the batch. */
+static mc_onnx_value ones_under(const mc_onnx_node *node, mc_onnx_value mask) {
+    mc_shape shape = mask.noise.shape;
+    for (int axis = 0; axis < shape.rank && !mask.batch.present; axis++) {
+        if (shape.dims[axis] > 1 && shape.dims[axis] == node->reader->batch_size) {
+            mask.batch = (mc_onnx_batch){true, axis, 1};
+            shape.dims[axis] = 1;
+        }
+    }
+    mask.id = mc_graph_fill(node->graph, shape, 1);
+    return mask;
+}
+
+/* The same mask with the two outcomes exchanged, for a file whose comparison picks the units to drop. */
+static mc_onnx_value reversed(mc_onnx_value value) {
+    mc_onnx_noise mask = value.noise;
+    value.noise.keep = 1 - mask.keep;
+    for (int state = DROPPED; state <= KEPT; state++) {
+        value.noise.scale[state] = mask.scale[!state];
+        value.noise.shift[state] = mask.shift[!state];
+    }
+    return value;
+}
+
 /* Makes a site of a mask that has come to be dropout, and passes on any other. */
 static mc_onnx_value settle(const mc_onnx_node *node, mc_onnx_value value) {
-    const mc_onnx_noise *mask = &value.noise;
-    if (value.id && is_plain(mask->scale, mask->keep) && mask->shift[DROPPED] == 0 && mask->shift[KEPT] == 0)
-        return make_site(node, value, MC_DROPOUT_PLAIN);
-    if (value.id && is_alpha(mask))
-        return make_site(node, value, MC_DROPOUT_ALPHA);
-    if (!value.id && is_plain(mask->shift, mask->keep) && mc_onnx_readers(node, 0) > 1 &&
-        !mc_shape_is_open(&mask->shape)) {
-        /* One mask for several tensors, such as the steps of a loop: dropout on ones, which multiply them. */
-        value.id = mc_graph_fill(node->graph, mask->shape, 1);
-        return make_site(node, value, MC_DROPOUT_PLAIN);
-    }
+    const double *factor = value.id ? value.noise.scale : value.noise.shift;
+    mc_onnx_value x = factor[DROPPED] == 0 ? value : reversed(value);
+    const mc_onnx_noise *mask = &x.noise;
+    if (x.id && is_plain(mask->scale, mask->keep) && mask->shift[DROPPED] == 0 && mask->shift[KEPT] == 0)
+        return make_site(node, x, MC_DROPOUT_PLAIN);
+    if (x.id && is_alpha(mask))
+        return make_site(node, x, MC_DROPOUT_ALPHA);
+    /* One mask for several tensors, such as the steps of a loop: dropout on ones, which multiply them. */
+    if (!x.id && is_plain(mask->shift, mask->keep) && mc_onnx_readers(node, 0) > 1 &&
+        !mc_shape_is_open(&mask->shape))
+        return make_site(node, ones_under(node, x), MC_DROPOUT_PLAIN);
     return value;
 }
 
@@ -134,7 +159,6 @@ static mc_onnx_value follow_comparison(const mc_onnx_node *node, mc_onnx_value n
         return refuse(node);
     bool below = noise_first ^ !!(how & MC_ONNX_SWAPPED) ^ !!(how & MC_ONNX_NEGATED);
     double threshold = sole_number(node, other);
-    /* A draw that is compared twice would give masks that depend on each other, so it is spent only once. */
     return to_mask(node, noise, below ? threshold : 1 - threshold);
 }
 

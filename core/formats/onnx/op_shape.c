@@ -60,6 +60,8 @@ mc_onnx_value mc_onnx_op_reshape(mc_onnx_node *node) {
             inferred = i;
         to.dims[i] = copied ? from.dims[i] : isnan(sizes[i]) || inferred == i ? MC_OPEN : (int64_t)sizes[i];
     }
+    if (mc_shape_count(&to) == 0 && !mc_graph_data(node->graph, node->inputs[0].id))
+        return mc_onnx_fail(node, MC_UNSUPPORTED, "empty tensors are not supported");
     if (count_open(&to) > 1 && !are_plain_sizes(sizes, to.rank))
         return mc_onnx_fail_open(node);
     size_t count = mc_shape_count(&from), known = mc_shape_count(&to);
