@@ -27,3 +27,24 @@ $(foreach isa,$(ISAS),$(eval $(call kernel_rule,$(isa))))
 
 KERNEL_OBJECTS := $(foreach isa,$(ISAS),$(KERNEL_SOURCES:%.c=$(BUILD)/obj/%.$(isa).o))
 CORE_OBJECTS := $(filter-out $(call objects,$(KERNEL_SOURCES)),$(CORE_OBJECTS)) $(KERNEL_OBJECTS)
+
+# `make test-cross` checks the instruction sets that an x86-64 machine may lack: NEON under qemu-user, and
+# AVX-512 through SIMDe. The unit tests check each set that the CPU has.
+
+ENGINE_SOURCES := $(call sources,core/base core/graph core/ops core/passes core/plan core/sampler) \
+	$(wildcard core/kernels/*.c) core/formats/import.c core/formats/onnx/recipe.c \
+	$(filter-out %/load.c,$(call sources,core/model))
+
+$(BUILD)/kernel-check: $(call objects,$(ENGINE_SOURCES) $(call sources,tests/oracle tests/cross)) $(KERNEL_OBJECTS)
+	$(LINK) -Wl,--gc-sections -lm -ldl
+
+CROSS_FLAGS := -ffunction-sections -DXXH_INLINE_ALL
+
+.PHONY: test-cross
+test-cross:
+	$(MAKE) BUILD=$(BUILD)/neon CC=aarch64-linux-gnu-gcc GENERATED_HEADERS= \
+		CFLAGS='-O2 $(CROSS_FLAGS) -idirafter /usr/include' $(BUILD)/neon/kernel-check
+	qemu-aarch64 -L /usr/aarch64-linux-gnu $(BUILD)/neon/kernel-check neon 60
+	$(MAKE) BUILD=$(BUILD)/simde EMULATE_AVX512=1 GENERATED_HEADERS= CFLAGS='-O1 $(CROSS_FLAGS)' \
+		$(BUILD)/simde/kernel-check
+	$(BUILD)/simde/kernel-check avx512 100

@@ -1,0 +1,30 @@
+/* Holds the best kernels of this build to the oracle, where Criterion isn't at hand: under qemu, or SIMDe.
+ *
+ * usage: kernel-check INSTRUCTION_SET NETWORKS_A_FAMILY */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tests/oracle/compare.h"
+
+static int report(mc_status status, const mc_error *error) {
+    if (status != MC_OK)
+        puts(error->message);
+    return status != MC_OK;
+}
+
+int main(int argc, char **argv) {
+    const mc_kernels *kernels = mc_kernels_available(0);
+    if (argc != 3 || strcmp(kernels->name, argv[1]) != 0) {
+        fprintf(stderr, "usage: kernel-check %s NETWORKS_A_FAMILY\n", kernels->name);
+        return 2;
+    }
+    mc_error error;
+    int count = 1, failed = report(oracle_check_activations(kernels, &error), &error);
+    /* Attention is left out, as it needs an OpenBLAS for the same machine. */
+    for (network_family family = 0; family < FAMILY_ATTENTION; family++)
+        for (uint64_t seed = 0; seed < strtoull(argv[2], NULL, 10); seed++, count++)
+            failed += report(oracle_check_network(family, seed, kernels, &error), &error);
+    printf("%s: %d passed, %d failed\n", kernels->name, count - failed, failed);
+    return failed != 0;
+}
