@@ -214,7 +214,7 @@ def test_memory_stays_flat_through_good_and_bad_requests(serve):
     wait_for_metric(server, "connections", 1)
     wait_for_metric(server, "memory_reserved_bytes", 0)
     print(
-        f"{rounds * len(mix)} requests: {warm / 1e6:.1f} MB resident, then {memory_bytes(server) / 1e6:.1f} MB"
+        f"{rounds * len(mix)} requests: {warm / 1e6:.1f} MB, then {memory_bytes(server) / 1e6:.1f} MB"
     )
     assert is_sanitized() or memory_bytes(server) < min(warm + 3e6, 40e6)
 
