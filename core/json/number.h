@@ -1,6 +1,7 @@
 /* Reads a JSON number as the nearest float. It is inline because tensors are made of little else. */
 #pragma once
 
+#include <endian.h>
 #include <float.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -18,18 +19,35 @@ static inline bool mc_is_digit(char c) {
     return (unsigned char)(c - '0') < 10;
 }
 
-/* Appends a run of digits to `digits`, eight at a time while it can, and returns the run's end. */
-static inline const char *mc_scan_digits(const char *at, const char *end, uint64_t *digits) {
+/* Eight bytes, the first in the lowest bits. */
+static inline uint64_t mc_load_word(const char *bytes) {
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return le64toh(word);
+}
+
+/* The number whose eight digits are the word's bytes. */
+static inline uint64_t mc_word_value(uint64_t word) {
+    word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF;
+    word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF;
+    return (uint32_t)(word * 10000 + (word >> 32));
+}
+
+/* Appends a run of digits to `digits`, and returns the run's end. It goes a word at a time, with no branch on
+ * where in a word the run ends. */
+__attribute__((always_inline)) static inline const char *mc_scan_digits(const char *at, const char *end,
+                                                                        uint64_t *digits) {
+    static const uint32_t scales[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000};
     const uint64_t each_byte = 0x0101010101010101;
-    for (; __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && end - at >= 8; at += 8) {
-        uint64_t word;
-        memcpy(&word, at, sizeof word);
-        word ^= '0' * each_byte;
-        if ((word | (word + (0x80 - 10) * each_byte)) & (0x80 * each_byte))
-            break;
-        word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF;
-        word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF;
-        *digits = *digits * 100000000 + (uint32_t)(word * 10000 + (word >> 32));
+    for (; end - at >= 8; at += 8) {
+        uint64_t word = mc_load_word(at) ^ '0' * each_byte;
+        uint64_t others = (word | (word + (0x80 - 10) * each_byte)) & (0x80 * each_byte);
+        if (others) {
+            unsigned count = (unsigned)__builtin_ctzll(others) / 8;
+            *digits = *digits * scales[count] + mc_word_value(word << (56 - 8 * count) << 8);
+            return at + count;
+        }
+        *digits = *digits * 100000000 + mc_word_value(word);
     }
     for (; mc_is_digit(*at); at++)
         *digits = *digits * 10 + (uint64_t)(*at - '0');
@@ -61,9 +79,8 @@ __attribute__((always_inline)) static inline const char *mc_json_scan_float(cons
     if (!mc_is_digit(*at))
         return NULL;
     uint64_t digits = (uint64_t)(*at++ - '0');
-    if (digits)
-        for (; mc_is_digit(*at); at++)
-            digits = digits * 10 + (uint64_t)(*at - '0');
+    if (mc_is_digit(*at) && digits)
+        at = mc_scan_digits(at, end, &digits);
     int64_t count = at - first, exponent = 0;
 
     if (*at == '.') {

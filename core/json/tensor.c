@@ -31,23 +31,59 @@ __attribute__((cold)) static const char *bad_number(const scan *state, const cha
     return unexpected(state, at, is_value ? MC_JSON_BAD_VALUE : MC_JSON_BAD_SYNTAX, "a number");
 }
 
+/* Whether the `length` bytes at `at` are the same as those before them. It may read 8 bytes past them. */
+static inline bool repeats(const char *at, size_t length) {
+    for (size_t done = 0;; done += 8) {
+        uint64_t difference = mc_load_word(at + done) ^ mc_load_word(at + done - length);
+        if (length - done <= 8)
+            return difference << (64 - 8 * (length - done)) == 0;
+        if (difference)
+            return false;
+    }
+}
+
+/* Reads a whole number of up to 3 digits that a comma follows, as pixels are, with no branch on its length.
+ * Returns the comma's place, or NULL for anything else. It reads 8 bytes. */
+static inline const char *read_small(const char *at, float *value) {
+    uint32_t word = (uint32_t)mc_load_word(at) ^ 0x30303030;
+    uint32_t others = (word | (word + 0x76767676)) & 0x80808080;
+    unsigned count = (unsigned)__builtin_ctz(others | 0x80000000) / 8;
+    if (at[count] != ',' || count == 0 || (count > 1 && *at == '0'))
+        return NULL;
+    word <<= 32 - 8 * count;
+    word = (word * 10 + (word >> 8)) & 0x00FF00FF;
+    *value = (float)(int)((word * 100 + (word >> 16)) & 0xFFFF);
+    return at + count;
+}
+
 /* Reads numbers with commas between them, up to `most`. This loop is where a request's bytes go. */
 static const char *read_numbers(scan *state, const char *at, size_t most) {
     const char *end = state->json->end;
     float *values = state->values;
-    size_t count = state->count, capacity = state->capacity;
-    for (;;) {
+    size_t count = state->count, capacity = state->capacity, last = mc_size_add(count, most) - 1;
+    size_t room = mc_size_min(capacity, last);
+    for (bool were_small = true;;) {
         float value;
-        const char *next = mc_json_scan_float(at, end, &value);
-        if (__builtin_expect(!next || isinf(value), 0))
-            return bad_number(state, at);
+        const char *start = at;
+        at = were_small && end - at >= 8 ? read_small(at, &value) : NULL;
+        if (!at) {
+            were_small = false;
+            at = mc_json_scan_float(start, end, &value);
+            if (__builtin_expect(!at || isinf(value), 0))
+                return bad_number(state, start);
+            at = *at == ',' ? at : mc_json_skip_space(at, end);
+        }
         if (count < capacity)
             values[count] = value;
-        count++;
-        at = *next == ',' ? next : mc_json_skip_space(next, end);
-        if (*at != ',' || --most == 0)
+        if (count++ == last || *at != ',')
             break;
-        at = mc_json_skip_space(at + 1 + (at[1] == ' '), end);
+        if (*++at == ' ')
+            at++;
+        /* An image's background is the same text, comma included, over and over. */
+        size_t length = (size_t)(at - start);
+        for (; count < room && (size_t)(end - at) >= length + 8 && repeats(at, length); at += length)
+            values[count++] = value;
+        at = mc_json_skip_space(at, end);
     }
     state->count = count;
     return at;

@@ -6,11 +6,9 @@
 #include "server/clock.h"
 #include "server/http/connection.h"
 
-/* A loop computes cheap requests itself, which saves two hand-overs, for this long a round. The rest of a
- * round's requests go to the pool, so a probe waits for little more than this. */
-#define INLINE_US_A_ROUND 4000.0
 /* With more than this many a thread in the queue, the compute threads need the processors. */
 enum { SHORT_QUEUE = 32 };
+enum { LARGE_BODY_BYTES = 128 << 10 };
 
 void *mc_exchange_begin(void *unused, const char *target, struct MHD_Connection *handle) {
     (void)unused, (void)target;
@@ -27,14 +25,13 @@ void *mc_exchange_begin(void *unused, const char *target, struct MHD_Connection 
 
 static void run_inline(mc_loop *loop, mc_inference *inference) {
     const mc_service *service = loop->service;
-    if (loop->inline_us >= INLINE_US_A_ROUND ||
-        mc_pool_waiting(service->pool) > SHORT_QUEUE * service->loop_count)
+    if (loop->inline_us <= 0 || mc_pool_waiting(service->pool) > SHORT_QUEUE * service->loop_count)
         return;
     int64_t start_ns = mc_now_ns();
     mc_inference_run_cheap(inference, loop->hand);
     mc_worker_trim(loop->hand->worker, service->budget.thread_scratch_bytes);
     /* Time past the estimate is time in which another thread had the processor. */
-    loop->inline_us += fmin((double)(mc_now_ns() - start_ns) / 1000, inference->cost_us);
+    loop->inline_us -= fmin((double)(mc_now_ns() - start_ns) / 1000, inference->cost_us);
     if (inference->stage == MC_STAGE_DONE)
         mc_count_value(&loop->hand->counts, MC_HISTOGRAM_QUEUE_WAIT, 0);
 }
@@ -89,6 +86,7 @@ enum MHD_Result mc_exchange_handle(void *unused, struct MHD_Connection *handle, 
     if (*upload_size) {
         if (is_wanted && mc_inference_receive(inference, upload, *upload_size) != MC_OK)
             mc_inference_conclude(inference);
+        connection->loop->saw_upload |= is_wanted && inference->body.size > LARGE_BODY_BYTES;
         *upload_size = 0;
         return MHD_YES;
     }

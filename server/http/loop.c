@@ -11,6 +11,10 @@
 #include "server/clock.h"
 #include "server/http/connection.h"
 
+/* A loop computes cheap requests itself, which saves two hand-overs, for this long a round. The rest of a
+ * round's requests go to the pool, so a probe waits for little more than this. */
+#define INLINE_US_A_ROUND 4000.0
+
 enum { SWEEP_MS = 100, MAX_EVENTS = 64 };
 
 /* What an event is about. Any other value is a lingering connection. */
@@ -133,7 +137,10 @@ static void run_round(mc_loop *loop) {
         else if (about != EVENT_DAEMON)
             mc_connection_discard(events[i].data.ptr);
     }
-    loop->inline_us = 0;
+    /* The daemon reads one buffer of a body a round, so rounds must be short while a large one is arriving.
+     */
+    loop->inline_us = loop->saw_upload ? 0 : INLINE_US_A_ROUND;
+    loop->saw_upload = false;
     MHD_run(loop->daemon);
 }
 

@@ -16,8 +16,8 @@ typedef struct mc_connection mc_connection;
 enum { MC_SPARE_CONNECTIONS = 32 };
 /* Its own, the daemon's, and one in passing. */
 enum { MC_LOOP_DESCRIPTORS = 5 };
-/* For headers, and for reading; the daemon clears it after each request. */
-enum { MC_CONNECTION_POOL_BYTES = 32 << 10 };
+/* For headers, and half of it for reading. The daemon clears it after each request, so it is kept small. */
+enum { MC_CONNECTION_POOL_BYTES = 16 << 10 };
 
 struct mc_loop {
     mc_service *service;
@@ -31,7 +31,8 @@ struct mc_loop {
     mc_served *served;
     LIST_HEAD(, mc_connection) connections;
     bool listening, closed;
-    double inline_us;       /* spent on requests in this round */
+    bool saw_upload;        /* a piece of a large body came in this round */
+    double inline_us;       /* what is left of this round for computing requests */
     int64_t interrupted_ns; /* when it saw MC_INTERRUPTED, or 0 */
 
     _Alignas(64) atomic_size_t connection_count;

@@ -53,13 +53,31 @@ static bool flatten(const json_t *value, const mc_shape *shape, int axis, float 
     return fits;
 }
 
+/* Short integers and runs of one text each have a path of their own. */
+static void write_image_row(mc_buffer *out, mc_fresh *random) {
+    const char *backgrounds[] = {"0", "0.0", "7", "-0.4242129623889923", "1000"};
+    const char *background = backgrounds[below(random, MC_COUNT(backgrounds))];
+    const char *joint = below(random, 2) ? "," : ", ";
+    for (int i = 0; i < 60; i++) {
+        mc_buffer_puts(out, i ? joint : "[");
+        if (below(random, 3))
+            mc_buffer_puts(out, background);
+        else
+            mc_buffer_printf(out, "%zu", below(random, 1010) >> below(random, 8));
+    }
+    mc_buffer_puts(out, "]");
+}
+
 Test(json_tensor, agrees_with_jansson_on_sound_and_damaged_documents) {
     mc_fresh random = {3};
     size_t accepted = 0, refused = 0;
     for (int trial = 0; trial < 4000; trial++) {
         mc_shape shape = random_shape(&random), nesting, seen = {0};
         mc_buffer text = {0};
-        write_tensor(&text, &shape, 0, &random);
+        if (trial % 4 < 2)
+            write_tensor(&text, &shape, 0, &random);
+        else
+            write_image_row(&text, &random);
         const char damage[] = "[],.eE-+0 x\"{";
         if (trial % 2)
             text.data[below(&random, text.size)] = damage[below(&random, strlen(damage))];
