@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 /* The limit that one cgroup's folder sets, or INFINITY. */
@@ -80,5 +81,9 @@ size_t mc_machine_cpus(const char *root) {
 
 size_t mc_machine_memory_bytes(const char *root) {
     double physical = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-    return (size_t)fmin(physical, least_limit(root, "memory", memory_limit));
+    struct rlimit data, space;
+    getrlimit(RLIMIT_DATA, &data);
+    getrlimit(RLIMIT_AS, &space);
+    double allowed = fmin((double)data.rlim_cur, (double)space.rlim_cur);
+    return (size_t)fmin(fmin(physical, allowed), least_limit(root, "memory", memory_limit));
 }

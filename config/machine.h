@@ -6,4 +6,5 @@
 
 /* The CPUs that the process may run on, or its quota rounded down if that is less. At least 1. */
 size_t mc_machine_cpus(const char *root);
+/* The least of the machine's memory, the cgroups' limits, and ulimit's -d and -v. */
 size_t mc_machine_memory_bytes(const char *root);

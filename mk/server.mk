@@ -9,7 +9,8 @@ $(BUILD)/obj/server/http/reply.o: server/playground/index.html
 #   make soak-server   the long forms of the load and reload tests; part of `make soak`
 
 CLIENTS_VENV ?= build/venv-clients
-$(CLIENTS_VENV)/installed: tests/clients/requirements.txt tests/requirements.txt
+$(CLIENTS_VENV)/installed: tests/clients/requirements.txt tests/requirements.txt | setup-test
+	$(install_requirements)
 
 .PHONY: test-clients soak-server
 test-clients: VENV = $(CLIENTS_VENV)

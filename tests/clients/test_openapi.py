@@ -38,7 +38,7 @@ def test_requests_and_answers_fit_their_schemas(serve, tmp_path, kind):
     assert not schema("SingleRequest").is_valid({"input": [*tensor, 7]})
 
 
-@pytest.mark.parametrize("kind", MODELS if SOAK else ["classes", "tokens"])
+@pytest.mark.parametrize("kind", MODELS if SOAK else ["classes"])
 def test_schemathesis(serve, tmp_path, kind):
     server = serve(
         *MODELS[kind][0](tmp_path), "--max-samples", 200, "--max-steps", 20, env={"MCD_API_KEY": "k"}

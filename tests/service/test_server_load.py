@@ -213,9 +213,7 @@ def test_memory_stays_flat_through_good_and_bad_requests(serve):
         list(pool.map(run_mix, range(rounds)))
     wait_for_metric(server, "connections", 1)
     wait_for_metric(server, "memory_reserved_bytes", 0)
-    print(
-        f"{rounds * len(mix)} requests: {warm / 1e6:.1f} MB, then {memory_bytes(server) / 1e6:.1f} MB"
-    )
+    print(f"{rounds * len(mix)} requests: {warm / 1e6:.1f} MB, then {memory_bytes(server) / 1e6:.1f} MB")
     assert is_sanitized() or memory_bytes(server) < min(warm + 3e6, 40e6)
 
 
@@ -229,3 +227,22 @@ def test_resident_memory_keeps_to_the_budget(serve):
     print(dict(statuses), f"peak {memory_bytes(server, 'VmHWM') / 1e6:.1f} MB")
     assert statuses[200] and set(statuses) <= {200, 503}
     assert is_sanitized() or memory_bytes(server, "VmHWM") < before + 56 * 2**20
+
+
+def test_the_default_budget_keeps_within_a_cap_on_memory(serve):
+    if is_sanitized():
+        pytest.skip("a sanitizer can't start under a cap")
+    cap = 192 * 2**20
+    server = serve(
+        "--samples",
+        2,
+        "--threads",
+        2,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (cap, cap)),
+    )
+    assert cap / 4 < server.metrics()["mcdrop_memory_limit_bytes"] < cap / 2
+    assert server.post("/predict", batch(30_000)).status == 413
+    body = batch(5000)
+    with ThreadPoolExecutor(16) as pool:
+        statuses = set(pool.map(lambda _: server.post("/predict", body).status, range(1000 if SOAK else 16)))
+    assert statuses <= {200, 503} and server.post("/predict", body).status == 200
