@@ -120,7 +120,7 @@ def test_a_small_drawing_in_a_corner_is_scaled_and_centred(visit, digits):
     assert 19 <= np.count_nonzero(image.any(axis=1)) <= 21
     assert (image.max(), answer(page)["class"]) == (255, 7)
 
-    page.get_by_label("Pixels").select_option("0 to 1")
+    page.get_by_label("pixels").select_option("0 to 1")
     assert sent_input(page) == pytest.approx(image.ravel() / 255, abs=1e-4)
     page.get_by_role("button", name="Clear").click()
     expect(page.locator("#verdicts")).to_be_hidden()
@@ -145,7 +145,7 @@ def test_one_sample_shows_no_spread(visit, digits):
 def test_the_keyboard_is_enough(visit, digits):
     page = visit(digits)
     answer(page)
-    for key in ["Tab"] * 3 + ["Space"] + ["ArrowDown"] * 8 + ["Space"]:
+    for key in ["Tab"] * 4 + ["Space"] + ["ArrowDown"] * 8 + ["Space"]:
         page.keyboard.press(key)
     assert answer(page)["class"] == 1
 
@@ -158,6 +158,7 @@ def test_on_a_phone(visit, digits):
         points = [{"x": box["x"] + 130, "y": box["y"] + height} for height in heights]
         screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
     expect(page.locator(".verdict.mean b")).to_have_text("1")
+    expect(page.locator("#verdicts")).to_be_in_viewport()
     assert page.evaluate("[scrollY, document.documentElement.scrollWidth]") == [0, PHONE["viewport"]["width"]]
 
 
