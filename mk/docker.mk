@@ -13,8 +13,7 @@ IMAGE_BASE ?= localhost/mcdrop-base
 BUILDAH ?= env BUILDAH_ISOLATION=chroot buildah --storage-driver vfs
 
 DEPLOY_TOOLS ?= build/deploy-tools
-CONDA_PACKAGES := kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 docker-compose=5.5.1 \
-	prometheus=2.34.0
+CONDA_PACKAGES := kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 docker-compose=5.5.1
 WITH_DEPLOY_TOOLS = PATH="$(abspath $(DEPLOY_TOOLS))/bin:$$PATH:/usr/sbin"
 
 .PHONY: image-root image image-base test-image deploy-tools test-deploy soak soak-balancer
@@ -40,12 +39,19 @@ setup-buildah:
 test-image: image python-packages
 	BUILDAH='$(BUILDAH)' IMAGE=$(IMAGE) $(PYTEST) -s tests/install/test_image.py
 
-$(DEPLOY_TOOLS)/bin/promtool:
+$(DEPLOY_TOOLS)/bin/kubectl:
 	micromamba create --quiet --yes --prefix $(abspath $(DEPLOY_TOOLS)) --channel conda-forge $(CONDA_PACKAGES)
 
-# Without micromamba, the tests use the tools that are on the PATH, or say that they skipped.
-deploy-tools: $(if $(shell command -v micromamba),$(DEPLOY_TOOLS)/bin/promtool)
+# Unpacked, since installing Debian 12's package would start a Prometheus server. Later ones split it.
+$(DEPLOY_TOOLS)/bin/promtool:
+	mkdir -p $(@D) && cd $(@D) && \
+		apt-get download -qq $$(apt-cache pkgnames promtool | grep -x promtool || echo prometheus) && \
+		dpkg-deb --fsys-tarfile prom*.deb | tar -x --strip-components 3 ./usr/bin/promtool && rm prom*.deb
+
+# Without micromamba, the tests of Kubernetes and Compose use the tools on the PATH, or say that they skipped.
+deploy-tools: $(if $(shell command -v micromamba),$(DEPLOY_TOOLS)/bin/kubectl)
 	@$(call install_packages,haproxy)
+	@$(MAKE) --silent $(DEPLOY_TOOLS)/bin/promtool
 
 test-deploy: test-ready deploy-tools
 	$(WITH_DEPLOY_TOOLS) $(PYTEST) tests/deploy

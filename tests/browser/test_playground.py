@@ -134,6 +134,10 @@ def test_spoiling_the_digit_raises_the_uncertainty(visit, digits, control, value
     assert answer(page)["mutual_information"] > 2 * before["mutual_information"]
 
 
+def test_a_large_seed_keeps_every_digit(visit, serve):
+    assert f"seed={2**63 - 1}'" in curl(visit(serve("--seed", 2**63 - 1)))
+
+
 def test_one_sample_shows_no_spread(visit, digits):
     page = visit(digits)
     page.get_by_role("slider", name="Samples").press("Home")
