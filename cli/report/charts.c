@@ -7,6 +7,7 @@
 #include "core/base/sizes.h"
 
 enum { WIDTH = 420, HEIGHT = 300, LEFT = 58, RIGHT = 404, TOP = 12, BOTTOM = 254 };
+enum { FEWEST_ROWS_ON_LINE = 10 }; /* a bin with fewer is mostly chance, so its dot stands alone */
 
 /* From 0 to `high`. */
 typedef struct {
@@ -79,11 +80,14 @@ static void draw_curve(const chart *plot, const char *key, const json_t *points)
     const json_t *point;
     size_t index;
     double rows = 0;
+    json_array_foreach(points, index, point) {
+        rows += number_at(point, 2);
+    }
     mc_buffer_printf(plot->out, "<g class='%s'><polyline points='", key);
     json_array_foreach(points, index, point) {
-        mc_buffer_printf(plot->out, "%.1f,%.1f ", x_of(plot, number_at(point, 0)),
-                         y_of(plot, number_at(point, 1)));
-        rows += number_at(point, 2);
+        if (rows == 0 || number_at(point, 2) >= FEWEST_ROWS_ON_LINE)
+            mc_buffer_printf(plot->out, "%.1f,%.1f ", x_of(plot, number_at(point, 0)),
+                             y_of(plot, number_at(point, 1)));
     }
     mc_buffer_puts(plot->out, "'/>");
     for (index = 0; rows > 0 && (point = json_array_get(points, index)); index++)

@@ -47,6 +47,6 @@ float mc_class_score(const mc_tempered *tempered, size_t class_index);
 /* The half-width of an output's interval at a score of 1. */
 double mc_output_spread(const mc_calibration *calibration, size_t output, float std);
 
-/* The second largest probability over the largest. No temperature changes the order of doubts, so the rows
- * that fitted it may also set the threshold for referral. */
+/* 1 - the largest mean probability. It owes nothing to the temperature, so the rows that fitted that may also
+ * set the threshold for referral. */
 float mc_doubt(const float *mean, size_t size);

@@ -32,11 +32,10 @@ double mc_output_spread(const mc_calibration *calibration, size_t output, float 
 
 float mc_doubt(const float *mean, size_t size) {
     size_t best = mc_floats_argmax(mean, size);
-    float second = 0;
+    double others = 0; /* exact where 1 - mean[best] would round to 0 */
     for (size_t i = 0; i < size; i++)
-        if (i != best && mean[i] > second)
-            second = mean[i];
-    return second / mean[best];
+        others += i == best ? 0 : mean[i];
+    return (float)fmin(others, 1);
 }
 
 void mc_calibrated_probabilities(const mc_calibration *calibration, const mc_prediction *prediction,

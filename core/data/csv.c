@@ -11,6 +11,7 @@ typedef struct {
     mc_layout layout;
     size_t *label_columns; /* for each label, its column */
     mc_text *label_cells;  /* and its cell in the row being read */
+    mc_buffer line_copy;
 } csv_file;
 
 static mc_status check_width(const mc_reader *reader, const mc_columns *columns, mc_error *error) {
@@ -39,30 +40,66 @@ static mc_status open_csv(mc_reader *reader, mc_error *error) {
     return MC_OK;
 }
 
-/* Reads a line of plain numbers where it lies, several times as fast as libcsv can copy out its cells.
- * Returns false on meeting anything else, and the line then goes the general way. */
-static bool scan_plain_line(csv_file *self, mc_text line, float *values) {
+/* The line with a point for its decimal mark, and the same end; NULL if a point in it could be anything else.
+ */
+static const char *with_decimal_points(csv_file *self, mc_text line) {
+    if (self->layout.decimal == '.')
+        return line.text;
+    if (memchr(line.text, '.', line.length))
+        return NULL;
+    if (self->layout.decimal != ',' || self->layout.records.separator == ',')
+        return line.text;
+    char *copy = mc_buffer_reserve(&self->line_copy, line.length);
+    for (size_t i = 0; copy && i <= line.length; i++)
+        copy[i] = (char)(line.text[i] == ',' ? '.' : line.text[i]);
+    return copy;
+}
+
+/* Returns the end of a finite number, perhaps in quotes, or NULL. */
+static inline const char *scan_input(const char *at, const char *end, char separator, float *value) {
+    if (at[0] == '0' && at[1] == separator) { /* most cells of images */
+        *value = 0;
+        return at + 1;
+    }
+    while (*at == ' ')
+        at++;
+    const char *after = mc_json_scan_float(at + (*at == '"'), end, value);
+    if (!after || isinf(*value))
+        return NULL;
+    return *at != '"' ? after : *after == '"' ? after + 1 : NULL;
+}
+
+/* Returns the end of a cell that has no quotes but those around it, or NULL. */
+static const char *scan_text(const char *at, char separator, mc_text *text) {
+    at += strspn(at, " ");
+    bool quoted = *at == '"';
+    *text =
+        (mc_text){at + quoted,
+                  strcspn(at + quoted, (char[]){'"', '\r', '\n', (char)(quoted ? '\0' : separator), '\0'})};
+    at = text->text + text->length;
+    return (text->length == 0 && separator == ' ') || (quoted && *at != '"') ? NULL : at + quoted;
+}
+
+/* Reads a plain line where it lies, several times as fast as libcsv can copy out its cells. Returns false on
+ * meeting anything unusual, and the line then goes the general way. Inlined, its loop runs short of
+ * registers. */
+__attribute__((noinline)) static bool scan_plain_line(csv_file *self, mc_text line, float *values) {
     const mc_columns *columns = &self->layout.columns;
-    const char separator = self->layout.records.separator, *at = line.text, *end = at + line.length;
-    if (self->layout.decimal != '.' && memchr(at, '.', line.length))
+    const char separator = self->layout.records.separator, *start = with_decimal_points(self, line);
+    if (!start)
         return false;
+    const char *at = start, *end = start + line.length;
     for (const mc_column *column = columns->items, *last = column + columns->count - 1;; column++) {
-        while (*at == ' ')
-            at++;
         if (column->use == MC_COLUMN_INPUT) {
-            float value;
-            at = mc_json_scan_float(at, end, &value);
-            if (!at || isinf(value))
-                return false;
-            values[column->slot] = value;
+            at = scan_input(at, end, separator, &values[column->slot]);
         } else {
-            mc_text cell = {at, strcspn(at, (char[]){separator, '"', '\r', '\n', '\0'})};
+            mc_text text;
+            at = scan_text(at, separator, &text);
             if (column->use == MC_COLUMN_LABEL)
-                self->label_cells[column->slot] = cell;
-            if (separator == ' ' && cell.length == 0)
-                return false;
-            at += cell.length;
+                self->label_cells[column->slot] = (mc_text){line.text + (text.text - start), text.length};
         }
+        if (!at)
+            return false;
         if (column == last)
             return at == end || (*at == separator && at + 1 == end);
         if (*at++ != separator)
@@ -197,6 +234,7 @@ static void close_csv(mc_reader *reader) {
     mc_columns_free(&self->layout.columns);
     free(self->label_columns);
     free(self->label_cells);
+    mc_buffer_free(&self->line_copy);
 }
 
 const mc_data_format mc_csv_format = {"line", sizeof(csv_file), open_csv, next_row, close_csv};

@@ -1,16 +1,17 @@
 #include "core/scoring/metrics.h"
 
-#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "core/base/floats.h"
 
+static const double least_likelihood = 1e-12;
+
 static bool tally_decision(mc_tally *tally, double confidence, bool right, double likelihood, double brier) {
     size_t bin = (size_t)fmin(fmax(ceil(confidence * MC_ECE_BINS) - 1, 0), MC_ECE_BINS - 1);
     tally->count++;
     tally->right += right;
-    tally->nll -= log(fmax(likelihood, DBL_EPSILON));
+    tally->nll -= log(fmax(likelihood, least_likelihood));
     tally->brier += brier;
     tally->bins[bin].count++;
     tally->bins[bin].right += right;

@@ -14,8 +14,8 @@ typedef struct {
     } bins[MC_ECE_BINS]; /* bin i holds confidences in (i / 15, (i + 1) / 15] */
 } mc_tally;
 
-/* Both return whether the decision was wrong. As in scikit-learn, a probability counts as at least 2^-52 in
- * the NLL, and the Brier score of two classes is that of the second alone. */
+/* Both return whether the decision was wrong. A probability counts as at least 1e-12 in the NLL. As in
+ * scikit-learn, the Brier score of two classes is that of the second alone. */
 bool mc_tally_class(mc_tally *tally, const float *probabilities, size_t size, size_t truth);
 bool mc_tally_label(mc_tally *tally, double probability, bool truth);
 double mc_tally_ece(const mc_tally *tally);

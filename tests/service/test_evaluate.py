@@ -40,7 +40,7 @@ def check_probabilities(result, probabilities, truth):
     accuracies, confidences = calibration_curve(right, confidence, n_bins=15)
     counts = np.bincount(np.ceil(confidence * 15).astype(int))
     assert result["accuracy"] == close(metrics.accuracy_score(truth, probabilities.argmax(1)))
-    assert result["nll"] == close(metrics.log_loss(truth, probabilities))
+    assert result["nll"] == close(metrics.log_loss(truth, probabilities.clip(1e-12)))
     assert result["brier"] == close(metrics.brier_score_loss(truth, probabilities))
     assert result["ece"] == close(np.average(abs(accuracies - confidences), weights=counts[counts > 0]))
     assert result["error_auroc"] == close(metrics.roc_auc_score(~right, entropy))

@@ -11,15 +11,16 @@ enum { MOST_ROWS = 20000 };
 static float mean[2 * MOST_ROWS];
 static uint32_t classes[MOST_ROWS];
 
-typedef double error_chance(double doubt);
+typedef double error_chance(double odds);
 
-/* Doubts are uniform in [0, 1), the answer is class 0, and the truth is class 1 with the given chance. */
+/* The answer is class 0, the odds against it are uniform in [0, 1), and the truth is class 1 with the given
+ * chance. */
 static mc_calibration *simulate(size_t rows, error_chance *chance, uint64_t seed) {
     for (size_t row = 0; row < rows; row++) {
-        double doubt = mc_splitmix_uniform(&seed);
-        mean[2 * row] = (float)(1 / (1 + doubt));
-        mean[2 * row + 1] = (float)(doubt / (1 + doubt));
-        classes[row] = mc_splitmix_uniform(&seed) < chance(doubt);
+        double odds = mc_splitmix_uniform(&seed);
+        mean[2 * row] = (float)(1 / (1 + odds));
+        mean[2 * row + 1] = (float)(odds / (1 + odds));
+        classes[row] = mc_splitmix_uniform(&seed) < chance(odds);
     }
     mc_targets targets = {.task = MC_TASK_CLASSIFICATION, .rows = rows, .size = 2, .classes = classes};
     mc_calibration *calibration;
@@ -28,31 +29,32 @@ static mc_calibration *simulate(size_t rows, error_chance *chance, uint64_t seed
     return calibration;
 }
 
-static double rising(double doubt) {
-    return 0.5 * doubt * doubt; /* so t * t / 6 of the answers with a doubt under t are wrong */
+static double rising(double odds) {
+    return 0.5 * odds * odds; /* so t * t / 6 of the answers with odds under t are wrong */
 }
 
-static double flat(double doubt) {
-    (void)doubt;
+static double flat(double odds) {
+    (void)odds;
     return 0.051;
 }
 
-static double never(double doubt) {
-    (void)doubt;
+static double never(double odds) {
+    (void)odds;
     return 0;
 }
 
-static double at_half_temperature(double doubt) {
-    return doubt * doubt / (1 + doubt * doubt);
+static double at_half_temperature(double odds) {
+    return odds * odds / (1 + odds * odds);
 }
 
+/* As odds. */
 static double refer_threshold(error_chance *chance, size_t rows, double max_error, uint64_t seed) {
     mc_calibration *calibration = simulate(rows, chance, seed);
     mc_promises promises;
     mc_error error;
     cr_assert_eq(mc_calibration_promise(calibration, 0, max_error, &promises, &error), MC_OK);
     mc_calibration_free(calibration);
-    return fmin(promises.refer_threshold, 1);
+    return promises.refer_threshold < 0.5 ? promises.refer_threshold / (1 - promises.refer_threshold) : 1;
 }
 
 Test(promises, max_error_holds_with_95_percent_confidence_and_refers_few) {
