@@ -59,6 +59,10 @@ mc_keras_tensor mc_keras_unpack(mc_keras_layer *layer, const json_t *value) {
     return (mc_keras_tensor){.value = to_constant(layer, value)};
 }
 
+void mc_keras_unmask(json_t *tensor) {
+    json_integer_set(tensor, json_integer_value(tensor) & INT32_MAX);
+}
+
 json_t *mc_keras_argument(const mc_keras_call *call, size_t position, const char *keyword) {
     json_t *value = json_array_get(call->arguments, position);
     return value && !json_is_null(value) ? value : mc_keras_json_get(call->keywords, keyword);

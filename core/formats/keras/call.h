@@ -30,6 +30,8 @@ struct mc_keras_call {
 json_t *mc_keras_pack(mc_keras_tensor tensor);
 /* A tensor, or a constant made of a number or nested lists. NULL and null give none. */
 mc_keras_tensor mc_keras_unpack(mc_keras_layer *layer, const json_t *value);
+/* Takes the mask off a tensor, for all who hold it. */
+void mc_keras_unmask(json_t *tensor);
 /* The argument at `position` or under `keyword`; NULL if it is missing or null. */
 json_t *mc_keras_argument(const mc_keras_call *call, size_t position, const char *keyword);
 

@@ -38,9 +38,10 @@ typedef struct {
     int version;
     mc_keras_layer *newest; /* all layers are on this list, which owns them */
     size_t layer_count;
-    json_t *refusals; /* each message, with the layers that it is about */
-    size_t work;      /* see mc_keras_spend */
-    bool translating; /* from then on the first refusal fails the graph */
+    json_t *refusals;    /* each message, with the layers that it is about */
+    json_t *data_format; /* of the latest layer in the config that has one */
+    size_t work;         /* see mc_keras_spend */
+    bool translating;    /* from then on the first refusal fails the graph */
     /* What the enclosing calls ask of the layers inside. */
     bool dropout_off, steps_in_batch;
 } mc_keras_reader;

@@ -156,6 +156,8 @@ static void prepare(mc_keras_layer *layer) {
     if (!layer->class)
         return;
     refuse_quantization(layer);
+    if (mc_keras_json_get(layer->config, "data_format"))
+        layer->reader->data_format = json_object_get(layer->config, "data_format");
     if (layer->class->prepare)
         layer->class->prepare(layer);
 }

@@ -1,6 +1,7 @@
 /* Attention, composed of matrix products, a softmax and dropout. Scores are [n, ..., queries, keys]. */
 #include <math.h>
 
+#include "core/base/sizes.h"
 #include "core/formats/keras/layers/classes.h"
 #include "core/formats/keras/layers/tensors.h"
 
@@ -94,9 +95,9 @@ static mc_value project_into_heads(mc_keras_call *call, projection which, mc_val
 
 static mc_keras_tensor read_operand(mc_keras_call *call, size_t position, const char *name,
                                     size_t mask_position, const char *mask_name) {
-    mc_keras_tensor tensor = mc_keras_unpack(call->layer, mc_keras_argument(call, position, name));
-    if (position == 0 && call->x)
-        tensor = call->inputs[0];
+    mc_keras_tensor tensor = position == 0 && call->x
+                                 ? call->inputs[0]
+                                 : mc_keras_unpack(call->layer, mc_keras_argument(call, position, name));
     mc_value mask = mc_keras_unpack(call->layer, mc_keras_argument(call, mask_position, mask_name)).value;
     return (mc_keras_tensor){tensor.value, mask ? mask : tensor.mask};
 }
@@ -115,12 +116,20 @@ static mc_value allowed_pairs(mc_keras_call *call, mc_value query_mask, mc_value
     return both(call, allowed, given);
 }
 
+/* Since 3.8 Keras takes the masks off the layer's inputs, and so hides them from all later layers too. */
+static void unmask_operands(mc_keras_call *call) {
+    const char *const names[] = {"query", "value", "key"};
+    for (size_t i = 0; i < MC_COUNT(names) && call->version >= MC_KERAS(3, 8); i++)
+        mc_keras_unmask(mc_keras_argument(call, i, names[i]));
+}
+
 static mc_value multi_head(mc_keras_call *call) {
     mc_keras_layer *layer = call->layer;
     mc_keras_tensor query = read_operand(call, 0, "query", QUERY_MASK_AT, "query_mask");
     mc_keras_tensor value = read_operand(call, VALUE_AT, "value", VALUE_MASK_AT, "value_mask");
     mc_keras_tensor key = read_operand(call, KEY_AT, "key", KEY_MASK_AT, "key_mask");
     mc_value allowed = allowed_pairs(call, query.mask, value.mask, key.mask);
+    unmask_operands(call);
     bool causal = mc_keras_json_truth(mc_keras_argument(call, CAUSAL_AT, "use_causal_mask"));
     bool wants_scores = mc_keras_json_truth(mc_keras_argument(call, SCORES_AT, "return_attention_scores"));
     mc_shape shape = mc_graph_shape(call->graph, query.value);

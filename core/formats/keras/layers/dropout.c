@@ -10,6 +10,14 @@ static void prepare_dropout(mc_keras_layer *layer) {
         mc_keras_refuse(layer, "its rate is %g, but must be at least 0 and less than 1", rate);
 }
 
+/* Keras 2 does not save this layer's data_format, but takes it from the user's settings, as the layers before
+ * it will have done. */
+static void prepare_image_dropout(mc_keras_layer *layer) {
+    prepare_dropout(layer);
+    if (layer->reader->data_format)
+        json_object_set(layer->config, "data_format", layer->reader->data_format);
+}
+
 /* A noise shape broadcasts against the input, so a 1 shares a draw along that axis. */
 static unsigned shared_axes(mc_keras_call *call) {
     json_t *given = mc_keras_json_get(call->layer->config, "noise_shape");
@@ -52,7 +60,7 @@ const mc_keras_class mc_keras_dropout_classes[] = {
     {"AlphaDropout", prepare_dropout, dropout, MC_DROPOUT_ALPHA, true},
     {"GaussianDropout", prepare_dropout, dropout, MC_DROPOUT_GAUSSIAN, true},
     {"SpatialDropout1D", prepare_dropout, spatial_dropout, 1, true},
-    {"SpatialDropout2D", prepare_dropout, spatial_dropout, 2, true},
-    {"SpatialDropout3D", prepare_dropout, spatial_dropout, 3, true},
+    {"SpatialDropout2D", prepare_image_dropout, spatial_dropout, 2, true},
+    {"SpatialDropout3D", prepare_image_dropout, spatial_dropout, 3, true},
     {0},
 };

@@ -140,6 +140,13 @@ static mc_value run_for_states(mc_keras_call *call, mc_value x, mc_recurrent ste
     return step.sequences ? sequence : mc_keras_pick(call, sequence, 1, last);
 }
 
+/* Keras 3 passes on the input's mask only to a call that has no other tensor, such as an initial state. */
+static mc_value step_mask(const mc_keras_call *call) {
+    bool lost = call->version >= MC_KERAS(3, 0) && mc_keras_argument(call, 1, "initial_state") &&
+                !mc_keras_json_get(call->keywords, "mask");
+    return lost ? MC_NO_VALUE : call->mask;
+}
+
 /* The output has each step at its own place, even when the layer goes backwards. */
 static mc_value run_direction(mc_keras_call *call, mc_keras_layer *layer, direction *way) {
     mc_keras_layer *cell = layer->class->prepare == prepare_rnn ? layer->first_child : layer;
@@ -152,7 +159,7 @@ static mc_value run_direction(mc_keras_call *call, mc_keras_layer *layer, direct
     mc_keras_expect_rank(call, x, 3);
     for (cell = stacked ? cell->first_child : cell; cell; cell = stacked ? cell->next_sibling : NULL) {
         mc_recurrent step = read_cell(call, cell, x);
-        step.step_mask = call->mask;
+        step.step_mask = step_mask(call);
         step.reverse = mc_keras_flag(layer, "go_backwards", false);
         step.sequences = (stacked && cell->next_sibling) || mc_keras_flag(layer, "return_sequences", false);
         step.zero_masked_output = way->zero_masked_output;
