@@ -1,4 +1,5 @@
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/batch/inputs.h"
@@ -99,7 +100,8 @@ static mc_status predict(prediction_run *run, const char *path, const mc_setting
 }
 
 static const char *check_usage(const mc_settings *settings) {
-    if (!settings->file && !settings->data && isatty(STDIN_FILENO))
+    struct stat input;
+    if (!settings->file && !settings->data && (fstat(STDIN_FILENO, &input) != 0 || S_ISCHR(input.st_mode)))
         return "a data file is needed, or - for standard input";
     if (settings->by && !settings->top)
         return "--by ranks the rows for --top, so give --top N too";

@@ -6,7 +6,7 @@
 #include "core/calibration/contents.h"
 
 double mc_log_probability(float probability) {
-    return log(probability > FLT_MIN ? probability : FLT_MIN);
+    return log((double)(probability > FLT_MIN ? probability : FLT_MIN));
 }
 
 double mc_log_odds(float probability) {

@@ -142,6 +142,13 @@ static mc_status read_line(mc_reader *reader, mc_text line, mc_error *error) {
     mc_row *row = self->row;
     mc_json json = mc_json_open(line.text, line.length, OTHER_BYTES, error);
     bool is_object = mc_json_peek(&json) == '{';
+    if (!is_object && *json.at != '[')
+        return mc_json_unexpected(&json, MC_JSON_BAD_SYNTAX, "a JSON list or object");
+    const char *inside = mc_json_skip_space(json.at + 1, json.end);
+    if (inside == json.end || (!is_object && *inside == '{'))
+        return mc_fail(error, MC_INVALID,
+                       "this is one JSON document; in JSON Lines each line is one whole row (jq -c '.[]' "
+                       "makes that of a list)");
     if (is_object && !self->columns.items)
         MC_TRY(learn_columns(reader, json, error));
     self->capacity = mc_size_max(line.length / 2 + 1, self->columns.inputs);
@@ -169,11 +176,7 @@ static mc_status next_row(mc_reader *reader, mc_row *row, mc_error *error) {
     self->row = row;
     self->line = row->place = reader->source.at.lines;
     mc_status status = read_line(reader, line, error);
-    if (status == MC_OK)
-        return MC_OK;
-    return mc_fail(error, status, "line %zu: %s%s", self->line, error->message,
-                   strstr(error->message, "the text ends") ? "; in JSON Lines each line is one whole row"
-                                                           : "");
+    return status == MC_OK ? MC_OK : mc_fail(error, status, "line %zu: %s", self->line, error->message);
 }
 
 static void close_lines(mc_reader *reader) {

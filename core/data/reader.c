@@ -31,11 +31,14 @@ static bool starts_with(const char *text, const char *start) {
     return strncmp(text, start, strlen(start)) == 0;
 }
 
-/* A title or a column's name may be in brackets too. */
+/* A title or a column's name may be in brackets too. JSON under a stray first line is JSON with a bad line.
+ */
 static bool is_json(const char *text) {
     text += strspn(text, " \t\r\n");
-    if (*text != '[' && *text != '{')
-        return false;
+    if (*text != '[' && *text != '{') {
+        const char *second_line = text + strcspn(text, "\n");
+        return starts_with(second_line, "\n{\"");
+    }
     text += 1 + strspn(text + 1, " \t");
     return !isalpha((unsigned char)*text) || starts_with(text, "true") || starts_with(text, "false") ||
            starts_with(text, "null") || starts_with(text, "NaN");
@@ -103,6 +106,14 @@ mc_status mc_row_reserve(mc_row *row, size_t count, float **values, mc_error *er
     return *values ? MC_OK : mc_fail_memory(error);
 }
 
+static mc_shape without_unit_axes(const mc_shape *shape) {
+    mc_shape rest = {0};
+    for (int axis = 0; axis < shape->rank; axis++)
+        if (shape->dims[axis] != 1)
+            rest.dims[rest.rank++] = shape->dims[axis];
+    return rest;
+}
+
 static mc_status find_shape(mc_reader *reader, const mc_shape *nesting, mc_error *error) {
     const mc_shape *wanted = reader->options.shape;
     mc_shape *shape = &reader->info.shape;
@@ -114,12 +125,14 @@ static mc_status find_shape(mc_reader *reader, const mc_shape *nesting, mc_error
         return mc_fail(error, MC_INVALID, "the input has shape %s, and those before it have %s",
                        mc_shape_format(nesting).text, mc_shape_format(&reader->nesting).text);
     reader->nesting = *nesting;
+    mc_shape squeezed = without_unit_axes(nesting); /* images are often saved with an axis for one channel */
     if (!wanted)
         *shape = nesting->rank ? *nesting : MC_SHAPE(1);
     else if (wanted->rank == 1 && wanted->dims[0] == (int64_t)mc_shape_count(nesting))
         *shape = *wanted; /* images, for a model that takes them flat */
-    else
-        MC_TRY(mc_tensor_match(nesting, wanted, MAX_STEPS, shape, error));
+    else if (mc_tensor_match(nesting, wanted, MAX_STEPS, shape, error) != MC_OK)
+        MC_TRY(
+            mc_tensor_match(mc_shape_is_open(wanted) ? nesting : &squeezed, wanted, MAX_STEPS, shape, error));
     return MC_OK;
 }
 

@@ -131,6 +131,10 @@ BAD = {
         FORMS["JSON records"] + '{"sepal width": 1}\n',
         'line 41: the key "petal width" is missing',
     ),
+    "JSON under a comment": (
+        "// flowers\n" + FORMS["JSON records"],
+        "line 1: expected a JSON list or object",
+    ),
     "JSON over lines": ("[\n[1,2,3,4]\n]\n", "each line is one whole row"),
 }
 
@@ -161,7 +165,7 @@ def test_rows_that_cross_the_window_and_blocks_of_fortran_order(tmp_path):
     flags = ["--seed", 1, "--samples", 2]
     expected = run("predict", write_npy(tmp_path / "c.npy", images.astype(np.uint8)), *flags).stdout
     for path in (
-        write_npy(tmp_path / "f.npy", np.asfortranarray(images)),
+        write_npy(tmp_path / "f.npy", np.asfortranarray(images[..., None])),
         save(tmp_path, table(header=None, end="\r\n", rows=images.reshape(700, -1))),
     ):
         assert run("predict", path, *flags).stdout == expected

@@ -112,3 +112,14 @@ def test_memory_does_not_grow_with_the_rows():
         process.stdin.close()
         assert process.wait(PATIENCE_S) == 0
     assert late - early < 2048
+
+
+def test_sequences_of_several_lengths(shared):
+    cases = json.loads((shared / "zoo" / "keras_recurrent.json").read_text())["cases"]
+    assert len({len(case["input"]) for case in cases}) > 1
+    lines = "".join(json.dumps(case["input"]) + "\n" for case in cases)
+    model = ["--model", shared / "zoo" / "keras_recurrent.keras"]
+    ours = column(predict(*model, input=lines), "deterministic", "probabilities")
+    np.testing.assert_allclose(ours, column(cases, "deterministic"), atol=1e-4)
+    bad_token = run("predict", *model, input=lines + "\n[1, 99999]\n", status=1)
+    assert f"line {len(cases) + 2}:" in bad_token.stderr

@@ -51,7 +51,8 @@ def main(folder):
         data = labelled(folder, np.tile(images, (times, 1, 1)), np.tile(labels, times))
         (seconds, peak_mb), (evaluating, _) = least("predict", *data[:2]), least("evaluate", *data)
         print(
-            f"{times * len(images)} rows: predict {seconds:.2f} s, {peak_mb:.1f} MB; evaluate {evaluating:.2f} s"
+            f"{times * len(images)} rows: predict {seconds:.2f} s, {peak_mb:.1f} MB; "
+            f"evaluate {evaluating:.2f} s"
         )
 
 
