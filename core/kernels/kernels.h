@@ -156,5 +156,6 @@ extern const mc_kernels mc_kernels_portable;
 enum { MC_MAX_LIST = 1024 };
 
 static inline size_t mc_sparse_list_bytes(size_t depth) {
-    return MC_MAX_ROWS * ((depth < MC_MAX_LIST ? depth : MC_MAX_LIST) + 16) * sizeof(uint16_t);
+    return (MC_MAX_ROWS * (depth < MC_MAX_LIST ? depth : MC_MAX_LIST) + 16) *
+           (sizeof(float) + sizeof(uint16_t));
 }

@@ -47,11 +47,29 @@ static void drop_row(const mc_call *call, const float *x, const uint8_t *mask, f
                         &(mc_operand){factors, 0, &shape}, 1, call->shape, out);
 }
 
+static void apply(const mc_call *call, mc_binary_kind kind, const float *x, double operand, float *out) {
+    mc_plane scalar = {&(float){(float)operand}, 0, true};
+    call->kernels->binary(kind, (mc_plane){x, 0, false}, scalar, 1, call->size, out);
+}
+
+/* Alpha dropout sets dropped units to SELU's floor, then restores the mean and the variance. That is plain
+ * dropout on the height above the floor, followed by a scale and a shift. */
+static void drop_row_to_floor(const mc_call *call, const float *x, const uint8_t *mask, float *out) {
+    const double floor = -1.6732632423543772 * 1.0507009873554805, rate = call->node->dropout.rate;
+    double scale = (1 - rate) / sqrt((1 - rate) * (1 + rate * floor * floor));
+    apply(call, MC_SUBTRACT, x, floor, out);
+    drop_row(call, out, mask, out);
+    apply(call, MC_MULTIPLY, out, scale, out);
+    apply(call, MC_ADD, out, scale * floor, out);
+}
+
 static mc_status run(const mc_call *call) {
     for (size_t row = 0; row < call->rows; row++) {
         const float *x = mc_operand_row(&call->in[0], row);
         float *out = call->out + row * call->size;
-        if (call->masks)
+        if (call->masks && call->node->dropout.kind == MC_DROPOUT_ALPHA)
+            drop_row_to_floor(call, x, call->masks[row], out);
+        else if (call->masks)
             drop_row(call, x, call->masks[row], out);
         else if (x != out)
             memcpy(out, x, call->size * sizeof(float));
@@ -60,18 +78,6 @@ static mc_status run(const mc_call *call) {
 }
 
 const mc_op mc_op_dropout = {.name = "dropout", .in_place = true, .measure = measure, .run = run};
-
-/* Alpha dropout sets dropped units to SELU's floor, then restores the mean and the variance. That is plain
- * dropout on the height above the floor, followed by a scale and a shift. */
-static mc_value add_alpha(mc_graph *graph, mc_node node) {
-    const double floor = -1.6732632423543772 * 1.0507009873554805, rate = node.dropout.rate;
-    double scale = (1 - rate) / sqrt((1 - rate) * (1 + rate * floor * floor));
-    node.inputs[0] =
-        mc_graph_binary(graph, MC_SUBTRACT, node.inputs[0], mc_graph_scalar(graph, (float)floor));
-    mc_value y = mc_graph_add(graph, node);
-    y = mc_graph_binary(graph, MC_MULTIPLY, y, mc_graph_scalar(graph, (float)scale));
-    return mc_graph_binary(graph, MC_ADD, y, mc_graph_scalar(graph, (float)(scale * floor)));
-}
 
 mc_value mc_graph_dropout(mc_graph *graph, mc_value x, mc_dropout_kind kind, float rate,
                           unsigned shared_axes) {
@@ -85,5 +91,5 @@ mc_value mc_graph_dropout(mc_graph *graph, mc_value x, mc_dropout_kind kind, flo
     for (int axis = 0; axis < shape.rank; axis++)
         if (shape.dims[axis] != 1)
             node.dropout.shared_axes |= shared_axes & 1U << axis;
-    return kind == MC_DROPOUT_ALPHA ? add_alpha(graph, node) : mc_graph_add(graph, node);
+    return mc_graph_add(graph, node);
 }

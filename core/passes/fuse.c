@@ -48,15 +48,15 @@ static mc_value fold_clamp(mc_graph *graph, mc_node node) {
     return node.inputs[0];
 }
 
-static bool is_bit_dropout(const mc_node *node) {
-    return node->op == &mc_op_dropout && node->dropout.kind != MC_DROPOUT_GAUSSIAN;
+static bool is_plain_dropout(const mc_node *node) {
+    return node->op == &mc_op_dropout && node->dropout.kind == MC_DROPOUT_PLAIN;
 }
 
 /* f(dropout(x)) becomes dropout(f(x)) where that is the same, so f runs once and dropout meets its product.
  */
 static mc_value sink_dropout(mc_graph *graph, mc_node node) {
     mc_node dropout = graph->nodes[node.inputs[0]];
-    if (!is_bit_dropout(&dropout) || dropout.uses != 1)
+    if (!is_plain_dropout(&dropout) || dropout.uses != 1)
         return MC_NO_VALUE;
     bool scales_alike = node.op == &mc_op_activation &&
                         (node.as.activation.kind == MC_RELU || node.as.activation.kind == MC_LEAKY_RELU);
@@ -82,7 +82,7 @@ static mc_value find_silu(mc_graph *graph, mc_node node) {
 
 static mc_value absorb_dropout(mc_graph *graph, mc_node node) {
     const mc_node *dropout = &graph->nodes[node.inputs[0]];
-    if (!is_product(&node) || node.dropout.rate > 0 || !is_bit_dropout(dropout) ||
+    if (!is_product(&node) || node.dropout.rate > 0 || !is_plain_dropout(dropout) ||
         !mc_mask_is_periodic(&dropout->dropout, &dropout->shape) || mc_graph_data(graph, dropout->inputs[0]))
         return MC_NO_VALUE;
     node.dropout = dropout->dropout;

@@ -167,6 +167,18 @@ static double dropout_factor(const site *own, place out) {
     return oracle_dropout_factor(&node->dropout, own->pass.seed, own->pass.sample, line, unit);
 }
 
+/* Alpha dropout as Klambauer and others define it (2017). */
+static double drop(site *own, place out, double x) {
+    double factor = dropout_factor(own, out), rate = own->node->dropout.rate,
+           saturation = -1.7580993408473766;
+    if (own->node->dropout.kind == MC_DROPOUT_GAUSSIAN)
+        own->magnitude = 4 * fabs(x);
+    if (own->node->dropout.kind != MC_DROPOUT_ALPHA)
+        return x * factor;
+    double a = 1 / sqrt((1 - rate) * (1 + rate * saturation * saturation));
+    return term(own, a * (factor ? x : saturation)) - term(own, a * saturation * rate);
+}
+
 /* For the operators that only move values. */
 static double move(const site *own, place out) {
     const mc_node *node = own->node;
@@ -210,11 +222,8 @@ static double compute(site *own, size_t index) {
     if (op == &mc_op_binary)
         return oracle_combine(own->node->as.binary, value_at(own->in[0], out, rank),
                               value_at(own->in[1], out, rank));
-    if (op == &mc_op_dropout) {
-        own->magnitude =
-            own->node->dropout.kind == MC_DROPOUT_GAUSSIAN ? 4 * fabs(own->in[0]->values[index]) : 0;
-        return own->in[0]->values[index] * (own->pass.dropping ? dropout_factor(own, out) : 1);
-    }
+    if (op == &mc_op_dropout)
+        return own->pass.dropping ? drop(own, out, own->in[0]->values[index]) : own->in[0]->values[index];
     if (op == &mc_op_dense || op == &mc_op_matmul)
         return product(own, out);
     if (op == &mc_op_conv || op == &mc_op_depthwise || op == &mc_op_pool)

@@ -10,6 +10,8 @@
 #endif
 
 #define INLINE static inline __attribute__((always_inline))
+/* Keeps the compiler from spreading the arithmetic of an address over every load that uses it. */
+#define OPAQUE(variable) __asm__("" : "+r"(variable))
 #define UNROLLED _Pragma("GCC unroll 16")
 
 typedef float vec __attribute__((vector_size(4 * LANES)));

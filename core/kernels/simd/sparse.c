@@ -16,12 +16,13 @@ typedef uint16_t positions __attribute__((vector_size(16)));
 #define ROWS_64(b) ROWS_16(b), ROWS_16((b) + 16), ROWS_16((b) + 32), ROWS_16((b) + 48)
 static const positions SET_BITS[256] = {ROWS_64(0), ROWS_64(64), ROWS_64(128), ROWS_64(192)};
 
-/* Units first..first+count-1 of every row. Row r's live ones are units[ends[r - 1]..ends[r]), less `first`.
- */
+/* The live ones among units first..first+count-1 of every row: row r has entries ends[r - 1]..ends[r] - 1.
+ * Units count from `first`. Their values are copied out, so that the tiles need not read the rows again. */
 typedef struct {
     const float *const *rows;
     size_t first, count;
     uint16_t *units;
+    float *values;
     uint32_t ends[MC_MAX_ROWS];
 } unit_lists;
 
@@ -42,6 +43,7 @@ static void list_units(unit_lists *block, const mc_row_mask *masks, size_t rows)
     for (size_t r = 0; r < rows; r++) {
         const float *x = block->rows[r] + first;
         mc_row_mask mask = masks[r];
+        const uint16_t *unit = end;
         positions base = {0};
         size_t k = 0;
         for (; k + 48 <= count; k += 48) {
@@ -51,6 +53,12 @@ static void list_units(unit_lists *block, const mc_row_mask *masks, size_t rows)
         uint64_t kept = mask.bits ? load_bits(mask.bits, mask.first + first + k) : UINT64_MAX;
         for (kept &= ((uint64_t)1 << (count - k)) - 1; k < count; k += 8, kept >>= 8)
             end = list_bytes(1, x + k, kept, &base, end);
+        memset(end, 0, sizeof(positions));
+        for (float *value = block->values + (unit - block->units); unit < end; unit += 8, value += 8) {
+            UNROLLED for (size_t i = 0; i < 8; i++) {
+                value[i] = x[unit[i]];
+            }
+        }
         block->ends[r] = (uint32_t)(end - block->units);
     }
 }
@@ -60,18 +68,18 @@ INLINE void add_rows(size_t vectors, const mc_product *shared, const unit_lists 
     const float *weights = tile_weights(product.weights, column) + block->first * PANEL;
     size_t panel_stride = product.weights->panel_stride, columns = product.weights->columns - column;
     bool last = block->first + block->count == product.weights->depth;
-    const uint16_t *unit = block->units;
-    for (size_t r = 0; r < product.rows; r++) {
-        const float *x = block->rows[r] + block->first;
+    const uint16_t *units = block->units;
+    const float *values = block->values;
+    for (size_t r = 0, i = 0; r < product.rows; r++) {
         float *out = product.out + r * product.out_stride + column;
         vec sums[MAX_TILE];
         if (block->first)
             load_tile(vectors, out, sums);
         else
             clear_tile(vectors, sums);
-        for (const uint16_t *end = block->units + block->ends[r]; unit < end; unit++) {
-            vec value = vsplat(x[*unit]);
-            const float *row = weights + (size_t)*unit * PANEL;
+        for (size_t end = block->ends[r]; i < end; i++) {
+            vec value = vsplat(values[i]);
+            const float *row = weights + (size_t)units[i] * PANEL;
             UNROLLED for (size_t v = 0; v < vectors; v++) {
                 sums[v] = vfma(value, load_weights(row, panel_stride, v), sums[v]);
             }
@@ -97,7 +105,8 @@ void KERNEL(sparse)(const mc_product *product, const float *const *rows, const m
     size_t units = block_units(product, density);
     unit_lists block;
     block.rows = rows;
-    block.units = lists;
+    block.values = lists;
+    block.units = (uint16_t *)(block.values + product->rows * units + 8);
     for (block.first = 0; block.first < depth; block.first += units) {
         block.count = mc_size_min(units, depth - block.first);
         list_units(&block, masks, product->rows);

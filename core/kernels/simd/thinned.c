@@ -11,7 +11,7 @@
 #include "core/kernels/costs.h"
 #include "core/kernels/simd/tile.h"
 
-enum { WORD = 64, MAX_WORDS = 8, MAX_LIVE = WORD * MAX_WORDS, PIECE = 56 };
+enum { WORD = 64, MAX_WORDS = 8, MAX_LIVE = WORD * MAX_WORDS, PIECE = 56, GROUP = 4 };
 
 /* Up to MAX_LIVE live units. Bit i of kept[w][r] says whether sample r keeps unit WORD w + i. */
 typedef struct {
@@ -41,9 +41,13 @@ INLINE void subtract_word(size_t vectors, const mc_product *shared, const batch 
     for (size_t r = 0; r < product.rows; r++) {
         float *out = product.out + r * product.out_stride + column;
         vec sums[MAX_TILE];
+        UNROLLED for (size_t v = 0; v < vectors; v += 2) {
+            __builtin_prefetch(out + 2 * product.out_stride + v * LANES + PANEL - 1, 1);
+        }
         load_tile(vectors, first ? full + column : out, sums);
         for (uint64_t dropped = ~live->kept[word][r] & all; dropped; dropped &= dropped - 1) {
             const vec *term = terms + (size_t)__builtin_ctzll(dropped) * vectors;
+            OPAQUE(term);
             UNROLLED for (size_t v = 0; v < vectors; v++) {
                 sums[v] += term[v];
             }
@@ -55,7 +59,7 @@ INLINE void subtract_word(size_t vectors, const mc_product *shared, const batch 
 }
 
 static void subtract(const mc_product *product, const batch *live, const float *full) {
-    vec terms[WORD * MAX_TILE];
+    _Alignas(64) vec terms[WORD * MAX_TILE];
     size_t columns = product->weights->columns;
     for (size_t column = 0, vectors; column < columns; column += vectors * LANES) {
         vectors = tile_vectors(columns - column);
@@ -82,34 +86,50 @@ INLINE void tabulate(const mc_weights *weights, const batch *live, size_t unit, 
     }
 }
 
-INLINE void look_up_word(size_t nibbles, const mc_product *shared, const batch *live, size_t word,
-                         size_t column, vec tables[WORD / 4][16][2]) {
-    const mc_product product = *shared; /* a copy that the stores can't alias */
-    size_t columns = product.weights->columns - column;
-    bool first = live->first && word == 0, last = live->last && (word + 1) * WORD >= live->count;
-    for (size_t r = 0; r < product.rows; r++) {
-        float *out = product.out + r * product.out_stride + column;
-        uint64_t kept = live->kept[word][r];
-        vec halves[2][2]; /* two chains of additions hide their latency */
-        UNROLLED for (size_t i = 0; i < nibbles; i++) {
-            const vec *entry = tables[i][kept >> 4 * i & 15];
-            UNROLLED for (size_t v = 0; v < 2; v++) {
-                halves[i % 2][v] = i < 2 ? entry[v] : halves[i % 2][v] + entry[v];
-            }
+/* Several samples at once hide the latency of the additions. */
+INLINE void look_up_rows(size_t count, const mc_product *product, const uint64_t *masks, const char *tables,
+                         size_t nibbles, bool first, bool last, size_t column, float *out) {
+    enum { ENTRY = 2 * sizeof(vec), TABLE = 16 * ENTRY };
+    vec sums[GROUP][2];
+    uint64_t kept[GROUP];
+    UNROLLED for (size_t r = 0; r < count; r++) {
+        kept[r] = masks[r];
+        __builtin_prefetch(out + (r + GROUP) * product->out_stride + PANEL - 1, 1);
+        if (first)
+            clear_tile(2, sums[r]);
+        else
+            load_tile(2, out + r * product->out_stride, sums[r]);
+    }
+    for (const char *end = tables + nibbles * TABLE; tables < end; tables += (size_t)2 * TABLE) {
+        UNROLLED for (size_t i = 0; i < 2 * count; i++) {
+            size_t r = i % count, nibble = i / count;
+            size_t offset = (kept[r] & 15 << 4 * nibble) * (ENTRY >> 4 * nibble);
+            sums[r][0] += *(const vec *)(tables + nibble * TABLE + offset);
+            sums[r][1] += *(const vec *)(tables + nibble * TABLE + offset + sizeof(vec));
+            kept[r] >>= 8 * nibble;
         }
-        vec sums[2] = {halves[0][0] + halves[1][0], halves[0][1] + halves[1][1]};
-        if (!first) {
-            sums[0] += vload(out);
-            sums[1] += vload(out + LANES);
-        }
+    }
+    UNROLLED for (size_t r = 0; r < count; r++) {
         if (last)
-            finish_tile(2, &product, column, sums);
-        store_tile(2, sums, columns, out);
+            finish_tile(2, product, column, sums[r]);
+        store_tile(2, sums[r], product->weights->columns - column, out + r * product->out_stride);
     }
 }
 
+static void look_up_word(size_t nibbles, const mc_product *shared, const batch *live, size_t word,
+                         size_t column, const char *tables) {
+    const mc_product product = *shared; /* a copy that the stores can't alias */
+    bool first = live->first && word == 0, last = live->last && (word + 1) * WORD >= live->count;
+    float *out = product.out + column;
+    size_t r = 0;
+    for (; r + GROUP <= product.rows; r += GROUP, out += GROUP * product.out_stride)
+        look_up_rows(GROUP, &product, &live->kept[word][r], tables, nibbles, first, last, column, out);
+    for (; r < product.rows; r++, out += product.out_stride)
+        look_up_rows(1, &product, &live->kept[word][r], tables, nibbles, first, last, column, out);
+}
+
 static void look_up(const mc_product *product, batch *live) {
-    size_t padded = mc_size_max(16, mc_round_up(live->count, 16));
+    size_t padded = mc_size_max(8, mc_round_up(live->count, 8));
     for (size_t unit = live->count; unit < padded; unit++) {
         live->values[unit] = 0;
         live->rows[unit] = 0;
@@ -120,10 +140,7 @@ static void look_up(const mc_product *product, batch *live) {
             size_t nibbles = mc_size_min(WORD, padded - word * WORD) / 4;
             for (size_t i = 0; i < nibbles; i++)
                 tabulate(product->weights, live, word * WORD + 4 * i, column, tables[i]);
-            UNROLLED for (size_t known = 4; known <= WORD / 4; known += 4) {
-                if (nibbles == known)
-                    look_up_word(known, product, live, word, column, tables);
-            }
+            look_up_word(nibbles, product, live, word, column, (const char *)tables);
         }
     }
 }
