@@ -32,7 +32,7 @@ CORE_OBJECTS := $(filter-out $(call objects,$(KERNEL_SOURCES)),$(CORE_OBJECTS)) 
 # AVX-512 through SIMDe. The unit tests check each set that the CPU has.
 
 ENGINE_SOURCES := $(call sources,core/base core/graph core/ops core/passes core/plan core/sampler) \
-	$(wildcard core/kernels/*.c) core/data/classes.c core/formats/import.c core/formats/onnx/recipe.c \
+	$(wildcard core/kernels/*.c) core/formats/import.c core/formats/onnx/recipe.c \
 	$(filter-out %/load.c,$(call sources,core/model))
 
 $(BUILD)/kernel-check: $(call objects,$(ENGINE_SOURCES) $(call sources,tests/oracle tests/cross)) $(KERNEL_OBJECTS)

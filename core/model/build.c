@@ -7,8 +7,8 @@
 #include <xxhash.h>
 
 #include "core/base/sizes.h"
-#include "core/data/classes.h"
 #include "core/formats/onnx/onnx.h"
+#include "core/model/classes.h"
 #include "core/model/task.h"
 #include "core/passes/passes.h"
 
