@@ -1,8 +1,21 @@
 """Which axis of an ONNX model's input is the batch, and axes that the model leaves open."""
 
+import os
+import re
+from random import Random
+
 import numpy as np
 import pytest
-from support.onnx_models import assert_matches_onnxruntime, build
+from support.onnx_models import (
+    assert_close,
+    assert_matches_onnxruntime,
+    build,
+    deterministic,
+    random_input,
+    regression_server,
+    run_onnxruntime,
+    save,
+)
 
 LSTM = "unused, h = LSTM<hidden_size=2>(steps, w, r) y = Squeeze(h, first)"
 LSTM_WEIGHTS = {"w": (1, 8, 4), "r": (1, 8, 2), "first": [0]}
@@ -92,3 +105,43 @@ def test_arithmetic_on_an_open_length(tmp_path, body):
     body = "n = Shape<end=1>(x) length = Shape<start=1, end=2>(x) " + body
     model = build("float[batch,T,4] x", body, table=(20, 4), start=0, step=1, last=-1, **lists)
     assert_matches_onnxruntime(model, tmp_path)
+
+
+def random_step(random, shape):
+    """A node on `a`, its operand `w`, and the shape of its result. Any axis may be involved."""
+    axis, axes = random.randrange(len(shape)), random.sample(range(len(shape)), len(shape))
+    factors, rest = [], int(np.prod(shape))
+    for _ in range(random.randint(0, 3)):
+        factors.append(random.choice([f for f in range(1, rest + 1) if rest % f == 0]))
+        rest //= factors[-1]
+
+    def resized(size):
+        return [*shape[:axis], size, *shape[axis + 1 :]]
+
+    return random.choice(
+        [
+            (f"Transpose<perm={axes}>(a)", [0], [shape[i] for i in axes]),
+            ("Reshape(a, w)", [*factors, -1], [*factors, rest]),
+            (f"Softmax<axis={axis}>(a)", [0], shape),
+            ("ReduceMean(a, w)", [axis], resized(1)),
+            (f"Gather<axis={axis}>(a, w)", [0, -1], resized(2)),
+            (f"Concat<axis={axis}>(a, a)", [0], resized(2 * shape[axis])),
+            ("Add(a, w)", tuple(resized(1)), shape),
+            ("Mul(a, w)", np.full(shape, 1.5, np.float32), shape),
+            ("MatMul(a, w)", (shape[-1], 4), [*shape[:-1], 4]),
+        ]
+    )
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("ONNX_GRAPHS", 30))))
+def test_whatever_is_taken_for_the_batch_the_values_are_right(tmp_path, seed):
+    random, shape, lines, weights = Random(seed), [2, 4, 6], [], {}
+    for i in range(random.randint(2, 5)):
+        call, weights[f"w{i}"], shape = random_step(random, shape)
+        lines.append(f"a{i + 1} = " + re.sub(r"\b([aw])\b", rf"\g<1>{i}", call))
+    model = build("float[2,4,6] a0", " ".join(lines) + f" y = Identity(a{len(lines)})", **weights)
+    x = random_input(model)
+    with regression_server(save(model, tmp_path)) as server:
+        readings = {(4, 6): x, (2, 6): x.swapaxes(0, 1), (2, 4, 6): x[None]}
+        got = deterministic(server, readings[tuple(server.get("/model").json()["input_shape"])])
+    assert_close([np.sort(got, None)], np.sort(run_onnxruntime(model, x), None))

@@ -1,8 +1,11 @@
 """Small models that between them use every ONNX operator. Each has a fixed batch of 2."""
 
+import sys
+from pathlib import Path
+
 import numpy as np
 
-from support.onnx_models import build
+from support.onnx_models import build, save
 
 ROWS, CUBE, IMAGE = "float[2,6] x", "float[2,3,4] x", "float[2,4,7,6] x"
 CASES = {}
@@ -295,3 +298,7 @@ recurrent(
 recurrent("bidirectional GRU", 3, 'direction="bidirectional", linear_before_reset=1', 2)
 recurrent("GRU", 3, "linear_before_reset=0")
 recurrent("RNN", 1, 'direction="bidirectional", activations=["Relu","Tanh"]', 2)
+
+if __name__ == "__main__":  # from tests/: python -m support.onnx_cases fuzz/seeds/onnx
+    for name, model in CASES.items():
+        save(model, Path(sys.argv[1]), name.replace(" ", "_") + ".onnx")

@@ -4,6 +4,7 @@
 #include "core/formats/onnx/operators.h"
 #include "core/formats/onnx/walk.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { X, WEIGHTS, RECURRENT_WEIGHTS, BIAS, LENGTHS, INITIAL_STATE, INITIAL_CELL, PEEPHOLES };
@@ -54,21 +55,28 @@ static void read_activations(reading *state, mc_recurrent *layer) {
                       "an LSTM's second and third activations must be the same");
 }
 
-/* Block `index` of an input made of blocks of [gates * units, width], as [width, gates * units]. */
+/* Block `index` of an input made of blocks of [gates * units, width], as [width, gates * units]. It is copied
+ * in one go, since the graph keeps every constant that it folds, and these can be most of a model. */
 static mc_value read_gates(const reading *state, size_t input, int64_t index, int64_t width) {
-    static const float lstm_order[] = {0, 2, 3, 1}; /* from i, o, f, c */
+    static const int64_t lstm_order[] = {0, 2, 3, 1}; /* from i, o, f, c */
     mc_graph *graph = state->node->graph;
-    int64_t blocks = state->directions * (input == BIAS ? 2 : 1);
-    float rows[4];
-    for (int gate = 0; gate < state->gates; gate++)
-        rows[gate] = (float)(index * state->gates) + (state->gates == 4 ? lstm_order[gate] : (float)gate);
-    mc_value all = mc_graph_reshape(graph, state->node->inputs[input].id,
-                                    MC_SHAPE(blocks * state->gates, state->units, width));
-    mc_value block = mc_graph_gather(graph, all, mc_graph_constant(graph, MC_SHAPE(state->gates), rows), 0);
-    if (input == BIAS)
-        return mc_graph_reshape(graph, block, MC_SHAPE(state->gates * state->units));
-    return mc_onnx_move_axis(
-        graph, mc_graph_reshape(graph, block, MC_SHAPE(state->gates * state->units, width)), 0, 1);
+    int64_t units = state->units, columns = state->gates * units,
+            blocks = state->directions * (input == BIAS ? 2 : 1);
+    size_t count;
+    const float *all = mc_onnx_constant_input(state->node, input, &count);
+    if (!count || count != (size_t)(blocks * columns * width))
+        return mc_graph_fail(graph, MC_INVALID,
+                             "input %zu does not fit the layer's gates, units and directions", input + 1);
+    float *block = malloc(count / (size_t)blocks * sizeof *block);
+    if (!block)
+        return mc_graph_fail(graph, MC_NO_MEMORY, "out of memory");
+    for (int64_t column = 0; column < columns; column++) {
+        int64_t gate = state->gates == 4 ? lstm_order[column / units] : column / units;
+        const float *row = all + (index * columns + gate * units + column % units) * width;
+        for (int64_t i = 0; i < width; i++)
+            block[i * columns + column] = row[i];
+    }
+    return mc_graph_adopt(graph, input == BIAS ? MC_SHAPE(columns) : MC_SHAPE(width, columns), block);
 }
 
 static bool holds_only(const mc_onnx_node *node, size_t input, float value) {
