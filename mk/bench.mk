@@ -1,0 +1,39 @@
+# The benchmark, which needs ../shared and downloads several gigabytes of Python packages.
+#
+#   make bench        times mcdrop and its peers, and writes build/bench.json; see BENCH_FLAGS=--help
+#   make bench-page   rewrites the tables and the chart of docs/performance.md from that file
+#   make bench-train  times an epoch of `mcdrop train` against Keras
+#
+# BENCH_PYTHON names an interpreter that already has the packages of tests/bench/requirements.txt.
+
+BENCH_VENV ?= build/venv-bench
+BENCH_PYTHON ?= $(BENCH_VENV)/bin/python
+BENCH_PACKAGES := $(if $(filter $(BENCH_VENV)/%,$(BENCH_PYTHON)),$(BENCH_VENV)/installed)
+BENCH_RUN = MCDROP=$(abspath $(BUILD)/mcdrop) PYTHONPATH=tests $(BENCH_PYTHON)
+BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,engine sgemm peak floor pace)
+
+$(BENCH_VENV)/installed: tests/bench/requirements.txt tests/frameworks/requirements.txt tests/requirements.txt \
+		| setup-test
+	$(install_requirements)
+
+# What mcdrop is compared with gets all that this CPU has.
+$(call objects,tests/bench/programs/sgemm.c tests/bench/programs/peak.c): \
+	FILE_CFLAGS := -O3 -march=native -ffp-contract=fast
+
+$(BUILD)/bench/%: $(call objects,tests/bench/programs/%.c tests/bench/programs/driver.c) $(BUILD)/libmcdrop.a
+	@mkdir -p $(@D)
+	$(LINK) $(MC_LDLIBS)
+
+.PHONY: bench bench-ready bench-page bench-train
+bench-ready:
+	@$(call install_packages,$(BUILD_PACKAGES) wrk)
+	@$(MAKE) $(PARALLEL) all $(BENCH_PROGRAMS) $(BENCH_PACKAGES)
+
+bench: bench-ready
+	$(BENCH_RUN) -m bench $(BENCH_FLAGS)
+
+bench-page: $(BENCH_PACKAGES)
+	$(BENCH_RUN) -m bench.page
+
+bench-train: bench-ready
+	$(BENCH_RUN) -m bench.train_vs_keras

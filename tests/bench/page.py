@@ -1,0 +1,110 @@
+"""Rewrites the generated parts of docs/performance.md, and its chart, from the results of a run."""
+
+import json
+import re
+import statistics
+import sys
+
+from support import ROOT
+
+from bench import RESULTS
+from bench.chart import draw
+from bench.results import cells, is_contest, number, ratio, verdict
+
+PAGE = ROOT / "docs" / "performance.md"
+GENERATED = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+LEAST_SHOWN = 8
+
+
+def table(rows):
+    """Markdown, from rows of text by column. Columns that are empty throughout are left out."""
+    columns = [name for name in rows[0] if any(row[name] for row in rows)]
+    lines = [columns, ["---"] * len(columns), *([row[name] for name in columns] for row in rows)]
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def without(column, rows):
+    return [cells(row) | {column: ""} for row in rows]
+
+
+def conditions(results):
+    machine = results["machine"]
+    commands = [
+        f"make bench BENCH_FLAGS='{r['flags']}'" if r["flags"] else "make bench" for r in results["runs"]
+    ]
+    packages = ", ".join(f"{name} {version}" for name, version in machine["packages"].items())
+    return (
+        f"- Command: {', then '.join(f'`{command}`' for command in commands)}.\n"
+        f"- Hardware: {machine['processor']}, {machine['cores']} cores, with mcdrop's "
+        f"`{machine['instruction_set']}` kernels, on {machine['system']}. The load average beforehand was "
+        f"{max(run['load_before'] for run in results['runs']):.1f}.\n"
+        f"- Peers: {packages}.\n"
+    )
+
+
+def summary(sections):
+    ratios = [ratio(row) for row in sections["models"]]
+    verdicts = [verdict(row) for rows in sections.values() for row in rows if verdict(row)]
+    return (
+        f"Over {len(ratios)} models, a whole request is {number(min(ratios))} to {number(max(ratios))} times "
+        f"as fast as the fastest framework's bare call; the median is {number(statistics.median(ratios))}. "
+        f"Of the {len(verdicts)} targets on this page, {verdicts.count('no')} are missed, and "
+        f"{verdicts.count('not against sgemm')} more would be against the plain C version.\n"
+    )
+
+
+def throughput(rows):
+    (contest,) = filter(is_contest, rows)
+    servers = [{"Server": "mcdrop", "Requests a second": number(1e6 / contest["ours_us"])}]
+    servers[0] |= {"mcdrop's ratio": "", "Target": "", "Met": ""}
+    for name, peer in contest["peers"].items():
+        text = cells(contest | {"peers": {name: peer}})
+        servers.append(
+            {"Server": f"{name} + ONNX Runtime", "Requests a second": number(1e6 / peer["us"])}
+            | {"mcdrop's ratio": text["Ratio"], "Target": text["Target"], "Met": text["Met"]}
+        )
+    return table(servers) + "\n" + table([cells(row) for row in rows if not is_contest(row)])
+
+
+def sizes(rows):
+    """A grid of ratios, with a miss in bold."""
+    cases = list(dict.fromkeys(row["case"] for row in rows))
+    grid = {row["model"]: {"Model": row["model"]} | dict.fromkeys(cases, "") for row in rows}
+    for row in rows:
+        text = cells(row)["Ratio"]
+        grid[row["model"]][row["case"]] = f"**{text}**" if verdict(row) == "no" else text
+    return table(list(grid.values()))
+
+
+def least(sections):
+    rows = sorted(sections["models"] + sections["sizes"], key=ratio)[:LEAST_SHOWN]
+    named = [row if "engine_us" in row else row | {"case": f"engine, {row['case']}"} for row in rows]
+    return table([cells(row) for row in named])
+
+
+def parts(results):
+    sections = results["sections"]
+    plain = "latency", "threads", "memory", "loading", "binary", "peak"
+    return {name: table([cells(row) for row in sections[name]]) for name in plain} | {
+        "conditions": conditions(results),
+        "summary": summary(sections),
+        "digits": table(without("Model", sections["digits"])),
+        "models": table(without("Case", sections["models"])),
+        "throughput": throughput(sections["throughput"]),
+        "sizes": sizes(sections["sizes"]),
+        "least": least(sections),
+    }
+
+
+def main():
+    results = json.loads(RESULTS.read_text())
+    try:
+        texts = parts(results)
+    except KeyError as section:
+        sys.exit(f"{RESULTS} lacks {section}. Run all of `make bench`, or add a section with --update.")
+    PAGE.write_text(GENERATED.sub(lambda found: found[1] + texts[found[2]] + found[3], PAGE.read_text()))
+    draw(results["sections"]["models"], PAGE.with_suffix(".svg"))
+
+
+if __name__ == "__main__":
+    main()
