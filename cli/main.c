@@ -2,6 +2,7 @@
 #include <jansson.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/commands.h"
 #include "config/table.h"
@@ -71,6 +72,10 @@ static int run_command(const command *chosen, int count, char **arguments) {
     for (int i = 0; i < count; i++)
         if (is_help(arguments[i]))
             return print_command_help(chosen);
+    for (char **entry = environ; *entry; entry++)
+        if (mc_variable_is_unknown(*entry))
+            fprintf(stderr, "mcdrop: warning: %.*s is not a setting, and has no effect\n",
+                    (int)strcspn(*entry, "="), *entry);
     mc_settings settings;
     mc_error error;
     int status = mc_settings_read(chosen->id, count, arguments, &settings, &error) == MC_OK

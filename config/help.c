@@ -1,19 +1,13 @@
 /* The settings' part of `mcdrop COMMAND --help`. */
-#include <ctype.h>
-
 #include "config/table.h"
 
 enum { HELP_COLUMN = 30 };
 
 static void write_flag(mc_buffer *out, const mc_setting *row) {
-    if (row->secret) {
-        mc_buffer_puts(out, "MCD_");
-        for (const char *c = row->name; *c; c++)
-            mc_buffer_printf(out, "%c", *c == '-' ? '_' : toupper((unsigned char)*c));
-        mc_buffer_printf(out, "=%s", row->value);
-    } else {
+    if (row->secret)
+        mc_buffer_printf(out, "%s=%s", mc_setting_variable(row).text, row->value);
+    else
         mc_buffer_printf(out, "--%s%s%s", row->name, row->value ? " " : "", row->value ? row->value : "");
-    }
 }
 
 void mc_settings_write_help(mc_buffer *out, mc_command_id command) {

@@ -82,17 +82,33 @@ static mc_status read_arguments(mc_command_id command, int count, char *const *a
     return MC_OK;
 }
 
-static mc_status read_variable(const mc_setting *row, mc_settings *settings, mc_error *error) {
-    char name[64];
-    snprintf(name, sizeof name, "MCD_%s", row->name);
-    for (char *c = name; *c; c++)
+mc_variable_name mc_setting_variable(const mc_setting *row) {
+    mc_variable_name name;
+    snprintf(name.text, sizeof name.text, "MCD_%s", row->name);
+    for (char *c = name.text; *c; c++)
         *c = (char)(*c == '-' ? '_' : toupper((unsigned char)*c));
-    const char *text = getenv(name);
+    return name;
+}
+
+static bool sets(const char *entry, const char *variable) {
+    return strncmp(entry, variable, strlen(variable)) == 0 && entry[strlen(variable)] == '=';
+}
+
+bool mc_variable_is_unknown(const char *entry) {
+    bool unknown = strncmp(entry, "MCD_", strlen("MCD_")) == 0 && !sets(entry, "MCD_KERNELS");
+    for (const mc_setting *row = mc_setting_table; unknown && row->name; row++)
+        unknown = !sets(entry, mc_setting_variable(row).text);
+    return unknown;
+}
+
+static mc_status read_variable(const mc_setting *row, mc_settings *settings, mc_error *error) {
+    mc_variable_name name = mc_setting_variable(row);
+    const char *text = getenv(name.text);
     /* An empty variable is an unset one, but an empty secret must not leave the service open. */
     if (!text || (!*text && !row->secret))
         return MC_OK;
     if (row->type != MC_SETTING_LIST)
-        return give(row, text, name, settings, error);
+        return give(row, text, name.text, settings, error);
     *given(settings, row) = true;
     mc_names *list = (void *)((char *)settings + row->offset);
     for (text += strspn(text, ", "); *text; text += strspn(text, ", ")) {

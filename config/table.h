@@ -32,6 +32,14 @@ typedef struct {
 /* Ends with a row that has no name. */
 extern const mc_setting mc_setting_table[];
 
+/* The row's MCD_ variable. */
+typedef struct {
+    char text[64];
+} mc_variable_name;
+mc_variable_name mc_setting_variable(const mc_setting *row);
+/* Whether an entry of the environment begins with MCD_, and yet means nothing to mcdrop. */
+bool mc_variable_is_unknown(const char *entry);
+
 /* Checks `text` and stores it in the row's field; a list grows by it. `source` is what the message calls the
  * setting, such as "--port" or "MCD_PORT". */
 mc_status mc_setting_store(const mc_setting *row, const char *text, const char *source, mc_settings *settings,

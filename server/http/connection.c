@@ -173,6 +173,8 @@ void mc_connection_check(mc_connection *connection, int64_t now_ns) {
         return;
     if (connection->state == MC_WORKING)
         check_work(connection, now_ns);
+    else if (connection->state == MC_HELD)
+        mc_connection_resume(connection);
     else if (has_left(connection, now_ns))
         cut(connection, MC_PROBLEM_CLIENT_GONE);
     else if (!is_overdue(connection, now_ns))

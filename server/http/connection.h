@@ -8,6 +8,7 @@ typedef enum {
     MC_IDLE,      /* before a request's first line */
     MC_RECEIVING, /* its headers and body */
     MC_WORKING,   /* suspended, while the pool has the request */
+    MC_HELD,      /* suspended until the next sweep, with a refusal to send */
     MC_SENDING,
     MC_CUT,       /* shut down; the daemon will notice, and close it */
     MC_LINGERING, /* closed by the daemon; what the client still sends is read and dropped */
@@ -36,7 +37,7 @@ void mc_connection_notify(void *loop, struct MHD_Connection *handle, void **cont
                           enum MHD_ConnectionNotificationCode code);
 
 void mc_connection_enter(mc_connection *connection, mc_connection_state state);
-/* The pool has finished with its request. */
+/* Ends its suspension. */
 void mc_connection_resume(mc_connection *connection);
 /* Acts on an expired time or a departed client. It may be freed. */
 void mc_connection_check(mc_connection *connection, int64_t now_ns);

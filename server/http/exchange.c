@@ -3,12 +3,13 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/base/sizes.h"
 #include "server/clock.h"
 #include "server/http/connection.h"
 
 /* With more than this many a thread in the queue, the compute threads need the processors. */
 enum { SHORT_QUEUE = 32 };
-enum { LARGE_BODY_BYTES = 128 << 10 };
+enum { LARGE_BODY_BYTES = 128 << 10, PROMPT_REFUSALS_A_SWEEP = 100 };
 
 void *mc_exchange_begin(void *unused, const char *target, struct MHD_Connection *handle) {
     (void)unused, (void)target;
@@ -25,7 +26,8 @@ void *mc_exchange_begin(void *unused, const char *target, struct MHD_Connection 
 
 static void run_inline(mc_loop *loop, mc_inference *inference) {
     const mc_service *service = loop->service;
-    if (loop->inline_us <= 0 || mc_pool_waiting(service->pool) > SHORT_QUEUE * service->loop_count)
+    size_t short_queue = mc_size_min(SHORT_QUEUE * service->loop_count, service->settings->max_queue / 2);
+    if (loop->inline_us <= 0 || mc_pool_waiting(service->pool) > short_queue)
         return;
     int64_t start_ns = mc_now_ns();
     mc_inference_run_cheap(inference, loop->hand);
@@ -67,6 +69,19 @@ static bool compute(mc_connection *connection) {
     return true;
 }
 
+/* Clients that retry at once would spend on their 503s the processors that accepted requests need. So past a
+ * rate, a refusal waits for the next sweep. Returns whether this one does. */
+static bool hold_refusal(mc_connection *connection) {
+    mc_exchange *exchange = &connection->exchange;
+    if (mc_exchange_problem(exchange)->kind != MC_PROBLEM_QUEUE_FULL || exchange->was_held ||
+        ++connection->loop->refusals <= PROMPT_REFUSALS_A_SWEEP)
+        return false;
+    exchange->was_held = true;
+    mc_connection_enter(connection, MC_HELD);
+    MHD_suspend_connection(connection->handle);
+    return true;
+}
+
 enum MHD_Result mc_exchange_handle(void *unused, struct MHD_Connection *handle, const char *path,
                                    const char *method, const char *version, const char *upload,
                                    size_t *upload_size, void **context) {
@@ -91,7 +106,8 @@ enum MHD_Result mc_exchange_handle(void *unused, struct MHD_Connection *handle, 
         return MHD_YES;
     }
     connection->has_unread = false;
-    return is_wanted && compute(connection) ? MHD_YES : mc_exchange_reply(connection, method);
+    bool suspended = (is_wanted && compute(connection)) || hold_refusal(connection);
+    return suspended ? MHD_YES : mc_exchange_reply(connection, method);
 }
 
 void mc_exchange_end(void *unused, struct MHD_Connection *handle, void **context,

@@ -8,7 +8,7 @@ enum { MC_MAX_REQUEST_ID_BYTES = 128 };
 
 typedef struct {
     int64_t start_ns;
-    bool has_headers, has_inference, has_reply;
+    bool has_headers, has_inference, has_reply, was_held;
     bool is_open_inference, must_close;
     mc_route route;
     mc_served *served;

@@ -115,6 +115,7 @@ static void sweep(mc_loop *loop, int64_t now_ns) {
         next = LIST_NEXT(each, link);
         mc_connection_check(each, now_ns);
     }
+    loop->refusals = 0;
     set_listening(loop, !loop->closed);
 }
 

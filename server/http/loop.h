@@ -33,6 +33,7 @@ struct mc_loop {
     bool listening, closed;
     bool saw_upload;        /* a piece of a large body came in this round */
     double inline_us;       /* what is left of this round for computing requests */
+    size_t refusals;        /* for a full queue, since the last sweep */
     int64_t interrupted_ns; /* when it saw MC_INTERRUPTED, or 0 */
 
     _Alignas(64) atomic_size_t connection_count;

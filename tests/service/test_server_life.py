@@ -16,6 +16,7 @@ from support.wire import (
     SOAK,
     is_closed,
     message,
+    paused,
     receive,
     send,
     start_endless,
@@ -76,11 +77,8 @@ def test_failures_to_start(mcdrop, digits, tmp_path):
 def test_the_health_command(mcdrop, serve):
     server = serve()
     mcdrop("health", env={"MCD_PORT": str(server.port), "MCD_HOST": "localhost"})
-    server.process.send_signal(signal.SIGSTOP)
-    try:
+    with paused(server):
         assert "did not answer" in mcdrop("health", "--port", server.port, status=1).stderr
-    finally:
-        server.process.send_signal(signal.SIGCONT)
 
 
 def test_a_bad_file_leaves_the_old_model_serving(serve, tmp_path):

@@ -4,7 +4,6 @@ import collections
 import contextlib
 import json
 import resource
-import signal
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -24,6 +23,7 @@ from support.wire import (
     memory_bytes,
     message,
     npy,
+    paused,
     receive,
     refusals,
     send,
@@ -167,18 +167,19 @@ def test_many_keep_alive_clients_never_stall(serve, tmp_path, count, threads):
     with contextlib.ExitStack() as stack:
         clients = [stack.enter_context(server.socket()) for _ in range(count)]
         for _ in range(100 if SOAK else 2):
-            server.process.send_signal(signal.SIGSTOP)  # so that it finds them all ready at once
-            for client in clients:
-                client.sendall(request)
-            server.process.send_signal(signal.SIGCONT)
+            with paused(server):
+                for client in clients:
+                    client.sendall(request)
             assert all(receive(client).body == expected for client in clients)
 
 
 def test_overload_gives_only_200s_and_503s(serve):
-    server = serve("--threads", 1, "--max-queue", 4)
+    """So many at once that some of the refusals are held back for a moment."""
+    server = serve("--threads", 1, "--max-queue", 2)
     with contextlib.ExitStack() as stack:
-        request = message("/predict?samples=10000", DIGIT)
-        clients = [stack.enter_context(send(server, request)) for _ in range(100)]
+        request = message("/predict?samples=5000", DIGIT)
+        with paused(server):
+            clients = [stack.enter_context(send(server, request)) for _ in range(120)]
         assert {receive(client).status for client in clients} == {200, 503}
 
 
@@ -206,9 +207,9 @@ def test_memory_stays_flat_through_good_and_bad_requests(serve):
                 assert receive(client).status == status
         send(server, mix[0][0][:-1]).close()
 
-    rounds = 1_000_000 // len(mix) + 1 if SOAK else 40
+    rounds = 1_000_000 // len(mix) + 1 if SOAK else 4 if is_sanitized() else 40
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(run_mix, range(max(rounds // 20, 20))))
+        list(pool.map(run_mix, range(min(rounds // 2, 500))))
         warm = memory_bytes(server)
         list(pool.map(run_mix, range(rounds)))
     wait_for_metric(server, "connections", 1)
@@ -222,7 +223,10 @@ def test_resident_memory_keeps_to_the_budget(serve):
     before = memory_bytes(server)
     body = json.dumps({"inputs": [PIXELS] * 1500}).encode()
     with ThreadPoolExecutor(32) as pool:
-        replies = pool.map(lambda _: server.post("/predict", body).status, range(2000 if SOAK else 32))
+        replies = pool.map(
+            lambda _: server.post("/predict", body).status,
+            range(2000 if SOAK else 8 if is_sanitized() else 32),
+        )
         statuses = collections.Counter(replies)
     print(dict(statuses), f"peak {memory_bytes(server, 'VmHWM') / 1e6:.1f} MB")
     assert statuses[200] and set(statuses) <= {200, 503}

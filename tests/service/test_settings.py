@@ -62,6 +62,8 @@ def test_a_bad_config_file_is_named(mcdrop, tmp_path, text, words):
 
 def test_a_bad_variable_is_named(mcdrop):
     assert "MCD_PORT" in mcdrop("serve", env={"MCD_PORT": "http"}, status=2).stderr
+    warnings = mcdrop("inspect", env={"MCD_APIKEY": "secret", "MCD_MAX_BODY": "1M"}).stderr
+    assert "MCD_APIKEY" in warnings and "secret" not in warnings and "MCD_MAX_BODY" not in warnings
 
 
 def test_the_example_file(serve):

@@ -1,10 +1,12 @@
 """HTTP by hand, for what ordinary clients won't do, and the state of a server's process."""
 
+import contextlib
 import http.client
 import io
 import json
 import os
 import re
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -76,6 +78,16 @@ def start_endless(server):
     client = send(server, message(ENDLESS, DIGIT))
     wait_for_metric(server, "queue_wait_seconds_count", started + 1)
     return client
+
+
+@contextlib.contextmanager
+def paused(server):
+    """Stops the process, so that it finds at once all that is sent meanwhile."""
+    server.process.send_signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        server.process.send_signal(signal.SIGCONT)
 
 
 def memory_bytes(server, kind="VmRSS"):
