@@ -8,7 +8,7 @@ from support import FIXTURES, PATIENCE_S, ROOT, wait_until
 from support.tools import free_ports, listens, running
 
 # One of each of Keras's formats. Reading them takes HDF5, which is loaded only then.
-KERAS_FILES = [FIXTURES / "keras" / "mlp.keras", FIXTURES / "keras" / "mlp.h5"]
+KERAS_FILES = [FIXTURES / "keras" / "classifier.keras", FIXTURES / "keras" / "classifier.h5"]
 
 
 @contextlib.contextmanager
