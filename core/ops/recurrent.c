@@ -208,6 +208,16 @@ static mc_value project(mc_graph *graph, mc_value x, const mc_recurrent *layer, 
     return mc_graph_concat(graph, parts, count, -1);
 }
 
+/* [n, masks, units]. A constant can't have an open axis, so then the ones take theirs from x. */
+static mc_value ones_for_sequences(mc_graph *graph, mc_value x, int64_t masks, int64_t units) {
+    int64_t count = mc_graph_shape(graph, x).dims[0];
+    mc_value ones = mc_graph_fill(graph, MC_SHAPE(count == MC_OPEN ? 1 : count, masks, units), 1);
+    if (count != MC_OPEN)
+        return ones;
+    mc_value corner = mc_graph_slice(graph, mc_graph_slice(graph, x, 1, 0, 1, 1), 2, 0, 1, 1);
+    return mc_graph_binary(graph, MC_MULTIPLY, mc_graph_binary(graph, MC_EQUAL, corner, corner), ones);
+}
+
 static bool is_constant(const mc_graph *graph, mc_value value, mc_shape shape) {
     return mc_graph_data(graph, value) && mc_shape_equal(&graph->nodes[value].shape, &shape);
 }
@@ -228,9 +238,9 @@ mc_value mc_graph_recurrent(mc_graph *graph, mc_value x, const mc_recurrent *lay
                                layer->step_mask},
                     .as.recurrent = *layer};
     if (layer->state_rate != 0) {
-        mc_shape masks = MC_SHAPE(shape.dims[0], layer->state_mask_per_gate ? gates : 1, units);
+        mc_value ones = ones_for_sequences(graph, x, layer->state_mask_per_gate ? gates : 1, units);
         node.inputs[MC_RECURRENT_STATE_MASKS] =
-            mc_graph_dropout(graph, mc_graph_fill(graph, masks, 1), MC_DROPOUT_PLAIN, layer->state_rate, 0);
+            mc_graph_dropout(graph, ones, MC_DROPOUT_PLAIN, layer->state_rate, 0);
     }
     return mc_graph_add(graph, node);
 }

@@ -176,7 +176,8 @@ static double drop(site *own, place out, double x) {
     if (own->node->dropout.kind != MC_DROPOUT_ALPHA)
         return x * factor;
     double a = 1 / sqrt((1 - rate) * (1 + rate * saturation * saturation));
-    return term(own, a * (factor ? x : saturation)) - term(own, a * saturation * rate);
+    own->magnitude = a * (fabs(x) - saturation);
+    return a * (factor ? x : saturation) - a * saturation * rate;
 }
 
 /* For the operators that only move values. */

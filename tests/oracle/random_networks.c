@@ -222,7 +222,7 @@ static mc_value sequence_network(test_network *network) {
         x = mc_graph_gather(graph, network_weights(network, MC_SHAPE(NETWORK_TOKENS, width), 1), ids, 0);
         step_mask = mc_graph_binary(graph, MC_LESS, mc_graph_scalar(graph, 2), ids);
     } else { /* several sequences an input, as under TimeDistributed */
-        int64_t sequences = between(network, 1, 3);
+        int64_t sequences = chance(network, 0.3) ? MC_OPEN : between(network, 1, 3);
         x = mc_graph_input(graph, MC_SHAPE(1, sequences, steps, width));
         x = mc_graph_reshape(graph, x, MC_SHAPE(sequences, steps, width));
     }

@@ -1,0 +1,58 @@
+/* That the passes find what they are for. The oracle checks that they keep the values. */
+#include <criterion/criterion.h>
+#include <string.h>
+
+#include "tests/oracle/networks.h"
+
+static mc_value channels_first_conv(test_network *network, mc_value x, int64_t channels, int64_t filters) {
+    mc_graph *graph = network->graph;
+    x = mc_graph_transpose(graph, x, (int[]){0, 2, 3, 1});
+    x = mc_graph_conv(graph, x, network_weights(network, MC_SHAPE(3, 3, channels, filters), 1),
+                      (mc_window){.stride = {1, 1}, .dilation = {1, 1}, .padding = MC_PAD_SAME_UPPER}, 1);
+    return mc_graph_transpose(graph, x, (int[]){0, 3, 1, 2});
+}
+
+Test(passes, a_channels_first_network_comes_down_to_its_products) {
+    test_network network;
+    network_start(&network, MC_TASK_CLASSIFICATION, 0);
+    mc_graph *graph = network.graph;
+    mc_value x = channels_first_conv(&network, mc_graph_input(graph, MC_SHAPE(1, 1, 6, 6)), 1, 4);
+    mc_value mean = network_weights(&network, MC_SHAPE(4, 1, 1), 1);
+    x = mc_graph_batch_norm(graph, x, mean, mc_graph_fill(graph, MC_SHAPE(4, 1, 1), 2), mean, mean, 1e-5F);
+    x = mc_graph_activation(graph, network_dropout(&network, x, 0.1F), (mc_activation){.kind = MC_RELU});
+    x = network_dropout(&network, channels_first_conv(&network, x, 4, 5), 0.5F);
+    x = network_dense(&network, mc_graph_reshape(graph, x, MC_SHAPE(1, 180)), 3);
+    mc_model *model = network_finish(&network, mc_graph_softmax(graph, x, 1, MC_SOFTMAX), NULL);
+
+    static const char *const steps[][2] = {{"convolution", "once"},
+                                           {"convolution", "once"},
+                                           {"convolution", "each sample: subtracts"},
+                                           {"dense", "each sample: skips zeros"}};
+    const mc_model_info *info = mc_model_describe(model);
+    cr_assert_eq(info->step_count, MC_COUNT(steps));
+    for (size_t i = 0; i < MC_COUNT(steps); i++) {
+        cr_expect_str_eq(info->steps[i].operation, steps[i][0]);
+        cr_expect_eq(strstr(info->steps[i].method, steps[i][1]), info->steps[i].method);
+    }
+    mc_model_free(model);
+}
+
+Test(passes, channel_dropout_still_drops_whole_channels_after_the_layout_changes) {
+    test_network network;
+    network_start(&network, MC_TASK_REGRESSION, 0);
+    mc_value x = channels_first_conv(&network, mc_graph_input(network.graph, MC_SHAPE(1, 1, 2, 3)), 1, 40);
+    mc_model *model =
+        network_finish(&network, mc_graph_dropout(network.graph, x, MC_DROPOUT_PLAIN, 0.5F, 4 | 8), NULL);
+    mc_job *job = network_run(
+        model, &(mc_request){(float[]){1, 2, 3, 4, 5, 6}, .count = 1, .samples = 1, .draws = true}, 1);
+    const mc_prediction *answer = mc_job_prediction(job, 0);
+    size_t dropped = 0;
+    for (size_t i = 0; i < 240; i++) {
+        bool channel_dropped = answer->draws[i / 6 * 6] == 0;
+        cr_assert_eq(answer->draws[i], channel_dropped ? 0 : 2 * answer->deterministic[i]);
+        dropped += channel_dropped;
+    }
+    cr_expect(dropped > 0 && dropped < 240);
+    mc_job_free(job);
+    mc_model_free(model);
+}

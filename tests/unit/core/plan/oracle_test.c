@@ -1,0 +1,42 @@
+/* The engine against the double-precision interpreter, on each instruction set that this CPU has. */
+#include <criterion/criterion.h>
+
+#include "tests/oracle/compare.h"
+
+static void check_family(network_family family, uint64_t networks) {
+    const mc_kernels *kernels;
+    for (size_t i = 0; (kernels = mc_kernels_available(i)); i++) {
+        for (uint64_t seed = i * networks; seed < (i + 1) * networks; seed++) {
+            mc_error error;
+            cr_assert_eq(oracle_check_network(family, seed, kernels, &error), MC_OK, "%s", error.message);
+        }
+    }
+}
+
+Test(oracle, dense_networks) {
+    check_family(FAMILY_DENSE, 150);
+}
+
+Test(oracle, convolutions) {
+    check_family(FAMILY_IMAGES, 100);
+}
+
+Test(oracle, channels_first_convolutions) {
+    check_family(FAMILY_CHANNELS_FIRST, 100);
+}
+
+Test(oracle, recurrent_networks) {
+    check_family(FAMILY_SEQUENCES, 100);
+}
+
+Test(oracle, attention) {
+    check_family(FAMILY_ATTENTION, 40);
+}
+
+Test(oracle, activations) {
+    const mc_kernels *kernels;
+    for (size_t i = 0; (kernels = mc_kernels_available(i)); i++) {
+        mc_error error;
+        cr_assert_eq(oracle_check_activations(kernels, &error), MC_OK, "%s", error.message);
+    }
+}
