@@ -4,6 +4,7 @@
 #   make test-image      builds it and runs it
 #   make test-deploy     HAProxy on loopback, the alert rules, the compose file, the Kubernetes manifests
 #   make soak-balancer   the long form of the HAProxy tests
+#   make sizing          measures the table in docs/operations.md
 #
 # The image is built on a Debian from debootstrap, so no registry is needed. IMAGE_BASE names another.
 
@@ -16,7 +17,7 @@ DEPLOY_TOOLS ?= build/deploy-tools
 CONDA_PACKAGES := kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 docker-compose=5.5.1
 WITH_DEPLOY_TOOLS = PATH="$(abspath $(DEPLOY_TOOLS))/bin:$$PATH:/usr/sbin"
 
-.PHONY: image-root image image-base test-image deploy-tools test-deploy soak soak-balancer
+.PHONY: image-root image image-base test-image deploy-tools test-deploy soak soak-balancer sizing
 
 # The whole file system of the image, in DESTDIR.
 image-root: $(BUILD)/mcdrop $(BUILD)/mcdrop-needs
@@ -60,3 +61,7 @@ soak: soak-balancer
 soak-balancer: test-ready
 	@$(call install_packages,haproxy)
 	SOAK=1 $(WITH_DEPLOY_TOOLS) $(PYTEST) -s tests/deploy/test_balancer.py
+
+sizing: test-ready
+	@$(call install_packages,wrk)
+	@MCDROP=$(BUILD)/mcdrop PYTHONPATH=tests $(VENV)/bin/python tests/deploy/sizing.py

@@ -1,6 +1,6 @@
 #   make install, make uninstall   the program, its man page and its manual, under DESTDIR and PREFIX
 #   make deb                       a package for this release of Debian or Ubuntu, in BUILD
-#   make test-install              tries both
+#   make test-install              tries both, and the README's commands
 #   make test-clean-root           `make run`, `make test` and the package on a minimal Debian; needs root
 
 PREFIX ?= /usr/local
@@ -36,7 +36,7 @@ deb:
 
 test-install: test-ready
 	@$(call install_packages,dpkg-dev git man-db)
-	BUILD=$(BUILD) $(PYTEST) tests/install/test_install.py
+	$(PYTEST) tests/install/test_install.py tests/install/test_readme.py
 
 # A minimal Debian, as a newcomer or an image starts with.
 build/debian-%.tar:

@@ -3,7 +3,6 @@
 import collections
 import contextlib
 import http.client
-import os
 import shutil
 import signal
 import threading
@@ -12,8 +11,8 @@ import pytest
 from support import PATIENCE_S, ROOT, wait_until
 from support.server import Reply
 from support.tools import free_ports, listens, running
+from support.wire import SOAK
 
-SOAK = bool(os.environ.get("SOAK"))
 CLIENTS, ROUNDS = (32, 10) if SOAK else (8, 1)
 RELOADS = 100
 MAX_REQUESTS_A_CLIENT = 1_000_000

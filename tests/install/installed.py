@@ -4,8 +4,10 @@ import contextlib
 import json
 import urllib.request
 
-from support import FIXTURES, PATIENCE_S, ROOT, wait_until
+from support import BINARY, FIXTURES, PATIENCE_S, ROOT, wait_until
 from support.tools import free_ports, listens, running
+
+BUILD = BINARY.parent
 
 # One of each of Keras's formats. Reading them takes HDF5, which is loaded only then.
 KERAS_FILES = [FIXTURES / "keras" / "classifier.keras", FIXTURES / "keras" / "classifier.h5"]

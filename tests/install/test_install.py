@@ -1,18 +1,15 @@
 """`make install` and `make deb`, without touching this machine's own folders."""
 
-import os
 import re
 
 import pytest
-from installed import KERAS_FILES, check_loads_keras, check_reads_the_example, serving
+from installed import BUILD, KERAS_FILES, check_loads_keras, check_reads_the_example, serving
 from support import ROOT
 from support.tools import output
 
-BUILD = ROOT / os.environ.get("BUILD", "build")
-
 
 def make(*arguments):
-    output("make", "-C", ROOT, f"BUILD={BUILD}", *arguments)
+    output("make", "-C", ROOT, f"BUILD={BUILD.relative_to(ROOT)}", *arguments)
 
 
 def check_installation(prefix):
