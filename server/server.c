@@ -41,7 +41,7 @@ static mc_status limit_connections(mc_service *service, size_t memory_bytes, mc_
     getrlimit(RLIMIT_NOFILE, &limit);
     if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) == 0)
         limit.rlim_cur = limit.rlim_max;
-    const size_t for_files = 16, tls_bytes = 48 << 10;
+    const size_t for_files = 16, tls_bytes = 32 << 10;
     size_t kept = for_files + MC_SPARE_CONNECTIONS + MC_LOOP_DESCRIPTORS * service->settings->threads;
     size_t wanted = service->settings->max_connections;
     if (limit.rlim_cur < kept + mc_size_max(wanted, 1))

@@ -81,7 +81,8 @@ static const char *read_numbers(scan *state, const char *at, size_t most) {
             at++;
         /* An image's background is the same text, comma included, over and over. */
         size_t length = (size_t)(at - start);
-        for (; count < room && (size_t)(end - at) >= length + 8 && repeats(at, length); at += length)
+        for (; values && count < room && (size_t)(end - at) >= length + 8 && repeats(at, length);
+             at += length)
             values[count++] = value;
         at = mc_json_skip_space(at, end);
     }

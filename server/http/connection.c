@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "server/clock.h"
+#include "server/http/handshake.h"
 #include "server/http/socket.h"
 
 /* How long a connection that is doing nothing may stay when the server is full or closing, and how long
@@ -87,11 +88,18 @@ static void stop_lingering(mc_connection *connection) {
     free_connection(connection);
 }
 
-void mc_connection_discard(mc_connection *connection) {
+static void discard(mc_connection *connection) {
     static char untouched[1 << 20]; /* MSG_TRUNC drops TCP's bytes without copying them */
     ssize_t dropped = recv(connection->descriptor, untouched, sizeof untouched, MSG_TRUNC);
     if (dropped == 0 || (dropped < 0 && errno != EAGAIN))
         stop_lingering(connection);
+}
+
+void mc_connection_wake(mc_connection *connection) {
+    if (connection->state == MC_LINGERING)
+        discard(connection);
+    else
+        mc_handshake_wake(connection);
 }
 
 void mc_connection_notify(void *loop, struct MHD_Connection *handle, void **context,
@@ -102,9 +110,13 @@ void mc_connection_notify(void *loop, struct MHD_Connection *handle, void **cont
         *context = connection = find_arriving(loop, descriptor);
         connection->handle = handle;
         mc_connection_enter(connection, MC_IDLE);
-    } else if (!connection->has_unread || connection->state == MC_CUT || !linger(connection)) {
-        free_connection(connection);
+        if (connection->loop->service->access.certificate.size)
+            mc_handshake_begin(connection);
+        return;
     }
+    mc_handshake_forget(connection);
+    if (!connection->has_unread || connection->state == MC_CUT || !linger(connection))
+        free_connection(connection);
 }
 
 void mc_connection_enter(mc_connection *connection, mc_connection_state state) {

@@ -19,11 +19,12 @@ struct mc_connection {
     struct MHD_Connection *handle;
     int descriptor;
     mc_connection_state state;
-    int64_t since_ns; /* in this state */
-    bool is_spare;    /* it came when the server was at its limit */
-    bool is_used;     /* it has carried a request */
-    bool has_unread;  /* the client may be sending a request that will not be read */
-    LIST_ENTRY(mc_connection) link;
+    int64_t since_ns;      /* in this state */
+    bool is_spare;         /* it came when the server was at its limit */
+    bool is_used;          /* it has carried a request */
+    bool has_unread;       /* the client may be sending a request that will not be read */
+    bool is_shaking_hands; /* it is among the loop's handshakes */
+    LIST_ENTRY(mc_connection) link, handshake_link;
     mc_connection *next_mail;
     mc_exchange exchange;
 };
@@ -41,5 +42,5 @@ void mc_connection_enter(mc_connection *connection, mc_connection_state state);
 void mc_connection_resume(mc_connection *connection);
 /* Acts on an expired time or a departed client. It may be freed. */
 void mc_connection_check(mc_connection *connection, int64_t now_ns);
-/* A lingering connection has something to read. It may be freed. */
-void mc_connection_discard(mc_connection *connection);
+/* The loop was watching its socket, to linger or for a handshake, and that is ready. It may be freed. */
+void mc_connection_wake(mc_connection *connection);

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "server/clock.h"
-#include "server/http/connection.h"
+#include "server/http/handshake.h"
 
 /* A loop computes cheap requests itself, which saves two hand-overs, for this long a round. The rest of a
  * round's requests go to the pool, so a probe waits for little more than this. */
@@ -17,7 +17,7 @@
 
 enum { SWEEP_MS = 100, MAX_EVENTS = 64 };
 
-/* What an event is about. Any other value is a lingering connection. */
+/* What an event is about. Any other value is a connection. */
 enum { EVENT_DAEMON, EVENT_WAKE, EVENT_LISTENER };
 
 static bool watch(const mc_loop *loop, int descriptor, uint32_t flags, uint64_t about) {
@@ -136,13 +136,14 @@ static void run_round(mc_loop *loop) {
         else if (about == EVENT_LISTENER)
             accept_connections(loop);
         else if (about != EVENT_DAEMON)
-            mc_connection_discard(events[i].data.ptr);
+            mc_connection_wake(events[i].data.ptr);
     }
     /* The daemon reads one buffer of a body a round, so rounds must be short while a large one is arriving.
      */
     loop->inline_us = loop->saw_upload ? 0 : INLINE_US_A_ROUND;
     loop->saw_upload = false;
     MHD_run(loop->daemon);
+    mc_handshakes_park(loop);
 }
 
 static void *run_thread(void *argument) {

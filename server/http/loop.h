@@ -29,7 +29,7 @@ struct mc_loop {
     /* The loop's thread alone touches these. */
     struct MHD_Daemon *daemon;
     mc_served *served;
-    LIST_HEAD(, mc_connection) connections;
+    LIST_HEAD(, mc_connection) connections, handshakes;
     bool listening, closed;
     bool saw_upload;        /* a piece of a large body came in this round */
     double inline_us;       /* what is left of this round for computing requests */

@@ -1,9 +1,11 @@
 """API keys and TLS."""
 
+import signal
 import ssl
 
 import numpy as np
 import pytest
+from support import PATIENCE_S
 from support.tools import output
 from support.wire import DIGIT, PIXELS, is_closed, message, npy, send
 
@@ -81,6 +83,20 @@ def test_tls_from_version_1_2(serve, mcdrop, certificate):
     with pytest.raises(OSError) as refusal:
         server.get("/health")
     assert "NO_PROTOCOLS" not in str(refusal.value), "the client did not even try"
+
+
+def test_a_stalled_handshake_waits_without_spinning_and_is_cut_off(serve, certificate):
+    cert, key = certificate
+    context = ssl.create_default_context(cafile=cert)
+    server = serve("--tls-cert", cert, "--tls-key", key, "--transfer-timeout", 1, tls=context)
+    before = server.metrics()["mcdrop_process_cpu_seconds_total"]
+    with send(server, b"\x16\x03\x01\x02\x00\x01") as stalled:
+        assert is_closed(stalled)
+    assert server.metrics()["mcdrop_process_cpu_seconds_total"] - before < 0.25
+    with send(server, b"\x16\x03\x01\x02\x00\x01"):
+        server.get("/health")
+        server.process.send_signal(signal.SIGINT)
+        assert server.process.wait(PATIENCE_S) == 0
 
 
 def test_a_bad_certificate_is_named(mcdrop, certificate):
