@@ -235,7 +235,7 @@ class Maker:
         return self.finish(start, pooling()(y), inputs)
 
     def block(self, depth, common):
-        """A model from 4 features to 4, with some of its layers frozen, and perhaps one shared with others."""
+        """A model from 4 features to 4. Some of its layers are frozen, and one may be in other models."""
         layers = self.layers
         parts = [layers.Dense(4), layers.BatchNormalization(), layers.Dense(4, "tanh"), layers.Dropout(0.2)]
         parts += [self.block(depth - 1, common)] if depth else []

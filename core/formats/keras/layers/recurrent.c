@@ -147,6 +147,11 @@ static mc_value step_mask(const mc_keras_call *call) {
     return lost ? MC_NO_VALUE : call->mask;
 }
 
+/* Since 3.16 a recurrent layer heeds a mask, but does not pass it on. */
+static mc_value sequence_mask(const mc_keras_call *call) {
+    return call->version < MC_KERAS(3, 16) ? call->mask : MC_NO_VALUE;
+}
+
 /* The output has each step at its own place, even when the layer goes backwards. */
 static mc_value run_direction(mc_keras_call *call, mc_keras_layer *layer, direction *way) {
     mc_keras_layer *cell = layer->class->prepare == prepare_rnn ? layer->first_child : layer;
@@ -199,7 +204,7 @@ static mc_value recurrent(mc_keras_call *call) {
     add_final_states(call, layer, &way);
     if (!mc_keras_flag(layer, "return_sequences", false))
         return y;
-    call->output_mask = call->mask;
+    call->output_mask = sequence_mask(call);
     return mc_keras_flag(layer, "go_backwards", false) ? mc_keras_flip(call, y, 1) : y;
 }
 
@@ -264,8 +269,8 @@ static mc_value bidirectional(mc_keras_call *call) {
         if (sequences && mc_keras_flag(layers[i], "go_backwards", false) != (i == 1))
             outputs[i] = mc_keras_flip(call, outputs[i], 1);
     }
-    if (sequences && call->version < MC_KERAS(3, 16))
-        call->output_mask = call->mask;
+    if (sequences)
+        call->output_mask = sequence_mask(call);
     mc_value y = merge_directions(call, outputs);
     for (int i = 0; i < 2; i++)
         add_final_states(call, layers[i], &ways[i]);
