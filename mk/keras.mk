@@ -9,3 +9,4 @@ $(BUILD)/obj/core/formats/keras/hdf5/library.o: FILE_CFLAGS = -DMC_HDF5_SONAME='
 $(BUILD)/obj/core/formats/keras/hdf5/child.o: FILE_CFLAGS = $(if $(SANITIZE),-DMC_SANITIZED)
 
 FUZZ_SEEDS_keras_zip := tests/fixtures/keras
+FUZZ_FLAGS_keras_config := -max_len=40000

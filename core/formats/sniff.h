@@ -13,4 +13,4 @@ mc_status mc_format_sniff(const void *bytes, size_t size, mc_format *format, mc_
 
 /* The ways out that several refusals share. Each continues a sentence. */
 #define MC_ADVICE_SAVE_KERAS "save the whole model with model.save(\"model.keras\")"
-#define MC_ADVICE_EXPORT_TORCH "export it to ONNX with tools/export_torch.py, which keeps the dropout"
+#define MC_ADVICE_EXPORT_TORCH "export it to ONNX with tools/export_pytorch.py, which keeps the dropout"

@@ -27,10 +27,32 @@ class Maker:
         return self.pick(0.1, 0.25, 0.5)
 
     def activation(self):
-        names = "linear relu elu selu gelu sigmoid hard_sigmoid swish tanh softplus softsign mish".split()
+        names = [
+            "linear",
+            "relu",
+            "elu",
+            "selu",
+            "gelu",
+            "sigmoid",
+            "hard_sigmoid",
+            "swish",
+            "tanh",
+            "softplus",
+            "softsign",
+            "mish",
+        ]
         if self.modern:
-            names += "relu6 leaky_relu celu hard_silu hard_tanh log_sigmoid tanh_shrink soft_shrink".split()
-            names += "squareplus sparse_plus sparse_sigmoid log_softmax".split()
+            names += [
+                "relu6",
+                "leaky_relu",
+                "celu",
+                "hard_silu",
+                "hard_tanh",
+                "log_sigmoid",
+                "tanh_shrink",
+                "soft_shrink",
+            ]
+            names += ["squareplus", "sparse_plus", "sparse_sigmoid", "log_softmax"]
         return self.pick(*names, "softmax", self.layers.LeakyReLU(0.1))
 
     def dense(self, units=None):
@@ -319,7 +341,17 @@ class Maker:
                 layer.finalize_state()
 
 
-FAMILIES = "tabular image signal sequence states attention nested distributed operations".split()
+FAMILIES = [
+    "tabular",
+    "image",
+    "signal",
+    "sequence",
+    "states",
+    "attention",
+    "nested",
+    "distributed",
+    "operations",
+]
 
 
 def every_layer(model):

@@ -9,7 +9,6 @@ import os
 import keras_models
 import numpy as np
 import pytest
-
 from support.server import Server
 
 os.environ["TF_ENABLE_ONEDNN_OPTS"] = "1"  # without it, TensorFlow has no channels_first on a CPU

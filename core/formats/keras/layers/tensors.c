@@ -193,5 +193,5 @@ mc_value mc_keras_masked_softmax(mc_keras_call *call, mc_value x, int axis, mc_v
 }
 
 float mc_keras_dropout_rate(mc_keras_layer *layer, const char *key) {
-    return layer->reader->dropout_off ? 0 : mc_keras_real(layer, key, 0);
+    return layer->reader->dropout_off && !layer->custom ? 0 : mc_keras_real(layer, key, 0);
 }

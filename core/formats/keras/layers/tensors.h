@@ -56,5 +56,6 @@ mc_value mc_keras_l2_normalize(mc_keras_call *call, mc_value x, unsigned axes, f
 mc_value mc_keras_masked_softmax(mc_keras_call *call, mc_value x, int axis, mc_value allowed,
                                  bool zero_if_empty);
 
-/* The rate under `key`; 0 if an enclosing call has turned dropout off. */
+/* The rate under `key`; 0 if an enclosing call has turned dropout off, which a user's own class exists to
+ * ignore. */
 float mc_keras_dropout_rate(mc_keras_layer *layer, const char *key);

@@ -1,0 +1,96 @@
+"""Writes and reads Keras files without Keras, so that tests can make ones that it never would."""
+
+import io
+import json
+import zipfile
+
+import h5py
+import numpy as np
+
+
+def layer(class_name, name, **config):
+    return {"class_name": class_name, "config": {"name": name, "trainable": True, **config}}
+
+
+def sequential(shape, *layers):
+    start = {"class_name": "InputLayer", "config": {"name": "input", "batch_shape": [None, *shape]}}
+    return layer("Sequential", "model", layers=[start, *layers])
+
+
+def called(entry, *calls):
+    """An entry of a functional model, in Keras 2's form. A call is a list of (layer, call) pairs."""
+    nodes = [[[name, index, 0, {}] for name, index in call] for call in calls]
+    return {**entry, "name": entry["config"]["name"], "inbound_nodes": nodes}
+
+
+def functional(name, shape, layers, outputs, inputs=("input",)):
+    starts = [called(layer("InputLayer", start, batch_input_shape=[None, *shape])) for start in inputs]
+    return layer(
+        "Functional",
+        name,
+        layers=starts + layers,
+        input_layers=[[start, 0, 0] for start in inputs],
+        output_layers=[[output, index, 0] for output, index in outputs],
+    )
+
+
+def write_h5(path, config, weights=None, version="3.8.0", loss="mse"):
+    """`weights` has a list of arrays for each layer's name."""
+    with h5py.File(path, "w") as file:
+        file.attrs["model_config"] = config if isinstance(config, str) else json.dumps(config)
+        file.attrs["keras_version"] = version
+        file.attrs["training_config"] = json.dumps({"loss": loss})
+        layers = file.create_group("model_weights")
+        layers.attrs["layer_names"] = list(weights or {})
+        for name, arrays in (weights or {}).items():
+            group = layers.create_group(name)
+            group.attrs["weight_names"] = [f"w{i}" for i in range(len(arrays))]
+            for i, array in enumerate(arrays):
+                group[f"w{i}"] = np.array(array, np.float32) if isinstance(array, list) else array
+    return path
+
+
+def write_zip(path, members, compression=zipfile.ZIP_STORED):
+    with zipfile.ZipFile(path, "w", compression) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return path
+
+
+def write_keras(path, config, datasets=None, version="3.8.0"):
+    """`datasets` has an array for each path in model.weights.h5."""
+    image = io.BytesIO()
+    with h5py.File(image, "w") as file:
+        for name, array in (datasets or {}).items():
+            file[name] = np.array(array, np.float32)
+    members = {
+        "metadata.json": json.dumps({"keras_version": version}),
+        "config.json": json.dumps({**config, "compile_config": {"loss": "mse"}}),
+        "model.weights.h5": image.getvalue(),
+    }
+    return write_zip(path, members)
+
+
+def read_zip(path):
+    with zipfile.ZipFile(path) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def read(path):
+    """The config's text, the version, and [owner, name, shape] for each array of floats."""
+    arrays = []
+
+    def add(owner, name, item):
+        if isinstance(item, h5py.Dataset) and item.dtype.kind == "f" and not name.startswith("optimizer"):
+            arrays.append([owner, name, item.shape])
+
+    if zipfile.is_zipfile(path):
+        members = read_zip(path)
+        with h5py.File(io.BytesIO(members["model.weights.h5"])) as file:
+            file.visititems(lambda name, item: add("", name, item))
+        return members["config.json"], json.loads(members["metadata.json"])["keras_version"], arrays
+    with h5py.File(path) as file:
+        for owner, group in file["model_weights"].items():
+            for name in group.attrs["weight_names"]:
+                add(owner, name if isinstance(name, str) else name.decode(), group[name])
+        return file.attrs["model_config"], file.attrs["keras_version"], arrays
