@@ -1,4 +1,4 @@
-"""What mcdrop can't run gets a message with the cause and the way out, and a damaged file is never a crash."""
+"""What mcdrop can not run gets a message with the cause and the way out. Damage is never a crash."""
 
 import gzip
 import io
