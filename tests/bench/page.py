@@ -14,6 +14,7 @@ from bench.results import cells, is_contest, number, ratio, verdict
 PAGE = ROOT / "docs" / "performance.md"
 GENERATED = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 LEAST_SHOWN = 8
+NOT_MEASURED = "This run did not measure it.\n"
 
 
 def table(rows):
@@ -21,6 +22,10 @@ def table(rows):
     columns = [name for name in rows[0] if any(row[name] for row in rows)]
     lines = [columns, ["---"] * len(columns), *([row[name] for name in columns] for row in rows)]
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def plain(rows):
+    return table([cells(row) for row in rows])
 
 
 def without(column, rows):
@@ -63,7 +68,7 @@ def throughput(rows):
             {"Server": f"{name} + ONNX Runtime", "Requests a second": number(1e6 / peer["us"])}
             | {"mcdrop's ratio": text["Ratio"], "Target": text["Target"], "Met": text["Met"]}
         )
-    return table(servers) + "\n" + table([cells(row) for row in rows if not is_contest(row)])
+    return table(servers) + "\n" + plain(row for row in rows if not is_contest(row))
 
 
 def sizes(rows):
@@ -77,32 +82,34 @@ def sizes(rows):
 
 
 def least(sections):
-    rows = sorted(sections["models"] + sections["sizes"], key=ratio)[:LEAST_SHOWN]
-    named = [row if "engine_us" in row else row | {"case": f"engine, {row['case']}"} for row in rows]
-    return table([cells(row) for row in named])
+    engine_rows = [row | {"case": f"engine, {row['case']}"} for row in sections.get("sizes", [])]
+    return plain(sorted(sections["models"] + engine_rows, key=ratio)[:LEAST_SHOWN])
 
 
 def parts(results):
+    """The text of each generated part that the results cover."""
     sections = results["sections"]
-    plain = "latency", "threads", "memory", "loading", "binary", "peak"
-    return {name: table([cells(row) for row in sections[name]]) for name in plain} | {
+    writers = {
+        "digits": lambda rows: table(without("Model", rows)),
+        "models": lambda rows: table(without("Case", rows)),
+        "throughput": throughput,
+        "sizes": sizes,
+    }
+    tables = {name: writers.get(name, plain)(rows) for name, rows in sections.items()}
+    return tables | {
         "conditions": conditions(results),
         "summary": summary(sections),
-        "digits": table(without("Model", sections["digits"])),
-        "models": table(without("Case", sections["models"])),
-        "throughput": throughput(sections["throughput"]),
-        "sizes": sizes(sections["sizes"]),
         "least": least(sections),
     }
 
 
 def main():
-    results = json.loads(RESULTS.read_text())
-    try:
-        texts = parts(results)
-    except KeyError as section:
-        sys.exit(f"{RESULTS} lacks {section}. Run all of `make bench`, or add a section with --update.")
-    PAGE.write_text(GENERATED.sub(lambda found: found[1] + texts[found[2]] + found[3], PAGE.read_text()))
+    results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {"sections": {}}
+    if "models" not in results["sections"]:
+        sys.exit(f"{RESULTS} has no results for the models. Run `make bench` first.")
+    texts = parts(results)
+    page = GENERATED.sub(lambda part: part[1] + texts.get(part[2], NOT_MEASURED) + part[3], PAGE.read_text())
+    PAGE.write_text(page)
     draw(results["sections"]["models"], PAGE.with_suffix(".svg"))
 
 

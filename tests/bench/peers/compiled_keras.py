@@ -39,10 +39,9 @@ def tile(tensor, samples):
 
 
 def call(layer, inputs, **options):
-    options = {k: v for k, v in options.items() if k in inspect.signature(layer.call).parameters}
-    if kind(layer) == "MultiHeadAttention":
-        return layer(inputs[0], inputs[-1], **options)
-    return layer(inputs if len(inputs) > 1 else inputs[0], **options)
+    parameters = inspect.signature(layer.call).parameters
+    arguments = [inputs] if len(inputs) > 1 and "inputs" in parameters else inputs
+    return layer(*arguments, **{name: value for name, value in options.items() if name in parameters})
 
 
 def forward(steps, inputs, samples):

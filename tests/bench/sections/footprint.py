@@ -82,7 +82,7 @@ def loading(run):
 
 def memory(run):
     """Peak resident memory as `samples` grows. The first count is enough to start every thread."""
-    for name, counts in (REFERENCE_MODEL, (10_000, 1_000_000)), ("torch_resnet", (100, 10_000)):
+    for name, counts in (REFERENCE_MODEL, (10_000, 1_000_000)), ("torch_resnet", (1000, 30_000)):
         model, peaks_mb = run.model(name), []
         flags = "--model", model.files[0], "--threads", 2, "--max-samples", counts[-1], *model.flags
         with on_cores(TWO_CORES), Server(*flags) as server:
