@@ -117,6 +117,26 @@ def test_compressed_datasets_and_split_lists(tmp_path):
     assert values(path, [1]) == [10]
 
 
+def test_an_old_sequential_has_no_name_inside_another(tmp_path):
+    inner = {"class_name": "Sequential", "config": [DROPOUT, dense("moving_on")]}
+    config = {"class_name": "Sequential", "config": [dense("first", batch_input_shape=[None, 1]), inner]}
+    path = write_h5(tmp_path / "m.h5", config, {"first": [[[2]]], "sequential_7": [[[5]]]}, version="2.1.3")
+    assert values(path, [1]) == [10]
+
+
+def test_cudnn_layers_keep_their_kernels_in_column_order(tmp_path):
+    random = np.random.default_rng(0)
+    kernel, recurrent, bias = (np.float32(random.normal(size=shape)) for shape in [(3, 8), (2, 8), 16])
+    plain = [np.hstack([gate.reshape(2, -1).T for gate in np.hsplit(w, 4)]) for w in (kernel, recurrent)]
+    answers = []
+    for name, weights in [("CuDNNLSTM", [kernel, recurrent, bias]), ("LSTM", [*plain, bias[:8] + bias[8:]])]:
+        config = sequential([2, 3], layer(name, "memory", units=2), DROPOUT)
+        answers.append(
+            values(write_h5(tmp_path / name, config, {"memory": weights}, "2.2.4"), [[1, 2, 3], [0, 1, -1]])
+        )
+    assert answers[0] == pytest.approx(answers[1], abs=1e-6)
+
+
 def test_infinity_in_a_config(tmp_path):
     config = sequential(
         [2], DROPOUT, layer("ReLU", 'NaN \\" Infinity', max_value=math.inf, momentum=math.nan)

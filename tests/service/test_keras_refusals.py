@@ -172,6 +172,13 @@ def test_other_generations_of_keras(tmp_path, version):
     )
 
 
+def test_convolutions_of_theano(tmp_path):
+    path = write_h5(tmp_path / "m.h5", sequential([4, 1], layer("Conv1D", "conv", filters=1, kernel_size=3)))
+    with h5py.File(path, "r+") as file:
+        file.attrs["backend"] = "theano"
+    assert_says(refusal(path), "'conv' (Conv1D): Theano")
+
+
 def test_weights_must_fit_their_layer(tmp_path):
     config = sequential([2], DENSE)
     assert_says(

@@ -48,5 +48,6 @@ void mc_keras_archive_free(mc_keras_archive *archive) {
     mc_buffer_free(&archive->config);
     mc_buffer_free(&archive->training_config);
     mc_buffer_free(&archive->version);
+    mc_buffer_free(&archive->backend);
     *archive = (mc_keras_archive){0};
 }

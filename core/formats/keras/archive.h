@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     bool zipped;
     mc_buffer config, training_config; /* JSON; a zip has the second inside the first */
-    mc_buffer version;                 /* of the Keras that wrote it */
+    mc_buffer version, backend;        /* of the Keras that wrote it; only an .h5 file names the second */
     mc_keras_array *arrays;            /* floats only, and no optimizer state */
     size_t array_count;
 } mc_keras_archive;

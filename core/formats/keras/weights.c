@@ -4,14 +4,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/formats/keras/call.h"
 #include "core/formats/keras/tree.h"
 
 static mc_status fail_mismatch(const mc_keras_layer *layer, const char *amount) {
-    return mc_fail(layer->reader->import->error, MC_INVALID,
-                   "layer '%s' (%.80s): the file has %s weights for it than %s", layer->label, layer->type,
-                   amount,
-                   layer->custom ? "the layer named by --layer has, so it computes something else"
-                                 : "its config calls for; save the model again");
+    return mc_fail(
+        layer->reader->import->error, MC_INVALID,
+        "layer '%s' (%.80s): the file has %s weights for it than %s", layer->label, layer->type, amount,
+        layer->custom ? "the layer named by --layer has, so it computes something else"
+                      : "its config calls for. The file is damaged, or the class is not Keras's own");
 }
 
 static size_t count_weights(const mc_keras_layer *layer) {
@@ -57,7 +58,8 @@ typedef struct {
 
 static void take(mc_keras_slot *slot, listing *list) {
     slot->array = list->next++;
-    if (strstr(slot->array->name, "/moving_") && strncmp(slot->name, "moving_", strlen("moving_")) != 0)
+    const char *last_part = strrchr(slot->array->name, '/');
+    if (last_part && strstr(last_part, "moving_") && !strstr(slot->name, "moving_"))
         list->in_order = false;
 }
 
@@ -125,25 +127,33 @@ static mc_status bind_list(mc_keras_layer *layer, mc_keras_array *arrays, size_t
 /* `index` has the position of each owner's first array. */
 static mc_status bind_lists(mc_keras_layer *model, const json_t *index) {
     const mc_keras_archive *archive = model->reader->archive;
+    size_t next = 0;
     for (mc_keras_layer *layer = model->first_child; layer; layer = layer->next_sibling) {
         const json_t *position = json_object_get(index, layer->name);
-        size_t first = (size_t)json_integer_value(position), end = first;
-        while (position && end < archive->array_count && !strcmp(archive->arrays[end].owner, layer->name))
-            end++;
-        MC_TRY(bind_list(layer, position ? &archive->arrays[first] : NULL, end - first));
+        /* An old Sequential has no name in the config, so its list is known only as the next. */
+        bool listed = position || (json_is_array(layer->config) && count_weights(layer) > 0);
+        size_t first = position ? (size_t)json_integer_value(position) : next;
+        for (next = first; listed && next < archive->array_count;) {
+            if (strcmp(archive->arrays[next].owner, archive->arrays[first].owner) != 0)
+                break;
+            next++;
+        }
+        MC_TRY(bind_list(layer, next > first ? &archive->arrays[first] : NULL, next - first));
     }
     return MC_OK;
 }
 
 /* ---- A zip has a folder for each layer, named after its class and numbered, with its weights in vars/. */
 
+enum { MAX_PATH_PARTS = 2 * MC_KERAS_MAX_DEPTH + 4, MAX_PATH_BYTES = 1024 };
+
 typedef struct {
-    char text[2048];
+    char text[2 * MAX_PATH_BYTES];
 } path;
 
 static path join(const path *parent, const char *name, size_t length) {
     path joined;
-    snprintf(joined.text, sizeof joined.text, "%.1700s/%.*s", parent->text, (int)length, name);
+    snprintf(joined.text, sizeof joined.text, "%.*s/%.*s", MAX_PATH_BYTES, parent->text, (int)length, name);
     return joined;
 }
 
@@ -155,8 +165,7 @@ static path normalize(const char *name) {
         name += strspn(name, "/\\_");
         size_t length = strcspn(name, "/\\");
         bool old = length == strlen(old_list) && !strncmp(name, old_list, length);
-        normal = old ? join(&normal, "layers", strlen("layers"))
-                     : join(&normal, name, length < 300 ? length : 300);
+        normal = old ? join(&normal, "layers", strlen("layers")) : join(&normal, name, length);
         name += length;
     }
     return normal;
@@ -201,7 +210,8 @@ static path next_folder(const mc_keras_layer *layer, const json_t *index, const 
         int length = number ? snprintf(name, sizeof name, "%s_%lld", base, number)
                             : snprintf(name, sizeof name, "%s", base);
         folder = join(list, name, (size_t)length);
-    } while (++number <= 2 * (json_int_t)layer->reader->layer_count && !json_object_get(index, folder.text));
+    } while (++number <= 2 * (json_int_t)layer->reader->layer_count && !json_object_get(index, folder.text) &&
+             mc_keras_spend(layer->reader, 1));
     json_object_set_new_nocheck(counters, base, json_integer(number));
     return folder;
 }
@@ -248,6 +258,11 @@ static mc_status bind_folders(mc_keras_layer *model, const json_t *index) {
 }
 
 static bool index_path(json_t *index, const char *name, size_t position) {
+    size_t parts = 1;
+    for (const char *letter = name; *letter; letter++)
+        parts += *letter == '/' || *letter == '\\';
+    if (parts > MAX_PATH_PARTS || strlen(name) > MAX_PATH_BYTES)
+        return true; /* no layer could ask for it */
     path normal = normalize(name);
     bool added = json_object_set_new_nocheck(index, normal.text, json_integer((json_int_t)position)) == 0;
     for (char *slash; added && (slash = strrchr(normal.text, '/'));) {

@@ -112,8 +112,9 @@ mc_status mc_hdf5_send_whole_model(mc_hdf5_sender *sender, hid_t file) {
         return mc_hdf5_fail_damaged(sender, "model_weights");
     MC_TRY(send_attribute(sender, file, "model_config", MC_HDF5_CONFIG));
     MC_TRY(send_attribute(sender, file, "training_config", MC_HDF5_TRAINING_CONFIG));
-    MC_TRY(send_attribute(sender, has_attribute(sender, file, "keras_version") ? file : group,
-                          "keras_version", MC_HDF5_VERSION));
+    hid_t writer = has_attribute(sender, file, "keras_version") ? file : group;
+    MC_TRY(send_attribute(sender, writer, "keras_version", MC_HDF5_VERSION));
+    MC_TRY(send_attribute(sender, writer, "backend", MC_HDF5_BACKEND));
     mc_names layers = {0};
     MC_TRY(read_list(sender, group, "layer_names", &layers));
     for (size_t i = 0; i < layers.count; i++)

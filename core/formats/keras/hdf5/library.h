@@ -10,9 +10,10 @@
     X(H5open)                                                                                                \
     X(H5Eset_auto2)                                                                                          \
     X(H5PLset_loading_state)                                                                                 \
-    X(H5Pcreate) X(H5Pclose) X(H5Pset_fapl_core) X(H5Pset_file_image) X(H5Pset_file_image_callbacks)         \
-        X(H5Pget_layout) X(H5Pget_external_count) X(H5Fopen) X(H5Lexists) X(H5Lvisit) X(H5Oopen) X(H5Oclose) \
-            X(H5Iget_type) X(H5Aexists) X(H5Aopen) X(H5Aclose) X(H5Aget_type) X(H5Aget_space) X(H5Aread)     \
+    X(H5Pcreate)                                                                                             \
+    X(H5Pclose) X(H5Pset_fapl_core) X(H5Pset_file_image) X(H5Pset_file_image_callbacks) X(H5Pget_layout)     \
+        X(H5Pget_external_count) X(H5Fopen) X(H5Lexists) X(H5Lvisit) X(H5Oopen) X(H5Oclose) X(H5Iget_type)   \
+            X(H5Aexists) X(H5Aopen) X(H5Aclose) X(H5Aget_type) X(H5Aget_space) X(H5Aread)                    \
                 X(H5Dget_create_plist) X(H5Dget_type) X(H5Dget_space) X(H5Dread) X(H5Tget_class)             \
                     X(H5Tget_size) X(H5Tget_order) X(H5Tis_variable_str) X(H5Tclose) X(H5Screate_simple)     \
                         X(H5Sget_simple_extent_ndims) X(H5Sget_simple_extent_dims)                           \

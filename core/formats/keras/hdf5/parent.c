@@ -144,6 +144,8 @@ static mc_buffer *destination(receiver *from, int32_t kind) {
         return &from->archive->training_config;
     case MC_HDF5_VERSION:
         return &from->archive->version;
+    case MC_HDF5_BACKEND:
+        return &from->archive->backend;
     case MC_HDF5_OWNER:
         return &from->owner;
     default:

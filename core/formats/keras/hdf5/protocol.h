@@ -17,6 +17,7 @@ typedef enum {
     MC_HDF5_CONFIG,
     MC_HDF5_TRAINING_CONFIG,
     MC_HDF5_VERSION,
+    MC_HDF5_BACKEND,
     MC_HDF5_OWNER, /* the layer that lists the arrays to come */
     MC_HDF5_ARRAY, /* the text is its name, and its floats follow that */
     MC_HDF5_END,   /* the text is a message, unless the status is MC_OK */

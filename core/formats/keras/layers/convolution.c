@@ -37,6 +37,10 @@ static void prepare_convolution(mc_keras_layer *layer) {
         mc_keras_declare(layer, "bias");
     read_window(layer, "kernel_size", false);
     mc_keras_prepare_activation(layer);
+    const char *backend = layer->reader->archive->backend.data;
+    if (backend && mc_keras_among(backend, "theano"))
+        mc_keras_refuse(layer, "Theano mirrors its kernels; load the model in Keras 2.2 on TensorFlow, which "
+                               "converts them, and save it again");
 }
 
 static void prepare_separable(mc_keras_layer *layer) {

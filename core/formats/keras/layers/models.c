@@ -1,11 +1,8 @@
 /* Models, which are layers too, and the wrapper that applies a layer to each step. */
-#include <string.h>
 
 #include "core/formats/keras/layers/classes.h"
 #include "core/formats/keras/layers/tensors.h"
 #include "core/formats/keras/tree.h"
-
-enum { SEQUENTIAL = 1, FUNCTIONAL };
 
 static void prepare_model(mc_keras_layer *model) {
     /* Up to Keras 2.2.2 a Sequential's config is the list itself. */
@@ -77,8 +74,8 @@ static mc_value time_distributed(mc_keras_call *call) {
 }
 
 const mc_keras_class mc_keras_model_classes[] = {
-    {"Sequential", prepare_model, sequential, .variant = SEQUENTIAL},
-    {"Functional Model", prepare_model, mc_keras_translate_functional, .variant = FUNCTIONAL},
+    {"Sequential Pipeline", prepare_model, .translate = sequential},
+    {"Functional Model", prepare_model, .translate = mc_keras_translate_functional},
     {"InputLayer", .translate = input_layer, .keeps_mask = true},
     {"TimeDistributed", prepare_time_distributed, time_distributed, .keeps_mask = true},
     {0},
