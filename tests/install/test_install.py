@@ -31,12 +31,9 @@ def test_install_and_uninstall(tmp_path):
 def test_the_man_page_has_every_setting(tmp_path):
     make("install", f"PREFIX={tmp_path}")
     page = output("man", "-M", tmp_path / "share" / "man", "mcdrop", env={"LC_ALL": "C", "MANWIDTH": "200"})
-    rows = re.findall(
-        r'^    \{"([a-z-]+)",[^"]*(?:"[^"]*",[^"]*)?"([^"]+)"',
-        (ROOT / "config" / "table.c").read_text(),
-        re.M,
-    )
-    assert len(rows) > 40
+    table = (ROOT / "config" / "table.c").read_text()
+    rows = re.findall(r'\{"([a-z-]+)",\s+(?:"[^"]*"|NULL),[^"]+"([^"]+)"', table)
+    assert len(rows) == table.count('\n    {"') > 0
     for name, text in rows:
         assert name == "file" or re.search(rf"(--{name}|MCD_{name.upper().replace('-', '_')})\b", page)
         assert text in page
