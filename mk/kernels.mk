@@ -12,8 +12,15 @@ ISA_FLAGS_neon := -DMC_ISA_NEON
 # Fused multiply-adds are written out, so that every tile size rounds alike.
 KERNEL_FLAGS := -ffp-contract=off -fno-math-errno -fno-stack-protector
 
+# Unrolled tiles take minutes to instrument, and then run too slowly for large models. So the sanitizers watch
+# the portable build of the source, with its loops rolled, and the unit tests run that on every machine.
+ifdef SANITIZE
+ISA_FLAGS_portable := -DMC_ROLLED
+$(foreach isa,$(ISAS_$(MACHINE)),$(eval ISA_FLAGS_$(isa) += -fno-sanitize=all -O2 -g1))
+endif
+
 ifdef EMULATE_AVX512
-ISA_FLAGS_avx512 := -DMC_ISA_AVX512 -mbmi2 -Wno-psabi
+ISA_FLAGS_avx512 := -DMC_ISA_AVX512 -mbmi2 -Wno-psabi -DMC_ROLLED
 CPPFLAGS += -DMC_EMULATE_AVX512
 endif
 

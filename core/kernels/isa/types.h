@@ -9,10 +9,16 @@
 #define LANES 4
 #endif
 
+#ifdef MC_ROLLED
+#define INLINE static inline
+#define UNROLLED
+#else
 #define INLINE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 32")
+#endif
+
 /* Keeps the compiler from spreading the arithmetic of an address over every load that uses it. */
 #define OPAQUE(variable) __asm__("" : "+r"(variable))
-#define UNROLLED _Pragma("GCC unroll 16")
 
 typedef float vec __attribute__((vector_size(4 * LANES)));
 typedef int32_t ivec __attribute__((vector_size(4 * LANES)));

@@ -3,7 +3,7 @@
 
 void KERNEL(activate)(mc_activation activation, const float *x, size_t count, float *out) {
     /* Unrolling gives each kind a loop of its own. */
-    _Pragma("GCC unroll 32") for (mc_activation_kind kind = 0; kind < MC_ACTIVATION_COUNT; kind++) {
+    UNROLLED for (mc_activation_kind kind = 0; kind < MC_ACTIVATION_COUNT; kind++) {
         if (kind != activation.kind)
             continue;
         for (size_t i = 0; i < count; i += LANES)

@@ -5,7 +5,7 @@
  *
  * Output sample % 4 holds one binary digit of a uniform number for each of the word's 32 units, and a unit
  * is dropped when its number is below the rate. Digits are drawn only until all the comparisons are decided:
- * two at rate 0.25, and about eleven at most. */
+ * two at rate 0.25, and about twelve at most. */
 #include <Random123/threefry.h>
 
 #include "core/kernels/simd/functions.h"
@@ -15,43 +15,54 @@ INLINE void mix(uvec *a, uvec *b, int rotation) {
     *b = (*b << rotation | *b >> (32 - rotation)) ^ *a;
 }
 
-INLINE void threefry(const mc_noise *noise, uint32_t digit, uvec word, uvec quad, uvec x[4]) {
+/* Draws `count` digits, one or two, from `digit` on. A round waits for the last, so two take little longer.
+ */
+INLINE void threefry(const mc_noise *noise, uint32_t digit, uint32_t count, uvec word, uvec quad,
+                     uvec x[2][4]) {
     static const int rotations[8][2] = {{R_32x4_0_0, R_32x4_0_1}, {R_32x4_1_0, R_32x4_1_1},
                                         {R_32x4_2_0, R_32x4_2_1}, {R_32x4_3_0, R_32x4_3_1},
                                         {R_32x4_4_0, R_32x4_4_1}, {R_32x4_5_0, R_32x4_5_1},
                                         {R_32x4_6_0, R_32x4_6_1}, {R_32x4_7_0, R_32x4_7_1}};
-    uint32_t key[5] = {(uint32_t)noise->seed, (uint32_t)(noise->seed >> 32), noise->site, digit};
-    key[4] = SKEIN_KS_PARITY32 ^ key[0] ^ key[1] ^ key[2] ^ key[3];
-    x[0] = word + key[0];
-    x[1] = quad + key[1];
-    x[2] = (uvec){0} + ((uint32_t)noise->line + key[2]);
-    x[3] = (uvec){0} + ((uint32_t)(noise->line >> 32) + key[3]);
-    UNROLLED for (uint32_t round = 0; round < 12; round++) {
-        mix(&x[0], &x[round % 2 ? 3 : 1], rotations[round % 8][0]);
-        mix(&x[2], &x[round % 2 ? 1 : 3], rotations[round % 8][1]);
-        if (round % 4 == 3) {
-            uint32_t injection = round / 4 + 1;
-            UNROLLED for (uint32_t i = 0; i < 4; i++) {
-                x[i] += key[(injection + i) % 5] + (i == 3 ? injection : 0);
-            }
+    uint32_t low = (uint32_t)noise->seed, high = (uint32_t)(noise->seed >> 32), keys[2][5];
+    UNROLLED for (uint32_t d = 0; d < count; d++) {
+        uint32_t key[5] = {low, high, noise->site, digit + d,
+                           SKEIN_KS_PARITY32 ^ low ^ high ^ noise->site ^ (digit + d)};
+        memcpy(keys[d], key, sizeof key);
+        x[d][0] = word + key[0];
+        x[d][1] = quad + key[1];
+        x[d][2] = (uvec){0} + ((uint32_t)noise->line + key[2]);
+        x[d][3] = (uvec){0} + ((uint32_t)(noise->line >> 32) + key[3]);
+    }
+    UNROLLED for (uint32_t step = 0; step < 12 * count; step++) {
+        uint32_t round = step / count, d = step % count, injection = round / 4 + 1;
+        mix(&x[d][0], &x[d][round % 2 ? 3 : 1], rotations[round % 8][0]);
+        mix(&x[d][2], &x[d][round % 2 ? 1 : 3], rotations[round % 8][1]);
+        UNROLLED for (uint32_t i = 0; i < 4; i++) {
+            if (round % 4 == 3)
+                x[d][i] += keys[d][(injection + i) % 5] + (i == 3 ? injection : 0);
         }
     }
 }
 
 INLINE void draw_bits(const mc_noise *noise, uint32_t threshold, uvec word, uvec quad, uvec kept[4]) {
-    uvec undecided[4];
+    uvec random[2][4], undecided[4];
+    if (threshold == 1U << 31) {
+        threefry(noise, 0, 1, word, quad, random);
+        memcpy(kept, random[0], sizeof random[0]);
+        return;
+    }
     UNROLLED for (int i = 0; i < 4; i++) {
         kept[i] = undecided[i] = ~(uvec){0};
     }
-    for (uint32_t digit = 0; threshold; digit++, threshold <<= 1) {
-        uvec random[4], rate_digit = (uvec){0} - (threshold >> 31);
-        threefry(noise, digit, word, quad, random);
-        UNROLLED for (int i = 0; i < 4; i++) {
-            uvec decided = undecided[i] & (random[i] ^ rate_digit);
-            kept[i] ^= decided & rate_digit;
-            undecided[i] ^= decided;
+    for (uint32_t digit = 0; threshold; digit += 2, threshold <<= 2) {
+        threefry(noise, digit, 2, word, quad, random);
+        UNROLLED for (int i = 0; i < 8; i++) {
+            uvec rate_digit = (uvec){0} - (threshold << i / 4 >> 31);
+            uvec decided = undecided[i % 4] & (random[i / 4][i % 4] ^ rate_digit);
+            kept[i % 4] ^= decided & rate_digit;
+            undecided[i % 4] ^= decided;
         }
-        if (digit >= 9 && !vany(undecided[0] | undecided[1] | undecided[2] | undecided[3]))
+        if (digit >= 10 && !vany(undecided[0] | undecided[1] | undecided[2] | undecided[3]))
             break;
     }
 }
@@ -64,12 +75,12 @@ INLINE vec uniform(uvec random) {
 /* Box and Muller's transform, with digit 0 for the radius and digit 1 for the angle. */
 INLINE void draw_factors(const mc_noise *noise, uvec word, uvec quad, uvec factors[4]) {
     float variance = noise->rate / (1 - noise->rate);
-    uvec radii[4], angles[4];
-    threefry(noise, 0, word, quad, radii);
-    threefry(noise, 1, word, quad, angles);
+    uvec random[2][4];
+    threefry(noise, 0, 2, word, quad, random);
     UNROLLED for (int i = 0; i < 4; i++) {
-        vec radius = vsqrt(-2 * variance * vlog_normal(uniform(radii[i])));
-        factors[i] = (uvec)vfma(radius, vsin_half_turn((uniform(angles[i]) - 0.5F) * (float)M_PI), vsplat(1));
+        vec radius = vsqrt(-2 * variance * vlog_normal(uniform(random[0][i])));
+        factors[i] =
+            (uvec)vfma(radius, vsin_half_turn((uniform(random[1][i]) - 0.5F) * (float)M_PI), vsplat(1));
     }
 }
 

@@ -27,6 +27,26 @@ INLINE vec load_term(const mc_weights *weights, const batch *live, size_t unit, 
     return live->values[unit] * load_weights(row, weights->panel_stride, v);
 }
 
+/* The units and the tile of the word after this one, whose weights can arrive while the samples are added. */
+typedef struct {
+    size_t first, count, column;
+} upcoming;
+
+INLINE upcoming find_upcoming(const batch *live, size_t word, size_t column, size_t width, size_t columns) {
+    size_t first = (word + 1) * WORD;
+    if (first < live->count)
+        return (upcoming){first, mc_size_min(WORD, live->count - first), column};
+    return (upcoming){0, column + width < columns ? mc_size_min(WORD, live->count) : 0, column + width};
+}
+
+INLINE void prefetch_row(const mc_weights *weights, const batch *live, const upcoming *ahead, size_t i,
+                         size_t vectors) {
+    const float *row = tile_weights(weights, ahead->column) + (size_t)live->rows[ahead->first + i] * PANEL;
+    UNROLLED for (size_t panel = 0; 2 * panel < vectors; panel++) {
+        __builtin_prefetch(row + panel * weights->panel_stride, 0, 2);
+    }
+}
+
 INLINE void subtract_word(size_t vectors, const mc_product *shared, const batch *live, const float *full,
                           size_t word, size_t column, vec *terms) {
     const mc_product product = *shared; /* a copy that the stores can't alias */
@@ -37,13 +57,13 @@ INLINE void subtract_word(size_t vectors, const mc_product *shared, const batch 
         }
     }
     bool first = live->first && word == 0, last = live->last && (word + 1) * WORD >= live->count;
+    upcoming ahead = find_upcoming(live, word, column, vectors * LANES, product.weights->columns);
     uint64_t all = units == WORD ? UINT64_MAX : ((uint64_t)1 << units) - 1;
     for (size_t r = 0; r < product.rows; r++) {
         float *out = product.out + r * product.out_stride + column;
         vec sums[MAX_TILE];
-        UNROLLED for (size_t v = 0; v < vectors; v += 2) {
-            __builtin_prefetch(out + 2 * product.out_stride + v * LANES + PANEL - 1, 1);
-        }
+        if (r < ahead.count)
+            prefetch_row(product.weights, live, &ahead, r, vectors);
         load_tile(vectors, first ? full + column : out, sums);
         for (uint64_t dropped = ~live->kept[word][r] & all; dropped; dropped &= dropped - 1) {
             const vec *term = terms + (size_t)__builtin_ctzll(dropped) * vectors;
