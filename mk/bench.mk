@@ -4,7 +4,7 @@
 #   make bench-page   rewrites the tables and the chart of docs/performance.md from that file
 #   make bench-train  times an epoch of `mcdrop train` against Keras
 #
-# BENCH_PYTHON names an interpreter that already has the packages of tests/bench/requirements.txt.
+# BENCH_PYTHON names an interpreter that already has tf-keras and tests/bench/requirements.txt.
 
 BENCH_VENV ?= build/venv-bench
 BENCH_PYTHON ?= $(BENCH_VENV)/bin/python
@@ -12,9 +12,11 @@ BENCH_PACKAGES := $(if $(filter $(BENCH_VENV)/%,$(BENCH_PYTHON)),$(BENCH_VENV)/i
 BENCH_RUN = MCDROP=$(abspath $(BUILD)/mcdrop) PYTHONPATH=tests $(BENCH_PYTHON)
 BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,engine sgemm peak floor pace)
 
+# tf-keras asks for `tensorflow`, which would overwrite the files of tensorflow-cpu.
 $(BENCH_VENV)/installed: tests/bench/requirements.txt tests/frameworks/requirements.txt tests/requirements.txt \
 		| setup-test
 	$(install_requirements)
+	@$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --no-deps tf-keras==2.22.0
 
 # What mcdrop is compared with gets all that this CPU has.
 $(call objects,tests/bench/programs/sgemm.c tests/bench/programs/peak.c): \

@@ -35,7 +35,8 @@ def statistics_of(answer):
 @contextlib.contextmanager
 def serving(model, threads=1):
     """A server that has been seen to give the model's reference answer."""
-    patience = "--idle-timeout", 3600, "--transfer-timeout", 3600  # A client waits while peers compile.
+    # A client waits while the peers compile, and the largest model takes seconds.
+    patience = [f"--{limit}-timeout=3600" for limit in ("idle", "transfer", "request")]
     flags = "--model", model.files[0], "--name", model.name, "--threads", threads, *model.flags
     with Server(*flags, *patience) as server:
         case = model.widest_case()

@@ -49,8 +49,9 @@ class Runner:
         return (self.clock() - start) / calls
 
     def estimate(self):
-        """A call's time, roughly. The first call may compile or allocate, so it is left out."""
-        self.run(1)
+        """A call's time, roughly. The first call may allocate, so it is left out unless it is long."""
+        if (first := self.seconds(1)) > 10 * TURN_S:
+            return first
         once = self.seconds(1)
         return once if once > TURN_S / 4 else self.seconds(calls_a_turn(4 * once))
 

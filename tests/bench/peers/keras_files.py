@@ -2,6 +2,8 @@
 
 import io
 import json
+import shutil
+import tempfile
 import zipfile
 
 import h5py
@@ -21,18 +23,22 @@ def read_header(path):
         )
 
 
+def copy_with_config(path, config, copy):
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive, zipfile.ZipFile(copy, "w") as new:
+            for name in archive.namelist():
+                new.writestr(name, config if name == "config.json" else archive.read(name))
+    else:
+        with h5py.File(shutil.copyfile(path, copy), "r+") as file:
+            file.attrs["model_config"] = config
+
+
 def load_keras_3(path, config):
-    aliases = {
-        "Custom>MCDropout": keras.layers.Dropout,
-        "OrthogonalInitializer": keras.initializers.Orthogonal,
-    }
-    model = keras.models.load_model(path, aliases, compile=False)
-    if "float16" not in config:
-        return model
-    # The references are in float32, which is also much the faster on a CPU.
-    widened = keras.models.model_from_json(model.to_json().replace("float16", "float32"))
-    widened.set_weights(model.get_weights())
-    return widened
+    # The references are in float32, the faster on a CPU. Keras 3.16 refuses the initializer's earlier name.
+    config = config.replace('"float16"', '"float32"').replace('"OrthogonalInitializer"', '"Orthogonal"')
+    with tempfile.NamedTemporaryFile(suffix=path.suffix) as copy:
+        copy_with_config(path, config, copy.name)
+        return keras.models.load_model(copy.name, {"Custom>MCDropout": keras.layers.Dropout}, compile=False)
 
 
 def load_keras_2(path, config):
