@@ -155,6 +155,7 @@ def test_all_that_is_unsupported_is_listed_at_once(refusal):
             {"order": [0, 2, 1]},
             "size of an open axis",
         ),
+        ("float[1,3] x", "y = Resize(x, , , s)", {"s": [1, 2**24 - 1]}, "limit"),
         ("float[1,3] x", "y = Expand(x, s)", {"s": [2**20, 2**20, 3]}, "limit"),
         (
             "float[1,3] x",
@@ -166,6 +167,12 @@ def test_all_that_is_unsupported_is_listed_at_once(refusal):
 )
 def test_refusals_name_the_cause(refusal, signature, body, options, cause):
     assert cause in refusal(build(signature, body, **options))
+
+
+def test_a_node_that_the_output_does_not_need_may_be_unsupported(tmp_path):
+    model = build("float[N,3] x", "at = ArgMax(x) real = Cast<to=1>(at) y = ReduceMax(x, one)", one=[1])
+    with regression_server(save(model, tmp_path)) as server:
+        assert_close(deterministic(server, [[1, 5, 2]]), [5])
 
 
 def test_several_outputs_are_refused(refusal):

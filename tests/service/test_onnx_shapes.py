@@ -145,3 +145,8 @@ def test_whatever_is_taken_for_the_batch_the_values_are_right(tmp_path, seed):
         readings = {(4, 6): x, (2, 6): x.swapaxes(0, 1), (2, 4, 6): x[None]}
         got = deterministic(server, readings[tuple(server.get("/model").json()["input_shape"])])
     assert_close([np.sort(got, None)], np.sort(run_onnxruntime(model, x), None))
+
+
+def test_a_model_that_mixes_both_open_axes_has_no_batch(tmp_path):
+    model = build("float[N,T,4] x", "y = ReduceMean(x, both)", both=[0, 1])
+    assert_matches_onnxruntime(model, tmp_path, batch_axis=None)

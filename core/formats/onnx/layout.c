@@ -2,64 +2,22 @@
 
 #include "core/formats/onnx/tensor.h"
 
-#include <search.h>
 #include <string.h>
 
 enum { TRIAL_BATCH = 3, TRIAL_LENGTH = 16 };
 
-static int compare_names(const void *a, const void *b) {
-    return strcmp(a, b);
-}
-
-static void keep_name(void *name) {
-    (void)name;
-}
-
-static mc_status refuse_several(const char *what, size_t count, const mc_buffer *names, const char *way_out,
-                                mc_error *error) {
-    if (count == 0)
-        return mc_fail(error, MC_INVALID, "the ONNX graph has no %s", what);
-    return mc_fail(error, MC_UNSUPPORTED,
-                   "the model has %zu %ss (%.1000s), and mcdrop serves models with one; %s", count, what,
-                   names->failed ? "" : names->data, way_out);
-}
-
-static mc_status check_output(const Onnx__Graph *graph, mc_error *error) {
-    if (graph->n_output == 1)
-        return MC_OK;
+static mc_status require_one(const char *what, Onnx__ValueInfo *const *list, size_t count,
+                             const char *way_out, mc_error *error) {
+    if (count < 2)
+        return count ? MC_OK : mc_fail(error, MC_INVALID, "the ONNX graph has no %s", what);
     mc_buffer names = {0};
-    for (size_t i = 0; i < graph->n_output; i++)
-        mc_buffer_printf(&names, "%s'%s'", i ? ", " : "", graph->output[i]->name);
-    mc_status status =
-        refuse_several("output", graph->n_output, &names,
-                       "export a wrapper that returns one of them, or their concatenation", error);
+    for (size_t i = 0; i < count; i++)
+        mc_buffer_printf(&names, "%s'%s'", i ? ", " : "", list[i]->name);
+    mc_error_set(error, MC_UNSUPPORTED,
+                 "the model has %zu %ss (%.1000s), and mcdrop serves models with one; %s", count, what,
+                 names.failed ? "" : names.data, way_out);
     mc_buffer_free(&names);
-    return status;
-}
-
-/* Older files list their weights among the inputs. Returns NULL on failure. */
-static const Onnx__ValueInfo *find_input(const Onnx__Graph *graph, mc_error *error) {
-    void *weights = NULL;
-    mc_buffer names = {0};
-    for (size_t i = 0; i < graph->n_initializer; i++)
-        names.failed |= !tsearch(graph->initializer[i]->name, &weights, compare_names);
-    const Onnx__ValueInfo *input = NULL;
-    size_t count = 0;
-    for (size_t i = 0; i < graph->n_input; i++) {
-        if (tfind(graph->input[i]->name, &weights, compare_names))
-            continue;
-        input = graph->input[i];
-        mc_buffer_printf(&names, "%s'%s'", count++ ? ", " : "", input->name);
-    }
-    bool found = count == 1 && !names.failed;
-    if (names.failed)
-        (void)mc_fail_memory(error);
-    else if (!found)
-        refuse_several("input", count, &names,
-                       "export it with its weights, in a wrapper that takes one tensor", error);
-    mc_buffer_free(&names);
-    tdestroy(weights, keep_name);
-    return found ? input : NULL;
+    return MC_UNSUPPORTED;
 }
 
 static void add_layout(mc_onnx_entrance *entrance, mc_shape shape, int batch_axis) {
@@ -68,11 +26,11 @@ static void add_layout(mc_onnx_entrance *entrance, mc_shape shape, int batch_axi
     entrance->layouts[entrance->layout_count++] = (mc_onnx_layout){.shape = shape, .batch_axis = batch_axis};
 }
 
-static void add_trial(mc_onnx_entrance *entrance, mc_shape shape) {
+static void add_trial(mc_onnx_entrance *entrance, mc_shape shape, int batch_axis) {
     for (int i = 0; i < shape.rank; i++)
         if (shape.dims[i] == MC_OPEN)
-            shape.dims[i] = i ? TRIAL_LENGTH : TRIAL_BATCH;
-    entrance->layouts[entrance->layout_count++] = (mc_onnx_layout){.shape = shape, .trial = true};
+            shape.dims[i] = i == batch_axis ? TRIAL_BATCH : TRIAL_LENGTH;
+    entrance->layouts[entrance->layout_count++] = (mc_onnx_layout){shape, batch_axis, .trial = true};
 }
 
 static void list_layouts(mc_onnx_entrance *entrance, mc_shape shape, const char *first_axis_name) {
@@ -86,9 +44,11 @@ static void list_layouts(mc_onnx_entrance *entrance, mc_shape shape, const char 
         return;
     }
     if (open)
-        add_trial(entrance, shape);
+        add_trial(entrance, shape, 0);
     else if (shape.rank > 1)
         add_layout(entrance, shape, 0);
+    if (maybe_steps_first && shape.dims[1] == MC_OPEN)
+        add_trial(entrance, shape, 1);
     if (maybe_steps_first)
         add_layout(entrance, shape, 1);
     add_layout(entrance, shape, MC_ONNX_UNBATCHED);
@@ -97,10 +57,11 @@ static void list_layouts(mc_onnx_entrance *entrance, mc_shape shape, const char 
 }
 
 mc_status mc_onnx_find_entrance(const Onnx__Graph *graph, mc_onnx_entrance *entrance, mc_error *error) {
-    const Onnx__ValueInfo *input = find_input(graph, error);
-    if (!input)
-        return error->status;
-    MC_TRY(check_output(graph, error));
+    MC_TRY(require_one("input", graph->input, graph->n_input,
+                       "export it with its weights, in a wrapper that takes one tensor", error));
+    MC_TRY(require_one("output", graph->output, graph->n_output,
+                       "export a wrapper that returns one of them, or their concatenation", error));
+    const Onnx__ValueInfo *input = graph->input[0];
     *entrance = (mc_onnx_entrance){.name = input->name};
     const Onnx__TensorType *tensor = input->type ? input->type->tensor_type : NULL;
     if (!tensor || !mc_onnx_element_type(tensor->elem_type, &entrance->type))

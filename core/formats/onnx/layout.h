@@ -9,8 +9,8 @@ enum { MC_ONNX_UNBATCHED = -1, MC_ONNX_MAX_LAYOUTS = 5 };
 typedef struct {
     mc_shape shape; /* of the file's input, batch included */
     int batch_axis; /* 0, 1 as PyTorch's sequence layers have by default, or MC_ONNX_UNBATCHED */
-    /* The sizes are made up, to find out whether an open first axis is the batch. Unless the model then mixes
-     * that axis, the last layout is the one to use. */
+    /* The sizes are made up, only to find out whether the model mixes an open axis. If not, the layout to use
+     * is the next one that has the same batch axis; if so, that one is skipped unless it is the last. */
     bool trial;
 } mc_onnx_layout;
 
@@ -21,7 +21,7 @@ typedef struct {
     size_t layout_count;
 } mc_onnx_entrance;
 
-/* Finds the graph's one input, and its possible layouts. The name is borrowed from `graph`. */
+/* Finds a pruned graph's one input, and its possible layouts. The name is borrowed from `graph`. */
 mc_status mc_onnx_find_entrance(const Onnx__Graph *graph, mc_onnx_entrance *entrance, mc_error *error);
 
 /* Makes the graph's input, and returns it as the file's first node expects it. Sets reader->batch_size. */

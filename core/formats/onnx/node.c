@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { MAX_VALUES_MADE = 1 << 20 };
+
 bool mc_onnx_failed(const mc_onnx_node *node) {
     return mc_graph_status(node->graph) != MC_OK;
 }
@@ -134,9 +136,9 @@ unsigned mc_onnx_axes_from(int first, int rank) {
 
 float *mc_onnx_new_values(const mc_onnx_node *node, size_t count) {
     node->reader->values_made = mc_size_add(node->reader->values_made, count);
-    if (node->reader->values_made > MC_ONNX_MAX_EXACT) {
+    if (node->reader->values_made > MAX_VALUES_MADE) {
         mc_graph_fail(node->graph, MC_TOO_LARGE,
-                      "the model's ranges and indices are past the limit of %d values", MC_ONNX_MAX_EXACT);
+                      "the model's ranges and indices are past the limit of %d values", MAX_VALUES_MADE);
         return NULL;
     }
     float *values = calloc(mc_size_max(count, 1), sizeof *values);

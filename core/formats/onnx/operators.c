@@ -11,7 +11,7 @@
 
 #define CAST "saturate round_mode"
 #define RANDOM "dtype seed"
-#define REDUCE "axes keepdims noop_with_empty_axes"
+#define REDUCE "axes keepdims=0|1 noop_with_empty_axes=0|1"
 #define WINDOW "auto_pad=NOTSET|VALID|SAME_UPPER|SAME_LOWER dilations kernel_shape pads strides"
 #define RESIZE                                                                                               \
     "antialias=0 axes "                                                                                      \
@@ -28,8 +28,9 @@ static const mc_onnx_operator operators[] = {
     {"Add", mc_onnx_op_arithmetic, 2, "", MC_ADD, FOLDS},
     {"And", mc_onnx_op_arithmetic, 2, "", MC_MINIMUM, FIXED},
     {"Attention", mc_onnx_op_attention, 3,
-     "is_causal kv_num_heads q_num_heads qk_matmul_output_mode scale softcap=0 softmax_precision", 0, FIXED},
-    {"AveragePool", mc_onnx_op_pool, 1, WINDOW " ceil_mode count_include_pad", MC_REDUCE_MEAN, FIXED},
+     "is_causal=0|1 kv_num_heads q_num_heads qk_matmul_output_mode scale softcap=0 softmax_precision", 0,
+     FIXED},
+    {"AveragePool", mc_onnx_op_pool, 1, WINDOW " ceil_mode=0|1 count_include_pad=0|1", MC_REDUCE_MEAN, FIXED},
     {"BatchNormalization", mc_onnx_op_batch_norm, 5, "epsilon momentum spatial=1 training_mode", 0, FIXED},
     {"Bernoulli", mc_onnx_op_bernoulli, 1, RANDOM, 0, FIXED},
     {"Cast", mc_onnx_op_cast, 1, CAST " to", 0, READS},
@@ -81,7 +82,7 @@ static const mc_onnx_operator operators[] = {
     {"LpNormalization", mc_onnx_op_lp_norm, 1, "axis p=1|2", 0, FIXED},
     {"MatMul", mc_onnx_op_matmul, 2, "", 0, FIXED},
     {"Max", mc_onnx_op_arithmetic, 1, "", MC_MAXIMUM, FOLDS},
-    {"MaxPool", mc_onnx_op_pool, 1, WINDOW " ceil_mode storage_order", MC_REDUCE_MAX, FIXED},
+    {"MaxPool", mc_onnx_op_pool, 1, WINDOW " ceil_mode=0|1 storage_order", MC_REDUCE_MAX, FIXED},
     {"Mean", mc_onnx_op_mean, 1, "", MC_ADD, FIXED},
     {"Min", mc_onnx_op_arithmetic, 1, "", MC_MINIMUM, FOLDS},
     {"Mish", mc_onnx_op_function, 1, "", MC_MISH, FIXED},
@@ -109,7 +110,7 @@ static const mc_onnx_operator operators[] = {
     {"ReduceSum", mc_onnx_op_reduce, 1, REDUCE, MC_REDUCE_SUM, FIXED},
     {"ReduceSumSquare", mc_onnx_op_reduce, 1, REDUCE, MC_ONNX_SUM_SQUARE, FIXED},
     {"Relu", mc_onnx_op_function, 1, "", MC_RELU, FIXED},
-    {"Reshape", mc_onnx_op_reshape, 2, "allowzero", 0, READS},
+    {"Reshape", mc_onnx_op_reshape, 2, "allowzero=0|1", 0, READS},
     {"Resize", mc_onnx_op_resize, 1, RESIZE, 0, FIXED},
     {"Selu", mc_onnx_op_selu, 1, "alpha gamma", 0, FIXED},
     {"Shape", mc_onnx_op_shape, 1, "end start", 0, FOLDS},

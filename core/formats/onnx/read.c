@@ -63,8 +63,10 @@ static mc_status try_layouts(translation *state) {
         const mc_onnx_layout *layout = &state->entrance.layouts[i];
         bool mixes_batch;
         mc_status status = try_layout(state, layout, &mixes_batch);
-        if (layout->trial)
+        if (layout->trial && layout->batch_axis == 0)
             i = mixes_batch ? i + 1 : last;
+        else if (layout->trial)
+            i += mixes_batch ? 2 : 1;
         else if (status == MC_OK || i == last || (i == 0 && !mixes_batch))
             return status;
         else
@@ -81,6 +83,7 @@ static mc_status translate(mc_import *import, Onnx__Model *model) {
         return mc_fail(error, MC_INVALID,
                        "the ONNX file has no %s, so it is truncated or damaged; copy it again",
                        model->graph ? "operator set" : "graph");
+    MC_TRY(mc_onnx_prune(model->graph, error));
     MC_TRY(mc_onnx_survey(model, error));
     if (state.opset < OLDEST_OPSET)
         return mc_fail(error, MC_UNSUPPORTED,
