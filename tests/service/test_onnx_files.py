@@ -156,6 +156,7 @@ def test_all_that_is_unsupported_is_listed_at_once(refusal):
             "size of an open axis",
         ),
         ("float[1,3] x", "y = Resize(x, , , s)", {"s": [1, 2**24 - 1]}, "limit"),
+        ("float[1,3] x", 'y = Einsum<equation="...i,...i">(x, x)', {}, "write it with matmul"),
         ("float[1,3] x", "y = Expand(x, s)", {"s": [2**20, 2**20, 3]}, "limit"),
         (
             "float[1,3] x",

@@ -287,6 +287,30 @@ case(
     " else_branch = b () => (float[] q) { q = Neg(x) }>",
     four=[4],
 )
+case(
+    "sequences",
+    CUBE,
+    "a = SplitToSequence<axis=2>(x, three); SequenceAt(a, last)",
+    "SequenceAt(a, first)",
+    "b = SplitToSequence<axis=1>(x, lengths); SequenceAt(b, last)",
+    "c = SplitToSequence<axis=-1, keepdims=0>(x); SequenceAt(c, three)",
+    three=3,
+    first=0,
+    last=-1,
+    lengths=[1, 2],
+)
+case(
+    "einsum",
+    CUBE,
+    *(
+        f'Einsum<equation="{equation}">(x, x)'
+        for equation in ["bqd,bkd->bkq", "bqd, bqd -> b", "bqd,bqe->bdqe"]
+    ),
+    'Einsum<equation="bqd,dhe->bheq">(x, w)',
+    'Einsum<equation="d,bqd->bq">(v, x)',
+    w=(4, 2, 5),
+    v=(4,),
+)
 case("embedding", "int64[2,5] x", "Gather(table, x)", table=(7, 3))
 recurrent("bidirectional LSTM", 4, 'direction="bidirectional"', 2, "Y, H, C")
 recurrent("reversed LSTM", 4, 'direction="reverse"', 1, '"", H')

@@ -117,6 +117,8 @@ void mc_onnx_leave(mc_onnx_reader *reader, const mc_onnx_layout *layout, mc_onnx
     mc_graph *graph = reader->import->graph;
     if (output.noise.stage)
         mc_graph_fail(graph, MC_UNSUPPORTED, "the output holds random numbers that are not dropout");
+    if (output.sequence.present)
+        mc_graph_fail(graph, MC_UNSUPPORTED, "the output is a sequence of tensors; return one tensor");
     /* Many models leave a second axis alone, but only a batch goes on to become the output's first. */
     if (layout->batch_axis == 1 && output.batch.present && output.batch.axis != 0)
         mc_graph_fail(graph, MC_UNSUPPORTED, "the input's second axis is not its batch");

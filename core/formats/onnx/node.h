@@ -29,12 +29,21 @@ typedef struct {
     double scale[2], shift[2];
 } mc_onnx_noise;
 
+/* A sequence of tensors is kept as the tensor that was split, and how. */
+typedef struct {
+    bool present;
+    int axis;
+    mc_value lengths; /* a constant: the length of every part, or a list of them; none for 1 */
+    bool drop_axis;
+} mc_onnx_sequence;
+
 /* A tensor of the file. All zeros is none. */
 typedef struct {
     mc_value id;
     mc_onnx_type type;
     mc_onnx_batch batch;
     mc_onnx_noise noise;
+    mc_onnx_sequence sequence;
 } mc_onnx_value;
 
 #define MC_ONNX_NONE ((mc_onnx_value){0})

@@ -3,6 +3,7 @@
 #include "core/formats/onnx/open.h"
 #include "core/formats/onnx/operators.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -105,6 +106,42 @@ static mc_onnx_value gather(const mc_onnx_node *node, mc_onnx_value table, mc_on
         table.batch.axis += mc_onnx_rank(node, ids) - 1;
     }
     return mc_onnx_like(table, mc_graph_gather(node->graph, table.id, ids.id, axis));
+}
+
+/* PyTorch writes split, chunk and unbind as a SplitToSequence, and a SequenceAt for each part. */
+mc_onnx_value mc_onnx_op_split_to_sequence(mc_onnx_node *node) {
+    mc_onnx_value x = node->inputs[0];
+    mc_value lengths = mc_onnx_input(node, 1).id;
+    int axis = mc_onnx_working_axis(node, x, mc_onnx_int(node, "axis", 0));
+    size_t count;
+    if (lengths)
+        mc_onnx_constant_input(node, 1, &count);
+    if (mc_onnx_shape(node, x).dims[axis] == MC_OPEN)
+        return mc_onnx_fail_open(node);
+    x.sequence = (mc_onnx_sequence){true, axis, lengths, !lengths && !mc_onnx_int(node, "keepdims", 1)};
+    return x;
+}
+
+mc_onnx_value mc_onnx_op_sequence_at(mc_onnx_node *node) {
+    mc_graph *graph = node->graph;
+    mc_onnx_value x = node->inputs[0];
+    mc_onnx_sequence split = x.sequence;
+    mc_shape listed = mc_graph_shape(graph, split.lengths);
+    const float *lengths = split.lengths ? mc_graph_data(graph, split.lengths) : &(float){1};
+    double size = (double)mc_onnx_shape(node, x).dims[split.axis];
+    double parts = listed.rank ? (double)mc_shape_count(&listed) : ceil(size / lengths[0]);
+    double position = mc_onnx_number(node, "position", 1, 0);
+    position += position < 0 ? parts : 0;
+    if (!split.present || !(position >= 0 && position < parts && position < MC_ONNX_MAX_EXACT))
+        return mc_onnx_fail(node, MC_INVALID, "SequenceAt needs a sequence, and a position within it");
+    if (split.drop_axis)
+        return gather(node, x, (mc_onnx_value){.id = mc_graph_scalar(graph, (float)position)}, split.axis);
+    size_t index = listed.rank ? (size_t)position : 0;
+    float start = listed.rank ? 0 : (float)position * lengths[0];
+    for (size_t i = 0; i < index; i++)
+        start += lengths[i];
+    return mc_onnx_like(x, mc_graph_slice(graph, x.id, split.axis, mc_onnx_to_integer(node, start),
+                                          mc_onnx_to_integer(node, start + lengths[index]), 1));
 }
 
 mc_onnx_value mc_onnx_op_gather(mc_onnx_node *node) {

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-static mc_onnx_value multiply_matrices(const mc_onnx_node *node, mc_onnx_value a, mc_onnx_value b) {
+mc_onnx_value mc_onnx_matmul(const mc_onnx_node *node, mc_onnx_value a, mc_onnx_value b) {
     int a_rank = mc_onnx_rank(node, a), b_rank = mc_onnx_rank(node, b);
     if (a_rank == 0 || b_rank == 0)
         return mc_onnx_fail(node, MC_INVALID, "a matrix product can't take a scalar");
@@ -29,7 +29,7 @@ static mc_onnx_value multiply_matrices(const mc_onnx_node *node, mc_onnx_value a
 }
 
 mc_onnx_value mc_onnx_op_matmul(mc_onnx_node *node) {
-    return multiply_matrices(node, node->inputs[0], node->inputs[1]);
+    return mc_onnx_matmul(node, node->inputs[0], node->inputs[1]);
 }
 
 static mc_onnx_value gemm_operand(const mc_onnx_node *node, size_t input, const char *transposed) {
@@ -47,7 +47,7 @@ static mc_onnx_value scaled_by(const mc_onnx_node *node, mc_onnx_value x, const 
 
 mc_onnx_value mc_onnx_op_gemm(mc_onnx_node *node) {
     mc_onnx_value a = gemm_operand(node, 0, "transA"), b = gemm_operand(node, 1, "transB");
-    mc_onnx_value product = scaled_by(node, multiply_matrices(node, a, b), "alpha");
+    mc_onnx_value product = scaled_by(node, mc_onnx_matmul(node, a, b), "alpha");
     mc_onnx_value bias = mc_onnx_input(node, 2);
     return bias.id ? mc_onnx_combine(node, MC_ADD, product, scaled_by(node, bias, "beta")) : product;
 }
@@ -64,7 +64,7 @@ mc_onnx_value mc_onnx_op_attention(mc_onnx_node *node) {
         return mc_onnx_fail(
             node, MC_UNSUPPORTED,
             "Attention is supported on 4 axes, without a cache; export with opset_version=20");
-    mc_onnx_value scores = multiply_matrices(node, query, mc_onnx_transpose(node, key, (int[]){0, 1, 3, 2}));
+    mc_onnx_value scores = mc_onnx_matmul(node, query, mc_onnx_transpose(node, key, (int[]){0, 1, 3, 2}));
     float scale = mc_onnx_float(node, "scale", 1 / sqrtf((float)query_shape.dims[3]));
     scores = mc_onnx_like(scores, mc_onnx_with_scalar(graph, MC_MULTIPLY, scores.id, scale));
     if (mask.id) {
@@ -77,6 +77,6 @@ mc_onnx_value mc_onnx_op_attention(mc_onnx_node *node) {
     }
     mc_onnx_work_along(node, scores, mc_onnx_axes_from(2, 4));
     mc_softmax_kind kind = mc_onnx_int(node, "is_causal", 0) ? MC_CAUSAL_SOFTMAX : MC_SOFTMAX;
-    return multiply_matrices(node, mc_onnx_like(scores, mc_graph_softmax(graph, scores.id, -1, kind)),
-                             node->inputs[2]);
+    return mc_onnx_matmul(node, mc_onnx_like(scores, mc_graph_softmax(graph, scores.id, -1, kind)),
+                          node->inputs[2]);
 }

@@ -68,7 +68,7 @@ mc_onnx_value mc_onnx_op_reduce_prod(mc_onnx_node *node) {
     float product = 1;
     for (size_t i = 0; i < count; i++)
         product *= sizes[i];
-    if (isnan(product))
+    if (isnan(product) && count > 1)
         product = NAN; /* without the payload of an open size */
     mc_shape shape = mc_onnx_int(node, "keepdims", 1) ? MC_SHAPE(1) : (mc_shape){0};
     return mc_onnx_like(node->inputs[0], mc_graph_constant(node->graph, shape, &product));

@@ -121,7 +121,7 @@ mc_status mc_onnx_survey(const Onnx__Model *model, mc_error *error) {
     mc_error_set(
         error, MC_UNSUPPORTED,
         "these ONNX operators or attributes are not supported; replace them, or move them out of the "
-        "model, and export it again (docs/models.md lists what is supported):");
+        "model, and export it again (docs/pytorch.md lists what is supported):");
     for (size_t i = 0; i < state.count; i++) {
         mc_error_set(error, MC_UNSUPPORTED, "%s\n  %s, in node '%s'", error->message, state.findings[i].what,
                      state.findings[i].first_node);

@@ -160,6 +160,9 @@ static mc_onnx_value run_operator(mc_onnx_node *node) {
     bool noise = false, open_sizes = false, computed = false;
     for (size_t i = 0; i < node->proto->n_input; i++) {
         mc_onnx_value input = node->inputs[i];
+        if (input.sequence.present && node->row->translate != mc_onnx_op_sequence_at &&
+            node->row->translate != mc_onnx_op_identity)
+            return mc_onnx_fail(node, MC_INVALID, "%s is given a sequence of tensors", node->row->name);
         noise |= input.noise.stage != MC_ONNX_NO_NOISE;
         open_sizes |= mc_onnx_has_open_sizes(node, input);
         computed |= input.id && !mc_graph_data(node->graph, input.id);
@@ -181,8 +184,8 @@ static void list_layers(mc_onnx_node *node) {
     bool named = false;
     for (size_t i = 0; i < proto->n_output; i++) {
         mc_onnx_value *output = &node->outputs[i];
-        if (!output->id || output->noise.stage || mc_graph_data(node->graph, output->id) ||
-            !mc_onnx_readers(node, i))
+        if (!output->id || output->noise.stage || output->sequence.present ||
+            mc_graph_data(node->graph, output->id) || !mc_onnx_readers(node, i))
             continue;
         const char *name = named || !proto->name[0] ? proto->output[i] : proto->name;
         output->id =

@@ -1,0 +1,55 @@
+"""What people write in forward(), exported by the recipe with a batch of 2, or of 1 and an open length."""
+
+import export_pytorch
+import pytest
+import pytorch_models
+import torch
+from pytorch_models import Apply
+from torch import nn
+from torch.nn import functional
+
+from support import BINARY
+
+torch.set_num_threads(1)
+torch.manual_seed(0)
+TOKEN = torch.randn(1, 1, 4)
+
+
+def locked_dropout(x, switch):
+    if not switch.training:
+        return x
+    return x * (x.new_empty(x.size(0), 1, x.size(2)).bernoulli_(0.6) / 0.6).expand_as(x)
+
+
+def attend(x):
+    scores = torch.einsum("bqd,bkd->bqk", x, x) / x.size(-1) ** 0.5
+    return torch.einsum("bqk,bkd->bqd", scores.masked_fill(x[:, None, :, 0] > 9, -1e9).softmax(-1), x)
+
+
+IDIOMS = {
+    "maximum": Apply(lambda x: x.max(dim=1)[0] + x.min(1).values),
+    "moments": Apply(
+        lambda x: (x - x.mean(1, keepdim=True)) / (x.std(1, keepdim=True) + x.var(1, True)[:, None])
+    ),
+    "class token": Apply(lambda x: torch.cat([TOKEN.expand(x.size(0), -1, -1), x], 1).softmax(1)[:, 0]),
+    "gate": Apply(lambda x: torch.mul(*x.chunk(2, -1)).flip(1)),
+    "pool over time": Apply(lambda x: functional.max_pool1d(x.permute(0, 2, 1), 2).amax(2)),
+    "adaptive maximum": Apply(lambda x: functional.adaptive_max_pool1d(x.transpose(1, 2), 1).squeeze(-1)),
+    "self-attention": Apply(
+        lambda x, layer: layer(x, x, x)[0], nn.MultiheadAttention(4, 2, 0.2, batch_first=True)
+    ),
+    "einsum": Apply(attend),
+    "locked dropout": Apply(locked_dropout, nn.Identity()),
+    "GRU": Apply(lambda x, layer: layer(x)[1][-1], nn.GRU(4, 3, batch_first=True, bidirectional=True)),
+}
+
+
+@pytest.mark.parametrize("open_length", [False, True])
+@pytest.mark.parametrize("name", IDIOMS)
+def test_idiom_matches_pytorch(tmp_path, name, open_length):
+    model, path = nn.Sequential(nn.Dropout(0.1), IDIOMS[name]), tmp_path / "model.onnx"
+    legacy = open_length and name in ["pool over time", "GRU"]  # the newer exporter would fix the length
+    pytorch_models.write(
+        model, torch.randn(2 - open_length, 6, 4), path, legacy, [1] * open_length, optimize=False
+    )
+    export_pytorch.verify(model, torch.randn(2, 6 + open_length, 4), path, str(BINARY), samples=500)
