@@ -29,26 +29,60 @@ def assert_same_spread(answer, draws):
     np.testing.assert_array_less(gap, 1.5 * noise * squares.std(0) + rounding**2)
 
 
+def assert_same_answers(model, inputs, folder):
+    expected = np.asarray(model(inputs, training=False))
+    for path in (folder / "model.keras", folder / "model.h5"):
+        model.save(path)
+        with Server("--model", path, "--task", "regression", "--threads", 1) as server:
+            answers = server.predict({"inputs": inputs.tolist()}, samples=2, seed=0)["predictions"]
+        got = [answer["deterministic"]["values"] for answer in answers]
+        np.testing.assert_allclose(got, expected, atol=2e-4 * np.abs(expected).max(), err_msg=path.name)
+
+
+@pytest.mark.parametrize("package, name", [("keras", "MobileNetV3Small"), ("tf_keras", "EfficientNetB0")])
+def test_transfer_learning(package, name, tmp_path):
+    keras = importlib.import_module(package)
+    base = getattr(keras.applications, name)(input_shape=(32, 32, 3), include_top=False, weights=None)
+    inputs = np.random.default_rng(0).uniform(0, 255, (8, 32, 32, 3)).astype("float32")
+    for layer in base.layers:
+        layer.momentum = 0.0
+    base(inputs, training=True)  # gives the batch norms statistics that keep the signal alive
+    for layer in base.layers[:60]:
+        layer.trainable = False
+    head = [keras.layers.GlobalAveragePooling2D(), keras.layers.Dropout(0.2), keras.layers.Dense(3)]
+    assert_same_answers(keras.Sequential([keras.Input((32, 32, 3)), base, *head]), inputs, tmp_path)
+
+
+def test_layers_that_only_keras_3_has(tmp_path):
+    keras = importlib.import_module("keras")
+    layers = keras.layers
+    model = keras.Sequential(
+        [
+            keras.Input((4, 4, 3)),
+            layers.Pipeline([layers.RandomInvert(1.0), layers.Rescaling([1.0, 2.0, 3.0], 0.5)]),
+            layers.Dense(8, "glu"),
+            layers.RMSNormalization(),
+            layers.Dense(4, "hard_shrink"),
+            layers.LayerNormalization(rms_scaling=True),
+            layers.Identity(),
+            layers.Flatten(),
+            layers.Dropout(0.1),
+        ]
+    )
+    maker = keras_models.Maker(keras, 0)
+    maker.randomize(model)
+    assert_same_answers(model, maker.numbers.normal(size=(2, 4, 4, 3)).astype("float32"), tmp_path)
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("family", keras_models.FAMILIES)
 @pytest.mark.parametrize("package", ["keras", "tf_keras"])
 def test_random_model(package, family, seed, tmp_path):
     model, inputs = keras_models.make(importlib.import_module(package), family, seed)
-    model.compile(loss="mse")
-    paths = [tmp_path / "model.keras", tmp_path / "model.h5"]
-    for path in paths:
-        model.save(path)
-    expected = np.asarray(model(inputs, training=False))
-    draws = keras_models.sample(model, inputs[0], PASSES)
-
+    assert_same_answers(model, inputs, tmp_path)
     answers = []
-    for path in paths:
-        with Server("--model", path, "--task", "regression", "--threads", 1) as server:
-            plain = server.predict({"inputs": inputs.tolist()}, samples=2, seed=0)["predictions"]
+    for name in ("model.keras", "model.h5"):
+        with Server("--model", tmp_path / name, "--task", "regression", "--threads", 1) as server:
             answers.append(server.predict({"input": inputs[0].tolist()}, samples=SAMPLES, seed=0))
-        got = [one["deterministic"]["values"] for one in plain]
-        np.testing.assert_allclose(
-            got, expected, atol=2e-4 * max(1, np.abs(expected).max()), err_msg=path.name
-        )
-        assert_same_spread(answers[-1], draws)
+    assert_same_spread(answers[0], keras_models.sample(model, inputs[0], PASSES))
     assert answers[0]["mean"] == answers[1]["mean"], "a seed means the same in both containers"

@@ -258,12 +258,13 @@ static mc_value prelu(mc_keras_call *call) {
     return mc_graph_binary(call->graph, MC_PRELU, call->x, mc_keras_weight(call->layer, "alpha", shape));
 }
 
+static void prepare_softmax(mc_keras_layer *layer) {
+    if (mc_keras_json_count(json_object_get(layer->config, "axis")) > 1)
+        mc_keras_refuse(layer, "a softmax over several axes is not supported; Reshape them into one");
+}
+
 static mc_value softmax_layer(mc_keras_call *call) {
-    json_t *given = mc_keras_json_get(call->layer->config, "axis");
-    unsigned axes = mc_keras_axes(call, call->x, given);
-    if (axes & (axes - 1))
-        return mc_keras_refuse(call->layer,
-                               "a softmax over several axes is not supported; Reshape them into one");
+    unsigned axes = mc_keras_axes(call, call->x, json_object_get(call->layer->config, "axis"));
     /* Keras broadcasts the mask from the right, so one that lacks an axis could never have been applied. */
     mc_value allowed = mc_keras_unpack(call->layer, mc_keras_argument(call, 1, "mask")).value;
     if (!allowed && mc_keras_rank(call, call->mask) == mc_keras_rank(call, call->x))
@@ -279,6 +280,6 @@ const mc_keras_class mc_keras_activation_classes[] = {
     {"ELU", NULL, one_step, MC_ELU, true},
     {"ThresholdedReLU", NULL, one_step, MC_THRESHOLD_RELU, true},
     {"PReLU", prepare_prelu, prelu, .keeps_mask = true},
-    {"Softmax", .translate = softmax_layer, .keeps_mask = true},
+    {"Softmax", prepare_softmax, softmax_layer, .keeps_mask = true},
     {0},
 };

@@ -9,7 +9,7 @@
 #include "core/formats/keras/layers/classes.h"
 #include "core/formats/keras/layers/tensors.h"
 
-enum { MAX_PARAMETERS = 4 };
+enum { MAX_PARAMETERS = 4, MAX_INDICES = 2 * MC_MAX_RANK };
 
 /* A call with its arguments in the order of the operation's parameters. One not given is NULL. */
 typedef struct {
@@ -38,7 +38,7 @@ static mc_value tensor_at(const bound *op, int index) {
 static int64_t to_integer(const bound *op, json_t *value) {
     mc_value tensor = json_is_integer(value) ? mc_keras_unpack(op->call->layer, value).value : MC_NO_VALUE;
     const float *data = tensor ? mc_graph_data(op->call->graph, tensor) : NULL;
-    if (data && mc_keras_rank(op->call, tensor) == 0 && fabsf(*data) <= MC_KERAS_MAX_INTEGER)
+    if (data && mc_keras_rank(op->call, tensor) == 0 && fabsf(*data) <= (float)MC_KERAS_MAX_INTEGER)
         return (int64_t)*data;
     return mc_keras_to_integer(op->call->layer, value, "a size, an axis or an index");
 }
@@ -298,7 +298,9 @@ static mc_value get_item(const bound *op) {
     mc_value y = op->x;
     int axis = 0;
     size_t count = mc_keras_json_count(op->values[1]);
-    for (size_t i = 0; i < count && y && i <= 2 * MC_MAX_RANK; i++) {
+    if (count > MAX_INDICES)
+        return mc_keras_refuse(op->call->layer, "it has %zu indices; the limit is %d", count, MAX_INDICES);
+    for (size_t i = 0; i < count && y; i++) {
         json_t *index = mc_keras_json_item(op->values[1], i);
         if (json_is_null(index)) {
             y = mc_keras_expand(op->call, y, axis++);
