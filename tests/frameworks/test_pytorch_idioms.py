@@ -5,10 +5,9 @@ import pytest
 import pytorch_models
 import torch
 from pytorch_models import Apply
+from support import BINARY
 from torch import nn
 from torch.nn import functional
-
-from support import BINARY
 
 torch.set_num_threads(1)
 torch.manual_seed(0)

@@ -5,7 +5,6 @@ import json
 import numpy as np
 import onnx
 import pytest
-
 from support import FIXTURES
 from support.onnx_models import assert_close, regression_server, run_onnxruntime
 
