@@ -14,7 +14,7 @@ from bench.results import cells, is_contest, number, ratio, verdict
 PAGE = ROOT / "docs" / "performance.md"
 GENERATED = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 LEAST_SHOWN = 8
-NOT_MEASURED = "This run did not measure it.\n"
+NOT_MEASURED = "These results do not cover it.\n"
 
 
 def table(rows):
