@@ -60,13 +60,14 @@ def test_layers_that_only_keras_3_has(tmp_path):
         [
             keras.Input((4, 4, 3)),
             layers.Pipeline([layers.RandomInvert(1.0), layers.Rescaling([1.0, 2.0, 3.0], 0.5)]),
-            layers.Dense(8, "glu"),
+            layers.Dense(8),
             layers.RMSNormalization(),
             layers.Dense(4, "hard_shrink"),
             layers.LayerNormalization(rms_scaling=True),
             layers.Identity(),
             layers.Flatten(),
             layers.Dropout(0.1),
+            layers.Activation("glu"),
         ]
     )
     maker = keras_models.Maker(keras, 0)
