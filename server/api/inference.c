@@ -39,7 +39,7 @@ static mc_status begin_stage(mc_inference *inference, mc_stage stage, size_t par
 static mc_status settle_request(mc_inference *inference, mc_hand *hand) {
     const mc_served *served = inference->served;
     const mc_calibration *calibration = served->loaded.calibration;
-    __auto_type values = inference->parameters.values;
+    const mc_parameter *values = inference->parameters.values;
     mc_request *request = &inference->request;
     *request = (mc_request){
         .samples = values[MC_PARAMETER_SAMPLES].given ? (uint32_t)values[MC_PARAMETER_SAMPLES].whole

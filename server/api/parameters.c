@@ -62,14 +62,11 @@ static mc_status set(mc_parameters *parameters, mc_parameter_id id, const char *
         real = is_share ? real : fmin(fmax(real, FLT_MIN), FLT_MAX);
     }
 
-    __auto_type value = &parameters->values[id];
+    mc_parameter *value = &parameters->values[id];
     if (value->in_body || (value->given && (value->whole != whole || value->real != real)))
         return mc_refuse(problem, invalid, "%s is given twice; give it once, in the query or in the body",
                          name);
-    value->given = true;
-    value->in_body = in_body;
-    value->whole = whole;
-    value->real = real;
+    *value = (mc_parameter){.given = true, .in_body = in_body, .whole = whole, .real = real};
     return MC_OK;
 }
 
@@ -94,10 +91,13 @@ mc_status mc_parameters_read_member(mc_parameters *parameters, const char *name,
     mc_parameter_id id = find(name);
     mc_json_token token;
     mc_status status = mc_json_value(json, &token);
-    /* An unknown key is the better news, also when it holds a tensor that is past the allowance. */
+    if (id == MC_PARAMETER_COUNT && status == MC_TOO_LARGE)
+        return mc_refuse(
+            problem, MC_PROBLEM_TOO_LARGE,
+            "too much of the body is other than tensors: '%s' is not among the keys %s, " ALL_NAMES, name,
+            other_keys);
     if (id == MC_PARAMETER_COUNT)
-        return mc_refuse(problem,
-                         status == MC_TOO_LARGE ? MC_PROBLEM_TOO_LARGE : MC_PROBLEM_UNKNOWN_PARAMETER,
+        return mc_refuse(problem, MC_PROBLEM_UNKNOWN_PARAMETER,
                          "unknown key '%s'; the keys are %s, " ALL_NAMES, name, other_keys);
     MC_TRY(status);
     if (token.kind == MC_JSON_STRING)

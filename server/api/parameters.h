@@ -15,14 +15,16 @@ typedef enum {
     MC_PARAMETER_COUNT
 } mc_parameter_id;
 
+typedef struct {
+    bool given, in_body;
+    uint64_t whole; /* a count, a seed, or 1 for true */
+    double real;
+} mc_parameter;
+
 /* Start from {0} and max_samples. */
 typedef struct {
     uint64_t max_samples;
-    struct {
-        bool given, in_body;
-        uint64_t whole; /* a count, a seed, or 1 for true */
-        double real;
-    } values[MC_PARAMETER_COUNT];
+    mc_parameter values[MC_PARAMETER_COUNT];
 } mc_parameters;
 
 mc_status mc_parameters_read_query(mc_parameters *parameters, const char *name, const char *text,

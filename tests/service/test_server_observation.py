@@ -2,10 +2,11 @@
 
 import json
 import re
+import signal
 
 import pytest
-from support import small_models
-from support.tools import output
+from support import BINARY, small_models, wait_until
+from support.tools import free_ports, listens, output, running
 from support.wire import DIGIT, exchange, message
 
 X = [1.5, 2, 3, 4, 5, 987654]
@@ -72,6 +73,21 @@ def test_the_access_log_has_no_inputs(serve, tmp_path):
 def test_requests_are_not_logged_by_default(small):
     small.get("/health")
     assert not small.events("request")
+
+
+@pytest.mark.parametrize(
+    ("level", "events"), [("info", ["listening", "reload_failed"]), ("error", ["reload_failed"])]
+)
+def test_the_text_form_and_the_level(tmp_path, level, events):
+    model, log, (port,) = small_models.classifier(tmp_path), tmp_path / "log", free_ports(1)
+    flags = ["--model", model, "--port", port, "--name", "a\nb", "--log-format", "text", "--log-level", level]
+    with log.open("w") as file, running(BINARY, "serve", *flags, stderr=file) as process:
+        wait_until(lambda: listens(port))
+        model.unlink()
+        process.send_signal(signal.SIGHUP)
+        wait_until(lambda: "reload_failed" in log.read_text())
+    lines = log.read_text().splitlines()
+    assert [line.split()[2] for line in lines] == events and r' model="a\nb" ' in lines[-1]
 
 
 def test_the_page_has_a_content_security_policy(small):
