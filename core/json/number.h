@@ -33,15 +33,21 @@ static inline uint64_t mc_word_value(uint64_t word) {
     return (uint32_t)(word * 10000 + (word >> 32));
 }
 
+/* Turns a word of text into digits' values, and returns the top bit of each byte that was not a digit. Bytes
+ * after the first such byte may be marked falsely. */
+static inline uint64_t mc_word_digits(const char *at, uint64_t *word) {
+    const uint64_t each_byte = 0x0101010101010101;
+    *word = mc_load_word(at) ^ '0' * each_byte;
+    return (*word | (*word + (0x80 - 10) * each_byte)) & (0x80 * each_byte);
+}
+
 /* Appends a run of digits to `digits`, and returns the run's end. It goes a word at a time, with no branch on
  * where in a word the run ends. */
 __attribute__((always_inline)) static inline const char *mc_scan_digits(const char *at, const char *end,
                                                                         uint64_t *digits) {
     static const uint32_t scales[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000};
-    const uint64_t each_byte = 0x0101010101010101;
     for (; end - at >= 8; at += 8) {
-        uint64_t word = mc_load_word(at) ^ '0' * each_byte;
-        uint64_t others = (word | (word + (0x80 - 10) * each_byte)) & (0x80 * each_byte);
+        uint64_t word, others = mc_word_digits(at, &word);
         if (others) {
             unsigned count = (unsigned)__builtin_ctzll(others) / 8;
             *digits = *digits * scales[count] + mc_word_value(word << (56 - 8 * count) << 8);
@@ -54,17 +60,20 @@ __attribute__((always_inline)) static inline const char *mc_scan_digits(const ch
     return at;
 }
 
-/* digits * 10^exponent in double precision is off by under 4 units in the last place. So it rounds to the
- * right float unless it lies that near the middle of two floats, or outside the normal ones. */
+/* Whether every double within `margin` units in the last place rounds to the same normal float as this. */
+static inline bool mc_rounds_surely(double near, uint64_t margin) {
+    uint64_t bits;
+    memcpy(&bits, &near, sizeof bits);
+    const uint64_t middle = 1 << (DBL_MANT_DIG - FLT_MANT_DIG - 1);
+    return (bits & (2 * middle - 1)) - (middle - margin) > 2 * margin;
+}
+
+/* digits * 10^exponent in double precision is off by under 4 units in the last place. */
 static inline bool mc_round_decimal(uint64_t digits, int64_t exponent, float *value) {
     if (exponent < -MC_MAX_POWER_OF_TEN || exponent > MC_MAX_POWER_OF_TEN)
         return false;
     double near = (double)digits * mc_power_of_ten(exponent);
-    uint64_t bits;
-    memcpy(&bits, &near, sizeof bits);
-    const uint64_t middle = 1 << (DBL_MANT_DIG - FLT_MANT_DIG - 1), margin = 4;
-    if ((bits & (2 * middle - 1)) - (middle - margin) <= 2 * margin || near > FLT_MAX ||
-        (near < FLT_MIN && digits))
+    if (!mc_rounds_surely(near, 4) || near > FLT_MAX || (near < FLT_MIN && digits))
         return false;
     *value = (float)near;
     return true;

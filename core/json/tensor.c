@@ -9,6 +9,7 @@ typedef struct {
     mc_json *json;
     float *values;
     size_t count, capacity;
+    bool has_reals;    /* picks the shortcut to try */
     mc_shape *nesting; /* an axis is 0 until its first list has ended */
 } scan;
 
@@ -31,6 +32,16 @@ __attribute__((cold)) static const char *bad_number(const scan *state, const cha
     return unexpected(state, at, is_value ? MC_JSON_BAD_VALUE : MC_JSON_BAD_SYNTAX, "a number");
 }
 
+/* Reads any number, and the space after it. */
+static const char *read_any(scan *state, const char *start, float *value) {
+    const char *end = state->json->end, *at = mc_json_scan_float(start, end, value);
+    if (!at || isinf(*value))
+        return bad_number(state, start);
+    const ptrdiff_t longest_small = 3;
+    state->has_reals |= at - start > longest_small;
+    return mc_json_skip_space(at, end);
+}
+
 /* Whether the `length` bytes at `at` are the same as those before them. It may read 8 bytes past them. */
 static inline bool repeats(const char *at, size_t length) {
     for (size_t done = 0;; done += 8) {
@@ -42,13 +53,13 @@ static inline bool repeats(const char *at, size_t length) {
     }
 }
 
-/* Reads a whole number of up to 3 digits that a comma follows, as pixels are, with no branch on its length.
- * Returns the comma's place, or NULL for anything else. It reads 8 bytes. */
+/* Reads a whole number of up to 3 digits that a comma or a bracket follows, as pixels are, with no branch on
+ * its length. Returns its end, or NULL for anything else. It reads 8 bytes. */
 static inline const char *read_small(const char *at, float *value) {
     uint32_t word = (uint32_t)mc_load_word(at) ^ 0x30303030;
     uint32_t others = (word | (word + 0x76767676)) & 0x80808080;
     unsigned count = (unsigned)__builtin_ctz(others | 0x80000000) / 8;
-    if (at[count] != ',' || count == 0 || (count > 1 && *at == '0'))
+    if ((at[count] != ',' && at[count] != ']') || count == 0 || (count > 1 && *at == '0'))
         return NULL;
     word <<= 32 - 8 * count;
     word = (word * 10 + (word >> 8)) & 0x00FF00FF;
@@ -56,22 +67,44 @@ static inline const char *read_small(const char *at, float *value) {
     return at + count;
 }
 
+/* The same for a real in full precision: one digit, a point, 8 to 23 digits, and a comma or a bracket. Digits
+ * past 16 places are under 2^-40 of the value, or 2^13 units of a double, so they are only passed over. It
+ * reads 32 bytes. */
+static inline const char *read_long(const char *at, float *value) {
+    static const double units[] = {1e-16, -1e-16};
+    bool negative = *at == '-';
+    at += negative;
+    uint64_t high, low, rest;
+    if (at[1] != '.' || !mc_is_digit(*at) || mc_word_digits(at + 2, &high))
+        return NULL;
+    uint64_t after_low = mc_word_digits(at + 10, &low), after_rest = mc_word_digits(at + 18, &rest);
+    low &= ((after_low & -after_low) >> 7) - 1;
+    const uint64_t last_byte = 1ULL << 63, low_is_full = -(uint64_t)(after_low == 0);
+    const char *next = at + 10 + (8 & low_is_full) +
+                       (unsigned)__builtin_ctzll(after_low | ((after_rest | last_byte) & low_is_full)) / 8;
+    uint64_t digits =
+        ((uint64_t)(*at - '0') * 100000000 + mc_word_value(high)) * 100000000 + mc_word_value(low);
+    double near = (double)(int64_t)digits * units[negative];
+    if ((*next != ',' && *next != ']') || digits < 1ULL << 40 || !mc_rounds_surely(near, 1 << 14))
+        return NULL;
+    *value = (float)near;
+    return next;
+}
+
 /* Reads numbers with commas between them, up to `most`. This loop is where a request's bytes go. */
 static const char *read_numbers(scan *state, const char *at, size_t most) {
     const char *end = state->json->end;
-    float *values = state->values;
+    float *values = state->values, previous = 0;
     size_t count = state->count, capacity = state->capacity, last = mc_size_add(count, most) - 1;
-    size_t room = mc_size_min(capacity, last);
-    for (bool were_small = true;;) {
+    size_t room = values ? mc_size_min(capacity, last) : 0;
+    for (;;) {
         float value;
         const char *start = at;
-        at = were_small && end - at >= 8 ? read_small(at, &value) : NULL;
+        at = end - at < 32 ? NULL : state->has_reals ? read_long(at, &value) : read_small(at, &value);
         if (!at) {
-            were_small = false;
-            at = mc_json_scan_float(start, end, &value);
-            if (__builtin_expect(!at || isinf(value), 0))
-                return bad_number(state, start);
-            at = *at == ',' ? at : mc_json_skip_space(at, end);
+            at = read_any(state, start, &value);
+            if (!at)
+                return NULL;
         }
         if (count < capacity)
             values[count] = value;
@@ -81,9 +114,10 @@ static const char *read_numbers(scan *state, const char *at, size_t most) {
             at++;
         /* An image's background is the same text, comma included, over and over. */
         size_t length = (size_t)(at - start);
-        for (; values && count < room && (size_t)(end - at) >= length + 8 && repeats(at, length);
-             at += length)
-            values[count++] = value;
+        if (value == previous)
+            for (; count < room && (size_t)(end - at) >= length + 8 && repeats(at, length); at += length)
+                values[count++] = value;
+        previous = value;
         at = mc_json_skip_space(at, end);
     }
     state->count = count;

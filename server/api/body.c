@@ -3,7 +3,7 @@
 
 #include "core/base/sizes.h"
 
-#define READ_BYTES_PER_US 250.0
+#define READ_BYTES_PER_US 800.0
 
 /* Past this size, a body is likely to arrive whole. */
 enum { EARNEST_BYTES = 2 << 20 };
@@ -31,8 +31,9 @@ mc_status mc_inference_receive(mc_inference *inference, const char *bytes, size_
         size_t most = declared ? declared : mc_budget_largest(inference->budget);
         size_t wanted = mc_size_max(total, mc_size_min(2 * total, most));
         MC_TRY(mc_budget_hold(inference->budget, &inference->held_bytes, wanted, &inference->problem));
-        mc_buffer_reserve(body, mc_size_max(total, declared && total > EARNEST_BYTES ? declared : wanted) -
-                                    body->size);
+        /* Pages that are not written take no memory, and one block spares the copies of growing. */
+        bool in_one = declared && (declared <= EARNEST_BYTES || total > EARNEST_BYTES);
+        mc_buffer_reserve(body, mc_size_max(total, in_one ? declared : wanted) - body->size);
         if (declared && total > EARNEST_BYTES && !body->failed)
             mc_advise_huge_pages(body->data, body->capacity);
     }

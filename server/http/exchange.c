@@ -9,7 +9,7 @@
 
 /* With more than this many a thread in the queue, the compute threads need the processors. */
 enum { SHORT_QUEUE = 32 };
-enum { LARGE_BODY_BYTES = 128 << 10, PROMPT_REFUSALS_A_SWEEP = 100 };
+enum { LARGE_BODY_BYTES = 1 << 20, PROMPT_REFUSALS_A_SWEEP = 100 };
 
 void *mc_exchange_begin(void *unused, const char *target, struct MHD_Connection *handle) {
     (void)unused, (void)target;

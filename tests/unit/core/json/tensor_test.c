@@ -1,5 +1,7 @@
 #include <criterion/criterion.h>
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/base/fresh.h"
@@ -100,6 +102,22 @@ Test(json_tensor, agrees_with_jansson_on_sound_and_damaged_documents) {
         mc_buffer_free(&text);
     }
     cr_expect(accepted > 2000 && refused > 1000);
+}
+
+Test(json_tensor, long_reals_round_as_strtof_does) {
+    mc_fresh random = {5};
+    for (int trial = 0; trial < 100000; trial++) {
+        float value = ldexpf((float)below(&random, 1 << 24), -20 - (int)below(&random, 20)), got[3];
+        double middle = ((double)value + nextafterf(value, 0)) / 2;
+        char text[128];
+        snprintf(text, sizeof text, "[0.25,%s%.*f,1%40s]", trial % 3 ? "" : "-", 6 + (int)below(&random, 22),
+                 trial % 2 ? middle : value, "");
+        mc_error error;
+        mc_shape nesting;
+        mc_json json = mc_json_open(text, strlen(text), 0, &error);
+        if (mc_json_tensor(&json, got, 3, &nesting) != MC_OK || got[1] != strtof(strchr(text, ',') + 1, NULL))
+            cr_assert_fail("%s", text);
+    }
 }
 
 Test(json_tensor, skims_and_cuts_at_whole_items) {
