@@ -1,6 +1,7 @@
 #include "core/data/targets.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,6 +30,17 @@ static bool has_number(const mc_names *names) {
     return false;
 }
 
+/* Whether they are 0, 1, 2..., which say no more than no names do. */
+static bool only_count(const mc_names *names) {
+    for (size_t i = 0; i < names->count; i++) {
+        mc_number_text number;
+        snprintf(number, sizeof number, "%zu", i);
+        if (strcmp(names->items[i], number) != 0)
+            return false;
+    }
+    return true;
+}
+
 static mc_status explain_unknown(const matching *match, size_t row, mc_error *error) {
     const mc_label *label = mc_labels_row(match->labels, row);
     size_t size = match->targets->size;
@@ -36,9 +48,9 @@ static mc_status explain_unknown(const matching *match, size_t row, mc_error *er
         return mc_labels_fail(match->labels, row, error, "is not one of the classes, which are %s",
                               mc_names_format(match->names).text);
     if (label->word)
-        return mc_labels_fail(
-            match->labels, row, error,
-            "is text, and the model has no class names; list them in order, one a line, for --classes");
+        return mc_labels_fail(match->labels, row, error,
+                              "is text, and the classes have only numbers; list their names in order, one a "
+                              "line, for --classes");
     return mc_labels_fail(
         match->labels, row, error,
         "is not a class's number, from 0 to %zu. If the classes are numbered in another way, such as "
@@ -137,6 +149,9 @@ static mc_status match_all(matching *match, mc_error *error) {
     match->outputs = calloc(2 * targets->size, sizeof *match->outputs);
     if ((!targets->classes && !targets->values) || !match->outputs)
         return mc_fail_memory(error);
+    static const mc_names no_names;
+    if (classes && labels->width == 1 && only_count(match->names))
+        match->names = &no_names;
     MC_TRY(mc_lookup_init(&match->lookup, match->names, error));
     if (classes && labels->width == 1)
         return match_classes(match, error);

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from support import run
 from support.datasets import FLOWERS, TRAINED, column, evaluate, flowers, labelled, mnist, predict, write_npy
+from support.wire import is_sanitized
 
 STORED = TRAINED / "flowers.calibration.json"
 ROWS = TRAINED / "flowers.csv"
@@ -110,6 +111,8 @@ def test_serving_with_another_model_and_promising_without_a_calibration_are_refu
 
 
 def test_calibration_mends_the_reference_networks_modesty(shared, tmp_path):
+    if is_sanitized():
+        pytest.skip("10,000 digits are slow under sanitizers")
     images, labels = mnist("t10k")
     model = ["--model", shared / "zoo" / "mnist_mlp.onnx", "--seed", 1]
     path = calibrate(tmp_path, images[::2], labels[::2], *model)

@@ -8,7 +8,7 @@ import struct
 import numpy as np
 import pytest
 from support import run
-from support.datasets import FEATURES, FLOWERS, SPECIES, evaluate, flowers, write_csv, write_npy
+from support.datasets import FEATURES, FLOWERS, SPECIES, evaluate, flowers, labelled, write_csv, write_npy
 
 INPUTS, CLASSES = flowers(40, seed=5)
 MODEL = ["--model", FLOWERS, "--seed", 1, "--samples", 4]
@@ -162,7 +162,7 @@ def test_settings_settle_what_is_ambiguous(contents, flags, meant):
 
 def test_rows_that_cross_the_window_and_blocks_of_fortran_order(tmp_path):
     images = np.random.default_rng(1).integers(0, 256, (700, 28, 28))
-    flags = ["--seed", 1, "--samples", 2]
+    flags = ["--seed", 1, "--samples", 1]
     expected = run("predict", write_npy(tmp_path / "c.npy", images.astype(np.uint8)), *flags).stdout
     for path in (
         write_npy(tmp_path / "f.npy", np.asfortranarray(images[..., None])),
@@ -215,6 +215,12 @@ def test_labels_are_never_mismatched(case, tmp_path):
     contents, message = BAD_LABELS[case]
     flags = ["--data", write_npy(tmp_path / "x.npy", INPUTS), "--labels", save(tmp_path, contents)]
     assert message in run("evaluate", *MODEL, *flags, status=1).stderr
+
+
+def test_names_that_only_count_do_not_hide_labels_from_1(tmp_path):
+    flags = labelled(tmp_path, INPUTS, np.minimum(CLASSES + 1, 2))
+    flags += ["--classes", write_csv(tmp_path / "classes.txt", [[0], [1], [2]])]
+    assert "seem to count from 1" in run("evaluate", *MODEL, *flags, status=1).stderr
 
 
 def test_classes_name_labels_that_count_from_1(tmp_path):

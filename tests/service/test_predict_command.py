@@ -1,7 +1,6 @@
 import json
 import os
 import pty
-import re
 import signal
 import subprocess
 
@@ -9,6 +8,7 @@ import numpy as np
 import pytest
 from support import BINARY, PATIENCE_S, environment, run, wait_until
 from support.datasets import FLOWERS, TRAINED, column, flowers, predict, write_csv, write_flowers, write_npy
+from support.wire import is_sanitized
 
 MODEL = ["--model", FLOWERS]
 CALIBRATION = ["--calibration", TRAINED / "flowers.calibration.json"]
@@ -98,7 +98,7 @@ def test_progress_shows_on_a_terminal():
 
 
 def test_memory_does_not_grow_with_the_rows():
-    if re.search(rb"__[at]san_init", BINARY.read_bytes()):
+    if is_sanitized():
         pytest.skip("sanitizers keep freed memory")
 
     def peak_kb_after(blocks):

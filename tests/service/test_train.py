@@ -17,6 +17,7 @@ from support.datasets import (
     write_csv,
     write_flowers,
 )
+from support.wire import is_sanitized
 
 QUICK = ["--hidden", 16, "--rate", 0.05, "--epochs", 40, "--learning-rate", 0.01, "--seed", 1]
 INPUTS, CLASSES = flowers(300, seed=1)
@@ -144,4 +145,6 @@ def test_wrong_usage(flags, tmp_path):
 
 
 def test_the_embedded_model_reaches_its_accuracy(shared):
+    if is_sanitized():
+        pytest.skip("10,000 digits are slow under sanitizers")
     assert evaluate(*mnist_flags("t10k"), "--seed", 1)["monte_carlo"]["accuracy"] >= 0.982

@@ -1,12 +1,13 @@
 """Processor time of `predict` and `evaluate` on the MNIST test set, by format, and how it and memory grow.
 
-One thread, the reference network, 100 samples, the least of three runs. The same run with one sample bounds
+One thread, the reference network, 100 samples, the least of several runs. The same run with one sample bounds
 all that is not sampling: starting, reading, and printing or scoring.
 """
 
 import json
 import os
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -14,6 +15,7 @@ import numpy as np
 from support import BINARY, SHARED
 from support.datasets import labelled, mnist, mnist_flags, write_npy
 
+RUNS = int(sys.argv[1]) if len(sys.argv) > 1 else 3
 MODEL = ["--model", SHARED / "zoo/mnist_mlp.onnx", "--threads", 1]
 
 
@@ -30,7 +32,7 @@ def cost(*arguments):
 
 
 def least(*arguments):
-    return min(cost(*arguments) for _ in range(3))
+    return min(cost(*arguments) for _ in range(RUNS))
 
 
 def main(folder):

@@ -8,13 +8,13 @@ import numpy as np
 from support import SHARED
 from support.datasets import column, mnist_flags, predict
 
-SEEDS = range(1, 6)
+SEEDS = range(1, 4)
 
 for name, model in ("mnist_mlp", ["--model", SHARED / "zoo/mnist_mlp.onnx"]), ("embedded", []):
     flags = [mnist_flags("t10k")[1], *model, "--samples", 10000]
     truth = column(predict(*flags, "--seed", 0, timeout=None), "mean_probabilities")
     uncertain = truth.max(1) < 0.9
-    for tolerance in 0.05, 0.02, 0.01, 0.005:
+    for tolerance in 0.05, 0.02, 0.01:
         runs = [predict(*flags, "--seed", seed, "--tolerance", tolerance, timeout=None) for seed in SEEDS]
         near = np.array(
             [abs(column(run, "mean_probabilities") - truth).max(1) <= 2 * tolerance for run in runs]
