@@ -22,9 +22,9 @@ static inline float mc_sparse_cycles(float depth, float nonzero, float vectors, 
 
 static inline float mc_subtract_cycles(float nonzero, float rate, float vectors, float rows) {
     float per_unit = rate * mc_larger(3, 0.55F * vectors) + 1.5F * vectors / rows;
-    return nonzero * per_unit + (nonzero / 64 + 0.5F) * (14 + 2 * vectors);
+    return nonzero * per_unit + (nonzero / 64 + 0.5F) * (10 + 3.2F * vectors);
 }
 
 static inline float mc_lookup_cycles(float nonzero, float vectors, float rows) {
-    return (nonzero + 8) * mc_larger(2, vectors) * (0.16F + 4.5F / rows);
+    return (nonzero + 8) * mc_larger(2, vectors) * (0.19F + 5 / rows);
 }

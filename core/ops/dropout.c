@@ -1,7 +1,7 @@
 /* Dropout that no product has absorbed. A mask is bits, or for Gaussian dropout, factors. */
 #include <math.h>
-#include <string.h>
 
+#include "core/base/sizes.h"
 #include "core/ops/strided.h"
 
 mc_shape mc_mask_shape(const mc_dropout *dropout, const mc_shape *tensor) {
@@ -23,57 +23,71 @@ bool mc_mask_is_periodic(const mc_dropout *dropout, const mc_shape *tensor) {
     return true;
 }
 
+/* A mask that is shared along an axis becomes factors in scratch, for this many rows at a time. */
+static size_t rows_at_once(const mc_call *call) {
+    return mc_size_min(MC_MAX_ROWS, mc_ceil_div(4096, call->mask_units));
+}
+
 static mc_work measure(const mc_call *call) {
-    size_t factors = call->node->dropout.shared_axes ? call->mask_units : 0;
+    size_t factors = call->node->dropout.shared_axes ? (1 + rows_at_once(call)) * call->mask_units : 0;
     return (mc_work){20 + (double)call->size / 4, factors * sizeof(float)};
 }
 
-static void drop_row(const mc_call *call, const float *x, const uint8_t *mask, float *out) {
+static void apply_mask(const mc_call *call, size_t row, const float *x, size_t count, float *out) {
     const mc_dropout *dropout = &call->node->dropout;
-    float scale = 1 / (1 - dropout->rate);
-    if (dropout->kind != MC_DROPOUT_GAUSSIAN && !dropout->shared_axes) {
-        call->kernels->drop(x, (mc_row_mask){mask, 0}, scale, call->size, out);
-        return;
-    }
-    const void *factors = mask;
-    if (dropout->kind != MC_DROPOUT_GAUSSIAN) {
-        float *expanded = call->scratch;
-        for (size_t i = 0; i < call->mask_units; i++)
-            expanded[i] = scale * (float)(mask[i / 8] >> i % 8 & 1);
-        factors = expanded;
-    }
-    mc_shape shape = mc_mask_shape(dropout, call->shape);
-    mc_broadcast_binary(call->kernels, MC_MULTIPLY, &(mc_operand){x, 0, call->shape},
-                        &(mc_operand){factors, 0, &shape}, 1, call->shape, out);
+    const void *mask = call->masks[row];
+    if (dropout->kind == MC_DROPOUT_GAUSSIAN)
+        call->kernels->binary(MC_MULTIPLY, (mc_plane){x, 0, false}, (mc_plane){mask, 0, false}, 1, count,
+                              out);
+    else
+        call->kernels->drop(x, (mc_row_mask){mask, 0}, 1 / (1 - dropout->rate), count, out);
 }
 
-static void apply(const mc_call *call, mc_binary_kind kind, const float *x, double operand, float *out) {
-    mc_plane scalar = {&(float){(float)operand}, 0, true};
-    call->kernels->binary(kind, (mc_plane){x, 0, false}, scalar, 1, call->size, out);
+static void drop(const mc_call *call, mc_operand x) {
+    if (!call->node->dropout.shared_axes) {
+        for (size_t row = 0; row < call->rows; row++)
+            apply_mask(call, row, mc_operand_row(&x, row), call->size, call->out + row * call->size);
+        return;
+    }
+    size_t units = call->mask_units;
+    float *ones = call->scratch, *factors = ones + units;
+    for (size_t i = 0; i < units; i++)
+        ones[i] = 1;
+    mc_shape shape = mc_mask_shape(&call->node->dropout, call->shape);
+    for (size_t first = 0, count; first < call->rows; first += count) {
+        count = mc_size_min(rows_at_once(call), call->rows - first);
+        for (size_t i = 0; i < count; i++)
+            apply_mask(call, first + i, ones, units, factors + i * units);
+        mc_broadcast_binary(
+            call->kernels, MC_MULTIPLY, &(mc_operand){mc_operand_row(&x, first), x.stride, x.shape},
+            &(mc_operand){factors, units, &shape}, count, call->shape, call->out + first * call->size);
+    }
+}
+
+static void apply(const mc_call *call, mc_binary_kind kind, const mc_operand *x, double operand) {
+    mc_operand scalar = {&(float){(float)operand}, 0, &(mc_shape){0}};
+    mc_broadcast_binary(call->kernels, kind, x, &scalar, call->rows, call->shape, call->out);
 }
 
 /* Alpha dropout sets dropped units to SELU's floor, then restores the mean and the variance. That is plain
  * dropout on the height above the floor, followed by a scale and a shift. */
-static void drop_row_to_floor(const mc_call *call, const float *x, const uint8_t *mask, float *out) {
+static void drop_to_floor(const mc_call *call) {
     const double floor = -1.6732632423543772 * 1.0507009873554805, rate = call->node->dropout.rate;
     double scale = (1 - rate) / sqrt((1 - rate) * (1 + rate * floor * floor));
-    apply(call, MC_SUBTRACT, x, floor, out);
-    drop_row(call, out, mask, out);
-    apply(call, MC_MULTIPLY, out, scale, out);
-    apply(call, MC_ADD, out, scale * floor, out);
+    mc_operand out = {call->out, call->size, call->shape};
+    apply(call, MC_SUBTRACT, &call->in[0], floor);
+    drop(call, out);
+    apply(call, MC_MULTIPLY, &out, scale);
+    apply(call, MC_ADD, &out, scale * floor);
 }
 
 static mc_status run(const mc_call *call) {
-    for (size_t row = 0; row < call->rows; row++) {
-        const float *x = mc_operand_row(&call->in[0], row);
-        float *out = call->out + row * call->size;
-        if (call->masks && call->node->dropout.kind == MC_DROPOUT_ALPHA)
-            drop_row_to_floor(call, x, call->masks[row], out);
-        else if (call->masks)
-            drop_row(call, x, call->masks[row], out);
-        else if (x != out)
-            memcpy(out, x, call->size * sizeof(float));
-    }
+    if (!call->masks)
+        apply(call, MC_MULTIPLY, &call->in[0], 1);
+    else if (call->node->dropout.kind == MC_DROPOUT_ALPHA)
+        drop_to_floor(call);
+    else
+        drop(call, call->in[0]);
     return MC_OK;
 }
 

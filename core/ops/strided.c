@@ -27,9 +27,12 @@ size_t mc_loops_count(const mc_loops *loops, int end) {
 
 void mc_loops_offsets(const mc_loops *loops, int end, size_t step, ptrdiff_t offsets[2]) {
     offsets[0] = offsets[1] = 0;
-    for (int axis = end - 1; axis >= 0; step /= loops->sizes[axis--])
+    for (int axis = end - 1; axis >= 0; axis--) {
+        size_t index = axis ? step % loops->sizes[axis] : step;
+        step = axis ? step / loops->sizes[axis] : 0;
         for (int i = 0; i < 2; i++)
-            offsets[i] += (ptrdiff_t)(step % loops->sizes[axis]) * loops->strides[i][axis];
+            offsets[i] += (ptrdiff_t)index * loops->strides[i][axis];
+    }
 }
 
 /* One of the two innermost axes; of size 1 if the loops have fewer. */

@@ -52,6 +52,18 @@ static bool is_plain_dropout(const mc_node *node) {
     return node->op == &mc_op_dropout && node->dropout.kind == MC_DROPOUT_PLAIN;
 }
 
+/* The axes, longer than 1, along which a pool or a reduction merges values; 0 for other nodes. */
+static unsigned merged_axes(const mc_node *node, const mc_shape *input) {
+    bool pool = node->op == &mc_op_pool;
+    if (!pool && node->op != &mc_op_reduce)
+        return 0;
+    unsigned axes = 0;
+    int end = pool ? input->rank - 1 : node->as.reduce.end;
+    for (int axis = pool ? 1 : node->as.reduce.first; axis < end; axis++)
+        axes |= (unsigned)(input->dims[axis] != 1 || node->shape.dims[axis] != 1) << axis;
+    return axes;
+}
+
 /* f(dropout(x)) becomes dropout(f(x)) where that is the same, so f runs once and dropout meets its product.
  */
 static mc_value sink_dropout(mc_graph *graph, mc_node node) {
@@ -62,7 +74,9 @@ static mc_value sink_dropout(mc_graph *graph, mc_node node) {
                         (node.as.activation.kind == MC_RELU || node.as.activation.kind == MC_LEAKY_RELU);
     bool keeps_order =
         node.op == &mc_op_reshape && !dropout.dropout.shared_axes && !mc_shape_is_open(&dropout.shape);
-    if (!scales_alike && !keeps_order)
+    unsigned merged = merged_axes(&node, &dropout.shape);
+    bool merges_alike = merged && (merged & ~dropout.dropout.shared_axes) == 0;
+    if (!scales_alike && !keeps_order && !merges_alike)
         return MC_NO_VALUE;
     node.inputs[0] = dropout.inputs[0];
     dropout.inputs[0] = mc_graph_add(graph, node);

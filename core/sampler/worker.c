@@ -148,9 +148,11 @@ static mc_status run_samples(mc_worker *worker, mc_job *job, const mc_part *part
             if (samples.first == part->first)
                 mc_tally_clear(tally);
             mc_tally_add(tally, job->model->plan.kernels, &worker->outputs, i * samples.count, samples.count);
+            /* A later part knows only its own samples, so there the merge decides. */
+            if (pass->tolerance > 0 && part->first == 0)
+                done = done || mc_tally_is_accurate(tally, pass->tolerance);
             if (job->schedule.split)
                 continue;
-            done = done || (pass->tolerance > 0 && mc_tally_is_accurate(tally, pass->tolerance));
             worker->frame.failed_input = part->input + i - worker->prefix_input;
             if (done && !mc_job_finish_pass(job, part->input + i, part->pass, tally))
                 return mc_fail_not_finite(worker->frame.error);

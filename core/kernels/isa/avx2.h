@@ -28,6 +28,9 @@ INLINE bool vany(uvec x) {
     return !_mm256_testz_si256((__m256i)x, (__m256i)x);
 }
 
-INLINE unsigned nonzero_byte(const float *x) {
-    return (unsigned)_mm256_movemask_ps(_mm256_cmp_ps(vload(x), _mm256_setzero_ps(), _CMP_NEQ_UQ));
+INLINE uint32_t nonzero_word(const float *x) {
+    __m256i low = _mm256_packs_epi32((__m256i)(vload(x) != 0), (__m256i)(vload(x + 8) != 0));
+    __m256i high = _mm256_packs_epi32((__m256i)(vload(x + 16) != 0), (__m256i)(vload(x + 24) != 0));
+    __m256i order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7); /* packing works within each half */
+    return (uint32_t)_mm256_movemask_epi8(_mm256_permutevar8x32_epi32(_mm256_packs_epi16(low, high), order));
 }

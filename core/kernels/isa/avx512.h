@@ -34,8 +34,9 @@ INLINE bool vany(uvec x) {
     return X86(_mm512_test_epi32_mask)((X86(__m512i))x, (X86(__m512i))x) != 0;
 }
 
-INLINE unsigned nonzero_byte(const float *x) {
+INLINE uint32_t nonzero_word(const float *x) {
     enum { NOT_EQUAL_OR_NAN = 4 };
-    return (unsigned)X86(_mm256_movemask_ps)(
-        X86(_mm256_cmp_ps)(X86(_mm256_loadu_ps)(x), X86(_mm256_setzero_ps)(), NOT_EQUAL_OR_NAN));
+    uint32_t low = X86(_mm512_cmp_ps_mask)(vload(x), vsplat(0), NOT_EQUAL_OR_NAN);
+    uint32_t high = X86(_mm512_cmp_ps_mask)(vload(x + 16), vsplat(0), NOT_EQUAL_OR_NAN);
+    return low | high << 16;
 }

@@ -28,7 +28,10 @@ INLINE bool vany(uvec x) {
     return vmaxvq_u32(x) != 0;
 }
 
-INLINE unsigned nonzero_byte(const float *x) {
-    ivec bits = ((vload(x) != 0) & (ivec){1, 2, 4, 8}) | ((vload(x + 4) != 0) & (ivec){16, 32, 64, 128});
-    return (unsigned)vaddvq_s32(bits);
+INLINE uint32_t nonzero_word(const float *x) {
+    uvec bits = {0};
+    UNROLLED for (int i = 0; i < 32; i += LANES) {
+        bits |= (uvec)(vload(x + i) != 0) & (uvec){1, 2, 4, 8} << i;
+    }
+    return vaddvq_u32(bits);
 }

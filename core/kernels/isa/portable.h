@@ -28,7 +28,10 @@ INLINE bool vany(uvec x) {
     return (x[0] | x[1] | x[2] | x[3]) != 0;
 }
 
-INLINE unsigned nonzero_byte(const float *x) {
-    ivec bits = ((vload(x) != 0) & (ivec){1, 2, 4, 8}) | ((vload(x + 4) != 0) & (ivec){16, 32, 64, 128});
-    return (unsigned)(bits[0] | bits[1] | bits[2] | bits[3]);
+INLINE uint32_t nonzero_word(const float *x) {
+    uvec bits = {0};
+    UNROLLED for (int i = 0; i < 32; i += LANES) {
+        bits |= (uvec)(vload(x + i) != 0) & (uvec){1, 2, 4, 8} << i;
+    }
+    return bits[0] | bits[1] | bits[2] | bits[3];
 }

@@ -1,14 +1,28 @@
 /* Kernels that treat each value alone. */
 #include "core/kernels/simd/functions.h"
 
+INLINE void activate_all(mc_activation_kind kind, float alpha, float beta, const float *x, size_t count,
+                         float *out) {
+    enum { CHAINS = 3 }; /* vectors at once, to hide the latency of a long formula */
+    size_t i = 0;
+    for (; kind <= MC_TANH && i + (size_t)CHAINS * LANES <= count; i += (size_t)CHAINS * LANES) {
+        vec results[CHAINS];
+        UNROLLED for (size_t v = 0; v < CHAINS; v++) {
+            results[v] = vactivate(kind, alpha, beta, vload(x + i + v * LANES));
+        }
+        UNROLLED for (size_t v = 0; v < CHAINS; v++) {
+            vstore(out + i + v * LANES, results[v]);
+        }
+    }
+    for (; i < count; i += LANES)
+        vstore_first(out + i, vactivate(kind, alpha, beta, vload(x + i)), count - i);
+}
+
 void KERNEL(activate)(mc_activation activation, const float *x, size_t count, float *out) {
     /* Unrolling gives each kind a loop of its own. */
     UNROLLED for (mc_activation_kind kind = 0; kind < MC_ACTIVATION_COUNT; kind++) {
-        if (kind != activation.kind)
-            continue;
-        for (size_t i = 0; i < count; i += LANES)
-            vstore_first(out + i, vactivate(kind, activation.alpha, activation.beta, vload(x + i)),
-                         count - i);
+        if (kind == activation.kind)
+            activate_all(kind, activation.alpha, activation.beta, x, count, out);
     }
 }
 
@@ -49,7 +63,13 @@ INLINE void combine_planes(mc_binary_kind kind, mc_plane a, mc_plane b, size_t r
                            float *out) {
     for (size_t r = 0; r < rows; r++, a.data += a.row_stride, b.data += b.row_stride, out += columns) {
         vec first_a = vsplat(a.data[0]), first_b = vsplat(b.data[0]);
-        for (size_t i = 0; i < columns; i += LANES) {
+        size_t i = 0;
+        for (; !a.repeats && !b.repeats && i + (size_t)2 * LANES <= columns; i += (size_t)2 * LANES) {
+            vec low = combine(kind, vload(a.data + i), vload(b.data + i));
+            vstore(out + i + LANES, combine(kind, vload(a.data + i + LANES), vload(b.data + i + LANES)));
+            vstore(out + i, low);
+        }
+        for (; i < columns; i += LANES) {
             vec x = a.repeats ? first_a : vload(a.data + i), y = b.repeats ? first_b : vload(b.data + i);
             vstore_first(out + i, combine(kind, x, y), columns - i);
         }

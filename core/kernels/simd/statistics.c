@@ -59,7 +59,7 @@ size_t KERNEL(head)(mc_head head, const float *x, const mc_outputs *outputs) {
         else
             softmax_columns(outputs, row);
     }
-    return first_not_finite(x, rows * width) / width;
+    return first_not_finite(x, rows * width) / mc_size_max(1, width);
 }
 
 /* In double precision, about the first value, so that a large mean does not swamp a small spread. */

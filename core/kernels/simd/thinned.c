@@ -39,14 +39,6 @@ INLINE upcoming find_upcoming(const batch *live, size_t word, size_t column, siz
     return (upcoming){0, column + width < columns ? mc_size_min(WORD, live->count) : 0, column + width};
 }
 
-INLINE void prefetch_row(const mc_weights *weights, const batch *live, const upcoming *ahead, size_t i,
-                         size_t vectors) {
-    const float *row = tile_weights(weights, ahead->column) + (size_t)live->rows[ahead->first + i] * PANEL;
-    UNROLLED for (size_t panel = 0; 2 * panel < vectors; panel++) {
-        __builtin_prefetch(row + panel * weights->panel_stride, 0, 2);
-    }
-}
-
 INLINE void subtract_word(size_t vectors, const mc_product *shared, const batch *live, const float *full,
                           size_t word, size_t column, vec *terms) {
     const mc_product product = *shared; /* a copy that the stores can't alias */
@@ -58,12 +50,14 @@ INLINE void subtract_word(size_t vectors, const mc_product *shared, const batch 
     }
     bool first = live->first && word == 0, last = live->last && (word + 1) * WORD >= live->count;
     upcoming ahead = find_upcoming(live, word, column, vectors * LANES, product.weights->columns);
+    const float *next = tile_weights(product.weights, ahead.count ? ahead.column : 0);
     uint64_t all = units == WORD ? UINT64_MAX : ((uint64_t)1 << units) - 1;
     for (size_t r = 0; r < product.rows; r++) {
         float *out = product.out + r * product.out_stride + column;
         vec sums[MAX_TILE];
         if (r < ahead.count)
-            prefetch_row(product.weights, live, &ahead, r, vectors);
+            prefetch_weights(vectors, next + (size_t)live->rows[ahead.first + r] * PANEL,
+                             product.weights->panel_stride);
         load_tile(vectors, first ? full + column : out, sums);
         for (uint64_t dropped = ~live->kept[word][r] & all; dropped; dropped &= dropped - 1) {
             const vec *term = terms + (size_t)__builtin_ctzll(dropped) * vectors;
@@ -232,9 +226,8 @@ void KERNEL(thinned)(const mc_product *product, const mc_thinned *input) {
     for (const mc_run *run = input->runs; run < input->runs + input->run_count; run++) {
         for (size_t offset = 0; offset < run->length; offset += PIECE) {
             size_t length = mc_size_min(PIECE, run->length - offset);
-            uint64_t which = 0;
-            for (size_t i = 0; i < length; i += 8)
-                which |= (uint64_t)nonzero_byte(run->values + offset + i) << i;
+            const float *x = run->values + offset;
+            uint64_t which = nonzero_word(x) | (uint64_t)nonzero_word(x + 32) << 32;
             for (which &= ((uint64_t)1 << length) - 1; which;) {
                 if (live.count == MAX_LIVE)
                     add_batch(product, &live, subtract_from);

@@ -51,6 +51,13 @@ INLINE vec load_weights(const float *row, size_t panel_stride, size_t v) {
     return vload(row + v / 2 * panel_stride + v % 2 * LANES);
 }
 
+/* Asks for a tile's weight row to be brought to L2. */
+INLINE void prefetch_weights(size_t vectors, const float *row, size_t panel_stride) {
+    UNROLLED for (size_t v = 0; v < vectors; v += 2) {
+        __builtin_prefetch(row + v / 2 * panel_stride, 0, 2);
+    }
+}
+
 /* Stores the `columns` that exist. Only the last panel can be partial. */
 INLINE void store_tile(size_t vectors, const vec *sums, size_t columns, float *out) {
     UNROLLED for (size_t v = 0; v < vectors; v++) {

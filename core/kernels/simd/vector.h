@@ -5,7 +5,7 @@
  *   vmax(a, b), vmin(a, b)  NaN where b is NaN
  *   vsqrt(x)
  *   vany(x)                 whether any bit is set
- *   nonzero_byte(x)         bit i says whether x[i] != 0, for eight floats
+ *   nonzero_word(x)         bit i says whether x[i] != 0, for 32 floats
  *
  * This file builds the rest on those. */
 #pragma once

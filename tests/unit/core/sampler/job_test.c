@@ -66,6 +66,16 @@ Test(job, no_bit_depends_on_the_threads) {
     }
 }
 
+Test(job, a_high_cap_does_not_delay_an_early_stop) {
+    mc_job *low = network_run(model, &(mc_request){values, .count = 1, .samples = 100, .tolerance = 0.1F}, 1);
+    mc_job *high =
+        network_run(model, &(mc_request){values, .count = 1, .samples = 50000, .tolerance = 0.1F}, 3);
+    cr_expect_eq(mc_job_prediction(high, 0)->samples, 32);
+    cr_expect(same_answer(mc_job_prediction(low, 0), mc_job_prediction(high, 0)));
+    mc_job_free(low);
+    mc_job_free(high);
+}
+
 Test(job, an_input_gets_the_same_answer_alone_and_in_a_batch) {
     static const uint32_t counts[] = {1, 3, 10, 100, 300};
     for (size_t i = 0; i < 2 * MC_COUNT(counts); i++) {
