@@ -127,8 +127,9 @@ static bool requeue(mc_pool *pool, mc_ticket *ticket) {
     mc_inference *inference = ticket->inference;
     mc_lane *lane = ticket->lane;
     if (inference->stage == MC_STAGE_DONE) {
+        /* One request whose thread was kept off its processor must not make the whole queue look long. */
         if (!inference->problem.kind)
-            lane->pace += (ticket->spent_us / ticket->cost_us - lane->pace) / 8;
+            lane->pace += (fmin(ticket->spent_us / ticket->cost_us, 2 * lane->pace) - lane->pace) / 8;
         leave(pool, ticket);
         return false;
     }

@@ -161,7 +161,7 @@ def test_at_the_connection_limit_probes_are_answered_and_idle_clients_make_room(
 def test_many_keep_alive_clients_never_stall(serve, tmp_path, count, threads):
     """libmicrohttpd's own loop stalls when exactly 128 events are ready."""
     allow_descriptors(count)
-    server = serve("--model", small_models.classifier(tmp_path), "--threads", threads)
+    server = serve("--model", small_models.classifier(tmp_path), "--threads", threads, "--max-wait", 3600)
     request = message("/predict?seed=1&samples=1000", b'{"input": [1, 2, 3, 4, 5, 6]}')
     expected = exchange(server, request).body
     with contextlib.ExitStack() as stack:
