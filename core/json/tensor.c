@@ -96,7 +96,7 @@ static const char *read_numbers(scan *state, const char *at, size_t most) {
     const char *end = state->json->end;
     float *values = state->values, previous = 0;
     size_t count = state->count, capacity = state->capacity, last = mc_size_add(count, most) - 1;
-    size_t room = values ? mc_size_min(capacity, last) : 0;
+    size_t room = mc_size_min(capacity, last);
     for (;;) {
         float value;
         const char *start = at;
@@ -106,7 +106,7 @@ static const char *read_numbers(scan *state, const char *at, size_t most) {
             if (!at)
                 return NULL;
         }
-        if (count < capacity)
+        if (values && count < capacity)
             values[count] = value;
         if (count++ == last || *at != ',')
             break;
@@ -115,7 +115,8 @@ static const char *read_numbers(scan *state, const char *at, size_t most) {
         /* An image's background is the same text, comma included, over and over. */
         size_t length = (size_t)(at - start);
         if (value == previous)
-            for (; count < room && (size_t)(end - at) >= length + 8 && repeats(at, length); at += length)
+            for (; values && count < room && (size_t)(end - at) >= length + 8 && repeats(at, length);
+                 at += length)
                 values[count++] = value;
         previous = value;
         at = mc_json_skip_space(at, end);

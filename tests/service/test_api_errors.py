@@ -148,7 +148,7 @@ def test_ambiguous_framing_is_refused_and_ends_the_connection(small, headers):
 
 def test_unknown_encodings(small):
     reply = exchange(small, b"POST /predict HTTP/1.1\r\nHost: t\r\nTransfer-Encoding: gzip\r\n\r\n")
-    assert_error(reply, 400, "bad_request", "gzip")
+    assert reply.status == 400  # from 1.0 on, libmicrohttpd refuses it before we can
     assert_error(
         small.post("/predict", GOOD, {"Content-Encoding": "gzip"}), 400, "bad_request", "uncompressed"
     )
