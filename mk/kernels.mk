@@ -11,10 +11,6 @@ ISA_FLAGS_avx512 := -DMC_ISA_AVX512 -mavx512f -mavx512dq -mavx512vl -mfma -mbmi 
 ISA_FLAGS_neon := -DMC_ISA_NEON
 # Fused multiply-adds are written out, so that every tile size rounds alike.
 KERNEL_FLAGS := -ffp-contract=off -fno-math-errno -fno-stack-protector
-# GCC interleaves independent chains of arithmetic only when asked, and then only registers limit it.
-ifeq ($(shell $(CC) -dM -E - </dev/null | grep -c __clang__),0)
-$(foreach name,cells elementwise,$(BUILD)/obj/core/kernels/simd/$(name).avx2.o): KERNEL_FLAGS += -fschedule-insns -fsched-pressure -fno-tree-ter
-endif
 
 # Unrolled tiles take minutes to instrument, and then run too slowly for large models. So the sanitizers watch
 # the portable build of the source, with its loops rolled, and the unit tests run that on every machine.

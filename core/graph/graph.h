@@ -119,6 +119,10 @@ mc_value mc_graph_dropout(mc_graph *graph, mc_value x, mc_dropout_kind kind, flo
 /* Gates lie side by side in Keras's order: i, f, c, o for an LSTM and z, r, h for a GRU. */
 typedef enum { MC_CELL_SIMPLE, MC_CELL_GRU, MC_CELL_LSTM } mc_cell;
 
+static inline size_t mc_gate_count(mc_cell cell) {
+    return cell == MC_CELL_LSTM ? 4 : cell == MC_CELL_GRU ? 3 : 1;
+}
+
 typedef struct {
     mc_cell cell;
     mc_activation activation, gate_activation;

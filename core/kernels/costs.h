@@ -16,8 +16,8 @@ static inline float mc_dense_cycles(float depth, float vectors, float rows) {
 }
 
 static inline float mc_sparse_cycles(float depth, float nonzero, float vectors, float rows) {
-    float per_unit = mc_larger(4, vectors * mc_larger(0.85F, 1.8F / rows));
-    return 30 + 0.3F * depth + nonzero * per_unit + 2 * vectors;
+    float per_unit = mc_larger(5, vectors * mc_larger(0.78F, 1.8F / rows));
+    return 30 + 0.35F * depth + nonzero * (1 + per_unit) + 2 * vectors;
 }
 
 static inline float mc_subtract_cycles(float nonzero, float rate, float vectors, float rows) {

@@ -78,6 +78,7 @@ typedef struct {
     const float *const *input; /* for each row, the input's product: [gates * units]; NULL skips the row */
     const float *recurrent;    /* the state's product: [rows][gates * units] */
     float *state, *memory;     /* [rows][units]; the memory is an LSTM's cell state */
+    float *reset_state;        /* [rows][units]: a GRU's state times its reset gate */
 } mc_cell_step;
 
 /* Random words for `quads` groups of four samples. Sample 4 q + i gets the `words` words at
@@ -133,8 +134,8 @@ typedef struct {
     void (*depthwise)(const mc_geometry *window, const float *weights, const float *x, float *out);
 
     void (*cell)(const mc_cell_step *step);
-    /* A GRU's state times its reset gate, [rows][units], for a layer without reset_after. */
-    void (*reset_state)(const mc_cell_step *step, float *out);
+    /* Sets reset_state, for a GRU without reset_after. */
+    void (*reset_gate)(const mc_cell_step *step);
 
     void (*bernoulli)(const mc_noise *noise);
     /* Each word is a float from N(1, rate / (1 - rate)). */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/base/sizes.h"
+#include "core/kernels/costs.h"
 #include "core/ops/linear.h"
 #include "core/ops/window.h"
 
@@ -17,7 +18,8 @@ typedef struct {
     size_t line, image;               /* floats in the input */
     size_t padded_line, padded_image; /* and in the stage */
     size_t staged_images;
-    size_t table_bytes; /* at the start of scratch, for piece offsets or runs */
+    /* Scratch holds piece offsets or runs, the staged images, windows copied into rows, and their lists. */
+    size_t images_at, windows_at, lists_at;
 } staging;
 
 static staging plan_staging(const mc_call *call) {
@@ -29,14 +31,17 @@ static staging plan_staging(const mc_call *call) {
     stage.padded_line = (window->before[1] + window->in[1] + window->after[1]) * window->channels;
     stage.padded_image = (window->before[0] + window->in[0] + window->after[0]) * stage.padded_line;
     stage.staged_images = mc_ceil_div(STAGE_FLOATS, stage.padded_image);
-    stage.table_bytes = mc_round_up(window->size[0] * window->size[1] * sizeof(mc_run), 64);
+    size_t window_floats = (mc_linear_chunk(call, SIZE_MAX) + 6) * call->weights->depth + MC_SLACK;
+    stage.images_at = mc_round_up(window->size[0] * window->size[1] * sizeof(mc_run), 64);
+    stage.windows_at =
+        stage.images_at + mc_round_up(stage.staged_images * stage.padded_image * sizeof(float), 64);
+    stage.lists_at = stage.windows_at + window_floats * sizeof(float);
     return stage;
 }
 
 static mc_work measure(const mc_call *call) {
     staging stage = plan_staging(call);
-    return (mc_work){mc_linear_cycles(call),
-                     stage.table_bytes + stage.staged_images * stage.padded_image * sizeof(float)};
+    return (mc_work){mc_linear_cycles(call), stage.lists_at + mc_sparse_list_bytes(call->weights->depth)};
 }
 
 /* `image` counts through all the rows. */
@@ -68,6 +73,28 @@ static mc_pieces find_pieces(const staging *stage, size_t *offsets) {
     return (mc_pieces){offsets, count, joined * window->channels};
 }
 
+/* With many filters, it pays to copy windows that are mostly zeros into rows for the sparse kernel. */
+static void multiply_windows(const mc_call *call, const staging *stage, const mc_product *product,
+                             const float **rows, const mc_pieces *pieces, float density) {
+    static const mc_row_mask unmasked[MC_MAX_ROWS];
+    float depth = (float)call->weights->depth, vectors = mc_linear_vectors(call),
+          count = (float)product->rows;
+    float copying = pieces->count > 1 ? depth / 4 + 12 * (float)pieces->count : 0;
+    if (copying + mc_sparse_cycles(depth, density * depth, vectors, count) >=
+        mc_dense_cycles(depth, vectors, count)) {
+        call->kernels->dense(product, rows, pieces);
+        return;
+    }
+    float *copy = (float *)((char *)call->scratch + stage->windows_at);
+    for (size_t r = 0; pieces->count > 1 && r < product->rows; r++) {
+        for (size_t i = 0; i < pieces->count; i++)
+            memcpy(copy + i * pieces->length, rows[r] + pieces->offsets[i], pieces->length * sizeof(float));
+        rows[r] = copy;
+        copy += call->weights->depth;
+    }
+    call->kernels->sparse(product, rows, unmasked, density, (char *)call->scratch + stage->lists_at);
+}
+
 static void multiply_images(const mc_call *call, const staging *stage, const float *images, size_t count,
                             float *out) {
     const mc_geometry *window = &stage->window;
@@ -75,6 +102,8 @@ static void multiply_images(const mc_call *call, const staging *stage, const flo
     mc_product product = mc_linear_product(call);
     product.out = out;
     product.out_stride = call->weights->columns;
+    float density =
+        (float)call->kernels->count_nonzero(images, stage->padded_image) / (float)stage->padded_image;
     size_t y = 0, x = 0;
     for (size_t left = count * window->out[0] * window->out[1]; left; left -= product.rows) {
         const float *rows[MC_MAX_ROWS];
@@ -90,7 +119,7 @@ static void multiply_images(const mc_call *call, const staging *stage, const flo
             y = 0;
             images += stage->padded_image;
         }
-        call->kernels->dense(&product, rows, &pieces);
+        multiply_windows(call, stage, &product, rows, &pieces, density);
         product.out += product.rows * product.out_stride;
     }
 }
@@ -101,7 +130,7 @@ static void multiply_all(const mc_call *call, const staging *stage) {
         multiply_images(call, stage, call->in[MC_LINEAR_X].data, images, call->out);
         return;
     }
-    float *staged = (float *)((char *)call->scratch + stage->table_bytes);
+    float *staged = (float *)((char *)call->scratch + stage->images_at);
     size_t out_image = call->size / (size_t)call->shape->dims[0];
     if (stage->padded_image != stage->image)
         memset(staged, 0, mc_size_min(images, stage->staged_images) * stage->padded_image * sizeof(float));
@@ -144,7 +173,7 @@ static mc_status run(const mc_call *call) {
         return MC_OK;
     staging stage = plan_staging(call);
     bool joined = stage.window.dilation[1] == 1 && call->mask_units >= stage.line;
-    if (!mc_linear_should_thin(call, stage.window.size[0] * (joined ? 1 : stage.window.size[1]), false)) {
+    if (!mc_linear_should_thin(call, stage.window.size[0] * (joined ? 1 : stage.window.size[1]))) {
         multiply_all(call, &stage);
         return MC_OK;
     }

@@ -80,7 +80,7 @@ static mc_status run(const mc_call *call) {
     size_t depth = call->weights->depth, positions = call->size / call->weights->columns;
     if (mc_linear_reuse_full(call))
         return MC_OK;
-    if (!mc_linear_should_thin(call, 1, true)) {
+    if (!mc_linear_should_thin(call, 1)) {
         multiply_each(call, positions);
         return MC_OK;
     }

@@ -60,7 +60,7 @@ bool mc_linear_reuse_full(const mc_call *call) {
     return true;
 }
 
-bool mc_linear_should_thin(const mc_call *call, size_t runs, bool can_skip_zeros) {
+bool mc_linear_should_thin(const mc_call *call, size_t runs) {
     const mc_operand *x = &call->in[MC_LINEAR_X];
     if (!call->in[MC_LINEAR_FULL].data || x->stride || call->rows < 4)
         return false;
@@ -71,9 +71,8 @@ bool mc_linear_should_thin(const mc_call *call, size_t runs, bool can_skip_zeros
           gathering = 2 * (depth / 56 + (float)runs) + (150 + 4 * live) / rows;
     float thinned =
         fminf(mc_subtract_cycles(live, rate, vectors, rows), mc_lookup_cycles(live, vectors, rows));
-    float plain = mc_dense_cycles(depth, vectors, 6);
-    if (can_skip_zeros)
-        plain = fminf(plain + depth / 6, mc_sparse_cycles(depth, live * (1 - rate), vectors, rows));
+    float plain = fminf(mc_dense_cycles(depth, vectors, 6) + depth / 8,
+                        mc_sparse_cycles(depth, live * (1 - rate), vectors, 100));
     return thinned + gathering < plain;
 }
 

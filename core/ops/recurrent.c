@@ -7,10 +7,6 @@
 #include "core/kernels/weights.h"
 #include "core/ops/op.h"
 
-static size_t gate_count(const mc_recurrent *layer) {
-    return layer->cell == MC_CELL_LSTM ? 4 : layer->cell == MC_CELL_GRU ? 3 : 1;
-}
-
 static bool resets_first(const mc_recurrent *layer) {
     return layer->cell == MC_CELL_GRU && !layer->reset_after;
 }
@@ -20,7 +16,7 @@ static bool resets_first(const mc_recurrent *layer) {
 static size_t product_end(const mc_recurrent *layer, size_t first) {
     if (layer->state_rate > 0 && layer->state_mask_per_gate)
         return first + 1;
-    return resets_first(layer) && first == 0 ? 2 : gate_count(layer);
+    return resets_first(layer) && first == 0 ? 2 : mc_gate_count(layer->cell);
 }
 
 static bool fits(const mc_shape *optional, int64_t sequences, int64_t size) {
@@ -40,7 +36,7 @@ static mc_status infer(const mc_node *node, const mc_shape *const *in, mc_shape 
 static mc_status pack(const mc_graph *graph, const mc_node *node, const mc_kernels *kernels,
                       mc_weights weights[MC_MAX_MATRICES], mc_error *error) {
     const mc_recurrent *layer = &node->as.recurrent;
-    size_t units = mc_last_size(&node->shape), gates = gate_count(layer);
+    size_t units = mc_last_size(&node->shape), gates = mc_gate_count(layer->cell);
     const float *matrix = mc_graph_data(graph, node->inputs[MC_RECURRENT_WEIGHTS]);
     for (size_t gate = 0; gate < gates; gate = product_end(layer, gate))
         MC_TRY(mc_weights_pack(&weights[gate], kernels, matrix + gate * units, units,
@@ -54,7 +50,7 @@ static size_t array_floats(size_t rows, size_t units) {
 }
 
 static mc_work measure(const mc_call *call) {
-    size_t units = mc_last_size(call->shape), gates = gate_count(&call->node->as.recurrent);
+    size_t units = mc_last_size(call->shape), gates = mc_gate_count(call->node->as.recurrent.cell);
     return (mc_work){(double)mc_shape_count(call->in[0].shape) * (1.5 + (double)units / 14),
                      (3 + gates) * array_floats(MC_MAX_ROWS, units) * sizeof(float)};
 }
@@ -94,11 +90,11 @@ static void multiply_state(const sequences *batch, size_t gate) {
     size_t units = batch->step.units, start = 0;
     const float *state = batch->step.state, *bias = call->in[MC_RECURRENT_BIAS].data, *rows[MC_MAX_ROWS];
     if (resets_first(layer) && gate == 2) {
-        call->kernels->reset_state(&batch->step, batch->masked);
+        call->kernels->reset_gate(&batch->step);
         state = batch->masked;
     }
     if (batch->state_masks) {
-        size_t masks = layer->state_mask_per_gate ? gate_count(layer) : 1;
+        size_t masks = layer->state_mask_per_gate ? mc_gate_count(layer->cell) : 1;
         mc_plane factors = {batch->state_masks + gate % masks * units, masks * units, false};
         call->kernels->binary(MC_MULTIPLY, (mc_plane){state, units, false}, factors, batch->step.rows, units,
                               batch->masked);
@@ -112,7 +108,7 @@ static void multiply_state(const sequences *batch, size_t gate) {
                           .low = -INFINITY,
                           .high = INFINITY,
                           .out = batch->gates + gate * units,
-                          .out_stride = gate_count(layer) * units,
+                          .out_stride = mc_gate_count(layer->cell) * units,
                           .rows = batch->step.rows};
     call->kernels->dense(&product, rows, &(mc_pieces){&start, 1, units});
 }
@@ -132,7 +128,7 @@ static void emit(sequences *batch, size_t step, size_t steps) {
 
 static void run_steps(sequences *batch) {
     const mc_recurrent *layer = &batch->call->node->as.recurrent;
-    size_t steps = (size_t)batch->call->in[0].shape->dims[1], gates = gate_count(layer);
+    size_t steps = (size_t)batch->call->in[0].shape->dims[1], gates = mc_gate_count(layer->cell);
     const float *inputs[MC_MAX_ROWS];
     batch->step.input = inputs;
     for (size_t done = 0; done < steps; done++) {
@@ -171,7 +167,8 @@ static mc_status run(const mc_call *call) {
                                     .units = units,
                                     .recurrent = batch.gates,
                                     .state = scratch,
-                                    .memory = scratch + array};
+                                    .memory = scratch + array,
+                                    .reset_state = batch.masked};
         for (size_t r = 0; r < rows; r++) {
             batch.inputs[r] = part_of(call, MC_RECURRENT_X, first + r);
             batch.step_masks[r] = part_of(call, MC_RECURRENT_STEP_MASK, first + r);
@@ -194,8 +191,8 @@ const mc_op mc_op_recurrent = {.name = "recurrent steps",
 
 static mc_value project(mc_graph *graph, mc_value x, const mc_recurrent *layer, int64_t units) {
     const unsigned all_steps = 1U << 1;
-    size_t count = layer->input_rate > 0 && layer->input_mask_per_gate ? gate_count(layer) : 1;
-    int64_t width = units * (int64_t)(gate_count(layer) / count);
+    size_t count = layer->input_rate > 0 && layer->input_mask_per_gate ? mc_gate_count(layer->cell) : 1;
+    int64_t width = units * (int64_t)(mc_gate_count(layer->cell) / count);
     mc_value parts[MC_MAX_MATRICES];
     for (int64_t i = 0; i < (int64_t)count; i++) {
         mc_value thinned = mc_graph_dropout(graph, x, MC_DROPOUT_PLAIN, layer->input_rate, all_steps);
@@ -225,7 +222,7 @@ static bool is_constant(const mc_graph *graph, mc_value value, mc_shape shape) {
 mc_value mc_graph_recurrent(mc_graph *graph, mc_value x, const mc_recurrent *layer) {
     mc_shape shape = mc_graph_shape(graph, x);
     int64_t units = mc_graph_shape(graph, layer->recurrent_weights).dims[0];
-    int64_t gates = (int64_t)gate_count(layer), width = gates * units;
+    int64_t gates = (int64_t)mc_gate_count(layer->cell), width = gates * units;
     if (shape.rank != 3 || !is_constant(graph, layer->weights, MC_SHAPE(shape.dims[2], width)) ||
         !is_constant(graph, layer->recurrent_weights, MC_SHAPE(units, width)) ||
         (layer->bias && !is_constant(graph, layer->bias, MC_SHAPE(width))) ||

@@ -94,8 +94,7 @@ const char *mc_plan_method(const mc_plan *plan, mc_value value) {
     if (node->op == &mc_op_dense || node->op == &mc_op_conv) {
         if (node->inputs[MC_LINEAR_FULL])
             return "each sample: subtracts or looks up what its mask changes";
-        if (node->op == &mc_op_dense)
-            return sampled ? "each sample: skips zeros, or one stacked product" : "once: skips zeros";
+        return sampled ? "each sample: skips zeros, or one stacked product" : "once: skips zeros";
     }
     if (node->op->pack)
         return sampled ? "each sample: stacked into one product" : "once: packed product";

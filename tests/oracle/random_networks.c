@@ -122,7 +122,9 @@ static mc_value window_layer(test_network *network, mc_value x) {
                              window);
     int64_t channels = (int64_t)mc_last_size(&shape), groups = 1,
             filters = RANDOM_ITEM(&network->random, narrow);
-    if (chance(network, 0.25)) {
+    if (chance(network, 0.15)) {
+        filters = 96; /* enough for skipping zeros to pay */
+    } else if (chance(network, 0.25)) {
         groups = channels % 2 || chance(network, 0.5) ? channels : 2;
         filters = groups * between(network, 1, 2);
     }

@@ -1,66 +1,103 @@
-/* The arithmetic of a recurrent step, after its matrix products. */
-#include "core/kernels/simd/functions.h"
+/* The arithmetic of a recurrent step, after its matrix products. Each gate's values are gathered from several
+ * rows first, so that an activation, whose formula is a long chain, runs on many vectors at once. */
+#include "core/kernels/simd/vector.h"
 
-static __attribute__((noinline)) vec any_activation(const mc_activation *activation, vec x) {
-    return vactivate(activation->kind, activation->alpha, activation->beta, x);
+enum { SPOTS = 48 };
+
+/* Up to a vector of one row's units. */
+typedef struct {
+    const float *input, *recurrent; /* at its first gate */
+    size_t state, units;
+} spot;
+
+/* Out of line, so that GCC 12 does not take the arrays for uninitialised. */
+static __attribute__((noinline)) void activate(mc_activation activation, vec *values, size_t count) {
+    KERNEL(activate)(activation, (float *)values, count * LANES, (float *)values);
 }
 
-/* `usual` is a constant that stands for tanh with sigmoid gates. */
-INLINE vec squash(bool usual, const mc_cell_step *step, vec x) {
-    return usual ? vtanh(x) : any_activation(&step->activation, x);
+INLINE vec gate_sum(const mc_cell_step *step, const spot *own, size_t gate) {
+    return vload(own->input + gate * step->units) + vload(own->recurrent + gate * step->units);
 }
 
-INLINE vec gate(bool usual, const mc_cell_step *step, const float *input, const float *recurrent, size_t at) {
-    vec sum = vload(input + at) + vload(recurrent + at);
-    return usual ? vsigmoid(sum) : any_activation(&step->gate_activation, sum);
+static void advance_simple(const mc_cell_step *step, const spot *spots, size_t count) {
+    vec next[SPOTS];
+    for (size_t i = 0; i < count; i++)
+        next[i] = gate_sum(step, &spots[i], 0);
+    activate(step->activation, next, count);
+    for (size_t i = 0; i < count; i++)
+        vstore_first(step->state + spots[i].state, next[i], spots[i].units);
 }
 
-INLINE void advance(mc_cell cell, bool usual, const mc_cell_step *step) {
-    size_t units = step->units, gates = cell == MC_CELL_LSTM ? 4 : cell == MC_CELL_GRU ? 3 : 1;
+static void advance_lstm(const mc_cell_step *step, const spot *spots, size_t count) {
+    vec gates[3 * SPOTS], *in = gates, *forget = in + count, *out = forget + count, values[SPOTS];
+    for (size_t i = 0; i < count; i++) {
+        in[i] = gate_sum(step, &spots[i], 0);
+        forget[i] = gate_sum(step, &spots[i], 1);
+        values[i] = gate_sum(step, &spots[i], 2);
+        out[i] = gate_sum(step, &spots[i], 3);
+    }
+    activate(step->gate_activation, gates, 3 * count);
+    activate(step->activation, values, count);
+    for (size_t i = 0; i < count; i++) {
+        float *memory = step->memory + spots[i].state;
+        values[i] = vfma(forget[i], vload(memory), in[i] * values[i]);
+        vstore_first(memory, values[i], spots[i].units);
+    }
+    activate(step->activation, values, count);
+    for (size_t i = 0; i < count; i++)
+        vstore_first(step->state + spots[i].state, out[i] * values[i], spots[i].units);
+}
+
+static void advance_gru(const mc_cell_step *step, const spot *spots, size_t count) {
+    vec gates[2 * SPOTS], *update = gates, *reset = update + count, values[SPOTS];
+    for (size_t i = 0; i < count; i++) {
+        update[i] = gate_sum(step, &spots[i], 0);
+        reset[i] = step->reset_after ? gate_sum(step, &spots[i], 1) : vsplat(1);
+    }
+    activate(step->gate_activation, gates, step->reset_after ? 2 * count : count);
+    for (size_t i = 0, third = 2 * step->units; i < count; i++)
+        values[i] = vfma(reset[i], vload(spots[i].recurrent + third), vload(spots[i].input + third));
+    activate(step->activation, values, count);
+    for (size_t i = 0; i < count; i++) {
+        float *state = step->state + spots[i].state;
+        vstore_first(state, vfma(update[i], vload(state), (1 - update[i]) * values[i]), spots[i].units);
+    }
+}
+
+static void reset_gru(const mc_cell_step *step, const spot *spots, size_t count) {
+    vec reset[SPOTS];
+    for (size_t i = 0; i < count; i++)
+        reset[i] = gate_sum(step, &spots[i], 1);
+    activate(step->gate_activation, reset, count);
+    for (size_t i = 0; i < count; i++)
+        vstore_first(step->reset_state + spots[i].state, reset[i] * vload(step->state + spots[i].state),
+                     spots[i].units);
+}
+
+static void for_spots(const mc_cell_step *step, void (*work)(const mc_cell_step *, const spot *, size_t)) {
+    size_t units = step->units, count = 0;
+    spot spots[SPOTS];
     for (size_t r = 0; r < step->rows; r++) {
-        const float *input = step->input[r], *recurrent = step->recurrent + r * gates * units;
-        float *state = step->state + r * units, *memory = step->memory + r * units;
+        const float *input = step->input[r],
+                    *recurrent = step->recurrent + r * mc_gate_count(step->cell) * units;
         for (size_t i = 0; input && i < units; i += LANES) {
-            size_t third = 2 * units + i;
-            vec next;
-            if (cell == MC_CELL_LSTM) {
-                vec candidate = squash(usual, step, vload(input + third) + vload(recurrent + third));
-                vec remembered = vfma(gate(usual, step, input, recurrent, units + i), vload(memory + i),
-                                      gate(usual, step, input, recurrent, i) * candidate);
-                vstore_first(memory + i, remembered, units - i);
-                next = gate(usual, step, input, recurrent, 3 * units + i) * squash(usual, step, remembered);
-            } else if (cell == MC_CELL_GRU) {
-                vec reset = step->reset_after ? gate(usual, step, input, recurrent, units + i) : vsplat(1);
-                vec candidate =
-                    squash(usual, step, vfma(reset, vload(recurrent + third), vload(input + third)));
-                vec update = gate(usual, step, input, recurrent, i);
-                next = vfma(update, vload(state + i), (1 - update) * candidate);
-            } else {
-                next = squash(usual, step, vload(input + i) + vload(recurrent + i));
+            spots[count++] = (spot){input + i, recurrent + i, r * units + i, units - i};
+            if (count == SPOTS) {
+                work(step, spots, count);
+                count = 0;
             }
-            vstore_first(state + i, next, units - i);
         }
     }
+    if (count)
+        work(step, spots, count);
 }
 
 void KERNEL(cell)(const mc_cell_step *step) {
-    bool usual = step->activation.kind == MC_TANH &&
-                 (step->cell == MC_CELL_SIMPLE || step->gate_activation.kind == MC_SIGMOID);
-    UNROLLED for (mc_cell cell = MC_CELL_SIMPLE; cell <= MC_CELL_LSTM; cell++) {
-        if (cell == step->cell && usual)
-            advance(cell, true, step);
-        else if (cell == step->cell)
-            advance(cell, false, step);
-    }
+    for_spots(step, step->cell == MC_CELL_LSTM  ? advance_lstm
+                    : step->cell == MC_CELL_GRU ? advance_gru
+                                                : advance_simple);
 }
 
-void KERNEL(reset_state)(const mc_cell_step *step, float *out) {
-    size_t units = step->units;
-    for (size_t r = 0; r < step->rows; r++) {
-        const float *input = step->input[r], *recurrent = step->recurrent + r * 3 * units;
-        for (size_t i = 0; i < units; i += LANES) {
-            vec reset = input ? gate(false, step, input, recurrent, units + i) : vsplat(0);
-            vstore_first(out + r * units + i, reset * vload(step->state + r * units + i), units - i);
-        }
-    }
+void KERNEL(reset_gate)(const mc_cell_step *step) {
+    for_spots(step, reset_gru);
 }

@@ -22,7 +22,7 @@ DECLARE_KERNEL(reduce);
 DECLARE_KERNEL(pool);
 DECLARE_KERNEL(depthwise);
 DECLARE_KERNEL(cell);
-DECLARE_KERNEL(reset_state);
+DECLARE_KERNEL(reset_gate);
 DECLARE_KERNEL(bernoulli);
 DECLARE_KERNEL(gaussian);
 DECLARE_KERNEL(head);

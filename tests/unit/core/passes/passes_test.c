@@ -24,8 +24,8 @@ Test(passes, a_channels_first_network_comes_down_to_its_products) {
     x = network_dense(&network, mc_graph_reshape(graph, x, MC_SHAPE(1, 180)), 3);
     mc_model *model = network_finish(&network, mc_graph_softmax(graph, x, 1, MC_SOFTMAX), NULL);
 
-    static const char *const steps[][2] = {{"convolution", "once"},
-                                           {"convolution", "once"},
+    static const char *const steps[][2] = {{"convolution", "once: skips zeros"},
+                                           {"convolution", "once: skips zeros"},
                                            {"convolution", "each sample: subtracts"},
                                            {"dense", "each sample: skips zeros"}};
     const mc_model_info *info = mc_model_describe(model);
