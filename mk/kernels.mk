@@ -1,7 +1,7 @@
 # core/kernels/simd/ is compiled once for each instruction set. Only these objects get its flags.
 
 KERNEL_SOURCES := $(call sources,core/kernels/simd)
-MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 ISAS_x86_64 := avx2 avx512
 ISAS_aarch64 := neon
 ISAS := portable $(ISAS_$(MACHINE))

@@ -18,6 +18,15 @@ static const char *site_kind(const mc_dropout *dropout) {
     return dropout->kind == MC_DROPOUT_ALPHA ? "alpha dropout" : "gaussian dropout";
 }
 
+/* Whether a value is the whole input, at most rearranged or cast to integers. */
+static bool is_input(const mc_graph *graph, mc_value value) {
+    const mc_node *node = &graph->nodes[value];
+    while (node->op == &mc_op_reshape || node->op == &mc_op_transpose ||
+           (node->op == &mc_op_activation && node->as.activation.kind == MC_TRUNCATE))
+        node = &graph->nodes[node->inputs[0]];
+    return node->op == &mc_op_input;
+}
+
 /* Reads the graph before fusion, while each site is still a node. */
 static mc_status survey(mc_model *model, const mc_graph *graph) {
     mc_model_info *info = &model->info;
@@ -31,7 +40,8 @@ static mc_status survey(mc_model *model, const mc_graph *graph) {
                           mc_mask_shape(&node->dropout, &node->shape)};
         if (node->constant && node->shape.rank)
             info->parameter_count += mc_shape_count(&node->shape);
-        if (node->op == &mc_op_gather && !node->as.along.wraps) {
+        if (node->op == &mc_op_gather && mc_graph_data(graph, node->inputs[0]) &&
+            is_input(graph, node->inputs[1])) {
             size_t tokens = (size_t)graph->nodes[node->inputs[0]].shape.dims[node->as.along.axis];
             info->token_count = info->token_count ? mc_size_min(info->token_count, tokens) : tokens;
         }

@@ -30,7 +30,7 @@ typedef struct {
     mc_task task;
     mc_shape input_shape; /* without the batch axis; may have MC_OPEN */
     size_t output_size;   /* entries of an answer: 2 for one sigmoid or logit; 0 if it follows the input */
-    size_t token_count;   /* the size of the smallest embedding table; 0 without one */
+    size_t token_count;   /* when the input is ids, the size of their smallest table; else 0 */
     mc_names classes;     /* none, or output_size of them */
     mc_names features;    /* none, or one for each input value */
     size_t parameter_count;

@@ -27,6 +27,7 @@ static void multiply_dense(const mc_call *call, mc_product product, const float 
         product.rows = mc_linear_chunk(call, left);
         for (size_t r = 0; call->masks && r < product.rows; r++) {
             float *staged = (float *)call->scratch + r * depth;
+            // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): a chunk is never longer than what is left
             call->kernels->drop(rows[r], masks[r], 1, depth, staged);
             rows[r] = staged;
         }

@@ -25,7 +25,7 @@ bool mc_mask_is_periodic(const mc_dropout *dropout, const mc_shape *tensor) {
 
 /* A mask that is shared along an axis becomes factors in scratch, for this many rows at a time. */
 static size_t rows_at_once(const mc_call *call) {
-    return mc_size_min(MC_MAX_ROWS, mc_ceil_div(4096, call->mask_units));
+    return mc_size_min(MC_MAX_ROWS, 1 + 4096 / (1 + call->mask_units));
 }
 
 static mc_work measure(const mc_call *call) {

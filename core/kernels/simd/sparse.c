@@ -148,6 +148,7 @@ INLINE void add_block(size_t vectors, const mc_product *shared, const unit_lists
             clear_tile(vectors, sums);
         else
             load_tile(vectors, out, sums);
+        // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): every row was listed
         for (size_t end = ends[r]; i < end; i++) {
             vec value = vsplat(values[i]);
             const float *row = weights + (size_t)units[i] * PANEL;

@@ -55,7 +55,7 @@ INLINE void subtract_word(size_t vectors, const mc_product *shared, const batch 
     for (size_t r = 0; r < product.rows; r++) {
         float *out = product.out + r * product.out_stride + column;
         vec sums[MAX_TILE];
-        if (r < ahead.count)
+        if (r < ahead.count) // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): a live unit
             prefetch_weights(vectors, next + (size_t)live->rows[ahead.first + r] * PANEL,
                              product.weights->panel_stride);
         load_tile(vectors, first ? full + column : out, sums);
