@@ -123,6 +123,8 @@ void mc_broadcast_binary(const mc_kernels *kernels, mc_binary_kind kind, const m
                          const mc_operand *b, size_t rows, const mc_shape *shape, float *out) {
     mc_loops loops = mc_broadcast_loops(a, b, rows, shape, shape->rank);
     inner_axis down = from_end(&loops, 2), across = from_end(&loops, 1);
+    if (loops.rank == 0) /* a lone value, which may have no slack after it */
+        across.strides[0] = across.strides[1] = 0;
     for (size_t plane = 0, planes = mc_loops_count(&loops, loops.rank - 2); plane < planes; plane++) {
         ptrdiff_t offsets[2];
         mc_loops_offsets(&loops, loops.rank - 2, plane, offsets);
