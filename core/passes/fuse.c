@@ -104,7 +104,30 @@ static mc_value absorb_dropout(mc_graph *graph, mc_node node) {
     return mc_graph_add(graph, node);
 }
 
+/* A hidden layer gains units of zero weight until its rows fill whole cache lines. Only with one row to an
+ * input do the other units keep their mask bits, and only for small weights is the copy cheap. */
+static mc_value widen_hidden_layer(mc_graph *graph, mc_node node) {
+    enum { LINE = 16, NARROW = 128, SMALL = 1 << 20 };
+    mc_node hidden = graph->nodes[node.inputs[0]];
+    size_t units = mc_last_size(&hidden.shape);
+    if (node.op != &mc_op_dense || hidden.op != &mc_op_dense || hidden.uses != 1 || units < NARROW ||
+        units % LINE == 0 || mc_shape_count(&hidden.shape) != units || mc_shape_is_open(&hidden.shape) ||
+        mc_shape_count(&graph->nodes[hidden.inputs[MC_LINEAR_WEIGHTS]].shape) > SMALL ||
+        mc_shape_count(&graph->nodes[node.inputs[MC_LINEAR_WEIGHTS]].shape) > SMALL)
+        return MC_NO_VALUE;
+    int64_t added = (int64_t)(LINE - units % LINE);
+    graph->label = hidden.label;
+    for (int i = MC_LINEAR_WEIGHTS; i <= MC_LINEAR_SCALE; i++)
+        if (hidden.inputs[i])
+            hidden.inputs[i] = mc_graph_pad(graph, hidden.inputs[i], -1, 0, added, 0);
+    node.inputs[MC_LINEAR_X] = mc_graph_add(graph, hidden);
+    graph->label = node.label;
+    node.inputs[MC_LINEAR_WEIGHTS] = mc_graph_pad(graph, node.inputs[MC_LINEAR_WEIGHTS], 0, 0, added, 0);
+    return mc_graph_add(graph, node);
+}
+
 void mc_pass_fuse(mc_graph *graph) {
     static const mc_rule rules[] = {fold_arithmetic, fold_clamp, sink_dropout, find_silu, absorb_dropout};
     mc_rewrite(graph, rules, MC_COUNT(rules));
+    mc_rewrite(graph, &(mc_rule){widen_hidden_layer}, 1);
 }

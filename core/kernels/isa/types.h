@@ -14,7 +14,12 @@
 #define UNROLLED
 #else
 #define INLINE static inline __attribute__((always_inline))
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed" /* a loop whose length is not yet known stays rolled */
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#else
 #define UNROLLED _Pragma("GCC unroll 32")
+#endif
 #endif
 
 /* Keeps the compiler from spreading the arithmetic of an address over every load that uses it. */

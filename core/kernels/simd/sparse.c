@@ -139,6 +139,11 @@ INLINE void add_block(size_t vectors, const mc_product *shared, const unit_lists
     const float *ahead =
         more ? weights + (block + 1) * lists->block_units * PANEL : weights + vectors / 2 * panel_stride;
     size_t fetches = lists->blocks > 1 && (more || columns > vectors * LANES) ? lists->block_units : 0;
+    const char *panels[MAX_TILE / 2];
+    UNROLLED for (size_t v = 0; v < vectors; v += 2) {
+        panels[v / 2] = (const char *)(weights + v / 2 * panel_stride);
+        OPAQUE(panels[v / 2]);
+    }
     for (size_t r = 0, i = block ? ends[-1] : 0; r < product.rows; r++) {
         float *out = product.out + r * product.out_stride + column;
         if (r < fetches)
@@ -151,9 +156,11 @@ INLINE void add_block(size_t vectors, const mc_product *shared, const unit_lists
         // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): every row was listed
         for (size_t end = ends[r]; i < end; i++) {
             vec value = vsplat(values[i]);
-            const float *row = weights + (size_t)units[i] * PANEL;
+            size_t offset = (size_t)units[i] * PANEL * sizeof(float);
+            OPAQUE(offset);
             UNROLLED for (size_t v = 0; v < vectors; v++) {
-                sums[v] = vfma(value, load_weights(row, panel_stride, v), sums[v]);
+                sums[v] =
+                    vfma(value, vload((const float *)(panels[v / 2] + offset) + v % 2 * LANES), sums[v]);
             }
         }
         if (last)

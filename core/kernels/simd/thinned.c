@@ -33,7 +33,10 @@ typedef struct {
 } upcoming;
 
 INLINE upcoming find_upcoming(const batch *live, size_t word, size_t column, size_t width, size_t columns) {
+    enum { CACHED_FLOATS = 64 * 1024 }; /* fewer are still in L2 from the full product */
     size_t first = (word + 1) * WORD;
+    if (live->first && live->last && live->count * columns < CACHED_FLOATS)
+        return (upcoming){0};
     if (first < live->count)
         return (upcoming){first, mc_size_min(WORD, live->count - first), column};
     return (upcoming){0, column + width < columns ? mc_size_min(WORD, live->count) : 0, column + width};
