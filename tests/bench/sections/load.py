@@ -21,7 +21,7 @@ from bench.ours import Client, json_body, post, predict_requests, serving
 from bench.program import Program
 from bench.sections import contest, figure
 from bench.sections.footprint import peak_resident_mb
-from bench.timing import TWO_CORES, Runner, on_cores, race
+from bench.timing import CLIENT_CORE, TIMED_CORE, TWO_CORES, Runner, on_cores, race
 
 THREADS = 2
 CONNECTIONS = 32
@@ -101,18 +101,27 @@ def latency(run):
     """The tail at half of the peak rate, with requests sent on time whether or not the last is answered."""
     model, random = run.model(REFERENCE_MODEL), np.random.default_rng(run.seed)
     requests = write_requests(run, model)
-    with on_cores(TWO_CORES), serving(model, THREADS) as server:
-        rate = statistics.median(requests_a_second(server.port, requests) for _ in range(3)) / 2
-        count = int(rate * BURST_S)
-        for arrivals, gaps in ("evenly", np.ones(count)), ("at random", random.exponential(size=count)):
-            rounds = []
-            for _ in range(run.rounds // 2):
-                with Program("pace", server.port, requests, np.cumsum(gaps) / rate) as client:
-                    rounds.append(np.percentile([1e6 * float(client.line()) for _ in gaps], [50, 99]))
-            median_us, p99_us = np.median(rounds, 0)
-            detail = f"{p99_us:,.0f} µs against {median_us:,.0f} µs, at {rate:,.0f} requests a second"
-            case = f"p99 over the median, requests arriving {arrivals}"
-            yield figure(model.name, case, p99_us / median_us, "x", detail, at_most=3)
+    layouts = [
+        ("one thread, on a core of its own", 1, TIMED_CORE, CLIENT_CORE),
+        ("two threads, sharing with the client", THREADS, TWO_CORES, TWO_CORES),
+    ]
+    for layout, count, server_cores, client_cores in layouts:
+        with on_cores(server_cores), serving(model, count) as server, on_cores(client_cores):
+            rate = statistics.median(requests_a_second(server.port, requests) for _ in range(3)) / 2
+            sent = int(rate * BURST_S)
+            for arrivals, gaps in ("evenly", np.ones(sent)), ("at random", random.exponential(size=sent)):
+                due = np.cumsum(gaps) / rate
+                rounds = [percentiles_us(server.port, requests, due) for _ in range(run.rounds // 2)]
+                median_us, p99_us = np.median(rounds, 0)
+                detail = f"{p99_us:,.0f} µs against {median_us:,.0f} µs, at {rate:,.0f} requests a second"
+                case = f"p99 over the median; {layout}; arriving {arrivals}"
+                yield figure(model.name, case, p99_us / median_us, "x", detail, at_most=3)
+
+
+def percentiles_us(port, requests, due):
+    """The median and the p99 of requests sent at these times."""
+    with Program("pace", port, requests, due) as client:
+        return np.percentile([1e6 * float(client.line()) for _ in due], [50, 99])
 
 
 def npy_body(values):
