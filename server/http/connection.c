@@ -89,7 +89,7 @@ static void stop_lingering(mc_connection *connection) {
 }
 
 static void discard(mc_connection *connection) {
-    static char untouched[1 << 20]; /* MSG_TRUNC drops TCP's bytes without copying them */
+    char untouched[128 << 10]; /* MSG_TRUNC drops TCP's bytes without copying them */
     ssize_t dropped = recv(connection->descriptor, untouched, sizeof untouched, MSG_TRUNC);
     if (dropped == 0 || (dropped < 0 && errno != EAGAIN))
         stop_lingering(connection);
