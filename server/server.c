@@ -22,10 +22,11 @@
 
 enum { MEBIBYTE = 1 << 20 };
 
-/* By default glibc raises its thresholds as large blocks are freed, and then keeps what one burst took. */
+/* By default glibc raises its thresholds as large blocks are freed, and then keeps what one burst took.
+ * What its arenas keep is outside the memory budget, so large blocks must go straight back to the system. */
 static void tune_allocator(void) {
-    mallopt(M_MMAP_THRESHOLD, 2 * MEBIBYTE);
-    mallopt(M_TRIM_THRESHOLD, 4 * MEBIBYTE);
+    mallopt(M_MMAP_THRESHOLD, MEBIBYTE / 2);
+    mallopt(M_TRIM_THRESHOLD, MEBIBYTE);
 }
 
 /* What is left after the program, the model, and a reload's second model with its file. At least a fifth. */
