@@ -172,7 +172,7 @@ mc_onnx_value mc_onnx_op_recurrent(mc_onnx_node *node) {
     mc_cell cell = node->row->variant;
     reading state = {.node = node, .batch_first = mc_onnx_int(node, "layout", 0)};
     state.directions = strcmp(mc_onnx_text(node, "direction", "forward"), "bidirectional") == 0 ? 2 : 1;
-    state.gates = cell == MC_CELL_LSTM ? 4 : cell == MC_CELL_GRU ? 3 : 1;
+    state.gates = (int64_t)mc_gate_count(cell);
     state.units = mc_onnx_shape(node, node->inputs[RECURRENT_WEIGHTS]).dims[2];
     state.x =
         state.batch_first ? node->inputs[X] : mc_onnx_transpose(node, node->inputs[X], (int[]){1, 0, 2});

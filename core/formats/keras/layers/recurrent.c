@@ -10,8 +10,6 @@
 enum { KERNEL, RECURRENT_KERNEL, BIAS };
 enum { MAX_STATES = 4 }; /* of an LSTM in both directions */
 
-static const int gate_counts[] = {[MC_CELL_SIMPLE] = 1, [MC_CELL_GRU] = 3, [MC_CELL_LSTM] = 4};
-
 /* How one direction is called, and what comes of it. */
 typedef struct {
     mc_value initial[MAX_STATES], final[2]; /* the hidden state, then an LSTM's cell state */
@@ -100,7 +98,8 @@ static mc_value from_cudnn(mc_keras_call *call, mc_value kernel, int64_t gates, 
 
 static mc_recurrent read_cell(mc_keras_call *call, mc_keras_layer *cell, mc_value x) {
     mc_recurrent step = read_cell_options(cell);
-    int64_t units = mc_keras_size(cell, "units"), gates = gate_counts[step.cell], width = gates * units;
+    int64_t units = mc_keras_size(cell, "units"), gates = (int64_t)mc_gate_count(step.cell),
+            width = gates * units;
     step.weights = cell_weight(cell, KERNEL, MC_SHAPE(mc_keras_fixed_dim(call, x, -1), width));
     step.recurrent_weights = cell_weight(cell, RECURRENT_KERNEL, MC_SHAPE(units, width));
     mc_value biases = MC_NO_VALUE; /* [2, width]: for the input's product and the state's */
