@@ -4,13 +4,19 @@
 
 #include "core/base/sizes.h"
 #include "core/json/number.h"
+#include "core/json/scanner.h"
 
 typedef struct {
     mc_json *json;
     float *values;
     size_t count, capacity;
-    bool has_reals;    /* picks the shortcut to try */
-    mc_shape *nesting; /* an axis is 0 until its first list has ended */
+    size_t most;                /* for numbers outside a list, how many to read */
+    mc_shape *nesting;          /* an axis is 0 until its first list has ended */
+    int64_t items[MC_MAX_RANK]; /* for each open list, the commas so far */
+    bool ended;
+    /* The last gaps that stood within an innermost list, and between two. The same text again needs no
+     * reading. */
+    mc_gap within, between;
 } scan;
 
 /* The readers return where they ended, or NULL after setting the error. */
@@ -32,139 +38,126 @@ __attribute__((cold)) static const char *bad_number(const scan *state, const cha
     return unexpected(state, at, is_value ? MC_JSON_BAD_VALUE : MC_JSON_BAD_SYNTAX, "a number");
 }
 
-/* Reads any number, and the space after it. */
-static const char *read_any(scan *state, const char *start, float *value) {
-    const char *end = state->json->end, *at = mc_json_scan_float(start, end, value);
-    if (!at || isinf(*value))
-        return bad_number(state, start);
-    const ptrdiff_t longest_small = 3;
-    state->has_reals |= at - start > longest_small;
-    return mc_json_skip_space(at, end);
-}
-
-/* Whether the `length` bytes at `at` are the same as those before them. It may read 8 bytes past them. */
-static inline bool repeats(const char *at, size_t length) {
-    for (size_t done = 0;; done += 8) {
-        uint64_t difference = mc_load_word(at + done) ^ mc_load_word(at + done - length);
-        if (length - done <= 8)
-            return difference << (64 - 8 * (length - done)) == 0;
-        if (difference)
-            return false;
-    }
-}
-
-/* Reads a whole number of up to 3 digits that a comma or a bracket follows, as pixels are, with no branch on
- * its length. Returns its end, or NULL for anything else. It reads 8 bytes. */
-static inline const char *read_small(const char *at, float *value) {
-    uint32_t word = (uint32_t)mc_load_word(at) ^ 0x30303030;
-    uint32_t others = (word | (word + 0x76767676)) & 0x80808080;
-    unsigned count = (unsigned)__builtin_ctz(others | 0x80000000) / 8;
-    if ((at[count] != ',' && at[count] != ']') || count == 0 || (count > 1 && *at == '0'))
-        return NULL;
-    word <<= 32 - 8 * count;
-    word = (word * 10 + (word >> 8)) & 0x00FF00FF;
-    *value = (float)(int)((word * 100 + (word >> 16)) & 0xFFFF);
-    return at + count;
-}
-
-/* The same for a real in full precision: one digit, a point, 8 to 23 digits, and a comma or a bracket. Digits
- * past 16 places are under 2^-40 of the value, or 2^13 units of a double, so they are only passed over. It
- * reads 32 bytes. */
-static inline const char *read_long(const char *at, float *value) {
-    static const double units[] = {1e-16, -1e-16};
-    bool negative = *at == '-';
-    at += negative;
-    uint64_t high, low, rest;
-    if (at[1] != '.' || !mc_is_digit(*at) || mc_word_digits(at + 2, &high))
-        return NULL;
-    uint64_t after_low = mc_word_digits(at + 10, &low), after_rest = mc_word_digits(at + 18, &rest);
-    low &= ((after_low & -after_low) >> 7) - 1;
-    const uint64_t last_byte = 1ULL << 63, low_is_full = -(uint64_t)(after_low == 0);
-    const char *next = at + 10 + (8 & low_is_full) +
-                       (unsigned)__builtin_ctzll(after_low | ((after_rest | last_byte) & low_is_full)) / 8;
-    uint64_t digits =
-        ((uint64_t)(*at - '0') * 100000000 + mc_word_value(high)) * 100000000 + mc_word_value(low);
-    double near = (double)(int64_t)digits * units[negative];
-    if ((*next != ',' && *next != ']') || digits < 1ULL << 40 || !mc_rounds_surely(near, 1 << 14))
-        return NULL;
-    *value = (float)near;
-    return next;
-}
-
-/* Reads numbers with commas between them, up to `most`. This loop is where a request's bytes go. */
-static const char *read_numbers(scan *state, const char *at, size_t most) {
-    const char *end = state->json->end;
-    float *values = state->values, previous = 0;
-    size_t count = state->count, capacity = state->capacity, last = mc_size_add(count, most) - 1;
-    size_t room = mc_size_min(capacity, last);
-    for (;;) {
-        float value;
+/* Opens a list on each axis from `axis` on. */
+static const char *open_lists(scan *state, const char *at, int axis) {
+    for (; axis < state->nesting->rank; axis++) {
         const char *start = at;
-        at = end - at < 32 ? NULL : state->has_reals ? read_long(at, &value) : read_small(at, &value);
-        if (!at) {
-            at = read_any(state, start, &value);
-            if (!at)
-                return NULL;
+        if (*start != '[')
+            return unexpected(state, start,
+                              mc_is_digit(start[*start == '-']) ? MC_JSON_BAD_SHAPE : MC_JSON_BAD_SYNTAX,
+                              "a list, as in the rest of the tensor");
+        at = mc_json_skip_space(start + 1, state->json->end);
+        if (*at == ']') {
+            state->json->at = start;
+            mc_json_set_fault(state->json, MC_JSON_BAD_SHAPE, "a list is empty, where numbers are needed");
+            return NULL;
         }
-        if (values && count < capacity)
-            values[count] = value;
-        if (count++ == last || *at != ',')
-            break;
-        if (*++at == ' ')
-            at++;
-        /* An image's background is the same text, comma included, over and over. */
-        size_t length = (size_t)(at - start);
-        if (value == previous)
-            for (; values && count < room && (size_t)(end - at) >= length + 8 && repeats(at, length);
-                 at += length)
-                values[count++] = value;
-        previous = value;
-        at = mc_json_skip_space(at, end);
+        state->items[axis] = 0;
     }
-    state->count = count;
     return at;
 }
 
-static const char *read_list(scan *state, const char *start, int axis) {
-    const char *end = state->json->end;
-    if (*start != '[')
-        return unexpected(state, start,
-                          mc_is_digit(start[*start == '-']) ? MC_JSON_BAD_SHAPE : MC_JSON_BAD_SYNTAX,
-                          "a list, as in the rest of the tensor");
-    const char *at = mc_json_skip_space(start + 1, end);
-    int64_t length = 0;
-    if (*at == ']') {
-        state->json->at = start;
-        mc_json_set_fault(state->json, MC_JSON_BAD_SHAPE, "a list is empty, where numbers are needed");
-        return NULL;
-    }
-    if (axis + 1 == state->nesting->rank) {
-        size_t before = state->count;
-        at = read_numbers(state, at, SIZE_MAX);
-        length = (int64_t)(state->count - before);
-    } else {
-        while ((at = read_list(state, at, axis + 1))) {
-            length++;
-            at = mc_json_skip_space(at, end);
-            if (*at != ',')
-                break;
-            at = mc_json_skip_space(at + 1, end);
-        }
-    }
-    if (!at)
-        return NULL;
+static const char *close_list(scan *state, const char *at, int axis) {
     if (*at != ']')
         return unexpected(state, at, MC_JSON_BAD_SYNTAX, "',' or ']'");
-    int64_t *size = &state->nesting->dims[axis];
-    if (*size && *size != length) {
-        state->json->at = start;
-        mc_json_set_fault(state->json, MC_JSON_BAD_SHAPE,
-                          "the tensor is ragged: a list has %lld items, and those before it %lld",
-                          (long long)length, (long long)*size);
-        return NULL;
+    int64_t *size = &state->nesting->dims[axis], length = state->items[axis] + 1;
+    if (!*size || *size == length) {
+        *size = length;
+        return at + 1;
     }
-    *size = length;
-    return at + 1;
+    for (int depth = 1; depth; depth += (*at == ']') - (*at == '['))
+        at--;
+    state->json->at = at;
+    mc_json_set_fault(state->json, MC_JSON_BAD_SHAPE,
+                      "the tensor is ragged: a list has %lld items, and those before it %lld",
+                      (long long)length, (long long)*size);
+    return NULL;
+}
+
+/* Reads from a number's end to the next one's start, or to the end of them all. */
+static const char *read_gap(scan *state, const char *at, mc_gap gap) {
+    const char *end = state->json->end;
+    int rank = state->nesting->rank, open = rank;
+    at = mc_json_skip_space(at, end);
+    while (*at != ',' && open > 0) {
+        at = close_list(state, at, --open);
+        if (!at)
+            return NULL;
+        if (open)
+            at = mc_json_skip_space(at, end);
+    }
+    state->ended = rank ? open == 0 : *at != ',' || state->count == state->most;
+    if (state->ended)
+        return at;
+    state->items[open ? open - 1 : 0]++;
+    if (gap != MC_GAP_UNKNOWN && gap >> 56 == 0 && open >= rank - 1)
+        *(open == rank ? &state->within : &state->between) = gap;
+    return open_lists(state, mc_json_skip_space(at + 1, end), open);
+}
+
+/* Passes over gaps that are as those before them, and returns the first that is not. */
+static const mc_gap *skip_known_gaps(scan *state, const mc_gap *gap) {
+    int rank = state->nesting->rank, last = rank ? rank - 1 : 0;
+    int64_t column = state->items[last], last_column = state->nesting->dims[last] - 1, rows = 0;
+    for (mc_gap within = state->within, between = state->between;; gap++) {
+        if (*gap == within) {
+            column++;
+        } else if (*gap == between && column == last_column) {
+            column = 0;
+            rows++;
+        } else {
+            break;
+        }
+    }
+    state->items[last] = column;
+    if (rows)
+        state->items[last - 1] += rows;
+    return gap;
+}
+
+static void keep(const scan *state, size_t index, const float *values, size_t count) {
+    if (index < state->capacity)
+        memcpy(state->values + index, values, mc_size_min(count, state->capacity - index) * sizeof *values);
+}
+
+static const char *read_alone(scan *state, const char *start) {
+    float value;
+    const char *at = mc_json_scan_float(start, state->json->end, &value);
+    if (!at || isinf(value))
+        return bad_number(state, start);
+    keep(state, state->count++, &value, 1);
+    return read_gap(state, at, MC_GAP_UNKNOWN);
+}
+
+/* Reads at least one number, each with the gap after it. */
+static const char *read_some(scan *state, const char *start) {
+    /* More than the capacity is seldom there, and what follows the tensor is not worth converting. */
+    size_t first = state->count, likely = first < state->capacity ? state->capacity - first : first + 1;
+    mc_run run;
+    size_t count = likely > 1 ? mc_scanner_best()->read_run(start, state->json->end, likely, &run) : 0;
+    if (count == 0)
+        return read_alone(state, start);
+    for (size_t done = 0;;) {
+        size_t index = (size_t)(skip_known_gaps(state, run.gaps + done) - run.gaps);
+        done = index + 1;
+        state->count = first + done;
+        const char *at = read_gap(state, start + mc_run_end(&run, index), run.gaps[index]);
+        if (!at || state->ended || done == count || at != start + mc_run_start(&run, done)) {
+            keep(state, first, run.values, done);
+            return at;
+        }
+    }
+}
+
+static mc_status read_all(scan *state) {
+    state->within = state->between = MC_GAP_IMPOSSIBLE;
+    const char *at = open_lists(state, state->json->at, 0);
+    while (at && !state->ended)
+        at = read_some(state, at);
+    if (!at)
+        return MC_INVALID;
+    state->json->at = at;
+    return MC_OK;
 }
 
 mc_status mc_json_tensor(mc_json *json, float *values, size_t capacity, mc_shape *nesting) {
@@ -173,51 +166,16 @@ mc_status mc_json_tensor(mc_json *json, float *values, size_t capacity, mc_shape
     for (const char *at = json->at; *at == '['; at = mc_json_skip_space(at + 1, json->end))
         if (nesting->rank++ == MC_MAX_RANK)
             return mc_json_fail(json, MC_JSON_BAD_SHAPE, "the tensor has more than %d axes", MC_MAX_RANK);
-    scan state = {.json = json, .values = values, .capacity = capacity, .nesting = nesting};
-    const char *end = nesting->rank ? read_list(&state, json->at, 0) : read_numbers(&state, json->at, 1);
-    if (!end)
-        return MC_INVALID;
-    json->at = end;
-    return MC_OK;
+    return read_all(
+        &(scan){.json = json, .values = values, .capacity = capacity, .most = 1, .nesting = nesting});
 }
 
 mc_status mc_json_numbers(mc_json *json, float *values, size_t count) {
     mc_json_peek(json);
-    scan state = {.json = json, .values = values, .capacity = count};
-    const char *end = read_numbers(&state, json->at, count);
-    if (!end)
-        return MC_INVALID;
-    json->at = end;
+    scan state = {
+        .json = json, .values = values, .capacity = count, .most = count, .nesting = &(mc_shape){0}};
+    MC_TRY(read_all(&state));
     return state.count == count ? MC_OK : mc_json_unexpected(json, MC_JSON_BAD_SYNTAX, "','");
-}
-
-typedef struct {
-    size_t commas;
-    ptrdiff_t depth;
-} marks;
-
-typedef signed char lanes __attribute__((vector_size(16)));
-
-static marks count_marks(const char *at, const char *end) {
-    marks total = {0};
-    for (size_t steps; (steps = mc_size_min((size_t)(end - at) / sizeof(lanes), INT8_MAX));) {
-        lanes commas = {0}, depth = {0};
-        for (; steps; steps--, at += sizeof(lanes)) {
-            lanes bytes;
-            memcpy(&bytes, at, sizeof bytes);
-            commas -= bytes == ','; /* true is -1 */
-            depth += (bytes == ']') - (bytes == '[');
-        }
-        for (size_t lane = 0; lane < sizeof(lanes); lane++) {
-            total.commas += (size_t)commas[lane];
-            total.depth += depth[lane];
-        }
-    }
-    for (; at < end; at++) {
-        total.commas += *at == ',';
-        total.depth += (*at == '[') - (*at == ']');
-    }
-    return total;
 }
 
 static const char *find(const char *at, const char *end, char byte) {
@@ -242,7 +200,7 @@ mc_status mc_json_skim(mc_json *json, mc_json_span *span) {
     /* It ends at the last bracket before the next key, or before the object's end. */
     const char *limit = find(json->at, find(json->at, json->end, '"'), '}');
     const char *last = memrchr(json->at, ']', (size_t)(limit - json->at));
-    marks found = count_marks(json->at, last ? last + 1 : json->at);
+    mc_marks found = mc_scanner_best()->count_marks(json->at, last ? last + 1 : json->at);
     if (!last || found.depth != 0) {
         /* Something is wrong, and reading tells what. */
         size_t allowance = json->allowance;
@@ -250,7 +208,7 @@ mc_status mc_json_skim(mc_json *json, mc_json_span *span) {
         mc_status status = mc_json_array(json, check_item, NULL);
         json->allowance = allowance;
         MC_TRY(status);
-        found = count_marks(span->begin, json->at);
+        found = mc_scanner_best()->count_marks(span->begin, json->at);
     } else {
         json->at = last + 1;
     }
@@ -263,7 +221,7 @@ bool mc_json_cut(mc_json_span *items, size_t bytes, mc_json_span *front) {
     *front = *items;
     if ((size_t)(items->end - items->begin) <= bytes)
         return false;
-    marks found = count_marks(items->begin, items->begin + bytes);
+    mc_marks found = mc_scanner_best()->count_marks(items->begin, items->begin + bytes);
     for (const char *at = items->begin + bytes; at < items->end; at++) {
         found.depth += (*at == '[') - (*at == ']');
         found.commas += *at == ',';

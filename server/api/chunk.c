@@ -1,12 +1,16 @@
 /* Reads one chunk of a request's inputs. */
 #include "server/api/inputs.h"
 
+#include "core/base/sizes.h"
+
 /* Reads the tensor of input `index`, at `*filled` among the chunk's values, and moves that on. */
 static mc_status read_tensor(mc_inputs *inputs, mc_chunk *chunk, mc_json *json, size_t index,
                              size_t *filled) {
     mc_shape nesting, shape;
-    MC_TRY(mc_json_tensor(json, inputs->values + chunk->first_value + *filled, chunk->span.values - *filled,
-                          &nesting));
+    size_t room = chunk->span.values - *filled;
+    if (!mc_shape_is_open(&inputs->shape))
+        room = mc_size_min(room, mc_shape_count(&inputs->shape));
+    MC_TRY(mc_json_tensor(json, inputs->values + chunk->first_value + *filled, room, &nesting));
     mc_status status =
         mc_tensor_match(&nesting, &inputs->shape, inputs->settings->max_steps, &shape, json->error);
     if (status == MC_INVALID) {

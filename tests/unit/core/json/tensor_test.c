@@ -1,6 +1,5 @@
 #include <criterion/criterion.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,7 +8,7 @@
 #include "core/json/print.h"
 #include "core/json/tensor.h"
 
-enum { MAX_VALUES = 1024 };
+enum { MAX_VALUES = 2048 };
 
 static size_t below(mc_fresh *random, size_t bound) {
     return mc_fresh_bits(random) % bound;
@@ -55,23 +54,24 @@ static bool flatten(const json_t *value, const mc_shape *shape, int axis, float 
     return fits;
 }
 
-/* Short integers and runs of one text each have a path of their own. */
-static void write_image_row(mc_buffer *out, mc_fresh *random) {
-    const char *backgrounds[] = {"0", "0.0", "7", "-0.4242129623889923", "1000"};
-    const char *background = backgrounds[below(random, MC_COUNT(backgrounds))];
-    const char *joint = below(random, 2) ? "," : ", ";
-    for (int i = 0; i < 60; i++) {
+/* As a program writes it, with the same gaps over and over, and now and then an item too many. */
+static void write_image(mc_buffer *out, const mc_shape *shape, int axis, const char *joint,
+                        mc_fresh *random) {
+    const char *backgrounds[] = {"0", "0.0", "-0.4242129623889923", "1.5e-05"};
+    if (axis == shape->rank && below(random, 3))
+        return mc_buffer_printf(out, "%zu", below(random, 1010) >> below(random, 8));
+    if (axis == shape->rank)
+        return mc_buffer_puts(out, backgrounds[shape->dims[0] % MC_COUNT(backgrounds)]);
+    for (int64_t i = 0, items = shape->dims[axis] + !below(random, 1000); i < items; i++) {
         mc_buffer_puts(out, i ? joint : "[");
-        if (below(random, 3))
-            mc_buffer_puts(out, background);
-        else
-            mc_buffer_printf(out, "%zu", below(random, 1010) >> below(random, 8));
+        write_image(out, shape, axis + 1, joint, random);
     }
     mc_buffer_puts(out, "]");
 }
 
 Test(json_tensor, agrees_with_jansson_on_sound_and_damaged_documents) {
     mc_fresh random = {3};
+    const char *joints[] = {",", ", ", " ,     ", ",\n       "};
     size_t accepted = 0, refused = 0;
     for (int trial = 0; trial < 4000; trial++) {
         mc_shape shape = random_shape(&random), nesting, seen = {0};
@@ -79,8 +79,8 @@ Test(json_tensor, agrees_with_jansson_on_sound_and_damaged_documents) {
         if (trial % 4 < 2)
             write_tensor(&text, &shape, 0, &random);
         else
-            write_image_row(&text, &random);
-        const char damage[] = "[],.eE-+0 x\"{";
+            write_image(&text, &shape, 0, joints[below(&random, MC_COUNT(joints))], &random);
+        const char damage[] = "[],.eE-+0 x\"{/";
         if (trial % 2)
             text.data[below(&random, text.size)] = damage[below(&random, strlen(damage))];
 
@@ -101,22 +101,44 @@ Test(json_tensor, agrees_with_jansson_on_sound_and_damaged_documents) {
         json_decref(document);
         mc_buffer_free(&text);
     }
-    cr_expect(accepted > 2000 && refused > 1000);
+    cr_expect(accepted > 1900 && refused > 1000);
 }
 
-Test(json_tensor, long_reals_round_as_strtof_does) {
-    mc_fresh random = {5};
-    for (int trial = 0; trial < 100000; trial++) {
-        float value = ldexpf((float)below(&random, 1 << 24), -20 - (int)below(&random, 20)), got[3];
-        double middle = ((double)value + nextafterf(value, 0)) / 2;
-        char text[128];
-        snprintf(text, sizeof text, "[0.25,%s%.*f,1%40s]", trial % 3 ? "" : "-", 6 + (int)below(&random, 22),
-                 trial % 2 ? middle : value, "");
+Test(json_tensor, reads_past_very_long_numbers_and_gaps) {
+    mc_buffer text = {0};
+    mc_buffer_printf(&text, "[[1, 0.5%09000d],%9000s[3, 4]]", 1, "");
+    float got[4];
+    mc_error error;
+    mc_shape nesting;
+    mc_json json = mc_json_open(text.data, text.size, 0, &error);
+    cr_assert_eq(mc_json_tensor(&json, got, 4, &nesting), MC_OK);
+    cr_expect(mc_shape_equal(&nesting, &MC_SHAPE(2, 2)));
+    cr_expect(got[0] == 1 && got[1] == 0.5F && got[2] == 3 && got[3] == 4);
+    mc_buffer_free(&text);
+}
+
+Test(json_tensor, faults_after_many_sound_lists_are_placed) {
+    const char *cases[][2] = {
+        {"[7], [8, 9]]", "the tensor is ragged: a list has 1 items, and those before it 2 (at column 2402)"},
+        {"[7, 8, 9]]", "the tensor is ragged: a list has 3 items, and those before it 2 (at column 2402)"},
+        {"[7, 1e39]]",
+         "expected a number within a float's range of 3.4e38, but found '1e39' (at column 2406)"},
+        {"[7, 08]]", "expected ',' or ']', but found '8' (at column 2407)"},
+        {"[7 8]]", "expected ',' or ']', but found '8' (at column 2405)"},
+        {"7, 8]", "expected a list, as in the rest of the tensor, but found '7' (at column 2402)"},
+        {"[7, [8]]]", "expected a number, as in the rest of the tensor, but found '[8' (at column 2406)"},
+    };
+    for (size_t i = 0; i < MC_COUNT(cases); i++) {
+        mc_buffer text = {0};
+        for (int row = 0; row < 300; row++)
+            mc_buffer_puts(&text, row ? "[1, 2], " : "[[1, 2], ");
+        mc_buffer_puts(&text, cases[i][0]);
+        float got[MAX_VALUES];
         mc_error error;
-        mc_shape nesting;
-        mc_json json = mc_json_open(text, strlen(text), 0, &error);
-        if (mc_json_tensor(&json, got, 3, &nesting) != MC_OK || got[1] != strtof(strchr(text, ',') + 1, NULL))
-            cr_assert_fail("%s", text);
+        mc_json json = mc_json_open(text.data, text.size, 0, &error);
+        cr_assert_eq(mc_json_tensor(&json, got, MAX_VALUES, &(mc_shape){0}), MC_INVALID);
+        cr_expect_str_eq(error.message, cases[i][1]);
+        mc_buffer_free(&text);
     }
 }
 
