@@ -71,8 +71,7 @@ static bool linger(mc_connection *connection) {
     int copy = fcntl(connection->descriptor, F_DUPFD_CLOEXEC, 0);
     if (copy < 0)
         return false;
-    struct epoll_event event = {.events = EPOLLIN, .data.ptr = connection};
-    if (epoll_ctl(connection->loop->epoll, EPOLL_CTL_ADD, copy, &event) != 0) {
+    if (!mc_loop_watch(connection->loop, connection, copy, EPOLLIN)) {
         close(copy);
         return false;
     }
@@ -83,7 +82,7 @@ static bool linger(mc_connection *connection) {
 }
 
 static void stop_lingering(mc_connection *connection) {
-    epoll_ctl(connection->loop->epoll, EPOLL_CTL_DEL, connection->descriptor, NULL);
+    mc_loop_unwatch(connection->loop, connection->descriptor);
     close(connection->descriptor);
     free_connection(connection);
 }

@@ -10,6 +10,8 @@
 /* With more than this many a thread in the queue, the compute threads need the processors. */
 enum { SHORT_QUEUE = 32 };
 enum { LARGE_BODY_BYTES = 1 << 20, PROMPT_REFUSALS_A_SWEEP = 100 };
+/* About what the daemon spends on each call of the handler. */
+#define CALL_US 3.0
 
 void *mc_exchange_begin(void *unused, const char *target, struct MHD_Connection *handle) {
     (void)unused, (void)target;
@@ -33,7 +35,9 @@ static void run_inline(mc_loop *loop, mc_inference *inference) {
     mc_inference_run_cheap(inference, loop->hand);
     mc_worker_trim(loop->hand->worker, service->budget.thread_scratch_bytes);
     /* Time past the estimate is time in which another thread had the processor. */
-    loop->inline_us -= fmin((double)(mc_now_ns() - start_ns) / 1000, inference->cost_us);
+    double spent_us = fmin((double)(mc_now_ns() - start_ns) / 1000, inference->cost_us);
+    loop->inline_us -= spent_us;
+    loop->busy_us += spent_us;
     if (inference->stage == MC_STAGE_DONE)
         mc_count_value(&loop->hand->counts, MC_HISTOGRAM_QUEUE_WAIT, 0);
 }
@@ -90,6 +94,7 @@ enum MHD_Result mc_exchange_handle(void *unused, struct MHD_Connection *handle, 
     mc_exchange *exchange = &connection->exchange;
     if (connection->state == MC_CUT)
         return MHD_NO;
+    connection->loop->busy_us += CALL_US;
     if (!exchange->has_headers) {
         exchange->has_headers = true;
         exchange->must_close = mc_exchange_read_headers(connection, path, method);

@@ -9,7 +9,7 @@ void mc_handshake_begin(mc_connection *connection) {
 }
 
 void mc_handshake_wake(mc_connection *connection) {
-    epoll_ctl(connection->loop->epoll, EPOLL_CTL_DEL, connection->descriptor, NULL);
+    mc_loop_unwatch(connection->loop, connection->descriptor);
     MHD_resume_connection(connection->handle);
     mc_handshake_begin(connection);
 }
@@ -36,8 +36,7 @@ void mc_handshakes_park(mc_loop *loop) {
         if (connection->state != MC_IDLE || is_complete(session))
             continue;
         bool is_writing = gnutls_record_get_direction(session);
-        struct epoll_event event = {.events = is_writing ? EPOLLOUT : EPOLLIN, .data.ptr = connection};
-        if (epoll_ctl(loop->epoll, EPOLL_CTL_ADD, connection->descriptor, &event) == 0)
+        if (mc_loop_watch(loop, connection, connection->descriptor, is_writing ? EPOLLOUT : EPOLLIN))
             MHD_suspend_connection(connection->handle);
     }
 }

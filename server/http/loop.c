@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "server/clock.h"
@@ -15,22 +16,45 @@
  * round's requests go to the pool, so a probe waits for little more than this. */
 #define INLINE_US_A_ROUND 4000.0
 
+/* Once it has been this busy since it last read its own events, it reads them again. */
+#define UNWATCHED_US 1000.0
+
 enum { SWEEP_MS = 100, MAX_EVENTS = 64 };
+/* With no more, the daemon can't have 128 events. */
+enum { FEW_CONNECTIONS = 100 };
 
 /* What an event is about. Any other value is a connection. */
-enum { EVENT_DAEMON, EVENT_WAKE, EVENT_LISTENER };
+enum { EVENT_DAEMON, EVENT_WAKE, EVENT_TIMER, EVENT_LISTENER };
 
-static bool watch(const mc_loop *loop, int descriptor, uint32_t flags, uint64_t about) {
-    struct epoll_event event = {.events = EPOLLIN | flags, .data.u64 = about};
-    return epoll_ctl(loop->epoll, EPOLL_CTL_ADD, descriptor, &event) == 0;
+static bool watch(int epoll, int descriptor, uint32_t flags, uint64_t about) {
+    struct epoll_event event = {.events = flags, .data.u64 = about};
+    return epoll_ctl(epoll, EPOLL_CTL_ADD, descriptor, &event) == 0;
+}
+
+/* Also makes the descriptor end the daemon's wait. The daemon passes over an event whose data is NULL. */
+static bool watch_in_both(const mc_loop *loop, int descriptor, uint32_t flags, uint64_t about) {
+    return watch(loop->epoll, descriptor, flags, about) && watch(loop->daemon_epoll, descriptor, flags, 0);
+}
+
+bool mc_loop_watch(mc_loop *loop, mc_connection *connection, int descriptor, uint32_t flags) {
+    bool watched = watch(loop->epoll, descriptor, flags, (uintptr_t)connection);
+    loop->watched_connections += watched;
+    return watched;
+}
+
+void mc_loop_unwatch(mc_loop *loop, int descriptor) {
+    epoll_ctl(loop->epoll, EPOLL_CTL_DEL, descriptor, NULL);
+    loop->watched_connections--;
 }
 
 static void set_listening(mc_loop *loop, bool listening) {
-    if (listening && !loop->listening) {
-        loop->listening = watch(loop, loop->service->listener, EPOLLEXCLUSIVE, EVENT_LISTENER);
-    } else if (!listening && loop->listening) {
-        epoll_ctl(loop->epoll, EPOLL_CTL_DEL, loop->service->listener, NULL);
-        loop->listening = false;
+    int listener = loop->service->listener;
+    if (listening == loop->listening)
+        return;
+    loop->listening = listening && watch_in_both(loop, listener, EPOLLIN | EPOLLEXCLUSIVE, EVENT_LISTENER);
+    if (!loop->listening) {
+        epoll_ctl(loop->epoll, EPOLL_CTL_DEL, listener, NULL);
+        epoll_ctl(loop->daemon_epoll, EPOLL_CTL_DEL, listener, NULL);
     }
 }
 
@@ -110,40 +134,64 @@ mc_served *mc_loop_hold_served(mc_loop *loop) {
     return mc_served_hold(loop->served);
 }
 
-static void sweep(mc_loop *loop, int64_t now_ns) {
+static void sweep(mc_loop *loop) {
+    int64_t now_ns = mc_now_ns();
     for (mc_connection *each = LIST_FIRST(&loop->connections), *next; each; each = next) {
         next = LIST_NEXT(each, link);
         mc_connection_check(each, now_ns);
     }
     loop->refusals = 0;
+    loop->sweep_is_due = false;
     set_listening(loop, !loop->closed);
 }
 
-static int wait_ms(const mc_loop *loop) {
-    MHD_UNSIGNED_LONG_LONG daemon_ms;
-    if (MHD_get_timeout(loop->daemon, &daemon_ms) == MHD_YES && daemon_ms == 0)
-        return 0;
-    return LIST_EMPTY(&loop->connections) && loop->listening ? -1 : SWEEP_MS;
+/* A timer costs a small request less than a timeout on each wait does. */
+static void set_timer(mc_loop *loop) {
+    if (loop->timer_is_set || (LIST_EMPTY(&loop->connections) && loop->listening))
+        return;
+    const struct itimerspec once = {.it_value.tv_nsec = SWEEP_MS * MC_MILLISECOND_NS};
+    loop->timer_is_set = timerfd_settime(loop->timer, 0, &once, NULL) == 0;
 }
 
-static void run_round(mc_loop *loop) {
+static void read_timer(mc_loop *loop) {
+    uint64_t ticks;
+    loop->sweep_is_due = read(loop->timer, &ticks, sizeof ticks) > 0;
+    loop->timer_is_set = false;
+}
+
+static void read_events(mc_loop *loop) {
+    MHD_UNSIGNED_LONG_LONG daemon_ms;
+    bool daemon_has_work = MHD_get_timeout(loop->daemon, &daemon_ms) == MHD_YES && daemon_ms == 0;
     struct epoll_event events[MAX_EVENTS];
-    int count = epoll_wait(loop->epoll, events, MAX_EVENTS, wait_ms(loop));
+    int count = epoll_wait(loop->epoll, events, MAX_EVENTS, daemon_has_work ? 0 : -1);
     for (int i = 0; i < count; i++) {
         uint64_t about = events[i].data.u64;
         if (about == EVENT_WAKE)
             read_mail(loop);
+        else if (about == EVENT_TIMER)
+            read_timer(loop);
         else if (about == EVENT_LISTENER)
             accept_connections(loop);
         else if (about != EVENT_DAEMON)
             mc_connection_wake(events[i].data.ptr);
     }
+    loop->busy_us = 0;
+}
+
+/* Returns whether the next round may leave the waiting to the daemon, which saves a system call. The loop's
+ * own events end that wait too, and a round that they alone ended brings no work. */
+static bool run_round(mc_loop *loop, bool daemon_waits) {
+    if (!daemon_waits)
+        read_events(loop);
     /* The daemon reads one buffer of a body a round, so rounds must be short while a large one is arriving.
      */
     loop->inline_us = loop->saw_upload ? 0 : INLINE_US_A_ROUND;
     loop->saw_upload = false;
-    MHD_run(loop->daemon);
+    double busy_before_us = loop->busy_us;
+    MHD_run_wait(loop->daemon, daemon_waits ? -1 : 0);
     mc_handshakes_park(loop);
+    return loop->busy_us > busy_before_us && loop->busy_us < UNWATCHED_US && !loop->mail &&
+           loop->connection_count <= FEW_CONNECTIONS && !loop->watched_connections;
 }
 
 static void *run_thread(void *argument) {
@@ -151,20 +199,18 @@ static void *run_thread(void *argument) {
     mc_service *service = loop->service;
     pthread_setname_np(pthread_self(), "mcdrop-loop");
     set_listening(loop, true);
-    for (int64_t sweep_ns = 0; service->listening_loops || service->connections;) {
-        run_round(loop);
+    for (bool daemon_waits = false; service->listening_loops || service->connections;) {
+        set_timer(loop);
+        daemon_waits = run_round(loop, daemon_waits);
         refresh_served(loop);
-        int64_t now_ns = mc_now_ns();
         if (service->phase == MC_INTERRUPTED && !loop->interrupted_ns)
-            loop->interrupted_ns = now_ns;
+            loop->interrupted_ns = mc_now_ns();
         if (service->phase >= MC_CLOSING && !loop->closed) {
             close_listener(loop);
-            sweep_ns = 0;
+            loop->sweep_is_due = true;
         }
-        if (now_ns >= sweep_ns) {
-            sweep(loop, now_ns);
-            sweep_ns = now_ns + SWEEP_MS * MC_MILLISECOND_NS;
-        }
+        if (loop->sweep_is_due)
+            sweep(loop);
     }
     mc_loops_wake(service);
     eventfd_write(service->ended, 1);
@@ -203,9 +249,13 @@ mc_status mc_loop_new(mc_service *service, mc_hand *hand, mc_loop **result, mc_e
     *loop = (mc_loop){.service = service, .hand = hand};
     loop->epoll = epoll_create1(EPOLL_CLOEXEC);
     loop->wake = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+    loop->timer = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
     loop->daemon = start_daemon(loop);
-    if (!loop->daemon || !watch(loop, loop->wake, 0, EVENT_WAKE) ||
-        !watch(loop, MHD_get_daemon_info(loop->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, 0, EVENT_DAEMON))
+    loop->daemon_epoll =
+        loop->daemon ? MHD_get_daemon_info(loop->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd : -1;
+    if (!loop->daemon || !watch(loop->epoll, loop->daemon_epoll, EPOLLIN, EVENT_DAEMON) ||
+        !watch_in_both(loop, loop->wake, EPOLLIN, EVENT_WAKE) ||
+        !watch_in_both(loop, loop->timer, EPOLLIN, EVENT_TIMER))
         return mc_fail(error, MC_IO, "can't start an event loop: %s", strerror(errno));
     return MC_OK;
 }
@@ -231,6 +281,7 @@ void mc_loop_free(mc_loop *loop) {
     mc_served_release(loop->served);
     close(loop->epoll);
     close(loop->wake);
+    close(loop->timer);
     free(loop);
 }
 

@@ -15,14 +15,14 @@ typedef struct mc_connection mc_connection;
 /* Connections past the limit, so that probes are still answered and other requests get a 503. */
 enum { MC_SPARE_CONNECTIONS = 32 };
 /* Its own, the daemon's, and one in passing. */
-enum { MC_LOOP_DESCRIPTORS = 5 };
+enum { MC_LOOP_DESCRIPTORS = 6 };
 /* For headers, and half of it for reading. The daemon clears it after each request, so it is kept small. */
 enum { MC_CONNECTION_POOL_BYTES = 16 << 10 };
 
 struct mc_loop {
     mc_service *service;
     mc_hand *hand;
-    int epoll, wake;
+    int epoll, daemon_epoll, wake, timer;
     pthread_t thread;
     bool has_thread;
 
@@ -30,9 +30,11 @@ struct mc_loop {
     struct MHD_Daemon *daemon;
     mc_served *served;
     LIST_HEAD(, mc_connection) connections, handshakes;
-    bool listening, closed;
+    size_t watched_connections;
+    bool listening, closed, timer_is_set, sweep_is_due;
     bool saw_upload;        /* a piece of a large body came in this round */
     double inline_us;       /* what is left of this round for computing requests */
+    double busy_us;         /* roughly, on requests, since it last read its own events */
     size_t refusals;        /* for a full queue, since the last sweep */
     int64_t interrupted_ns; /* when it saw MC_INTERRUPTED, or 0 */
 
@@ -53,6 +55,12 @@ void mc_loop_free(mc_loop *loop);
 void mc_loop_post(mc_loop *loop, mc_connection *connection);
 /* Makes every loop look at the service's state. Thread-safe. */
 void mc_loops_wake(const mc_service *service);
+
+/* Calls mc_connection_wake while the descriptor is ready, as epoll's `flags` define that. For the loop's
+ * thread.
+ */
+bool mc_loop_watch(mc_loop *loop, mc_connection *connection, int descriptor, uint32_t flags);
+void mc_loop_unwatch(mc_loop *loop, int descriptor);
 
 /* The newest model, held for the caller. For the loop's thread. */
 mc_served *mc_loop_hold_served(mc_loop *loop);

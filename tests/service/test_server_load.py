@@ -157,7 +157,7 @@ def test_at_the_connection_limit_probes_are_answered_and_idle_clients_make_room(
         wait_until(lambda: server.post("/predict", DIGIT).status == 200)
 
 
-@pytest.mark.parametrize(("count", "threads"), [(128, 1), (256, 1), (256, 2), (2000, 2)])
+@pytest.mark.parametrize(("count", "threads"), [(100, 1), (128, 1), (256, 1), (256, 2), (2000, 2)])
 def test_many_keep_alive_clients_never_stall(serve, tmp_path, count, threads):
     """libmicrohttpd's own loop stalls when exactly 128 events are ready."""
     allow_descriptors(count)
