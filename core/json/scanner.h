@@ -22,6 +22,7 @@ typedef struct {
 typedef struct {
     size_t commas;
     ptrdiff_t depth; /* opening less closing brackets */
+    const char *end; /* of what was counted */
 } mc_marks;
 
 typedef struct {
@@ -29,6 +30,7 @@ typedef struct {
      * `most`. It stops before anything that has a number's characters and is not a finite number. It may
      * return 0 for a number of thousands of digits. *end must be readable, and no part of a number. */
     size_t (*read_run)(const char *text, const char *end, size_t most, mc_run *run);
+    /* It stops early at a '"' or a '}', which no tensor has. */
     mc_marks (*count_marks)(const char *text, const char *end);
 } mc_scanner;
 

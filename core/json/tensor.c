@@ -178,11 +178,6 @@ mc_status mc_json_numbers(mc_json *json, float *values, size_t count) {
     return state.count == count ? MC_OK : mc_json_unexpected(json, MC_JSON_BAD_SYNTAX, "','");
 }
 
-static const char *find(const char *at, const char *end, char byte) {
-    const char *found = memchr(at, byte, (size_t)(end - at));
-    return found ? found : end;
-}
-
 static mc_status check_item(mc_json *json, void *unused) {
     (void)unused;
     mc_shape nesting;
@@ -198,9 +193,14 @@ mc_status mc_json_skim(mc_json *json, mc_json_span *span) {
         return MC_OK;
     }
     /* It ends at the last bracket before the next key, or before the object's end. */
-    const char *limit = find(json->at, find(json->at, json->end, '"'), '}');
-    const char *last = memrchr(json->at, ']', (size_t)(limit - json->at));
-    mc_marks found = mc_scanner_best()->count_marks(json->at, last ? last + 1 : json->at);
+    const mc_scanner *scanner = mc_scanner_best();
+    mc_marks found = scanner->count_marks(json->at, json->end);
+    const char *last = memrchr(json->at, ']', (size_t)(found.end - json->at));
+    if (last) {
+        mc_marks after = scanner->count_marks(last + 1, found.end);
+        found.commas -= after.commas;
+        found.depth -= after.depth;
+    }
     if (!last || found.depth != 0) {
         /* Something is wrong, and reading tells what. */
         size_t allowance = json->allowance;
@@ -208,7 +208,7 @@ mc_status mc_json_skim(mc_json *json, mc_json_span *span) {
         mc_status status = mc_json_array(json, check_item, NULL);
         json->allowance = allowance;
         MC_TRY(status);
-        found = mc_scanner_best()->count_marks(span->begin, json->at);
+        found = scanner->count_marks(span->begin, json->at);
     } else {
         json->at = last + 1;
     }

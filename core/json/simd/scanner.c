@@ -239,24 +239,35 @@ static size_t read_run(const char *text, const char *end, size_t most, mc_run *r
     return count;
 }
 
+INLINE int sum_bytes(bytes x) {
+    const uint64_t low_bytes = 0x00FF00FF00FF00FF, each_short = 0x0001000100010001;
+    words raised = (words)x ^ 0x80 * EACH_BYTE, pairs = (raised & low_bytes) + (raised >> 8 & low_bytes);
+    uint64_t fours = 0;
+    for (int lane = 0; lane < LANES; lane++)
+        fours += pairs[lane];
+    return (int)(fours * each_short >> 48) - 0x80 * (int)sizeof x;
+}
+
 static mc_marks count_marks(const char *at, const char *end) {
     mc_marks total = {0};
-    for (size_t steps; (steps = mc_size_min((size_t)(end - at) / sizeof(bytes), INT8_MAX));) {
+    for (size_t steps = 0;
+         steps == 0 && (steps = mc_size_min((size_t)(end - at) / sizeof(bytes), INT8_MAX));) {
         bytes commas = {0}, depth = {0};
         for (; steps; steps--, at += sizeof(bytes)) {
             bytes text = load_bytes(at);
+            if (byte_bits((text == '"') | (text == '}')))
+                break;
             commas -= text == ','; /* true is -1 */
             depth += (text == ']') - (text == '[');
         }
-        for (size_t i = 0; i < sizeof(bytes); i++) {
-            total.commas += (size_t)commas[i];
-            total.depth += depth[i];
-        }
+        total.commas += (size_t)sum_bytes(commas);
+        total.depth += sum_bytes(depth);
     }
-    for (; at < end; at++) {
+    for (; at < end && *at != '"' && *at != '}'; at++) {
         total.commas += *at == ',';
         total.depth += (*at == '[') - (*at == ']');
     }
+    total.end = at;
     return total;
 }
 

@@ -108,7 +108,7 @@ Test(json_scanner, a_run_begins_at_a_number) {
     }
 }
 
-Test(json_scanner, counts_marks_past_what_a_byte_holds) {
+Test(json_scanner, counts_marks_up_to_a_key_or_the_end) {
     enum { BYTES = 20001 };
     static char text[BYTES];
     memset(text, ',', 9000);
@@ -116,6 +116,12 @@ Test(json_scanner, counts_marks_past_what_a_byte_holds) {
     memset(text + 14000, ']', BYTES - 14000);
     for (int trial = 0; trial < 2; trial++) {
         mc_marks found = scanner_for(trial)->count_marks(text, text + BYTES);
-        cr_expect(found.commas == 9000 && found.depth == -1001);
+        cr_expect(found.commas == 9000 && found.depth == -1001 && found.end == text + BYTES);
+        for (size_t place = 4000; place < 4200; place++) {
+            text[place] = place % 3 ? '"' : '}';
+            found = scanner_for(trial)->count_marks(text, text + BYTES);
+            cr_expect(found.commas == place && found.depth == 0 && found.end == text + place);
+            text[place] = ',';
+        }
     }
 }
