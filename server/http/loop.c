@@ -236,6 +236,8 @@ static struct MHD_Daemon *start_daemon(mc_loop *loop) {
         /* Out of reach, because MHD_add_connection leaves a mutex held at the limit. */
         MHD_OPTION_CONNECTION_LIMIT, UINT_MAX,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)MC_CONNECTION_POOL_BYTES,
+        /* This makes it read 9 KiB at a time, where it would read 8. */
+        MHD_OPTION_CONNECTION_MEMORY_INCREMENT, (size_t)MC_CONNECTION_POOL_BYTES,
         MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1,
         MHD_OPTION_ARRAY, secure ? tls : &tls[3],
         MHD_OPTION_END);
