@@ -25,7 +25,7 @@ enum { MEBIBYTE = 1 << 20 };
 /* By default glibc raises its thresholds as large blocks are freed, and then keeps what one burst took.
  * What its arenas keep is outside the memory budget, so large blocks must go straight back to the system. */
 static void tune_allocator(void) {
-    mallopt(M_MMAP_THRESHOLD, MEBIBYTE / 2);
+    mallopt(M_MMAP_THRESHOLD, MC_MAPPED_BYTES);
     mallopt(M_TRIM_THRESHOLD, MEBIBYTE);
 }
 
@@ -170,6 +170,8 @@ static void take_down(mc_service *service) {
     free(service->loops);
     free(service->hands);
     mc_served_release(service->served);
+    if (service->budget.limit)
+        mc_budget_free_spares(&service->budget);
     mc_access_free(&service->access);
 }
 

@@ -1,9 +1,11 @@
 /* Takes in the body of an inference. */
 #include "server/api/inference.h"
 
+#include <stdlib.h>
+
 #include "core/base/sizes.h"
 
-#define READ_BYTES_PER_US 800.0
+#define READ_BYTES_PER_US 1500.0
 
 /* Past this size, a body is likely to arrive whole. */
 enum { EARNEST_BYTES = 2 << 20 };
@@ -23,23 +25,46 @@ mc_status mc_inference_expect(mc_inference *inference, size_t bytes) {
 }
 
 /* Memory is held in step with what has arrived, so that a client can't take it by promising a body. */
+static mc_status make_room(mc_inference *inference, size_t total) {
+    mc_buffer *body = &inference->body;
+    size_t declared = inference->declared_bytes, whole = mc_spare_size(declared + 1);
+    size_t most = declared ? declared : mc_budget_largest(inference->budget);
+    size_t wanted = mc_size_max(total, mc_size_min(2 * total, most));
+    MC_TRY(mc_budget_hold(inference->budget, &inference->held_bytes, wanted, &inference->problem));
+    if (!body->data) {
+        body->data = mc_budget_take_spare(inference->budget, whole);
+        body->capacity = body->data ? whole : 0;
+    }
+
+    /* Pages that are not written take no memory, and one block spares the copies of growing. */
+    bool in_one = declared && (declared <= EARNEST_BYTES || total > EARNEST_BYTES);
+    size_t capacity = in_one || wanted == declared ? whole : wanted + 1;
+    if (capacity <= body->capacity)
+        return MC_OK;
+    char *data = realloc(body->data, capacity);
+    if (!data)
+        return mc_refuse_memory(&inference->problem);
+    body->data = data;
+    body->capacity = capacity;
+    if (declared && total > EARNEST_BYTES)
+        mc_advise_huge_pages(data, capacity);
+    return MC_OK;
+}
+
 mc_status mc_inference_receive(mc_inference *inference, const char *bytes, size_t size) {
     mc_buffer *body = &inference->body;
-    size_t total = body->size + size, declared = inference->declared_bytes;
+    size_t total = body->size + size;
     MC_TRY(check_size(inference, total, "at least "));
-    if (total > inference->held_bytes) {
-        size_t most = declared ? declared : mc_budget_largest(inference->budget);
-        size_t wanted = mc_size_max(total, mc_size_min(2 * total, most));
-        MC_TRY(mc_budget_hold(inference->budget, &inference->held_bytes, wanted, &inference->problem));
-        /* Pages that are not written take no memory, and one block spares the copies of growing. */
-        bool in_one = declared && (declared <= EARNEST_BYTES || total > EARNEST_BYTES);
-        mc_buffer_reserve(body, mc_size_max(total, in_one ? declared : wanted) - body->size);
-        if (declared && total > EARNEST_BYTES && !body->failed)
-            mc_advise_huge_pages(body->data, body->capacity);
-    }
+    if (total > inference->held_bytes)
+        MC_TRY(make_room(inference, total));
     mc_buffer_append(body, bytes, size);
     inference->cost_us = 1 + (double)total / READ_BYTES_PER_US;
     return body->failed ? mc_refuse_memory(&inference->problem) : MC_OK;
+}
+
+void mc_inference_free_body(mc_inference *inference) {
+    mc_budget_give_spare(inference->budget, inference->body.data, inference->body.capacity);
+    inference->body = (mc_buffer){0};
 }
 
 static mc_status read_object(mc_json *json, mc_json_member_reader *read_member, void *context) {

@@ -19,6 +19,7 @@ void mc_inference_init(mc_inference *inference, const mc_protocol *protocol, con
         .cost_us = 1,
         .parameters.max_samples = settings->max_samples,
         .inputs = {.settings = settings,
+                   .budget = budget,
                    .model_shape = &served->info->input_shape,
                    .problem = &inference->problem},
         .cells = 1,
@@ -88,7 +89,7 @@ static mc_status hold_job(mc_inference *inference, const mc_estimate *estimate) 
 
 static mc_status estimate_job(mc_inference *inference) {
     MC_TRY(mc_inputs_finish(&inference->inputs));
-    mc_buffer_free(&inference->body);
+    mc_inference_free_body(inference);
     mc_request *request = &inference->request;
     request->values = inference->inputs.values;
     request->shapes = inference->inputs.shapes;
@@ -227,7 +228,7 @@ static void free_work(mc_inference *inference) {
         mc_job_free(inference->job);
     inference->job = NULL;
     mc_inputs_free(&inference->inputs);
-    mc_buffer_free(&inference->body);
+    mc_inference_free_body(inference);
     mc_buffer_free(&inference->oip.id);
 }
 

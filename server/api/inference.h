@@ -91,10 +91,11 @@ void mc_inference_init(mc_inference *inference, const mc_protocol *protocol, con
                        const mc_settings *settings, mc_budget *budget);
 void mc_inference_free(mc_inference *inference);
 
-/* Refuses a body of this size, if it can be seen not to fit. Calling it is optional. */
+/* Refuses a body of this size, if it can be seen not to fit. Calling it is optional, and then binding. */
 mc_status mc_inference_expect(mc_inference *inference, size_t bytes);
 /* Appends to the body. */
 mc_status mc_inference_receive(mc_inference *inference, const char *bytes, size_t size);
+void mc_inference_free_body(mc_inference *inference);
 
 /* Runs stages on this thread for as long as the cost is cheap. */
 void mc_inference_run_cheap(mc_inference *inference, mc_hand *hand);

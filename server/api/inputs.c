@@ -4,9 +4,8 @@
 #include <stdlib.h>
 
 #include "core/base/sizes.h"
-#include "server/compute/budget.h"
 
-/* A third of a millisecond of JSON, or so. */
+/* A sixth of a millisecond of JSON, or so. */
 enum { CHUNK_BYTES = 256 << 10 };
 
 static mc_status set_count(mc_inputs *inputs, size_t count) {
@@ -132,6 +131,10 @@ static size_t shape_count(const mc_inputs *inputs) {
     return mc_shape_is_open(inputs->model_shape) ? inputs->count : 0;
 }
 
+static size_t values_bytes(const mc_inputs *inputs) {
+    return mc_spare_size(inputs->span.values * sizeof(float));
+}
+
 size_t mc_inputs_bytes(const mc_inputs *inputs) {
     return inputs->span.values * sizeof(float) + shape_count(inputs) * sizeof(mc_shape) +
            most_chunks(inputs) * sizeof(mc_chunk);
@@ -151,11 +154,15 @@ static bool cut(const mc_inputs *inputs, mc_json_span *rest, mc_json_span *front
 mc_status mc_inputs_allocate(mc_inputs *inputs) {
     size_t most = most_chunks(inputs), shapes = shape_count(inputs);
     inputs->chunks = malloc(most * sizeof *inputs->chunks);
-    inputs->values = malloc(inputs->span.values * sizeof *inputs->values);
+    inputs->values = mc_budget_take_spare(inputs->budget, values_bytes(inputs));
+    if (!inputs->values) {
+        inputs->values = malloc(values_bytes(inputs));
+        if (inputs->values)
+            mc_advise_huge_pages(inputs->values, values_bytes(inputs));
+    }
     inputs->shapes = shapes ? malloc(shapes * sizeof *inputs->shapes) : NULL;
     if (!inputs->chunks || !inputs->values || (shapes && !inputs->shapes))
         return mc_refuse_memory(inputs->problem);
-    mc_advise_huge_pages(inputs->values, inputs->span.values * sizeof *inputs->values);
     for (size_t i = 0; i < shapes && !mc_shape_is_open(&inputs->shape); i++)
         inputs->shapes[i] = inputs->shape;
 
@@ -181,7 +188,7 @@ void mc_inputs_free(mc_inputs *inputs) {
     for (size_t i = 0; i < inputs->chunk_count; i++)
         mc_problem_reset(&inputs->chunks[i].problem, MC_PROBLEM_NONE);
     free(inputs->chunks);
-    free(inputs->values);
+    mc_budget_give_spare(inputs->budget, inputs->values, values_bytes(inputs));
     free(inputs->shapes);
     inputs->chunks = NULL;
     inputs->values = NULL;

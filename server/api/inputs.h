@@ -6,7 +6,7 @@
 #include "config/settings.h"
 #include "core/data/npy.h"
 #include "core/json/tensor.h"
-#include "server/problem.h"
+#include "server/compute/budget.h"
 
 typedef enum {
     MC_SOURCE_TENSOR,   /* one JSON tensor */
@@ -22,9 +22,10 @@ typedef struct {
     mc_problem problem;
 } mc_chunk;
 
-/* Start from {0} and the first three. */
+/* Start from {0} and the first four. */
 typedef struct {
     const mc_settings *settings;
+    mc_budget *budget;
     const mc_shape *model_shape;
     mc_problem *problem;
 

@@ -1,10 +1,15 @@
 /* The memory that all requests together may hold. Thread-safe. */
 #pragma once
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stddef.h>
 
 #include "server/problem.h"
+
+/* The allocator maps a block of this size for itself, and unmaps it when it is freed. */
+enum { MC_MAPPED_BYTES = 512 << 10 };
+enum { MC_MAX_SPARES = 8 };
 
 typedef struct {
     size_t limit;
@@ -12,6 +17,18 @@ typedef struct {
      * that needs more pays for its own. */
     size_t thread_scratch_bytes;
     _Alignas(64) atomic_size_t used;
+
+    /* Mapped blocks that requests have finished with, the oldest first. Faulting in a new one takes as long
+     * as reading JSON from it. One that is lent stays in the list, because its borrower may not hold all of
+     * it yet. The others stay only while they fit in what no request holds. */
+    pthread_mutex_t spare_lock;
+    struct mc_spare {
+        void *block;
+        size_t bytes;
+        bool is_lent;
+    } spares[MC_MAX_SPARES];
+    size_t spare_count;
+    atomic_size_t idle_bytes; /* of those that are not lent */
 } mc_budget;
 
 void mc_budget_init(mc_budget *budget, size_t bytes, size_t threads);
@@ -24,6 +41,15 @@ mc_status mc_budget_check(const mc_budget *budget, size_t wanted, mc_problem *pr
 
 /* Changes what a request holds, and `*held`, to `wanted`. Fails as mc_budget_check does; shrinking can't. */
 mc_status mc_budget_hold(mc_budget *budget, size_t *held, size_t wanted, mc_problem *problem);
+
+/* What to allocate for `bytes`, so that the block can later serve a need of about that size. */
+size_t mc_spare_size(size_t bytes);
+/* Lends a block of exactly this size, or returns NULL. It may not be resized. */
+void *mc_budget_take_spare(mc_budget *budget, size_t bytes);
+/* Takes back a lent block. One from malloc is freed, or kept as a spare. */
+void mc_budget_give_spare(mc_budget *budget, void *block, size_t bytes);
+/* All that are not lent. */
+void mc_budget_free_spares(mc_budget *budget);
 
 /* Asks for huge pages under a large block that will be filled, which spares most of its page faults. */
 void mc_advise_huge_pages(void *block, size_t bytes);

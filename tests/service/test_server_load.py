@@ -105,6 +105,19 @@ def test_a_promised_body_holds_no_memory(serve):
         wait_for_metric(server, "memory_reserved_bytes", lambda held: 0 < held < 10_000)
 
 
+def test_a_body_in_a_block_that_was_used_before_is_read_and_held_like_any_other(serve):
+    server = serve("--samples", 2, "--seed", 1)
+    longer, shorter = (
+        json.dumps({"inputs": [PIXELS] * count}).encode().ljust(count + 900_000) for count in (201, 200)
+    )
+    expected = server.post("/predict", shorter).body
+    assert server.post("/predict", longer).status == 200
+    assert server.post("/predict", shorter).body == expected
+    with send(server, message("/predict", longer)[:1000]):
+        wait_for_metric(server, "memory_reserved_bytes", lambda held: 0 < held < 10_000)
+        assert server.post("/predict", shorter).body == expected
+
+
 def test_slow_and_idle_clients_are_cut_off(serve):
     server = serve("--transfer-timeout", 0.3, "--idle-timeout", 0.3)
     request = message("/predict", DIGIT)
