@@ -34,10 +34,6 @@ void mc_buffer_append(mc_buffer *buffer, const void *bytes, size_t size) {
     buffer->size += size;
 }
 
-void mc_buffer_puts(mc_buffer *buffer, const char *text) {
-    mc_buffer_append(buffer, text, strlen(text));
-}
-
 void mc_buffer_printf(mc_buffer *buffer, const char *format, ...) {
     char *text;
     va_list arguments;

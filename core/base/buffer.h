@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 /* After a failed allocation every later write is skipped, so a writer checks `failed` once, at the end.
  * `data` is NULL or comes from malloc, and has a NUL after `size` bytes following an append or a printf. */
@@ -15,6 +16,10 @@ typedef struct {
 /* Room for `bytes` more and a NUL, or NULL. The caller writes there, then adds to `size`. */
 char *mc_buffer_reserve(mc_buffer *buffer, size_t bytes);
 void mc_buffer_append(mc_buffer *buffer, const void *bytes, size_t size);
-void mc_buffer_puts(mc_buffer *buffer, const char *text);
 void mc_buffer_printf(mc_buffer *buffer, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void mc_buffer_free(mc_buffer *buffer);
+
+/* Inline, so that a literal's length is a constant. */
+static inline void mc_buffer_puts(mc_buffer *buffer, const char *text) {
+    mc_buffer_append(buffer, text, strlen(text));
+}

@@ -43,8 +43,7 @@ static decimal shortest(float value) {
     return (decimal){nearest, exponent + dropped};
 }
 
-/* Writes the digits so that they end at `end`, and returns their start. */
-static char *write_digits(char *end, uint64_t value) {
+char *mc_write_digits(char *end, uint64_t value) {
     static const char pairs[] = "00010203040506070809101112131415161718192021222324252627282930313233"
                                 "34353637383940414243444546474849505152535455565758596061626364656667"
                                 "6869707172737475767778798081828384858687888990919293949596979899";
@@ -68,7 +67,7 @@ static char *write_float(char *out, float value) {
     decimal number = shortest(fabsf(value));
     char text[3 * COPY_BYTES];
     memset(text, '0', sizeof text);
-    const char *digits = write_digits(text + COPY_BYTES, number.digits);
+    const char *digits = mc_write_digits(text + COPY_BYTES, number.digits);
     int count = (int)(text + COPY_BYTES - digits), whole = count + number.exponent; /* before the point */
     if (whole > -4 && whole <= 0) {
         memcpy(mempcpy(out, "0.", 2), digits + whole, COPY_BYTES);
@@ -102,8 +101,8 @@ void mc_json_write_floats(mc_buffer *out, const float *values, size_t count) {
 }
 
 void mc_json_write_integer(mc_buffer *out, uint64_t value) {
-    char text[20], *end = text + sizeof text;
-    const char *start = write_digits(end, value);
+    char text[MC_INTEGER_DIGITS], *end = text + sizeof text;
+    const char *start = mc_write_digits(end, value);
     mc_buffer_append(out, start, (size_t)(end - start));
 }
 

@@ -11,6 +11,11 @@
 /* The most that a float takes, with its comma. */
 enum { MC_JSON_FLOAT_BYTES = 16 };
 
+enum { MC_INTEGER_DIGITS = 20 };
+
+/* Writes the digits so that they end at `end`, and returns their start. */
+char *mc_write_digits(char *end, uint64_t value);
+
 /* Floats with commas between them and no brackets. Each has the few digits that read back as the same float,
  * and a point or an exponent. One that is not finite is null. */
 void mc_json_write_floats(mc_buffer *out, const float *values, size_t count);

@@ -1,6 +1,5 @@
 /* Turns an exchange's outcome into a response, and records it. */
 #include <netdb.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -67,9 +66,8 @@ static reply from_inference(const mc_inference *inference) {
     size_t json_bytes = made.size;
     for (size_t i = 0; i < inference->piece_count; i++)
         json_bytes -= inference->pieces[i].binary_bytes;
-    char length[24];
-    snprintf(length, sizeof length, "%zu", json_bytes);
-    add_header(&made, MC_OIP_LENGTH_HEADER, length);
+    char digits[MC_INTEGER_DIGITS + 1] = "";
+    add_header(&made, MC_OIP_LENGTH_HEADER, mc_write_digits(digits + MC_INTEGER_DIGITS, json_bytes));
     made.type = "application/octet-stream";
     return made;
 }
