@@ -6,12 +6,14 @@
 
 #include "core/data/layout.h"
 #include "core/json/number.h"
+#include "core/json/scanner.h"
 
 typedef struct {
     mc_layout layout;
     size_t *label_columns; /* for each label, its column */
     mc_text *label_cells;  /* and its cell in the row being read */
     mc_buffer line_copy;
+    bool reads_runs; /* the rows are wide, and so far their inputs have come in long runs */
 } csv_file;
 
 static mc_status check_width(const mc_reader *reader, const mc_columns *columns, mc_error *error) {
@@ -30,6 +32,8 @@ static mc_status open_csv(mc_reader *reader, mc_error *error) {
     const mc_columns *columns = &self->layout.columns;
     MC_TRY(mc_layout_find(&self->layout, reader, error));
     MC_TRY(check_width(reader, columns, error));
+    const size_t wide = 16;
+    self->reads_runs = columns->inputs >= wide;
     self->label_columns = calloc(columns->labels + 1, sizeof *self->label_columns);
     self->label_cells = calloc(columns->labels + 1, sizeof *self->label_cells);
     if (!self->label_columns || !self->label_cells)
@@ -56,17 +60,32 @@ static const char *with_decimal_points(csv_file *self, mc_text line) {
 }
 
 /* Returns the end of a finite number, perhaps in quotes, or NULL. */
-static inline const char *scan_input(const char *at, const char *end, char separator, float *value) {
-    if (at[0] == '0' && at[1] == separator) { /* most cells of images */
-        *value = 0;
-        return at + 1;
-    }
-    while (*at == ' ')
-        at++;
+static inline const char *scan_input(const char *at, const char *end, float *value) {
     const char *after = mc_json_scan_float(at + (*at == '"'), end, value);
     if (!after || isinf(*value))
         return NULL;
     return *at != '"' ? after : *after == '"' ? after + 1 : NULL;
+}
+
+/* Reads the input at `*at`, and those next to it that have only a separator, or that and a space, before
+ * them. Returns how many, and moves `*at` to the end of the last. */
+static size_t scan_run(csv_file *self, const mc_column *column, const char **at, const char *end,
+                       float *values) {
+    const mc_columns *columns = &self->layout.columns;
+    const mc_gap bare = (uint8_t)self->layout.records.separator ^ '0', spaced = bare | (' ' ^ '0') << 8;
+    mc_run run;
+    size_t count =
+        mc_scanner_best()->read_run(*at, end, (size_t)(columns->items + columns->count - column), &run);
+    size_t used = 0;
+    for (bool more = count > 0; more; used++) {
+        values[column[used].slot] = run.values[used];
+        more =
+            (run.gaps[used] == bare || run.gaps[used] == spaced) && column[used + 1].use == MC_COLUMN_INPUT;
+    }
+    const size_t worth_wasting = 16;
+    self->reads_runs = used > 0 && count <= 2 * used + worth_wasting;
+    *at += used ? mc_run_end(&run, used - 1) : 0;
+    return used;
 }
 
 /* Returns the end of a cell that has no quotes but those around it, or NULL. */
@@ -91,7 +110,13 @@ __attribute__((noinline)) static bool scan_plain_line(csv_file *self, mc_text li
     const char *at = start, *end = start + line.length;
     for (const mc_column *column = columns->items, *last = column + columns->count - 1;; column++) {
         if (column->use == MC_COLUMN_INPUT) {
-            at = scan_input(at, end, separator, &values[column->slot]);
+            while (*at == ' ')
+                at++;
+            size_t count = self->reads_runs ? scan_run(self, column, &at, end, values) : 0;
+            if (count)
+                column += count - 1;
+            else
+                at = scan_input(at, end, &values[column->slot]);
         } else {
             mc_text text;
             at = scan_text(at, separator, &text);

@@ -171,6 +171,40 @@ def test_rows_that_cross_the_window_and_blocks_of_fortran_order(tmp_path):
         assert run("predict", path, *flags).stdout == expected
 
 
+WIDE = np.random.default_rng(2).normal(size=(6, 784)).astype(np.float32).astype(float)
+PIXEL_NAMES = [f"p{i}" for i in range(784)]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        {"cell": "{:.18e}", "separator": " "},
+        {"separator": ", "},
+        {"separator": ";", "decimal": ","},
+        {"cell": '"{}"'},
+        {"cell": "{:26}"},
+    ],
+)
+def test_wide_rows_give_the_same_answers(form, tmp_path):
+    flags = ["--seed", 1, "--samples", 1]
+    expected = run("predict", write_npy(tmp_path / "c.npy", WIDE), *flags).stdout
+    assert run("predict", save(tmp_path, table(header=None, rows=WIDE, **form)), *flags).stdout == expected
+    rows = np.insert(WIDE, 300, 7, axis=1)
+    text = table(header=[*PIXEL_NAMES[:300], "id", *PIXEL_NAMES[300:]], rows=rows, **form)
+    assert run("predict", save(tmp_path, text), "--ignore", "id", *flags).stdout == expected
+
+
+@pytest.mark.parametrize(
+    ("cell", "message"),
+    [("", "is empty"), ("1e39", "too large"), ("1-2", "not a number"), ("1 2", "not a number")],
+)
+def test_a_bad_cell_in_a_wide_row_is_placed(cell, message, tmp_path):
+    rows = WIDE.tolist()
+    rows[4][500] = cell
+    error = run("predict", save(tmp_path, table(header=None, rows=rows)), status=1).stderr
+    assert "line 5, column 501" in error and message in error
+
+
 NAMES = np.array(SPECIES)[CLASSES]
 ONE_HOT = np.eye(3, dtype=int)[CLASSES]
 LABELS = {
