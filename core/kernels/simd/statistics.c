@@ -37,22 +37,36 @@ static void sigmoid_columns(const mc_outputs *outputs, size_t row) {
 }
 
 static size_t first_not_finite(const float *x, size_t count) {
+    ivec finite = ~(ivec){0};
     for (size_t i = 0; i < count; i += LANES)
-        if (vany(~(uvec)(vabs(vfirst(vload(x + i), count - i, 0)) < INFINITY)))
-            for (size_t j = i;; j++)
-                if (!isfinite(x[j]))
-                    return j;
-    return count;
+        finite &= vabs(vfirst(vload(x + i), count - i, 0)) < INFINITY;
+    size_t first = vany(~(uvec)finite) ? 0 : count;
+    while (first < count && isfinite(x[first]))
+        first++;
+    return first;
+}
+
+/* Every `width`-th value of x, and zeros to the end of the last vector. */
+static void copy_column(const float *x, size_t width, size_t rows, float *out) {
+    size_t r = 0;
+    for (; r + LANES <= rows; r += LANES) {
+        vec column;
+        UNROLLED for (size_t lane = 0; lane < LANES; lane++) {
+            column[lane] = x[(r + lane) * width];
+        }
+        vstore(out + r, column);
+    }
+    if (r < rows)
+        vstore(out + r, vsplat(0));
+    for (; r < rows; r++)
+        out[r] = x[r * width];
 }
 
 size_t KERNEL(head)(mc_head head, const float *x, const mc_outputs *outputs) {
     size_t rows = outputs->rows, zeros = head == MC_HEAD_BINARY, width = outputs->entries - zeros;
-    for (size_t e = 0; e < outputs->entries; e++) {
-        float *values = outputs->values + e * outputs->stride;
-        vstore(values + (rows - 1) / LANES * LANES, vsplat(0));
-        for (size_t r = 0; r < rows; r++)
-            values[r] = e < zeros ? 0 : x[r * width + e - zeros];
-    }
+    memset(outputs->values, 0, zeros * outputs->stride * sizeof(float));
+    for (size_t e = 0; e < width; e++)
+        copy_column(x + e, width, rows, outputs->values + (zeros + e) * outputs->stride);
     for (size_t row = 0; row < rows && head != MC_HEAD_VALUES; row += LANES) {
         if (head == MC_HEAD_SIGMOIDS)
             sigmoid_columns(outputs, row);
