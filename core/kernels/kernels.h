@@ -12,6 +12,7 @@
 enum {
     MC_SLACK = 64,
     MC_MAX_ROWS = 128, /* in one call of a product */
+    MC_MAX_SUBSET = 512,
 };
 
 /* A [depth][columns] matrix, cut into panels two vectors wide: [panel][depth][2 * lanes], zero-padded. */
@@ -21,6 +22,13 @@ typedef struct {
     size_t depth, columns, panel_stride;
 } mc_weights;
 
+/* Narrow rows hold only these units, in rising order, at a stride of `stride`; all the others are 0. */
+typedef struct {
+    size_t count; /* 0 when the rows are whole */
+    size_t stride;
+    uint16_t units[MC_MAX_SUBSET];
+} mc_subset;
+
 /* Row r of `out` becomes clamp(scale * (row r of the input times the weights) + bias, low, high). */
 typedef struct {
     const mc_weights *weights;
@@ -28,6 +36,7 @@ typedef struct {
     float scale, low, high;
     float *out;
     size_t out_stride, rows;
+    mc_subset *subset; /* lets `sparse` and `thinned` write narrow rows, and say so here; or NULL */
 } mc_product;
 
 /* An input row is `count` pieces of `length` floats, at these offsets from the row's address. */
@@ -41,6 +50,13 @@ typedef struct {
     const uint8_t *bits; /* NULL keeps every unit */
     size_t first;
 } mc_row_mask;
+
+/* Rows that are mostly zeros. */
+typedef struct {
+    const float *const *rows;
+    const mc_row_mask *masks;
+    const mc_subset *subset; /* or NULL */
+} mc_sparse;
 
 /* Consecutive inputs that meet consecutive mask bits and weight rows. */
 typedef struct {
@@ -112,10 +128,8 @@ typedef struct {
 
     /* The two give the same bits: each sums a column in the order of the weights' rows. */
     void (*dense)(const mc_product *product, const float *const *rows, const mc_pieces *pieces);
-    /* Visits the units that are kept and not zero, expected to be `density` of all. `lists` has room for
-     * mc_sparse_list_bytes(depth). */
-    void (*sparse)(const mc_product *product, const float *const *rows, const mc_row_mask *masks,
-                   float density, void *lists);
+    /* Visits the units that are kept and not zero. `lists` has room for mc_sparse_list_bytes(depth). */
+    void (*sparse)(const mc_product *product, const mc_sparse *input, void *lists);
     void (*thinned)(const mc_product *product, const mc_thinned *input);
     size_t (*count_nonzero)(const float *x, size_t count);
 

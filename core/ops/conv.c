@@ -92,7 +92,8 @@ static void multiply_windows(const mc_call *call, const staging *stage, const mc
         rows[r] = copy;
         copy += call->weights->depth;
     }
-    call->kernels->sparse(product, rows, unmasked, density, (char *)call->scratch + stage->lists_at);
+    call->kernels->sparse(product, &(mc_sparse){rows, unmasked, NULL},
+                          (char *)call->scratch + stage->lists_at);
 }
 
 static void multiply_images(const mc_call *call, const staging *stage, const float *images, size_t count,

@@ -40,22 +40,24 @@ static void multiply_dense(const mc_call *call, mc_product product, const float 
 
 /* The two kernels give the same bits, so a glance at two rows is enough to choose. */
 static void multiply(const mc_call *call, mc_product product, const float **rows, const mc_row_mask *masks) {
-    size_t units = call->weights->depth, last = product.rows - 1;
+    size_t units = call->in_subset ? call->in_subset->count : call->weights->depth, last = product.rows - 1;
     float live = (float)call->kernels->count_nonzero(rows[last / 2], units);
     if (last)
         live = (live + (float)call->kernels->count_nonzero(rows[last], units)) / 2;
     if (call->masks)
         live *= 1 - call->node->dropout.rate;
     float depth = (float)units, vectors = mc_linear_vectors(call), count = (float)product.rows;
-    if (mc_sparse_cycles(depth, live, vectors, count) <
-        mc_dense_cycles(depth, vectors, count) + (call->masks ? depth / 6 : 0))
-        call->kernels->sparse(&product, rows, masks, live / depth, call->scratch);
+    if (call->in_subset || mc_sparse_cycles(depth, live, vectors, count) <
+                               mc_dense_cycles(depth, vectors, count) + (call->masks ? depth / 6 : 0))
+        call->kernels->sparse(&product, &(mc_sparse){rows, masks, call->in_subset}, call->scratch);
     else
         multiply_dense(call, product, rows, masks);
 }
 
 static void multiply_each(const mc_call *call, size_t positions) {
     size_t depth = call->weights->depth, row = 0, position = 0, bit = 0;
+    const mc_operand x = call->in[MC_LINEAR_X];
+    const uint8_t *const *bits = call->masks;
     mc_product product = mc_linear_product(call);
     product.out = call->out;
     product.out_stride = call->weights->columns;
@@ -64,8 +66,8 @@ static void multiply_each(const mc_call *call, size_t positions) {
         mc_row_mask masks[MC_MAX_ROWS];
         product.rows = left <= MC_MAX_ROWS ? left : (size_t)MC_MAX_ROWS / 6 * 6;
         for (size_t r = 0; r < product.rows; r++) {
-            rows[r] = mc_operand_row(&call->in[MC_LINEAR_X], row) + position * depth;
-            masks[r] = (mc_row_mask){call->masks ? call->masks[row] : NULL, bit};
+            rows[r] = mc_operand_row(&x, row) + position * depth;
+            masks[r] = (mc_row_mask){bits ? bits[row] : NULL, bit};
             bit = bit + depth < call->mask_units ? bit + depth : 0;
             if (++position == positions) {
                 position = 0;

@@ -36,7 +36,8 @@ mc_product mc_linear_product(const mc_call *call) {
                         .bias = call->in[MC_LINEAR_BIAS].data,
                         .scale = call->masks ? 1 / (1 - call->node->dropout.rate) : 1,
                         .low = call->node->as.filter.low,
-                        .high = call->node->as.filter.high};
+                        .high = call->node->as.filter.high,
+                        .subset = call->out_subset};
 }
 
 size_t mc_linear_chunk(const mc_call *call, size_t left) {

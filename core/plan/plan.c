@@ -17,6 +17,25 @@ static mc_status assign_phases(mc_plan *plan) {
     return plan->graph->status;
 }
 
+/* A dense layer with one row to a sample. */
+static bool is_flat_dense(const mc_node *node) {
+    return node->op == &mc_op_dense && !mc_shape_is_open(&node->shape) &&
+           mc_shape_count(&node->shape) == mc_last_size(&node->shape);
+}
+
+static void find_narrow_steps(mc_plan *plan) {
+    const mc_node *nodes = plan->graph->nodes;
+    for (mc_value value = 1, before = MC_NO_VALUE; value < plan->graph->count; value++) {
+        if (plan->steps[value].phase != MC_PHASE_SAMPLED)
+            continue;
+        const mc_node *writer = &nodes[before];
+        if (is_flat_dense(&nodes[value]) && nodes[value].inputs[MC_LINEAR_X] == before &&
+            is_flat_dense(writer) && writer->uses == 1)
+            plan->steps[before].narrowing = 1 + plan->steps[writer->inputs[MC_LINEAR_X]].narrowing;
+        before = value;
+    }
+}
+
 static bool packs_alike(const mc_node *a, const mc_node *b) {
     return a->op == b->op && a->op != &mc_op_recurrent &&
            a->inputs[MC_LINEAR_SCALE] == b->inputs[MC_LINEAR_SCALE];
@@ -68,6 +87,7 @@ mc_status mc_plan_init(mc_plan *plan, mc_graph *graph, const mc_kernels *kernels
     free(packed_for);
     MC_TRY(status);
     MC_TRY(assign_phases(plan));
+    find_narrow_steps(plan);
     MC_TRY(mc_assign_slots(plan));
     if (mc_shape_is_open(&graph->nodes[graph->input].shape))
         return MC_OK;

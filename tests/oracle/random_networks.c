@@ -96,6 +96,22 @@ static mc_value dense_network(test_network *network) {
     return x;
 }
 
+static mc_value sleeping_network(test_network *network) {
+    mc_graph *graph = network->graph;
+    mc_value x = mc_graph_input(graph, MC_SHAPE(1, between(network, 100, 400)));
+    for (int64_t left = between(network, 1, 3), first = left; left > 0; left--) {
+        x = left == first || chance(network, 0.7) ? network_dropout(network, x, 0.1F) : x;
+        int64_t units = between(network, 128, 400);
+        x = network_dense(network, x, units);
+        mc_value sleeps = mc_graph_binary(graph, MC_LESS, network_weights(network, MC_SHAPE(units), 1),
+                                          mc_graph_scalar(graph, 0.8F));
+        x = mc_graph_binary(graph, MC_SUBTRACT, x,
+                            mc_graph_binary(graph, MC_MULTIPLY, sleeps, mc_graph_scalar(graph, 6)));
+        x = mc_graph_activation(graph, x, (mc_activation){.kind = MC_RELU});
+    }
+    return dense_block(network, x, RANDOM_ITEM(&network->random, widths));
+}
+
 static mc_window random_window(test_network *network, mc_shape shape, bool pool) {
     mc_window window = {.padding = (mc_padding)between(network, 0, 2)};
     for (int axis = 0; axis < shape.rank - 2; axis++) {
@@ -257,6 +273,7 @@ static mc_value attention_network(test_network *network) {
 
 mc_value network_random(test_network *network, network_family family) {
     mc_value x = family == FAMILY_DENSE       ? dense_network(network)
+                 : family == FAMILY_SLEEPING  ? sleeping_network(network)
                  : family == FAMILY_SEQUENCES ? sequence_network(network)
                  : family == FAMILY_ATTENTION ? attention_network(network)
                                               : image_network(network, family == FAMILY_CHANNELS_FIRST);

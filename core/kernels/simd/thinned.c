@@ -9,19 +9,11 @@
 #include <math.h>
 
 #include "core/kernels/costs.h"
-#include "core/kernels/simd/tile.h"
+#include "core/kernels/simd/thinned.h"
 
-enum { WORD = 64, MAX_WORDS = 8, MAX_LIVE = WORD * MAX_WORDS, PIECE = 56, GROUP = 4 };
+enum { PIECE = 56, GROUP = 4 };
 
-/* Up to MAX_LIVE live units. Bit i of kept[w][r] says whether sample r keeps unit WORD w + i. */
-typedef struct {
-    size_t count;
-    bool first, last; /* among the batches of this product */
-    float values[MAX_LIVE];
-    uint32_t rows[MAX_LIVE];
-    uint64_t kept[MAX_WORDS][MC_MAX_ROWS];
-} batch;
-
+/* A unit's value times vector v of a tile's weights. */
 INLINE vec load_term(const mc_weights *weights, const batch *live, size_t unit, size_t column, size_t v) {
     const float *row = tile_weights(weights, column) + (size_t)live->rows[unit] * PANEL;
     return live->values[unit] * load_weights(row, weights->panel_stride, v);
@@ -43,18 +35,23 @@ INLINE upcoming find_upcoming(const batch *live, size_t word, size_t column, siz
 }
 
 INLINE void subtract_word(size_t vectors, const mc_product *shared, const batch *live, const float *full,
-                          size_t word, size_t column, vec *terms) {
+                          const uint16_t *picked, size_t word, size_t column, vec *terms) {
     const mc_product product = *shared; /* a copy that the stores can't alias */
-    size_t units = mc_size_min(WORD, live->count - word * WORD), columns = product.weights->columns - column;
-    for (size_t i = 0; i < units; i++) {
+    size_t units = word_units(live, word), columns = product.weights->columns - column;
+    if (picked)
+        KERNEL(pick)
+        (product.weights, live->rows + word * WORD, live->values + word * WORD, units, picked + column,
+         vectors, terms);
+    for (size_t i = 0; !picked && i < units; i++) {
         UNROLLED for (size_t v = 0; v < vectors; v++) {
-            terms[i * vectors + v] = -load_term(product.weights, live, word * WORD + i, column, v);
+            terms[i * vectors + v] = load_term(product.weights, live, word * WORD + i, column, v);
         }
     }
     bool first = live->first && word == 0, last = live->last && (word + 1) * WORD >= live->count;
-    upcoming ahead = find_upcoming(live, word, column, vectors * LANES, product.weights->columns);
+    upcoming ahead =
+        picked ? (upcoming){0} : find_upcoming(live, word, column, vectors * LANES, product.weights->columns);
     const float *next = tile_weights(product.weights, ahead.count ? ahead.column : 0);
-    uint64_t all = units == WORD ? UINT64_MAX : ((uint64_t)1 << units) - 1;
+    uint64_t all = word_bits(units);
     for (size_t r = 0; r < product.rows; r++) {
         float *out = product.out + r * product.out_stride + column;
         vec sums[MAX_TILE];
@@ -66,7 +63,7 @@ INLINE void subtract_word(size_t vectors, const mc_product *shared, const batch 
             const vec *term = terms + (size_t)__builtin_ctzll(dropped) * vectors;
             OPAQUE(term);
             UNROLLED for (size_t v = 0; v < vectors; v++) {
-                sums[v] += term[v];
+                sums[v] -= term[v];
             }
         }
         if (last)
@@ -75,14 +72,28 @@ INLINE void subtract_word(size_t vectors, const mc_product *shared, const batch 
     }
 }
 
-static void subtract(const mc_product *product, const batch *live, const float *full) {
+static void subtract(const mc_product *product, const batch *live, const float *full,
+                     const uint16_t *picked) {
     _Alignas(64) vec terms[WORD * MAX_TILE];
     size_t columns = product->weights->columns;
     for (size_t column = 0, vectors; column < columns; column += vectors * LANES) {
         vectors = tile_vectors(columns - column);
         for (size_t word = 0; word == 0 || word * WORD < live->count; word++)
-            WITH_TILE(vectors, subtract_word, product, live, full, word, column, terms);
+            WITH_TILE(vectors, subtract_word, product, live, full, picked, word, column, terms);
     }
+}
+
+/* Returns false where the screen does not pay. */
+static bool subtract_narrow(const mc_product *product, const batch *live, const float *full) {
+    narrow_product narrow;
+    if (!live->first || !live->last || !may_screen(product) ||
+        !KERNEL(narrow)(product, KERNEL(thinned_screen)(product, live, full), &narrow))
+        return false;
+    float own_full[MC_MAX_SUBSET];
+    for (size_t i = 0; i < product->subset->stride; i++)
+        own_full[i] = full[product->subset->units[i]];
+    subtract(&narrow.product, live, own_full, product->subset->units);
+    return true;
 }
 
 /* table[bits] becomes the sum of those of the four terms from `unit` on that `bits` selects. */
@@ -179,12 +190,13 @@ INLINE float count_terms(const mc_thinned *input, const mc_weights *weights, flo
 
 /* Subtraction leaves a rounding error in proportion to the largest term, even in a sample that dropped it.
  * That is harmless only if no sample is likely, in 2^24, to drop all the terms of about that size. */
-static bool should_subtract(const mc_product *product, const mc_thinned *input) {
-    float peak, live = count_terms(input, product->weights, 0, &peak), rows = (float)product->rows;
+static bool should_subtract(const mc_product *product, const mc_thinned *input, float *peak) {
+    float live = count_terms(input, product->weights, 0, peak), rows = (float)product->rows;
     float vectors = (float)mc_ceil_div(product->weights->columns, LANES);
     if (mc_subtract_cycles(live, input->rate, vectors, rows) > mc_lookup_cycles(live, vectors, rows))
         return false;
-    return peak < 1e30F && count_terms(input, product->weights, peak / 16, &peak) * -log2f(input->rate) >= 24;
+    return *peak < 1e30F &&
+           count_terms(input, product->weights, *peak / 16, peak) * -log2f(input->rate) >= 24;
 }
 
 /* Moves the units that `which` selects, from `offset` in the run on, into the batch until a word is full.
@@ -211,17 +223,17 @@ static uint64_t take_units(batch *live, const mc_run *run, size_t offset, uint64
 }
 
 static void add_batch(const mc_product *product, batch *live, const float *subtract_from) {
-    if (subtract_from)
-        subtract(product, live, subtract_from);
-    else
+    if (!subtract_from)
         look_up(product, live);
+    else if (!subtract_narrow(product, live, subtract_from))
+        subtract(product, live, subtract_from, NULL);
     live->first = false;
     live->count = 0;
 }
 
 void KERNEL(thinned)(const mc_product *product, const mc_thinned *input) {
-    const float *subtract_from = should_subtract(product, input) ? input->full : NULL;
     batch live;
+    const float *subtract_from = should_subtract(product, input, &live.peak) ? input->full : NULL;
     live.count = 0;
     live.first = true;
     live.last = false;

@@ -17,6 +17,10 @@ Test(oracle, dense_networks) {
     check_family(FAMILY_DENSE, 150);
 }
 
+Test(oracle, layers_that_are_mostly_asleep) {
+    check_family(FAMILY_SLEEPING, 60);
+}
+
 Test(oracle, convolutions) {
     check_family(FAMILY_IMAGES, 100);
 }

@@ -1,0 +1,28 @@
+/* The units of one input row that are not zero, with every sample's mask on them. */
+#pragma once
+
+#include "core/kernels/simd/narrow.h"
+
+enum { WORD = 64, MAX_WORDS = 8, MAX_LIVE = WORD * MAX_WORDS };
+
+/* Up to MAX_LIVE live units. Bit i of kept[w][r] says whether sample r keeps unit WORD w + i. */
+typedef struct {
+    size_t count;
+    bool first, last; /* among the batches of this product */
+    float peak;       /* no term of the product is larger in size */
+    float values[MAX_LIVE];
+    uint32_t rows[MAX_LIVE];
+    uint64_t kept[MAX_WORDS][MC_MAX_ROWS];
+} batch;
+
+INLINE size_t word_units(const batch *live, size_t word) {
+    return mc_size_min(WORD, live->count - word * WORD);
+}
+
+INLINE uint64_t word_bits(size_t units) {
+    return units == WORD ? UINT64_MAX : ((uint64_t)1 << units) - 1;
+}
+
+/* For a product of this one batch: lists the columns that may wake in the product's subset, and returns their
+ * number, or MC_MAX_SUBSET if it gives up. */
+size_t KERNEL(thinned_screen)(const mc_product *product, const batch *live, const float *full);
