@@ -3,7 +3,9 @@
  * The daemon has no thread, no listener and no timeouts. In 0.9.75 its own epoll loop stalls when exactly 128
  * events are ready, its pool spreads connections unevenly, and its timeouts count only idleness. So any loop
  * accepts, and gives the connection to the loop that has the fewest; and a loop sweeps its connections for
- * expired ones ten times a second. Only the loop's thread calls the daemon. Other threads post it mail. */
+ * expired ones ten times a second. While requests keep coming on few connections, it waits in the daemon's
+ * epoll set, and otherwise in its own, which holds the daemon's. Only the loop's thread calls the daemon.
+ * Other threads post it mail. */
 #pragma once
 
 #include <microhttpd.h>

@@ -53,6 +53,28 @@ def test_a_huge_request_holds_up_neither_probes_nor_smaller_requests(serve):
             assert server.predict(DIGIT, samples=samples)["samples"] == samples
 
 
+def test_a_client_that_never_pauses_keeps_out_no_other(serve):
+    """While requests keep coming, a loop leaves the waiting to libmicrohttpd."""
+    server = serve("--threads", 1)
+    with send(server, HEALTH) as busy, ThreadPoolExecutor(2) as pool:
+
+        def drain():
+            while busy.recv(1 << 16):
+                pass
+
+        def flood():
+            while True:
+                busy.sendall(HEALTH * 100)
+
+        tasks = pool.submit(drain), pool.submit(flood)
+        try:
+            for samples in (10, 3000):
+                assert exchange(server, message(f"/predict?samples={samples}", DIGIT)).status == 200
+            assert not any(task.done() for task in tasks)
+        finally:
+            busy.shutdown(socket.SHUT_RDWR)
+
+
 def test_work_is_dropped_when_its_client_has_gone(serve):
     server = serve(*ENDLESS_FLAGS, "--threads", 1)
     with start_endless(server), send(server, message(ENDLESS, DIGIT)):

@@ -182,6 +182,7 @@ INLINE bool divide_long(const work *self, float *values, bool has_exponents) {
         middles.groups[i / 2] = join_digits(self->middles + i);
         units.groups[i / 2] = join_digits(self->units + i);
     }
+    _Static_assert(LANES <= 4, "the doubts are one word or two");
     half_words doubts = {0};
     for (size_t i = 0, at = 0; i < self->vectors; i++, at += LANES) {
         const doubles one = (doubles){0} + 1;
@@ -195,7 +196,7 @@ INLINE bool divide_long(const work *self, float *values, bool has_exponents) {
         memcpy(values + at, &some, sizeof some);
         doubts |= unsure;
     }
-    return memcmp(&doubts, &(half_words){0}, sizeof doubts) == 0;
+    return !(doubts[0] | doubts[LANES / 2 - 1]);
 }
 
 INLINE bool convert(work *self, mc_run *run, bool has_long, bool has_exponents) {
