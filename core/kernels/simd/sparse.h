@@ -19,7 +19,6 @@ enum { BLOCK = 64, MAX_BLOCKS = MAX_WORDS / 2 };
 /* Units that are live in some row. Bit i of bits[r] says whether unit i is in row r. */
 typedef struct {
     size_t count;
-    bool first, last;                     /* among the blocks of this product */
     uint32_t places[BLOCK], units[BLOCK]; /* in an input row, and among the weights' rows */
     uint64_t bits[MC_MAX_ROWS];
 } unit_block;

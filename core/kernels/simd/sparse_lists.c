@@ -71,12 +71,13 @@ static void make_lists(unit_lists *lists) {
 }
 
 INLINE void add_block(size_t vectors, const mc_product *shared, const unit_lists *lists, size_t block,
-                      size_t column) {
+                      size_t column, tile_room *room) {
     const mc_product product = *shared; /* a copy that the stores can't alias */
     const float *weights = tile_weights(product.weights, column) + lists->live->first * PANEL;
     size_t panel_stride = product.weights->panel_stride, columns = product.weights->columns - column;
-    bool first = lists->live->first == 0 && block == 0, more = block + 1 < lists->blocks;
-    bool last = !more && lists->live->last;
+    bool more = block + 1 < lists->blocks;
+    const tile_pass pass = plan_pass(vectors, &product, column, block, lists->blocks, lists->live->first == 0,
+                                     lists->live->last, room);
     const uint16_t *units = lists->units;
     const uint32_t *ends = lists->ends + block * product.rows;
     const float *values = lists->values;
@@ -90,14 +91,10 @@ INLINE void add_block(size_t vectors, const mc_product *shared, const unit_lists
         OPAQUE(panels[v / 2]);
     }
     for (size_t r = 0, i = block ? ends[-1] : 0; r < product.rows; r++) {
-        float *out = product.out + r * product.out_stride + column;
         if (r < fetches)
             prefetch_weights(vectors, ahead + r * PANEL, panel_stride);
         vec sums[MAX_TILE];
-        if (first)
-            clear_tile(vectors, sums);
-        else
-            load_tile(vectors, out, sums);
+        begin_row(vectors, &pass, r, sums);
         // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): every row was listed
         for (size_t end = ends[r]; i < end; i++) {
             vec value = vsplat(values[i]);
@@ -110,9 +107,7 @@ INLINE void add_block(size_t vectors, const mc_product *shared, const unit_lists
                     vfma(value, vload((const float *)(panels[v / 2] + offset) + v % 2 * LANES), sums[v]);
             }
         }
-        if (last)
-            finish_tile(vectors, &product, column, sums);
-        store_tile(vectors, sums, columns, out);
+        end_row(vectors, &pass, &product, column, r, sums);
     }
 }
 
@@ -135,9 +130,10 @@ void KERNEL(sparse_by_lists)(const mc_product *product, const live_bits *live, v
     lists.values = scratch;
     lists.units = (uint16_t *)(lists.values + product->rows * live->count + 8);
     make_lists(&lists);
+    tile_room room;
     for (size_t column = 0, vectors; column < columns; column += vectors * LANES) {
         vectors = tile_vectors(columns - column);
         for (size_t block = 0; block < lists.blocks; block++)
-            WITH_TILE(vectors, add_block, product, &lists, block, column);
+            WITH_TILE(vectors, add_block, product, &lists, block, column, &room);
     }
 }

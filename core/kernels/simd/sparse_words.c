@@ -8,7 +8,6 @@
 static size_t fill_block(unit_block *block, const live_bits *live, size_t rows, size_t word) {
     const mc_subset *subset = live->input->subset;
     size_t count = 0, words = live->words;
-    block->first = live->first == 0 && word == 0;
     memset(block->bits, 0, rows * sizeof(uint64_t));
     for (; word < words && count + (size_t)__builtin_popcount(live->in_any[word]) <= BLOCK; word++) {
         uint32_t used = live->in_any[word];
@@ -21,17 +20,27 @@ static size_t fill_block(unit_block *block, const live_bits *live, size_t rows, 
         }
     }
     block->count = count;
-    block->last = live->last && word == words;
     return word;
 }
 
-/* The weights of `next`, in the tile from `next_column` on, arrive meanwhile, a unit a row. */
-INLINE void add_block(size_t vectors, const mc_product *shared, const float *const *rows,
-                      const unit_block *block, size_t column, const unit_block *next, size_t next_column,
-                      const uint16_t *picked, vec *packed) {
+typedef struct {
+    const live_bits *live;
+    unit_block blocks[MAX_BLOCKS];
+    size_t count;
+    const uint16_t *picked; /* the columns, or NULL for all */
+    _Alignas(64) vec packed[BLOCK * MAX_TILE];
+    tile_room room;
+} block_work;
+
+INLINE void add_block(size_t vectors, const mc_product *shared, block_work *work, size_t index,
+                      size_t column) {
+    const unit_block *block = &work->blocks[index];
+    const uint16_t *picked = work->picked;
+    const float *const *rows = work->live->input->rows;
+    vec *packed = work->packed;
     const mc_product product = *shared; /* a copy that the stores can't alias */
     const float *weights = tile_weights(product.weights, column);
-    size_t panel_stride = product.weights->panel_stride, columns = product.weights->columns - column;
+    size_t panel_stride = product.weights->panel_stride;
     if (picked)
         KERNEL(pick)(product.weights, block->units, NULL, block->count, picked + column, vectors, packed);
     for (size_t i = 0; !picked && i < block->count; i++) {
@@ -40,19 +49,20 @@ INLINE void add_block(size_t vectors, const mc_product *shared, const float *con
                 load_weights(weights + (size_t)block->units[i] * PANEL, panel_stride, v);
         }
     }
+    /* The next block's weights arrive meanwhile, a unit a row. */
+    bool more = index + 1 < work->count;
+    const unit_block *next = more ? block + 1 : work->blocks;
+    size_t next_column = more ? column : column + vectors * LANES;
     size_t fetches = !picked && next_column < product.weights->columns ? next->count : 0;
     const float *ahead = tile_weights(product.weights, fetches ? next_column : 0);
-    bool first = block->first, last = block->last;
+    const tile_pass pass = plan_pass(vectors, &product, column, index, work->count, work->live->first == 0,
+                                     work->live->last, &work->room);
     for (size_t r = 0; r < product.rows; r++) {
-        float *out = product.out + r * product.out_stride + column;
         const float *x = rows[r];
         if (r < fetches)
             prefetch_weights(vectors, ahead + (size_t)next->units[r] * PANEL, panel_stride);
         vec sums[MAX_TILE];
-        if (first)
-            clear_tile(vectors, sums);
-        else
-            load_tile(vectors, out, sums);
+        begin_row(vectors, &pass, r, sums);
         for (uint64_t left = block->bits[r]; left; left &= left - 1) {
             size_t i = (size_t)__builtin_ctzll(left);
             vec value = vsplat(x[block->places[i]]);
@@ -62,33 +72,29 @@ INLINE void add_block(size_t vectors, const mc_product *shared, const float *con
                 sums[v] = vfma(value, row[v], sums[v]);
             }
         }
-        if (last)
-            finish_tile(vectors, &product, column, sums);
-        store_tile(vectors, sums, columns, out);
+        end_row(vectors, &pass, &product, column, r, sums);
     }
 }
 
 void KERNEL(sparse_by_words)(const mc_product *product, const live_bits *live) {
-    unit_block blocks[MAX_BLOCKS];
-    size_t count = 0, word = 0;
+    block_work work;
+    work.live = live;
+    work.count = 0;
+    work.picked = NULL;
+    size_t word = 0;
     do
-        word = fill_block(&blocks[count++], live, product->rows, word);
+        word = fill_block(&work.blocks[work.count++], live, product->rows, word);
     while (word < live->words);
     narrow_product narrow;
-    const uint16_t *picked = NULL;
     if (live->input->subset && may_screen(product) &&
-        KERNEL(narrow)(product, KERNEL(sparse_screen)(product, live, blocks, count), &narrow)) {
-        picked = product->subset->units;
+        KERNEL(narrow)(product, KERNEL(sparse_screen)(product, live, work.blocks, work.count), &narrow)) {
+        work.picked = product->subset->units;
         product = &narrow.product;
     }
-    size_t columns = product->weights->columns;
-    _Alignas(64) vec packed[BLOCK * MAX_TILE];
-    for (size_t column = 0, vectors; column < columns; column += vectors * LANES) {
+    for (size_t column = 0, columns = product->weights->columns, vectors; column < columns;
+         column += vectors * LANES) {
         vectors = tile_vectors(columns - column);
-        for (size_t i = 0; i < count; i++) {
-            bool more = i + 1 < count;
-            WITH_TILE(vectors, add_block, product, live->input->rows, &blocks[i], column,
-                      &blocks[more ? i + 1 : 0], more ? column : column + vectors * LANES, picked, packed);
-        }
+        for (size_t index = 0; index < work.count; index++)
+            WITH_TILE(vectors, add_block, product, &work, index, column);
     }
 }

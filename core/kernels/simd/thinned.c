@@ -35,30 +35,34 @@ INLINE upcoming find_upcoming(const batch *live, size_t word, size_t column, siz
 }
 
 INLINE void subtract_word(size_t vectors, const mc_product *shared, const batch *live, const float *full,
-                          const uint16_t *picked, size_t word, size_t column, vec *terms) {
+                          const uint16_t *picked, size_t word, size_t column, vec *terms, tile_room *room) {
     const mc_product product = *shared; /* a copy that the stores can't alias */
-    size_t units = word_units(live, word), columns = product.weights->columns - column;
+    size_t units = word_units(live, word);
     if (picked)
         KERNEL(pick)
-        (product.weights, live->rows + word * WORD, live->values + word * WORD, units, picked + column,
-         vectors, terms);
+    (product.weights, live->rows + word * WORD, live->values + word * WORD, units, picked + column, vectors,
+     terms);
     for (size_t i = 0; !picked && i < units; i++) {
         UNROLLED for (size_t v = 0; v < vectors; v++) {
             terms[i * vectors + v] = load_term(product.weights, live, word * WORD + i, column, v);
         }
     }
-    bool first = live->first && word == 0, last = live->last && (word + 1) * WORD >= live->count;
+    tile_pass pass =
+        plan_pass(vectors, &product, column, word, word_count(live), live->first, live->last, room);
+    if (!pass.from) {
+        pass.from = full + column;
+        pass.from_stride = 0;
+    }
     upcoming ahead =
         picked ? (upcoming){0} : find_upcoming(live, word, column, vectors * LANES, product.weights->columns);
     const float *next = tile_weights(product.weights, ahead.count ? ahead.column : 0);
     uint64_t all = word_bits(units);
     for (size_t r = 0; r < product.rows; r++) {
-        float *out = product.out + r * product.out_stride + column;
         vec sums[MAX_TILE];
         if (r < ahead.count) // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): a live unit
             prefetch_weights(vectors, next + (size_t)live->rows[ahead.first + r] * PANEL,
                              product.weights->panel_stride);
-        load_tile(vectors, first ? full + column : out, sums);
+        begin_row(vectors, &pass, r, sums);
         for (uint64_t dropped = ~live->kept[word][r] & all; dropped; dropped &= dropped - 1) {
             const vec *term = terms + (size_t)__builtin_ctzll(dropped) * vectors;
             OPAQUE(term);
@@ -66,20 +70,19 @@ INLINE void subtract_word(size_t vectors, const mc_product *shared, const batch 
                 sums[v] -= term[v];
             }
         }
-        if (last)
-            finish_tile(vectors, &product, column, sums);
-        store_tile(vectors, sums, columns, out);
+        end_row(vectors, &pass, &product, column, r, sums);
     }
 }
 
 static void subtract(const mc_product *product, const batch *live, const float *full,
                      const uint16_t *picked) {
     _Alignas(64) vec terms[WORD * MAX_TILE];
+    tile_room room;
     size_t columns = product->weights->columns;
     for (size_t column = 0, vectors; column < columns; column += vectors * LANES) {
         vectors = tile_vectors(columns - column);
-        for (size_t word = 0; word == 0 || word * WORD < live->count; word++)
-            WITH_TILE(vectors, subtract_word, product, live, full, picked, word, column, terms);
+        for (size_t word = 0; word < word_count(live); word++)
+            WITH_TILE(vectors, subtract_word, product, live, full, picked, word, column, terms, &room);
     }
 }
 
@@ -115,18 +118,16 @@ INLINE void tabulate(const mc_weights *weights, const batch *live, size_t unit, 
 }
 
 /* Several samples at once hide the latency of the additions. */
-INLINE void look_up_rows(size_t count, const mc_product *product, const uint64_t *masks, const char *tables,
-                         size_t nibbles, bool first, bool last, size_t column, float *out) {
+INLINE void look_up_rows(size_t count, const mc_product *product, const tile_pass *pass,
+                         const uint64_t *masks, const char *tables, size_t nibbles, size_t column,
+                         size_t row) {
     enum { ENTRY = 2 * sizeof(vec), TABLE = 16 * ENTRY };
     vec sums[GROUP][2];
     uint64_t kept[GROUP];
     UNROLLED for (size_t r = 0; r < count; r++) {
-        kept[r] = masks[r];
-        __builtin_prefetch(out + (r + GROUP) * product->out_stride + PANEL - 1, 1);
-        if (first)
-            clear_tile(2, sums[r]);
-        else
-            load_tile(2, out + r * product->out_stride, sums[r]);
+        kept[r] = masks[row + r];
+        __builtin_prefetch(pass->to + (row + r + GROUP) * pass->to_stride + PANEL - 1, 1);
+        begin_row(2, pass, row + r, sums[r]);
     }
     for (const char *end = tables + nibbles * TABLE; tables < end; tables += (size_t)2 * TABLE) {
         UNROLLED for (size_t i = 0; i < 2 * count; i++) {
@@ -138,22 +139,20 @@ INLINE void look_up_rows(size_t count, const mc_product *product, const uint64_t
         }
     }
     UNROLLED for (size_t r = 0; r < count; r++) {
-        if (last)
-            finish_tile(2, product, column, sums[r]);
-        store_tile(2, sums[r], product->weights->columns - column, out + r * product->out_stride);
+        end_row(2, pass, product, column, row + r, sums[r]);
     }
 }
 
 static void look_up_word(size_t nibbles, const mc_product *shared, const batch *live, size_t word,
-                         size_t column, const char *tables) {
+                         size_t column, const char *tables, tile_room *room) {
     const mc_product product = *shared; /* a copy that the stores can't alias */
-    bool first = live->first && word == 0, last = live->last && (word + 1) * WORD >= live->count;
-    float *out = product.out + column;
+    const tile_pass pass =
+        plan_pass(2, &product, column, word, word_count(live), live->first, live->last, room);
     size_t r = 0;
-    for (; r + GROUP <= product.rows; r += GROUP, out += GROUP * product.out_stride)
-        look_up_rows(GROUP, &product, &live->kept[word][r], tables, nibbles, first, last, column, out);
-    for (; r < product.rows; r++, out += product.out_stride)
-        look_up_rows(1, &product, &live->kept[word][r], tables, nibbles, first, last, column, out);
+    for (; r + GROUP <= product.rows; r += GROUP)
+        look_up_rows(GROUP, &product, &pass, live->kept[word], tables, nibbles, column, r);
+    for (; r < product.rows; r++)
+        look_up_rows(1, &product, &pass, live->kept[word], tables, nibbles, column, r);
 }
 
 static void look_up(const mc_product *product, batch *live) {
@@ -163,12 +162,13 @@ static void look_up(const mc_product *product, batch *live) {
         live->rows[unit] = 0;
     }
     _Alignas(64) vec tables[WORD / 4][16][2];
+    tile_room room;
     for (size_t column = 0; column < product->weights->columns; column += PANEL) {
         for (size_t word = 0; word * WORD < padded; word++) {
             size_t nibbles = mc_size_min(WORD, padded - word * WORD) / 4;
             for (size_t i = 0; i < nibbles; i++)
                 tabulate(product->weights, live, word * WORD + 4 * i, column, tables[i]);
-            look_up_word(nibbles, product, live, word, column, (const char *)tables);
+            look_up_word(nibbles, product, live, word, column, (const char *)tables, &room);
         }
     }
 }

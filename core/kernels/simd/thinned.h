@@ -15,6 +15,11 @@ typedef struct {
     uint64_t kept[MAX_WORDS][MC_MAX_ROWS];
 } batch;
 
+/* Even a batch with no units has one. */
+INLINE size_t word_count(const batch *live) {
+    return mc_size_max(1, mc_ceil_div(live->count, WORD));
+}
+
 INLINE size_t word_units(const batch *live, size_t word) {
     return mc_size_min(WORD, live->count - word * WORD);
 }
