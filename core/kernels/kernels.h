@@ -85,16 +85,16 @@ typedef struct {
     size_t in[2], out[2], size[2], stride[2], dilation[2], before[2], after[2], channels;
 } mc_geometry;
 
-/* One step of a recurrent layer for `rows` sequences. Every array but `input` is dense. */
+/* One step of a recurrent layer for `rows` sequences. */
 typedef struct {
     mc_cell cell;
     mc_activation activation, gate_activation;
     bool reset_after;
-    size_t rows, units;
-    const float *const *input; /* for each row, the input's product: [gates * units]; NULL skips the row */
-    const float *recurrent;    /* the state's product: [rows][gates * units] */
-    float *state, *memory;     /* [rows][units]; the memory is an LSTM's cell state */
-    float *reset_state;        /* [rows][units]: a GRU's state times its reset gate */
+    size_t rows, units, stride; /* the stride is whole vectors, and all of it may be written */
+    const float *const *input;  /* for each row, the input's product: [gates * units]; NULL skips the row */
+    const float *recurrent;     /* the state's product: [rows][gates * units] */
+    float *state, *memory;      /* [rows][stride]; the memory is an LSTM's cell state */
+    float *reset_state;         /* [rows][stride]: a GRU's state times its reset gate */
 } mc_cell_step;
 
 /* Random words for `quads` groups of four samples. Sample 4 q + i gets the `words` words at

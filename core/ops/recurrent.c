@@ -45,14 +45,18 @@ static mc_status pack(const mc_graph *graph, const mc_node *node, const mc_kerne
 }
 
 /* Scratch holds the state, the memory, a masked state and the gates, each on a cache line. */
-static size_t array_floats(size_t rows, size_t units) {
-    return mc_round_up(rows * units, 16);
+static size_t state_stride(const mc_call *call) {
+    return mc_round_up(mc_last_size(call->shape), call->kernels->lanes);
+}
+
+static size_t array_floats(const mc_call *call, size_t rows) {
+    return mc_round_up(rows * state_stride(call), 16);
 }
 
 static mc_work measure(const mc_call *call) {
     size_t units = mc_last_size(call->shape), gates = mc_gate_count(call->node->as.recurrent.cell);
     return (mc_work){(double)mc_shape_count(call->in[0].shape) * (1.5 + (double)units / 14),
-                     (3 + gates) * array_floats(MC_MAX_ROWS, units) * sizeof(float)};
+                     (3 + gates) * array_floats(call, MC_MAX_ROWS) * sizeof(float)};
 }
 
 /* Up to MC_MAX_ROWS sequences, counted through all the rows of the call. */
@@ -62,8 +66,8 @@ typedef struct {
     mc_cell_step step;
     float *masked, *gates;
     const float *inputs[MC_MAX_ROWS], *step_masks[MC_MAX_ROWS];
-    const float *state_masks; /* of the first sequence, with the others after it */
-    bool started[MC_MAX_ROWS];
+    const float *state_masks;             /* of the first sequence, with the others after it */
+    bool started[MC_MAX_ROWS], has_state; /* without one, the state is all zeros */
 } sequences;
 
 /* One sequence's part of an input whose first axis is the sequence, or 1. */
@@ -87,7 +91,7 @@ static void copy_or_clear(float *to, const float *from, size_t count) {
 static void multiply_state(const sequences *batch, size_t gate) {
     const mc_call *call = batch->call;
     const mc_recurrent *layer = &call->node->as.recurrent;
-    size_t units = batch->step.units, start = 0;
+    size_t units = batch->step.units, stride = batch->step.stride, start = 0;
     const float *state = batch->step.state, *bias = call->in[MC_RECURRENT_BIAS].data, *rows[MC_MAX_ROWS];
     if (resets_first(layer) && gate == 2) {
         call->kernels->reset_gate(&batch->step);
@@ -96,12 +100,12 @@ static void multiply_state(const sequences *batch, size_t gate) {
     if (batch->state_masks) {
         size_t masks = layer->state_mask_per_gate ? mc_gate_count(layer->cell) : 1;
         mc_plane factors = {batch->state_masks + gate % masks * units, masks * units, false};
-        call->kernels->binary(MC_MULTIPLY, (mc_plane){state, units, false}, factors, batch->step.rows, units,
-                              batch->masked);
+        call->kernels->binary(MC_MULTIPLY, (mc_plane){state, stride, false}, factors, batch->step.rows,
+                              stride, batch->masked);
         state = batch->masked;
     }
     for (size_t r = 0; r < batch->step.rows; r++)
-        rows[r] = state + r * units;
+        rows[r] = state + r * stride;
     mc_product product = {.weights = &call->weights[gate],
                           .bias = bias ? bias + gate * units : NULL,
                           .scale = 1,
@@ -110,16 +114,16 @@ static void multiply_state(const sequences *batch, size_t gate) {
                           .out = batch->gates + gate * units,
                           .out_stride = mc_gate_count(layer->cell) * units,
                           .rows = batch->step.rows};
-    call->kernels->dense(&product, rows, &(mc_pieces){&start, 1, units});
+    call->kernels->dense(&product, rows, &(mc_pieces){&start, batch->has_state, units});
 }
 
 static void emit(sequences *batch, size_t step, size_t steps) {
     const mc_recurrent *layer = &batch->call->node->as.recurrent;
     size_t units = batch->step.units;
     for (size_t r = 0; r < batch->step.rows; r++) {
-        const float *value = batch->step.state + r * units;
+        const float *value = batch->step.state + r * batch->step.stride;
         if (!layer->sequences && layer->final_cell)
-            value = batch->step.memory + r * units;
+            value = batch->step.memory + r * batch->step.stride;
         else if (!batch->step.input[r] && (layer->zero_masked_output || !batch->started[r]))
             value = NULL;
         copy_or_clear(batch->call->out + ((batch->first + r) * steps + step) * units, value, units);
@@ -143,6 +147,7 @@ static void run_steps(sequences *batch) {
         for (size_t gate = 0; any && gate < gates; gate = product_end(layer, gate))
             multiply_state(batch, gate);
         batch->call->kernels->cell(&batch->step);
+        batch->has_state |= any;
         if (layer->sequences)
             emit(batch, step, steps);
         else if (done == steps - 1)
@@ -155,7 +160,8 @@ static mc_status run(const mc_call *call) {
     const mc_recurrent *layer = &call->node->as.recurrent;
     size_t units = mc_last_size(call->shape), total = call->rows * (size_t)call->shape->dims[0];
     for (size_t first = 0; first < total; first += MC_MAX_ROWS) {
-        size_t rows = mc_size_min(MC_MAX_ROWS, total - first), array = array_floats(rows, units);
+        size_t rows = mc_size_min(MC_MAX_ROWS, total - first), array = array_floats(call, rows),
+               stride = state_stride(call);
         float *scratch = call->scratch;
         sequences batch = {
             .call = call, .first = first, .masked = scratch + 2 * array, .gates = scratch + 3 * array};
@@ -165,6 +171,7 @@ static mc_status run(const mc_call *call) {
                                     .reset_after = layer->reset_after,
                                     .rows = rows,
                                     .units = units,
+                                    .stride = stride,
                                     .recurrent = batch.gates,
                                     .state = scratch,
                                     .memory = scratch + array,
@@ -172,10 +179,11 @@ static mc_status run(const mc_call *call) {
         for (size_t r = 0; r < rows; r++) {
             batch.inputs[r] = part_of(call, MC_RECURRENT_X, first + r);
             batch.step_masks[r] = part_of(call, MC_RECURRENT_STEP_MASK, first + r);
-            copy_or_clear(batch.step.state + r * units, part_of(call, MC_RECURRENT_STATE, first + r), units);
-            copy_or_clear(batch.step.memory + r * units, part_of(call, MC_RECURRENT_MEMORY, first + r),
+            copy_or_clear(batch.step.state + r * stride, part_of(call, MC_RECURRENT_STATE, first + r), units);
+            copy_or_clear(batch.step.memory + r * stride, part_of(call, MC_RECURRENT_MEMORY, first + r),
                           units);
         }
+        batch.has_state = call->in[MC_RECURRENT_STATE].data;
         batch.state_masks = part_of(call, MC_RECURRENT_STATE_MASKS, first);
         run_steps(&batch);
     }

@@ -1,103 +1,86 @@
-/* The arithmetic of a recurrent step, after its matrix products. Each gate's values are gathered from several
- * rows first, so that an activation, whose formula is a long chain, runs on many vectors at once. */
-#include "core/kernels/simd/vector.h"
+/* The arithmetic of a recurrent step, after its matrix products. */
+#include "core/kernels/simd/functions.h"
 
-enum { SPOTS = 48 };
+/* In place of a kind of activation: the step's own, whichever it is. */
+#define ANY MC_ACTIVATION_COUNT
 
-/* Up to a vector of one row's units. */
-typedef struct {
-    const float *input, *recurrent; /* at its first gate */
-    size_t state, units;
-} spot;
+/* What a pass over the rows computes. An LSTM takes two, because one formula for all of it would be too long
+ * a chain for the processor to overlap with the next. */
+typedef enum { SIMPLE, GRU, GRU_RESET, LSTM_MEMORY, LSTM_STATE } cell_pass;
 
-/* Out of line, so that GCC 12 does not take the arrays for uninitialised. */
-static __attribute__((noinline)) void activate(mc_activation activation, vec *values, size_t count) {
-    KERNEL(activate)(activation, (float *)values, count * LANES, (float *)values);
+static vec apply_any(const mc_activation *activation, vec x) {
+    return vactivate(activation->kind, activation->alpha, activation->beta, x);
 }
 
-INLINE vec gate_sum(const mc_cell_step *step, const spot *own, size_t gate) {
-    return vload(own->input + gate * step->units) + vload(own->recurrent + gate * step->units);
+INLINE vec apply(mc_activation_kind kind, const mc_activation *own, vec x) {
+    return kind == ANY ? apply_any(own, x) : vactivate(kind, own->alpha, own->beta, x);
 }
 
-static void advance_simple(const mc_cell_step *step, const spot *spots, size_t count) {
-    vec next[SPOTS];
-    for (size_t i = 0; i < count; i++)
-        next[i] = gate_sum(step, &spots[i], 0);
-    activate(step->activation, next, count);
-    for (size_t i = 0; i < count; i++)
-        vstore_first(step->state + spots[i].state, next[i], spots[i].units);
+INLINE vec gate_sum(const float *input, const float *recurrent, size_t at) {
+    return vload(input + at) + vload(recurrent + at);
 }
 
-static void advance_lstm(const mc_cell_step *step, const spot *spots, size_t count) {
-    vec gates[3 * SPOTS], *in = gates, *forget = in + count, *out = forget + count, values[SPOTS];
-    for (size_t i = 0; i < count; i++) {
-        in[i] = gate_sum(step, &spots[i], 0);
-        forget[i] = gate_sum(step, &spots[i], 1);
-        values[i] = gate_sum(step, &spots[i], 2);
-        out[i] = gate_sum(step, &spots[i], 3);
-    }
-    activate(step->gate_activation, gates, 3 * count);
-    activate(step->activation, values, count);
-    for (size_t i = 0; i < count; i++) {
-        float *memory = step->memory + spots[i].state;
-        values[i] = vfma(forget[i], vload(memory), in[i] * values[i]);
-        vstore_first(memory, values[i], spots[i].units);
-    }
-    activate(step->activation, values, count);
-    for (size_t i = 0; i < count; i++)
-        vstore_first(step->state + spots[i].state, out[i] * values[i], spots[i].units);
-}
-
-static void advance_gru(const mc_cell_step *step, const spot *spots, size_t count) {
-    vec gates[2 * SPOTS], *update = gates, *reset = update + count, values[SPOTS];
-    for (size_t i = 0; i < count; i++) {
-        update[i] = gate_sum(step, &spots[i], 0);
-        reset[i] = step->reset_after ? gate_sum(step, &spots[i], 1) : vsplat(1);
-    }
-    activate(step->gate_activation, gates, step->reset_after ? 2 * count : count);
-    for (size_t i = 0, third = 2 * step->units; i < count; i++)
-        values[i] = vfma(reset[i], vload(spots[i].recurrent + third), vload(spots[i].input + third));
-    activate(step->activation, values, count);
-    for (size_t i = 0; i < count; i++) {
-        float *state = step->state + spots[i].state;
-        vstore_first(state, vfma(update[i], vload(state), (1 - update[i]) * values[i]), spots[i].units);
+/* `input` and `recurrent` are at a vector's first gate, and `at` is its place in the state. */
+INLINE void advance_vector(cell_pass pass, mc_activation_kind gate_kind, mc_activation_kind kind,
+                           const mc_cell_step *step, const float *input, const float *recurrent, size_t at) {
+    const mc_activation *gate = &step->gate_activation, *own = &step->activation;
+    size_t units = step->units;
+    if (pass == SIMPLE) {
+        vstore(step->state + at, apply(kind, own, gate_sum(input, recurrent, 0)));
+    } else if (pass == GRU_RESET) {
+        vec reset = apply(gate_kind, gate, gate_sum(input, recurrent, units));
+        vstore(step->reset_state + at, reset * vload(step->state + at));
+    } else if (pass == GRU) {
+        vec update = apply(gate_kind, gate, gate_sum(input, recurrent, 0));
+        vec reset = step->reset_after ? apply(gate_kind, gate, gate_sum(input, recurrent, units)) : vsplat(1);
+        vec value = apply(kind, own, vfma(reset, vload(recurrent + 2 * units), vload(input + 2 * units)));
+        vstore(step->state + at, vfma(update, vload(step->state + at), (1 - update) * value));
+    } else if (pass == LSTM_MEMORY) {
+        vec in = apply(gate_kind, gate, gate_sum(input, recurrent, 0));
+        vec forget = apply(gate_kind, gate, gate_sum(input, recurrent, units));
+        vec value = apply(kind, own, gate_sum(input, recurrent, 2 * units));
+        vstore(step->memory + at, vfma(forget, vload(step->memory + at), in * value));
+    } else {
+        vec out = apply(gate_kind, gate, gate_sum(input, recurrent, 3 * units));
+        vstore(step->state + at, out * apply(kind, own, vload(step->memory + at)));
     }
 }
 
-static void reset_gru(const mc_cell_step *step, const spot *spots, size_t count) {
-    vec reset[SPOTS];
-    for (size_t i = 0; i < count; i++)
-        reset[i] = gate_sum(step, &spots[i], 1);
-    activate(step->gate_activation, reset, count);
-    for (size_t i = 0; i < count; i++)
-        vstore_first(step->reset_state + spots[i].state, reset[i] * vload(step->state + spots[i].state),
-                     spots[i].units);
+INLINE void advance_rows(cell_pass pass, mc_activation_kind gate_kind, mc_activation_kind kind,
+                         const mc_cell_step *shared) {
+    const mc_cell_step step = *shared; /* a copy that the stores can't alias */
+    size_t width = mc_gate_count(step.cell) * step.units;
+    for (size_t r = 0; r < step.rows; r++) {
+        const float *input = step.input[r], *recurrent = step.recurrent + r * width;
+        for (size_t i = 0; input && i < step.units; i += LANES)
+            advance_vector(pass, gate_kind, kind, &step, input + i, recurrent + i, r * step.stride + i);
+    }
 }
 
-static void for_spots(const mc_cell_step *step, void (*work)(const mc_cell_step *, const spot *, size_t)) {
-    size_t units = step->units, count = 0;
-    spot spots[SPOTS];
-    for (size_t r = 0; r < step->rows; r++) {
-        const float *input = step->input[r],
-                    *recurrent = step->recurrent + r * mc_gate_count(step->cell) * units;
-        for (size_t i = 0; input && i < units; i += LANES) {
-            spots[count++] = (spot){input + i, recurrent + i, r * units + i, units - i};
-            if (count == SPOTS) {
-                work(step, spots, count);
-                count = 0;
-            }
-        }
-    }
-    if (count)
-        work(step, spots, count);
+/* The usual activations get loops of their own. */
+INLINE void advance(cell_pass pass, const mc_cell_step *step) {
+    mc_activation_kind gate = pass == SIMPLE ? MC_SIGMOID : step->gate_activation.kind;
+    if (gate == MC_SIGMOID && step->activation.kind == MC_TANH)
+        advance_rows(pass, MC_SIGMOID, MC_TANH, step);
+    else if (gate == MC_SIGMOID && step->activation.kind == MC_RELU)
+        advance_rows(pass, MC_SIGMOID, MC_RELU, step);
+    else if (gate == MC_HARD_SIGMOID && step->activation.kind == MC_TANH)
+        advance_rows(pass, MC_HARD_SIGMOID, MC_TANH, step);
+    else
+        advance_rows(pass, ANY, ANY, step);
 }
 
 void KERNEL(cell)(const mc_cell_step *step) {
-    for_spots(step, step->cell == MC_CELL_LSTM  ? advance_lstm
-                    : step->cell == MC_CELL_GRU ? advance_gru
-                                                : advance_simple);
+    if (step->cell == MC_CELL_LSTM) {
+        advance(LSTM_MEMORY, step);
+        advance(LSTM_STATE, step);
+    } else if (step->cell == MC_CELL_GRU) {
+        advance(GRU, step);
+    } else {
+        advance(SIMPLE, step);
+    }
 }
 
 void KERNEL(reset_gate)(const mc_cell_step *step) {
-    for_spots(step, reset_gru);
+    advance(GRU_RESET, step);
 }

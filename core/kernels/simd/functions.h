@@ -66,13 +66,25 @@ INLINE vec vlog1p(vec x) {
     return vlog_normal(sum) + (x - (sum - 1)) / sum;
 }
 
+/* e^(slope x) = power (even + odd) / (even - odd), where `power` is a power of two and the rest is Pade's
+ * approximant of degree 3, good to 6e-9. It is for callers that divide anyway, with slope x from -87 to 87.
+ */
+INLINE vec vexp_ratio(vec x, float slope, vec *even, vec *odd) {
+    const float rounder = 0x1.8p23F + 127, factor = slope * (float)M_LOG2E;
+    vec shifted = vfma(x, vsplat(factor), vsplat(rounder)), f = vfma(x, vsplat(factor), rounder - shifted);
+    *even = f * f + (float)(10 / (M_LN2 * M_LN2));
+    *odd = f * vfma(f * f, vsplat((float)(M_LN2 / 12)), vsplat((float)(5 / M_LN2)));
+    return (vec)((uvec)shifted << 23);
+}
+
 INLINE vec vsigmoid(vec x) {
-    return 1 / (1 + vexp_bounded(vmin(vsplat(88), -x)));
+    vec even, odd, power = vexp_ratio(vclamp(x, -87, 87), -1, &even, &odd);
+    return (even - odd) / vfma(power, even + odd, even - odd);
 }
 
 INLINE vec vtanh(vec x) {
-    vec grown = vexpm1(vmin(vsplat(40), x + x));
-    return grown / (grown + 2);
+    vec even, odd, power = vexp_ratio(vclamp(x, -10, 10), 2, &even, &odd);
+    return vfma(power - 1, even, (power + 1) * odd) / vfma(power + 1, even, (power - 1) * odd);
 }
 
 INLINE vec vsoftplus(vec x) {
