@@ -28,3 +28,8 @@ static inline float mc_subtract_cycles(float nonzero, float rate, float vectors,
 static inline float mc_lookup_cycles(float nonzero, float vectors, float rows) {
     return (nonzero + 8) * mc_larger(2, vectors) * (0.19F + 5 / rows);
 }
+
+/* For one point of one patch, with its share of the transforms. */
+static inline float mc_winograd_point_cycles(float channels, float channel_vectors, float vectors) {
+    return (channels + 4) * mc_larger(0.7F, 0.5F * vectors) + 2 * (channel_vectors + vectors);
+}

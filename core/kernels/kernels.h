@@ -85,6 +85,14 @@ typedef struct {
     size_t in[2], out[2], size[2], stride[2], dilation[2], before[2], after[2], channels;
 } mc_geometry;
 
+/* `count` padded images, for a window of stride 1 whose size is 3 x 3 or 1 x 3. */
+typedef struct {
+    const mc_geometry *window;
+    const float *images;
+    size_t count, image, line; /* the last two in floats */
+    size_t patches;            /* to compute at once; the last time, up to 6 more */
+} mc_winograd;
+
 /* One step of a recurrent layer for `rows` sequences. */
 typedef struct {
     mc_cell cell;
@@ -131,6 +139,9 @@ typedef struct {
     /* Visits the units that are kept and not zero. `lists` has room for mc_sparse_list_bytes(depth). */
     void (*sparse)(const mc_product *product, const mc_sparse *input, void *lists);
     void (*thinned)(const mc_product *product, const mc_thinned *input);
+    /* The weights are a matrix for each point of the transform, one below the other. `scratch` has room for
+     * 16 times mc_winograd_plane, of the channels and of the filters. */
+    void (*winograd)(const mc_product *product, const mc_winograd *input, float *scratch);
     size_t (*count_nonzero)(const float *x, size_t count);
 
     /* `out` may be `x` in these. */
@@ -173,4 +184,9 @@ enum { MC_MAX_LIST = 1024 };
 static inline size_t mc_sparse_list_bytes(size_t depth) {
     return (MC_MAX_ROWS * (depth < MC_MAX_LIST ? depth : MC_MAX_LIST) + 16) *
            (sizeof(float) + sizeof(uint16_t));
+}
+
+/* An odd number of cache lines keeps the planes out of each other's cache sets. */
+static inline size_t mc_winograd_plane(size_t width, size_t patches) {
+    return ((width + 15) / 16 * patches | 1) * 16;
 }

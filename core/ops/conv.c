@@ -6,6 +6,7 @@
 #include "core/kernels/costs.h"
 #include "core/ops/linear.h"
 #include "core/ops/window.h"
+#include "core/ops/winograd.h"
 
 static mc_status infer(const mc_node *node, const mc_shape *const *in, mc_shape *out, mc_error *error) {
     out->dims[out->rank - 1] = in[1]->dims[in[1]->rank - 1];
@@ -39,9 +40,17 @@ static staging plan_staging(const mc_call *call) {
     return stage;
 }
 
+static mc_status pack(const mc_graph *graph, const mc_node *node, const mc_kernels *kernels,
+                      mc_weights weights[MC_MAX_MATRICES], mc_error *error) {
+    MC_TRY(mc_linear_pack(graph, node, kernels, weights, error));
+    return mc_winograd_pack(graph, node, kernels, &weights[1], error);
+}
+
 static mc_work measure(const mc_call *call) {
     staging stage = plan_staging(call);
-    return (mc_work){mc_linear_cycles(call), stage.lists_at + mc_sparse_list_bytes(call->weights->depth)};
+    return (mc_work){mc_linear_cycles(call),
+                     mc_size_max(stage.lists_at + mc_sparse_list_bytes(call->weights->depth),
+                                 stage.windows_at + mc_winograd_scratch_bytes(call, &stage.window))};
 }
 
 /* `image` counts through all the rows. */
@@ -74,14 +83,21 @@ static mc_pieces find_pieces(const staging *stage, size_t *offsets) {
 }
 
 /* With many filters, it pays to copy windows that are mostly zeros into rows for the sparse kernel. */
+static float sparse_cycles(const mc_call *call, const mc_pieces *pieces, float density, float rows) {
+    float depth = (float)call->weights->depth;
+    float copying = pieces->count > 1 ? depth / 4 + 12 * (float)pieces->count : 0;
+    return copying + mc_sparse_cycles(depth, density * depth, mc_linear_vectors(call), rows);
+}
+
+static float dense_cycles(const mc_call *call, float rows) {
+    return mc_dense_cycles((float)call->weights->depth, mc_linear_vectors(call), rows);
+}
+
 static void multiply_windows(const mc_call *call, const staging *stage, const mc_product *product,
                              const float **rows, const mc_pieces *pieces, float density) {
     static const mc_row_mask unmasked[MC_MAX_ROWS];
-    float depth = (float)call->weights->depth, vectors = mc_linear_vectors(call),
-          count = (float)product->rows;
-    float copying = pieces->count > 1 ? depth / 4 + 12 * (float)pieces->count : 0;
-    if (copying + mc_sparse_cycles(depth, density * depth, vectors, count) >=
-        mc_dense_cycles(depth, vectors, count)) {
+    if (sparse_cycles(call, pieces, density, (float)product->rows) >=
+        dense_cycles(call, (float)product->rows)) {
         call->kernels->dense(product, rows, pieces);
         return;
     }
@@ -96,15 +112,9 @@ static void multiply_windows(const mc_call *call, const staging *stage, const mc
                           (char *)call->scratch + stage->lists_at);
 }
 
-static void multiply_images(const mc_call *call, const staging *stage, const float *images, size_t count,
-                            float *out) {
+static void multiply_directly(const mc_call *call, const staging *stage, mc_product product,
+                              const mc_pieces *pieces, const float *images, size_t count, float density) {
     const mc_geometry *window = &stage->window;
-    mc_pieces pieces = find_pieces(stage, call->scratch);
-    mc_product product = mc_linear_product(call);
-    product.out = out;
-    product.out_stride = call->weights->columns;
-    float density =
-        (float)call->kernels->count_nonzero(images, stage->padded_image) / (float)stage->padded_image;
     size_t y = 0, x = 0;
     for (size_t left = count * window->out[0] * window->out[1]; left; left -= product.rows) {
         const float *rows[MC_MAX_ROWS];
@@ -120,8 +130,41 @@ static void multiply_images(const mc_call *call, const staging *stage, const flo
             y = 0;
             images += stage->padded_image;
         }
-        multiply_windows(call, stage, &product, rows, &pieces, density);
+        multiply_windows(call, stage, &product, rows, pieces, density);
         product.out += product.rows * product.out_stride;
+    }
+}
+
+static float find_density(const mc_call *call, const staging *stage, const float *image) {
+    return (float)call->kernels->count_nonzero(image, stage->padded_image) / (float)stage->padded_image;
+}
+
+/* Winograd's method rounds in its own way, so an image must choose it whatever its neighbours are. */
+static void multiply_images(const mc_call *call, const staging *stage, const float *images, size_t count,
+                            float *out) {
+    const mc_geometry *window = &stage->window;
+    mc_pieces pieces = find_pieces(stage, call->scratch);
+    mc_product product = mc_linear_product(call);
+    product.out_stride = call->weights->columns;
+    float cycles = mc_winograd_cycles(call, window), density = find_density(call, stage, images);
+    bool may_gain = cycles < dense_cycles(call, 100);
+    for (size_t first = 0, end; first < count; first = end) {
+        bool gains = may_gain && cycles < sparse_cycles(call, &pieces, density, 100);
+        float own_density = density;
+        for (end = may_gain ? first + 1 : count; end < count; end++) {
+            density = find_density(call, stage, images + end * stage->padded_image);
+            if (gains != (cycles < sparse_cycles(call, &pieces, density, 100)))
+                break;
+        }
+        const float *own = images + first * stage->padded_image;
+        product.out = out + first * window->out[0] * window->out[1] * product.out_stride;
+        if (gains)
+            mc_winograd_run(
+                call, product,
+                (mc_winograd){window, own, end - first, stage->padded_image, stage->padded_line, 0},
+                (float *)((char *)call->scratch + stage->windows_at));
+        else
+            multiply_directly(call, stage, product, &pieces, own, end - first, own_density);
     }
 }
 
@@ -174,7 +217,8 @@ static mc_status run(const mc_call *call) {
         return MC_OK;
     staging stage = plan_staging(call);
     bool joined = stage.window.dilation[1] == 1 && call->mask_units >= stage.line;
-    if (!mc_linear_should_thin(call, stage.window.size[0] * (joined ? 1 : stage.window.size[1]))) {
+    if (!mc_linear_should_thin(call, stage.window.size[0] * (joined ? 1 : stage.window.size[1]),
+                               mc_winograd_cycles(call, &stage.window))) {
         multiply_all(call, &stage);
         return MC_OK;
     }
@@ -183,12 +227,8 @@ static mc_status run(const mc_call *call) {
     return MC_OK;
 }
 
-const mc_op mc_op_conv = {.name = "convolution",
-                          .two_inputs = true,
-                          .infer = infer,
-                          .pack = mc_linear_pack,
-                          .measure = measure,
-                          .run = run};
+const mc_op mc_op_conv = {
+    .name = "convolution", .two_inputs = true, .infer = infer, .pack = pack, .measure = measure, .run = run};
 
 static mc_value add_filter(mc_graph *graph, const mc_op *op, mc_value x, mc_value weights, mc_window window) {
     mc_node node = mc_linear_node(op, x, weights);

@@ -1,4 +1,6 @@
 /* A dense layer on the last axis. It picks a kernel by the zeros that it meets. */
+#include <math.h>
+
 #include "core/base/sizes.h"
 #include "core/kernels/costs.h"
 #include "core/ops/linear.h"
@@ -83,7 +85,7 @@ static mc_status run(const mc_call *call) {
     size_t depth = call->weights->depth, positions = call->size / call->weights->columns;
     if (mc_linear_reuse_full(call))
         return MC_OK;
-    if (!mc_linear_should_thin(call, 1)) {
+    if (!mc_linear_should_thin(call, 1, INFINITY)) {
         multiply_each(call, positions);
         return MC_OK;
     }

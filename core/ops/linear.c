@@ -61,7 +61,7 @@ bool mc_linear_reuse_full(const mc_call *call) {
     return true;
 }
 
-bool mc_linear_should_thin(const mc_call *call, size_t runs) {
+bool mc_linear_should_thin(const mc_call *call, size_t runs, float own_cycles) {
     const mc_operand *x = &call->in[MC_LINEAR_X];
     if (!call->in[MC_LINEAR_FULL].data || x->stride || call->rows < 4)
         return false;
@@ -74,7 +74,7 @@ bool mc_linear_should_thin(const mc_call *call, size_t runs) {
         fminf(mc_subtract_cycles(live, rate, vectors, rows), mc_lookup_cycles(live, vectors, rows));
     float plain = fminf(mc_dense_cycles(depth, vectors, 6) + depth / 8,
                         mc_sparse_cycles(depth, live * (1 - rate), vectors, 100));
-    return thinned + gathering < plain;
+    return thinned + gathering < fminf(plain, own_cycles + depth / 16);
 }
 
 void mc_linear_thin(const mc_call *call, size_t position, const mc_run *runs, size_t run_count) {

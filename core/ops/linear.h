@@ -19,7 +19,8 @@ size_t mc_linear_chunk(const mc_call *call, size_t left);
 
 /* Answers the deterministic pass from MC_LINEAR_FULL, if this is that pass and there is one. */
 bool mc_linear_reuse_full(const mc_call *call);
-/* Whether the `thinned` kernel applies and is cheapest, when an output position reads `runs` runs. */
-bool mc_linear_should_thin(const mc_call *call, size_t runs);
+/* Whether the `thinned` kernel applies and is cheapest, when an output position reads `runs` runs, and
+ * the operator's own way would take `own_cycles` for it. */
+bool mc_linear_should_thin(const mc_call *call, size_t runs, float own_cycles);
 /* Computes one output position of every row with that kernel. */
 void mc_linear_thin(const mc_call *call, size_t position, const mc_run *runs, size_t run_count);

@@ -52,15 +52,28 @@ static void make_request(trial *own, const mc_model_info *info) {
     }
 }
 
-static mc_status compare_pass(trial *own, size_t input, oracle_pass pass, const float *got, size_t size,
-                              mc_error *error) {
+static oracle_tensor interpret(const trial *own, size_t input, oracle_pass pass) {
     /* Masks follow the layout. Without them, the layout pass is on trial too. */
     const mc_graph *graph = pass.dropping ? own->laid_out.graph : own->built.graph;
     mc_shape shape = {own->shapes[input].rank + 1, {1}};
     for (int axis = 1; axis < shape.rank; axis++)
         shape.dims[axis] = own->shapes[input].dims[axis - 1];
-    const float *values = own->values + own->starts[input];
-    oracle_tensor want = oracle_run(graph, values, shape, pass);
+    return oracle_run(graph, own->values + own->starts[input], shape, pass);
+}
+
+/* Whether the deterministic answer is beyond a float's range. */
+static bool overflows(const trial *own, size_t input) {
+    oracle_tensor want = interpret(own, input, (oracle_pass){0});
+    bool found = false;
+    for (size_t i = 0; want.values && i < mc_shape_count(&want.shape); i++)
+        found |= fabs(want.values[i]) > FLT_MAX;
+    free(want.values);
+    return found;
+}
+
+static mc_status compare_pass(trial *own, size_t input, oracle_pass pass, const float *got, size_t size,
+                              mc_error *error) {
+    oracle_tensor want = interpret(own, input, pass);
     mc_status status = MC_OK;
     if (!want.values || mc_shape_count(&want.shape) != size)
         status = mc_fail(error, MC_INVALID, "the answer has %zu values, and not the shape %s", size,
@@ -72,7 +85,7 @@ static mc_status compare_pass(trial *own, size_t input, oracle_pass pass, const 
     }
     pass.rounding = &own->random;
     for (int tries = 0; status == MC_OK && worst > allowed && tries < 4; tries++) {
-        oracle_tensor disturbed = oracle_run(graph, values, shape, pass);
+        oracle_tensor disturbed = interpret(own, input, pass);
         for (size_t i = 0; i < size; i++)
             allowed = fmax(allowed, 16 * fabs(disturbed.values[i] - want.values[i]));
         free(disturbed.values);
@@ -86,7 +99,10 @@ static mc_status compare_pass(trial *own, size_t input, oracle_pass pass, const 
 }
 
 static mc_status compare_job(trial *own, const mc_job *job, mc_error *error) {
-    MC_TRY(mc_job_status(job, NULL, error));
+    size_t failed_input = 0;
+    mc_status status = mc_job_status(job, &failed_input, error);
+    if (status != MC_OK)
+        return status == MC_NOT_FINITE && overflows(own, failed_input) ? MC_OK : status;
     const mc_request *request = &own->request;
     for (size_t input = 0; input < request->count; input++) {
         const mc_prediction *answer = mc_job_prediction(job, input);

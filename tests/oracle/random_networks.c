@@ -114,10 +114,11 @@ static mc_value sleeping_network(test_network *network) {
 
 static mc_window random_window(test_network *network, mc_shape shape, bool pool) {
     mc_window window = {.padding = (mc_padding)between(network, 0, 2)};
+    bool usual = chance(network, 0.4);
     for (int axis = 0; axis < shape.rank - 2; axis++) {
-        window.size[axis] = between(network, 1, 3);
-        window.stride[axis] = chance(network, 0.7) ? 1 : 2;
-        window.dilation[axis] = pool || chance(network, 0.8) ? 1 : 2;
+        window.size[axis] = usual ? 3 : between(network, 1, 3);
+        window.stride[axis] = usual || chance(network, 0.7) ? 1 : 2;
+        window.dilation[axis] = usual || pool || chance(network, 0.8) ? 1 : 2;
         window.before[axis] = between(network, 0, window.size[axis] - 1);
         window.after[axis] = between(network, 0, window.size[axis] - 1);
         if (shape.dims[axis + 1] < 5 && window.padding == MC_PAD_EXPLICIT)

@@ -73,8 +73,8 @@ void KERNEL(sparse)(const mc_product *product, const mc_sparse *input, void *scr
 }
 
 size_t KERNEL(count_nonzero)(const float *x, size_t count) {
-    vec found = vsplat(0);
-    for (size_t i = 0; i < count; i += LANES)
-        found += (vec)((vfirst(vload(x + i), count - i, 0) != 0) & (ivec)vsplat(1));
-    return (size_t)vsum(found);
+    size_t found = 0, i = 0;
+    for (; i + WORD < count; i += WORD)
+        found += (size_t)__builtin_popcount(nonzero_word(x + i));
+    return found + (size_t)__builtin_popcountll(nonzero_word(x + i) & (((uint64_t)1 << (count - i)) - 1));
 }

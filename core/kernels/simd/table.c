@@ -6,6 +6,7 @@ const mc_kernels KERNEL(kernels) = {
     .dense = KERNEL(dense),
     .sparse = KERNEL(sparse),
     .thinned = KERNEL(thinned),
+    .winograd = KERNEL(winograd),
     .count_nonzero = KERNEL(count_nonzero),
     .activate = KERNEL(activate),
     .binary = KERNEL(binary),

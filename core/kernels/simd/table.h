@@ -12,6 +12,7 @@
 DECLARE_KERNEL(dense);
 DECLARE_KERNEL(sparse);
 DECLARE_KERNEL(thinned);
+DECLARE_KERNEL(winograd);
 DECLARE_KERNEL(count_nonzero);
 DECLARE_KERNEL(activate);
 DECLARE_KERNEL(binary);
