@@ -40,6 +40,12 @@ static void multiply_dense(const mc_call *call, mc_product product, const float 
     }
 }
 
+/* A sample's positions that share its mask leave out the same units, which costs the dense loop nothing. */
+static bool shares_masks(const mc_call *call) {
+    return call->masks && call->mask_units == call->weights->depth &&
+           call->size >= 12 * call->weights->columns && call->weights->depth <= MC_MAX_LIST;
+}
+
 /* The two kernels give the same bits, so a glance at two rows is enough to choose. */
 static void multiply(const mc_call *call, mc_product product, const float **rows, const mc_row_mask *masks) {
     size_t units = call->in_subset ? call->in_subset->count : call->weights->depth, last = product.rows - 1;
@@ -49,8 +55,9 @@ static void multiply(const mc_call *call, mc_product product, const float **rows
     if (call->masks)
         live *= 1 - call->node->dropout.rate;
     float depth = (float)units, vectors = mc_linear_vectors(call), count = (float)product.rows;
-    if (call->in_subset || mc_sparse_cycles(depth, live, vectors, count) <
-                               mc_dense_cycles(depth, vectors, count) + (call->masks ? depth / 6 : 0))
+    if (call->in_subset || shares_masks(call) ||
+        mc_sparse_cycles(depth, live, vectors, count) <
+            mc_dense_cycles(depth, vectors, count) + (call->masks ? depth / 6 : 0))
         call->kernels->sparse(&product, &(mc_sparse){rows, masks, call->in_subset}, call->scratch);
     else
         multiply_dense(call, product, rows, masks);
@@ -66,7 +73,8 @@ static void multiply_each(const mc_call *call, size_t positions) {
     for (size_t left = call->rows * positions; left; left -= product.rows) {
         const float *rows[MC_MAX_ROWS];
         mc_row_mask masks[MC_MAX_ROWS];
-        product.rows = left <= MC_MAX_ROWS ? left : (size_t)MC_MAX_ROWS / 6 * 6;
+        size_t wanted = shares_masks(call) ? positions - position : left;
+        product.rows = wanted <= MC_MAX_ROWS ? wanted : (size_t)MC_MAX_ROWS / 6 * 6;
         for (size_t r = 0; r < product.rows; r++) {
             rows[r] = mc_operand_row(&x, row) + position * depth;
             masks[r] = (mc_row_mask){bits ? bits[row] : NULL, bit};

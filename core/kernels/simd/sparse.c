@@ -45,6 +45,15 @@ static size_t count_bits(const uint32_t *bits, size_t words) {
     return count;
 }
 
+static bool suits_dense(const live_bits *live, size_t rows) {
+    const mc_row_mask *masks = live->input->masks;
+    bool suits = !live->input->subset && live->first == 0 && live->last && rows >= 4 &&
+                 3 * live->usual >= 2 * live->used;
+    for (size_t r = 1; suits && r < rows; r++)
+        suits = masks[r].bits == masks[0].bits && masks[r].first == masks[0].first;
+    return suits;
+}
+
 /* Words pay for packing the weights if each is used a few times, and for their tiles if they are well filled.
  */
 static bool suits_words(const live_bits *live, size_t rows) {
@@ -65,7 +74,9 @@ void KERNEL(sparse)(const mc_product *product, const mc_sparse *input, void *scr
         live.used = count_bits(live.in_any, live.words);
         live.usual =
             count_bits(live.bits + (rows - sampled) / 2 * live.words, sampled * live.words) / sampled;
-        if (suits_words(&live, rows))
+        if (suits_dense(&live, rows))
+            KERNEL(sparse_as_dense)(product, &live);
+        else if (suits_words(&live, rows))
             KERNEL(sparse_by_words)(product, &live);
         else
             KERNEL(sparse_by_lists)(product, &live, scratch);
