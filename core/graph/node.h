@@ -38,6 +38,7 @@ typedef struct {
         struct {
             mc_window window;
             float low, high;        /* a product's output is clamped to these */
+            bool pooled;            /* a convolution goes on to a max pool over pairs along each axis */
             mc_reduction reduction; /* of a pool */
         } filter;
         struct {

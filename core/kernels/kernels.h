@@ -90,6 +90,7 @@ typedef struct {
     const mc_geometry *window;
     const float *images;
     size_t count, image, line; /* the last two in floats */
+    bool pooled;               /* only the largest of each 2 x 2, or 1 x 2, outputs is written */
     size_t patches;            /* to compute at once; the last time, up to 6 more */
 } mc_winograd;
 

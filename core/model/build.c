@@ -117,7 +117,7 @@ static mc_status list_steps(mc_model *model, mc_error *error) {
             const mc_node *node = &graph->nodes[value];
             if (node->op->run && model->plan.steps[value].phase == phase)
                 model->steps[model->info.step_count++] = (mc_step_info){
-                    node->label, node->op->name, mc_plan_method(&model->plan, value), node->shape};
+                    node->label, mc_plan_operation(node), mc_plan_method(&model->plan, value), node->shape};
         }
     }
     return MC_OK;

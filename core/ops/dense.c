@@ -91,8 +91,10 @@ static void multiply_each(const mc_call *call, size_t positions) {
 
 static mc_status run(const mc_call *call) {
     size_t depth = call->weights->depth, positions = call->size / call->weights->columns;
-    if (mc_linear_reuse_full(call))
+    if (mc_linear_has_sums(call)) {
+        mc_linear_finish(call, call->in[MC_LINEAR_FULL].data);
         return MC_OK;
+    }
     if (!mc_linear_should_thin(call, 1, INFINITY)) {
         multiply_each(call, positions);
         return MC_OK;
@@ -100,7 +102,8 @@ static mc_status run(const mc_call *call) {
     for (size_t position = 0; position < positions; position++) {
         size_t first = position * depth;
         mc_linear_thin(call, position,
-                       &(mc_run){call->in[MC_LINEAR_X].data + first, first % call->mask_units, 0, depth}, 1);
+                       &(mc_run){call->in[MC_LINEAR_X].data + first, first % call->mask_units, 0, depth}, 1,
+                       call->out + position * call->weights->columns, call->size);
     }
     return MC_OK;
 }

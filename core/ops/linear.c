@@ -46,11 +46,12 @@ size_t mc_linear_chunk(const mc_call *call, size_t left) {
     return left <= most ? left : most / 6 * 6;
 }
 
-bool mc_linear_reuse_full(const mc_call *call) {
-    if (call->masks || !call->in[MC_LINEAR_FULL].data)
-        return false;
+bool mc_linear_has_sums(const mc_call *call) {
+    return !call->masks && call->in[MC_LINEAR_FULL].data;
+}
+
+void mc_linear_finish(const mc_call *call, const float *sums) {
     mc_product product = mc_linear_product(call);
-    const float *sums = call->in[MC_LINEAR_FULL].data;
     size_t columns = call->weights->columns, count = call->rows * call->size;
     if (product.bias) {
         call->kernels->binary(MC_ADD, (mc_plane){sums, columns, false}, (mc_plane){product.bias, 0, false},
@@ -58,7 +59,6 @@ bool mc_linear_reuse_full(const mc_call *call) {
         sums = call->out;
     }
     call->kernels->activate((mc_activation){MC_CLIP, product.low, product.high}, sums, count, call->out);
-    return true;
 }
 
 bool mc_linear_should_thin(const mc_call *call, size_t runs, float own_cycles) {
@@ -77,11 +77,12 @@ bool mc_linear_should_thin(const mc_call *call, size_t runs, float own_cycles) {
     return thinned + gathering < fminf(plain, own_cycles + depth / 16);
 }
 
-void mc_linear_thin(const mc_call *call, size_t position, const mc_run *runs, size_t run_count) {
+void mc_linear_thin(const mc_call *call, size_t position, const mc_run *runs, size_t run_count, float *out,
+                    size_t out_stride) {
     size_t offset = position * call->weights->columns;
     mc_product product = mc_linear_product(call);
-    product.out = call->out + offset;
-    product.out_stride = call->size;
+    product.out = out;
+    product.out_stride = out_stride;
     product.rows = call->rows;
     call->kernels->thinned(&product,
                            &(mc_thinned){runs, run_count, call->masks, call->in[MC_LINEAR_FULL].data + offset,

@@ -17,10 +17,13 @@ float mc_linear_vectors(const mc_call *call);
 /* How many input vectors to give a kernel at once, when `left` are left. */
 size_t mc_linear_chunk(const mc_call *call, size_t left);
 
-/* Answers the deterministic pass from MC_LINEAR_FULL, if this is that pass and there is one. */
-bool mc_linear_reuse_full(const mc_call *call);
+/* Whether this is the deterministic pass, and MC_LINEAR_FULL has its sums. */
+bool mc_linear_has_sums(const mc_call *call);
+/* Writes the output from its sums, which may be in the same place: adds the bias, and clamps. */
+void mc_linear_finish(const mc_call *call, const float *sums);
 /* Whether the `thinned` kernel applies and is cheapest, when an output position reads `runs` runs, and
  * the operator's own way would take `own_cycles` for it. */
 bool mc_linear_should_thin(const mc_call *call, size_t runs, float own_cycles);
 /* Computes one output position of every row with that kernel. */
-void mc_linear_thin(const mc_call *call, size_t position, const mc_run *runs, size_t run_count);
+void mc_linear_thin(const mc_call *call, size_t position, const mc_run *runs, size_t run_count, float *out,
+                    size_t out_stride);

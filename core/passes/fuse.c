@@ -84,6 +84,30 @@ static mc_value sink_dropout(mc_graph *graph, mc_node node) {
     return mc_graph_add(graph, dropout);
 }
 
+static bool is_max_pool(const mc_node *node) {
+    return node->op == &mc_op_pool && node->as.filter.reduction == MC_REDUCE_MAX;
+}
+
+/* A shift or a positive scale for each channel, as batch norm is, can follow a max pool, on fewer values. */
+static mc_value sink_arithmetic(mc_graph *graph, mc_node node) {
+    mc_node binary = graph->nodes[node.inputs[0]];
+    if (!is_max_pool(&node) || binary.op != &mc_op_binary || binary.as.binary > MC_DIVIDE || binary.uses != 1)
+        return MC_NO_VALUE;
+    const float *operand = mc_graph_data(graph, binary.inputs[1]);
+    mc_shape shape = mc_graph_shape(graph, binary.inputs[1]);
+    bool keeps_order = operand && mc_shape_count(&shape) == mc_last_size(&shape) &&
+                       mc_shape_equal(&binary.shape, &graph->nodes[binary.inputs[0]].shape);
+    bool scales = binary.as.binary == MC_MULTIPLY || binary.as.binary == MC_DIVIDE;
+    for (size_t i = 0; keeps_order && i < mc_last_size(&shape); i++)
+        keeps_order = isfinite(operand[i]) && (operand[i] > 0 || !scales);
+    if (!keeps_order)
+        return MC_NO_VALUE;
+    node.inputs[0] = binary.inputs[0];
+    binary.inputs[0] = mc_graph_add(graph, node);
+    graph->label = binary.label;
+    return mc_graph_add(graph, binary);
+}
+
 static mc_value find_silu(mc_graph *graph, mc_node node) {
     for (int i = 0; node.op == &mc_op_binary && node.as.binary == MC_MULTIPLY && i < 2; i++) {
         const mc_node *gate = &graph->nodes[node.inputs[i]];
@@ -102,6 +126,22 @@ static mc_value absorb_dropout(mc_graph *graph, mc_node node) {
     node.dropout = dropout->dropout;
     node.inputs[MC_LINEAR_X] = dropout->inputs[0];
     return mc_graph_add(graph, node);
+}
+
+/* A convolution's output need not be written out for a max pool over pairs to read. */
+static mc_value absorb_pool(mc_graph *graph, mc_node node) {
+    mc_node conv = graph->nodes[node.inputs[0]];
+    const mc_window *window = &node.as.filter.window;
+    if (!is_max_pool(&node) || conv.op != &mc_op_conv || conv.uses != 1 || conv.as.filter.pooled ||
+        window->padding != MC_PAD_EXPLICIT || window->ceil_mode)
+        return MC_NO_VALUE;
+    for (int axis = 0; axis < node.shape.rank - 2; axis++)
+        if (window->size[axis] != 2 || window->stride[axis] != 2 || window->dilation[axis] != 1 ||
+            window->before[axis] || window->after[axis])
+            return MC_NO_VALUE;
+    conv.as.filter.pooled = true;
+    graph->label = conv.label;
+    return mc_graph_add(graph, conv);
 }
 
 /* A hidden layer gains units of zero weight until its rows fill whole cache lines. Only with one row to an
@@ -127,7 +167,10 @@ static mc_value widen_hidden_layer(mc_graph *graph, mc_node node) {
 }
 
 void mc_pass_fuse(mc_graph *graph) {
-    static const mc_rule rules[] = {fold_arithmetic, fold_clamp, sink_dropout, find_silu, absorb_dropout};
+    static const mc_rule rules[] = {fold_arithmetic, fold_clamp, sink_dropout,
+                                    sink_arithmetic, find_silu,  absorb_dropout};
     mc_rewrite(graph, rules, MC_COUNT(rules));
-    mc_rewrite(graph, &(mc_rule){widen_hidden_layer}, 1);
+    /* A scale can't be folded through a pool, so these come last. */
+    static const mc_rule last_rules[] = {absorb_pool, fold_clamp, widen_hidden_layer};
+    mc_rewrite(graph, last_rules, MC_COUNT(last_rules));
 }

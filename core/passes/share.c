@@ -26,6 +26,7 @@ void mc_pass_share(mc_graph *graph) {
         full.inputs[MC_LINEAR_BIAS] = MC_NO_VALUE;
         full.as.filter.low = -INFINITY;
         full.as.filter.high = INFINITY;
+        full.as.filter.pooled = false;
         graph->label = full.label;
         mc_value added = mc_graph_add(graph, full);
         graph->nodes[value].inputs[MC_LINEAR_FULL] = added;

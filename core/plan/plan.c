@@ -108,6 +108,10 @@ void mc_plan_free(mc_plan *plan) {
     mc_graph_free(plan->graph);
 }
 
+const char *mc_plan_operation(const mc_node *node) {
+    return node->op == &mc_op_conv && node->as.filter.pooled ? "convolution and pool" : node->op->name;
+}
+
 const char *mc_plan_method(const mc_plan *plan, mc_value value) {
     const mc_node *node = &plan->graph->nodes[value];
     bool sampled = plan->steps[value].phase == MC_PHASE_SAMPLED;

@@ -33,5 +33,6 @@ typedef struct {
 mc_status mc_plan_init(mc_plan *plan, mc_graph *graph, const mc_kernels *kernels);
 void mc_plan_free(mc_plan *plan);
 
-/* How a step runs, in words. */
+/* What a step does, and how it runs, in words. */
+const char *mc_plan_operation(const mc_node *node);
 const char *mc_plan_method(const mc_plan *plan, mc_value value);

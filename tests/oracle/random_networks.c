@@ -47,6 +47,8 @@ static mc_value rescale(test_network *network, mc_value x, int axis) {
     mc_value variance =
         mc_graph_activation(graph, network_weights(network, own, 1), (mc_activation){.kind = MC_EXP});
     mc_value scale = network_weights(network, own, 1.5);
+    if (chance(network, 0.5))
+        scale = mc_graph_activation(graph, scale, (mc_activation){.kind = MC_ABS});
     return mc_graph_batch_norm(graph, x, first, variance, scale, network_weights(network, own, 1), 1e-3F);
 }
 
@@ -153,6 +155,17 @@ static mc_value window_layer(test_network *network, mc_value x) {
     return mc_graph_conv(network->graph, x, network_weights(network, kernel, scale), window, groups);
 }
 
+/* The usual end of a convolutional block. x is channels-last. */
+static mc_value pool_pairs(test_network *network, mc_value x) {
+    mc_shape shape = shape_of(network, x);
+    if (shape.dims[1] < 2 || shape.dims[shape.rank - 2] < 2 || chance(network, 0.5))
+        return x;
+    x = chance(network, 0.5) ? mc_graph_activation(network->graph, x, (mc_activation){.kind = MC_RELU}) : x;
+    x = chance(network, 0.4) ? rescale(network, x, shape.rank - 1) : x;
+    return mc_graph_pool(network->graph, x, MC_REDUCE_MAX,
+                         (mc_window){{2, 2}, {2, 2}, {1, 1}, .ceil_mode = false});
+}
+
 static mc_value rearrange(test_network *network, mc_value x, int channel_axis) {
     mc_graph *graph = network->graph;
     int axis = channel_axis == 1 ? 2 : 1;
@@ -189,7 +202,7 @@ static mc_value image_network(test_network *network, bool channels_first) {
     x = chance(network, 0.5) ? drop(network, x) : x;
     for (int64_t left = between(network, 1, 3); left > 0; left--) {
         x = channels_first ? mc_graph_transpose(graph, x, to_last[shape.rank - 3]) : x;
-        x = window_layer(network, x);
+        x = pool_pairs(network, window_layer(network, x));
         x = channels_first ? mc_graph_transpose(graph, x, to_first[shape.rank - 3]) : x;
         x = rearrange(network, decorate(network, x, channel_axis), channel_axis);
     }

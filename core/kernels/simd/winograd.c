@@ -64,7 +64,7 @@ INLINE void spread_patch(size_t lines, patch own, size_t line, size_t channels, 
     }
 }
 
-INLINE void merge_patch(size_t lines, const mc_product *product, patch own, size_t out_line,
+INLINE void merge_patch(size_t lines, bool pooled, const mc_product *product, patch own, size_t out_line,
                         const float *from, size_t plane) {
     size_t filters = product->out_stride;
     for (size_t f = 0; f < filters; f += LANES) {
@@ -80,14 +80,23 @@ INLINE void merge_patch(size_t lines, const mc_product *product, patch own, size
             columns[0][y] = row[0];
             columns[1][y] = row[1];
         }
-        UNROLLED for (size_t x = 0; x < 2; x++) {
+        if (lines > 1) {
+            merge(columns[0]);
+            merge(columns[1]);
+        }
+        if (pooled) {
+            vec largest = vmax_strict(columns[0][0], columns[1][0]);
             if (lines > 1)
-                merge(columns[x]);
-            UNROLLED for (size_t y = 0; y < (lines + 1) / 2; y++) {
-                finish_tile(1, product, f, &columns[x][y]);
-                if (!(x && own.short_across) && !(y && own.short_down))
-                    vstore_first(own.out + y * out_line + x * filters + f, columns[x][y], filters - f);
-            }
+                largest = vmax_strict(largest, vmax_strict(columns[0][1], columns[1][1]));
+            finish_tile(1, product, f, &largest);
+            vstore_first(own.out + f, largest, filters - f);
+            continue;
+        }
+        UNROLLED for (size_t i = 0; i < (lines + 1) / 2 * 2; i++) {
+            size_t y = i / 2, x = i % 2;
+            finish_tile(1, product, f, &columns[x][y]);
+            if (!(x && own.short_across) && !(y && own.short_down))
+                vstore_first(own.out + y * out_line + x * filters + f, columns[x][y], filters - f);
         }
     }
 }
@@ -110,7 +119,8 @@ INLINE void convolve_patches(size_t lines, const mc_product *shared, const mc_wi
         part.out += sums.plane;
     }
     for (size_t i = 0; i < count; i++)
-        merge_patch(lines, &product, patches[i], out_line, sums.points + i * sums.stride, sums.plane);
+        merge_patch(lines, input->pooled, &product, patches[i], out_line, sums.points + i * sums.stride,
+                    sums.plane);
 }
 
 static void convolve(const mc_product *product, const mc_winograd *input, const patch *patches, size_t count,
@@ -126,16 +136,18 @@ static void convolve(const mc_product *product, const mc_winograd *input, const 
 
 void KERNEL(winograd)(const mc_product *product, const mc_winograd *input, float *scratch) {
     const mc_geometry *window = input->window;
-    size_t height = window->out[0], width = window->out[1], step = window->size[0] == 1 ? 1 : 2, count = 0;
+    size_t step = window->size[0] == 1 ? 1 : 2, count = 0, done = 0;
+    size_t height = input->pooled ? window->out[0] / step * step : window->out[0];
+    size_t width = input->pooled ? window->out[1] / 2 * 2 : window->out[1];
     size_t left = input->count * mc_ceil_div(height, step) * mc_ceil_div(width, 2);
     patch patches[MC_MAX_ROWS];
     for (size_t image = 0; image < input->count; image++) {
         for (size_t y = 0; y < height; y += step) {
-            for (size_t x = 0; x < width; x += 2) {
+            for (size_t x = 0; x < width; x += 2, done++) {
+                size_t position = input->pooled ? done : (image * height + y) * width + x;
                 patches[count++] =
                     (patch){input->images + image * input->image + y * input->line + x * window->channels,
-                            product->out + ((image * height + y) * width + x) * product->out_stride,
-                            y + 1 == height, x + 1 == width};
+                            product->out + position * product->out_stride, y + 1 == height, x + 1 == width};
                 if (--left == 0 || (count == input->patches && left >= 6)) {
                     convolve(product, input, patches, count, scratch);
                     count = 0;
