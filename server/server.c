@@ -21,6 +21,8 @@
 #include "server/reload.h"
 
 enum { MEBIBYTE = 1 << 20 };
+/* By default, connections get larger buffers only while there is memory for this many. */
+enum { ENOUGH_CONNECTIONS = 4096 };
 
 /* By default glibc raises its thresholds as large blocks are freed, and then keeps what one burst took.
  * What its arenas keep is outside the memory budget, so large blocks must go straight back to the system. */
@@ -37,6 +39,13 @@ static size_t free_memory_bytes(const mc_served *served) {
     return total - mc_size_min(taken, total / 5 * 4);
 }
 
+/* The daemon's pool holds a connection's headers, and it reads a body half a pool at a time. It clears the
+ * pool after each request, so only a model with large inputs gains from a large one. */
+static size_t choose_pool_bytes(const mc_model_info *info, size_t room_bytes) {
+    const size_t small = 16 << 10, large = 64 << 10, many_values = 4096;
+    return mc_shape_count(&info->input_shape) >= many_values && room_bytes >= large ? large : small;
+}
+
 static mc_status limit_connections(mc_service *service, size_t memory_bytes, mc_error *error) {
     struct rlimit limit;
     getrlimit(RLIMIT_NOFILE, &limit);
@@ -49,8 +58,11 @@ static mc_status limit_connections(mc_service *service, size_t memory_bytes, mc_
         return mc_fail(error, MC_TOO_LARGE,
                        "the server needs %zu descriptors, and the limit (ulimit -n) is %zu",
                        kept + mc_size_max(wanted, 1), (size_t)limit.rlim_cur);
-    size_t each =
-        MC_CONNECTION_POOL_BYTES + 2 * sizeof(mc_connection) + (service->settings->tls_cert ? tls_bytes : 0);
+    size_t beside = 2 * sizeof(mc_connection) + (service->settings->tls_cert ? tls_bytes : 0);
+    size_t share = memory_bytes / (wanted ? wanted : ENOUGH_CONNECTIONS);
+    service->connection_pool_bytes =
+        choose_pool_bytes(service->served->info, share - mc_size_min(share, beside));
+    size_t each = service->connection_pool_bytes + beside;
     service->max_connections = wanted ? wanted : mc_size_min(limit.rlim_cur - kept, 1 + memory_bytes / each);
     return MC_OK;
 }

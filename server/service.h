@@ -28,7 +28,7 @@ typedef struct {
     time_t start_time;
     int listener; /* the last loop to stop listening closes it */
     int ended;    /* an eventfd, which each loop adds 1 to as it ends */
-    size_t max_connections;
+    size_t max_connections, connection_pool_bytes;
     mc_hand *hands; /* the loops', then the pool's */
     size_t hand_count;
     mc_loop **loops;

@@ -235,9 +235,9 @@ static struct MHD_Daemon *start_daemon(mc_loop *loop) {
         MHD_OPTION_NOTIFY_CONNECTION, mc_connection_notify, loop,
         /* Out of reach, because MHD_add_connection leaves a mutex held at the limit. */
         MHD_OPTION_CONNECTION_LIMIT, UINT_MAX,
-        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)MC_CONNECTION_POOL_BYTES,
-        /* This makes it read 9 KiB at a time, where it would read 8. */
-        MHD_OPTION_CONNECTION_MEMORY_INCREMENT, (size_t)MC_CONNECTION_POOL_BYTES,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, loop->service->connection_pool_bytes,
+        /* This makes it read 9/16 of the pool at a time, where it would read half. */
+        MHD_OPTION_CONNECTION_MEMORY_INCREMENT, loop->service->connection_pool_bytes,
         MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1,
         MHD_OPTION_ARRAY, secure ? tls : &tls[3],
         MHD_OPTION_END);

@@ -18,8 +18,6 @@ typedef struct mc_connection mc_connection;
 enum { MC_SPARE_CONNECTIONS = 32 };
 /* Its own, the daemon's, and one in passing. */
 enum { MC_LOOP_DESCRIPTORS = 6 };
-/* For headers, and half of it for reading. The daemon clears it after each request, so it is kept small. */
-enum { MC_CONNECTION_POOL_BYTES = 16 << 10 };
 
 struct mc_loop {
     mc_service *service;

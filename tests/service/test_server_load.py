@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from support import small_models, wait_until
+from support.onnx_models import build, save
 from support.wire import (
     DIGIT,
     ENDLESS,
@@ -285,3 +286,12 @@ def test_the_default_budget_keeps_within_a_cap_on_memory(serve):
     with ThreadPoolExecutor(16) as pool:
         statuses = set(pool.map(lambda _: server.post("/predict", body).status, range(1000 if SOAK else 16)))
     assert statuses <= {200, 503} and server.post("/predict", body).status == 200
+
+
+@pytest.mark.parametrize(("values", "status"), [(4095, 431), (4096, 200)])
+def test_only_a_model_with_large_inputs_gets_large_buffers(serve, tmp_path, values, status):
+    model = save(build(f"float[N,{values}] x", "y = MatMul(x, w)", w=(values, 2)), tmp_path)
+    server = serve("--model", model, "--task", "regression", "--max-connections", 10)
+    long_headers = message("/health", method="GET", headers=["Padding: " + "x" * 20_000])
+    with send(server, long_headers) as client:
+        assert client.recv(12) == b"HTTP/1.1 %d" % status
