@@ -4,7 +4,7 @@
 #include "core/base/names.h"
 #include "core/graph/graph.h"
 
-enum { MC_MAX_INPUTS = 8 };
+enum { MC_MAX_INPUTS = 10 };
 
 typedef struct mc_op mc_op;
 

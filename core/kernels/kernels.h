@@ -100,7 +100,8 @@ typedef struct {
     mc_activation activation, gate_activation;
     bool reset_after;
     size_t rows, units, stride; /* the stride is whole vectors, and all of it may be written */
-    const float *const *input;  /* for each row, the input's product: [gates * units]; NULL skips the row */
+    const float *const *input;  /* for each row, the input's product at its first gate; NULL skips the row */
+    ptrdiff_t input_gates[4];   /* from there to each gate */
     const float *recurrent;     /* the state's product: [rows][gates * units] */
     float *state, *memory;      /* [rows][stride]; the memory is an LSTM's cell state */
     float *reset_state;         /* [rows][stride]: a GRU's state times its reset gate */

@@ -37,6 +37,21 @@ size_t mc_conv_stacked_bytes(const mc_call *call, const mc_conv *conv) {
                        stage.windows_at + mc_winograd_scratch_bytes(call, &conv->window));
 }
 
+/* Floats from the start of a staged image to its first value. */
+static size_t first_value(const staging *stage) {
+    const mc_geometry *window = &stage->conv->window;
+    return window->before[0] * stage->padded_line + window->before[1] * window->channels;
+}
+
+static void clear_padding(const staging *stage, float *image) {
+    size_t lines = stage->conv->window.in[0];
+    for (size_t y = 0, from = 0; y <= lines; y++) {
+        size_t to = y < lines ? first_value(stage) + y * stage->padded_line : stage->padded_image;
+        memset(image + from, 0, (to - from) * sizeof(float));
+        from = to + stage->conv->line;
+    }
+}
+
 /* `image` counts through all the rows. */
 static void stage_image(const mc_call *call, const staging *stage, size_t image, float *to) {
     size_t per_row = (size_t)call->shape->dims[0], row = image / per_row,
@@ -44,8 +59,7 @@ static void stage_image(const mc_call *call, const staging *stage, size_t image,
     const float *from = mc_operand_row(&call->in[MC_LINEAR_X], row) + first;
     size_t piece = call->masks ? mc_size_min(stage->conv->line, call->mask_units) : stage->conv->line;
     size_t bit = call->masks ? first % call->mask_units : 0;
-    to += stage->conv->window.before[0] * stage->padded_line +
-          stage->conv->window.before[1] * stage->conv->window.channels;
+    to += first_value(stage);
     for (size_t y = 0; y < stage->conv->window.in[0]; y++, to += stage->padded_line) {
         for (size_t at = 0; at < stage->conv->line; at += piece, from += piece) {
             if (call->masks)
@@ -171,8 +185,9 @@ void mc_conv_stacked(const mc_call *call, const mc_conv *conv) {
     }
     float *staged = (float *)((char *)call->scratch + stage->images_at);
     size_t out_image = call->size / (size_t)call->shape->dims[0];
-    if (stage->padded_image != stage->conv->image)
-        memset(staged, 0, mc_size_min(images, stage->staged_images) * stage->padded_image * sizeof(float));
+    for (size_t i = 0; stage->padded_image != conv->image && i < mc_size_min(images, stage->staged_images);
+         i++)
+        clear_padding(stage, staged + i * stage->padded_image);
     for (size_t first = 0; first < images; first += stage->staged_images) {
         size_t count = mc_size_min(stage->staged_images, images - first);
         for (size_t i = 0; i < count; i++)

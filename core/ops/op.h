@@ -64,7 +64,8 @@ extern const mc_op mc_op_input, mc_op_constant, mc_op_activation, mc_op_binary, 
 enum { MC_LINEAR_X, MC_LINEAR_WEIGHTS, MC_LINEAR_BIAS, MC_LINEAR_SCALE, MC_LINEAR_FULL };
 
 /* The inputs of a recurrent node, which starts from the input's product, [n, steps, gates * units]. The
- * state's masks are factors: [n, 1 or gates, units]. */
+ * state's masks are factors: [n, 1 or gates, units]. Where each gate has a product of its own, X is the first
+ * gate's, and the others follow from MORE_X on. */
 enum {
     MC_RECURRENT_X,
     MC_RECURRENT_WEIGHTS,
@@ -73,6 +74,7 @@ enum {
     MC_RECURRENT_MEMORY,
     MC_RECURRENT_STEP_MASK,
     MC_RECURRENT_STATE_MASKS,
+    MC_RECURRENT_MORE_X,
 };
 
 static inline const float *mc_operand_row(const mc_operand *operand, size_t row) {

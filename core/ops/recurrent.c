@@ -55,7 +55,8 @@ static size_t array_floats(const mc_call *call, size_t rows) {
 
 static mc_work measure(const mc_call *call) {
     size_t units = mc_last_size(call->shape), gates = mc_gate_count(call->node->as.recurrent.cell);
-    return (mc_work){(double)mc_shape_count(call->in[0].shape) * (1.5 + (double)units / 14),
+    return (mc_work){(double)(mc_shape_span(call->in[0].shape, 0, 2) * gates * units) *
+                         (1.5 + (double)units / 14),
                      (3 + gates) * array_floats(call, MC_MAX_ROWS) * sizeof(float)};
 }
 
@@ -140,7 +141,7 @@ static void run_steps(sequences *batch) {
         bool any = false;
         for (size_t r = 0; r < batch->step.rows; r++) {
             bool live = !batch->step_masks[r] || batch->step_masks[r][step] != 0;
-            inputs[r] = live ? batch->inputs[r] + step * gates * batch->step.units : NULL;
+            inputs[r] = live ? batch->inputs[r] + step * mc_last_size(batch->call->in[0].shape) : NULL;
             batch->started[r] |= live;
             any |= live;
         }
@@ -182,6 +183,11 @@ static mc_status run(const mc_call *call) {
             copy_or_clear(batch.step.state + r * stride, part_of(call, MC_RECURRENT_STATE, first + r), units);
             copy_or_clear(batch.step.memory + r * stride, part_of(call, MC_RECURRENT_MEMORY, first + r),
                           units);
+        }
+        for (size_t gate = 1; gate < mc_gate_count(layer->cell); gate++) {
+            const float *own = call->in[MC_RECURRENT_MORE_X + gate - 1].data;
+            batch.step.input_gates[gate] =
+                own ? own - call->in[MC_RECURRENT_X].data : (ptrdiff_t)(gate * units);
         }
         batch.has_state = call->in[MC_RECURRENT_STATE].data;
         batch.state_masks = part_of(call, MC_RECURRENT_STATE_MASKS, first);

@@ -144,6 +144,22 @@ static mc_value absorb_pool(mc_graph *graph, mc_node node) {
     return mc_graph_add(graph, conv);
 }
 
+/* Gates whose inputs have masks of their own are separate products, which the steps can read where they are.
+ */
+static mc_value read_gates_apart(mc_graph *graph, mc_node node) {
+    const mc_node *joined = &graph->nodes[node.inputs[MC_RECURRENT_X]];
+    if (node.op != &mc_op_recurrent || joined->op != &mc_op_concat || joined->as.along.axis != 2)
+        return MC_NO_VALUE;
+    size_t gates = mc_gate_count(node.as.recurrent.cell);
+    for (size_t gate = 0; gate < gates; gate++) {
+        const mc_node *part = &graph->nodes[joined->inputs[gate]];
+        if (part->dropout.rate == 0 || mc_last_size(&part->shape) != mc_last_size(&node.shape))
+            return MC_NO_VALUE;
+        node.inputs[gate ? MC_RECURRENT_MORE_X + gate - 1 : MC_RECURRENT_X] = joined->inputs[gate];
+    }
+    return mc_graph_add(graph, node);
+}
+
 /* A hidden layer gains units of zero weight until its rows fill whole cache lines. Only with one row to an
  * input do the other units keep their mask bits, and only for small weights is the copy cheap. */
 static mc_value widen_hidden_layer(mc_graph *graph, mc_node node) {
@@ -171,6 +187,6 @@ void mc_pass_fuse(mc_graph *graph) {
                                     sink_arithmetic, find_silu,  absorb_dropout};
     mc_rewrite(graph, rules, MC_COUNT(rules));
     /* A scale can't be folded through a pool, so these come last. */
-    static const mc_rule last_rules[] = {absorb_pool, fold_clamp, widen_hidden_layer};
+    static const mc_rule last_rules[] = {absorb_pool, fold_clamp, read_gates_apart, widen_hidden_layer};
     mc_rewrite(graph, last_rules, MC_COUNT(last_rules));
 }

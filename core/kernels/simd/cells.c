@@ -16,32 +16,33 @@ INLINE vec apply(mc_activation_kind kind, const mc_activation *own, vec x) {
     return kind == ANY ? apply_any(own, x) : vactivate(kind, own->alpha, own->beta, x);
 }
 
-INLINE vec gate_sum(const float *input, const float *recurrent, size_t at) {
-    return vload(input + at) + vload(recurrent + at);
+INLINE vec gate_sum(const mc_cell_step *step, const float *input, const float *recurrent, size_t gate) {
+    return vload(input + step->input_gates[gate]) + vload(recurrent + gate * step->units);
 }
 
 /* `input` and `recurrent` are at a vector's first gate, and `at` is its place in the state. */
 INLINE void advance_vector(cell_pass pass, mc_activation_kind gate_kind, mc_activation_kind kind,
                            const mc_cell_step *step, const float *input, const float *recurrent, size_t at) {
     const mc_activation *gate = &step->gate_activation, *own = &step->activation;
-    size_t units = step->units;
     if (pass == SIMPLE) {
-        vstore(step->state + at, apply(kind, own, gate_sum(input, recurrent, 0)));
+        vstore(step->state + at, apply(kind, own, gate_sum(step, input, recurrent, 0)));
     } else if (pass == GRU_RESET) {
-        vec reset = apply(gate_kind, gate, gate_sum(input, recurrent, units));
+        vec reset = apply(gate_kind, gate, gate_sum(step, input, recurrent, 1));
         vstore(step->reset_state + at, reset * vload(step->state + at));
     } else if (pass == GRU) {
-        vec update = apply(gate_kind, gate, gate_sum(input, recurrent, 0));
-        vec reset = step->reset_after ? apply(gate_kind, gate, gate_sum(input, recurrent, units)) : vsplat(1);
-        vec value = apply(kind, own, vfma(reset, vload(recurrent + 2 * units), vload(input + 2 * units)));
+        vec update = apply(gate_kind, gate, gate_sum(step, input, recurrent, 0));
+        vec reset =
+            step->reset_after ? apply(gate_kind, gate, gate_sum(step, input, recurrent, 1)) : vsplat(1);
+        vec value = apply(
+            kind, own, vfma(reset, vload(recurrent + 2 * step->units), vload(input + step->input_gates[2])));
         vstore(step->state + at, vfma(update, vload(step->state + at), (1 - update) * value));
     } else if (pass == LSTM_MEMORY) {
-        vec in = apply(gate_kind, gate, gate_sum(input, recurrent, 0));
-        vec forget = apply(gate_kind, gate, gate_sum(input, recurrent, units));
-        vec value = apply(kind, own, gate_sum(input, recurrent, 2 * units));
+        vec in = apply(gate_kind, gate, gate_sum(step, input, recurrent, 0));
+        vec forget = apply(gate_kind, gate, gate_sum(step, input, recurrent, 1));
+        vec value = apply(kind, own, gate_sum(step, input, recurrent, 2));
         vstore(step->memory + at, vfma(forget, vload(step->memory + at), in * value));
     } else {
-        vec out = apply(gate_kind, gate, gate_sum(input, recurrent, 3 * units));
+        vec out = apply(gate_kind, gate, gate_sum(step, input, recurrent, 3));
         vstore(step->state + at, out * apply(kind, own, vload(step->memory + at)));
     }
 }
