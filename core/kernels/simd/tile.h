@@ -18,8 +18,14 @@ enum {
         case 2:                                                                                              \
             function(2, __VA_ARGS__);                                                                        \
             break;                                                                                           \
+        case 3:                                                                                              \
+            function(3, __VA_ARGS__);                                                                        \
+            break;                                                                                           \
         case 4:                                                                                              \
             function(4, __VA_ARGS__);                                                                        \
+            break;                                                                                           \
+        case 5:                                                                                              \
+            function(5, __VA_ARGS__);                                                                        \
             break;                                                                                           \
         case 6:                                                                                              \
             function(6, __VA_ARGS__);                                                                        \
@@ -36,10 +42,12 @@ enum {
         }                                                                                                    \
     } while (0)
 
-/* The width of the next tile when `columns` are left: whole panels, shared evenly, or a lone vector. */
+/* The width of the next tile when `columns` are left: all of a few vectors, or else whole panels, shared
+ * evenly. */
 INLINE size_t tile_vectors(size_t columns) {
     size_t panels = mc_ceil_div(columns, PANEL);
-    return columns <= LANES ? 1 : 2 * mc_ceil_div(panels, mc_ceil_div(panels, MAX_TILE / 2));
+    return columns <= (size_t)5 * LANES ? mc_ceil_div(columns, LANES)
+                                        : 2 * mc_ceil_div(panels, mc_ceil_div(panels, MAX_TILE / 2));
 }
 
 INLINE const float *tile_weights(const mc_weights *weights, size_t column) {
