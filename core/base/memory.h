@@ -7,3 +7,6 @@ enum { MC_CACHE_LINE = 64 };
 
 /* Starts on a cache line, and is not cleared. Release it with free. NULL when out of memory. */
 void *mc_alloc_aligned(size_t bytes);
+
+/* Asks for huge pages under a large block that will be filled, which spares most of its page faults. */
+void mc_advise_huge_pages(void *block, size_t bytes);

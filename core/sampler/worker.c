@@ -76,6 +76,7 @@ static mc_status prepare(mc_worker *worker, const mc_job *job, size_t input, mc_
         mc_worker_trim(worker, 0);
         if (!(worker->memory = mc_alloc_aligned(starts[END])))
             return mc_fail_memory(error);
+        mc_advise_huge_pages(worker->memory, starts[END]);
         worker->bytes = starts[END];
     }
     mc_binding *binding = shape ? (mc_binding *)(worker->memory + starts[BINDING]) : plan->fixed;

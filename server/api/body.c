@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "core/base/memory.h"
 #include "core/base/sizes.h"
 
 #define READ_BYTES_PER_US 1500.0

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "core/base/memory.h"
 #include "core/base/sizes.h"
 
 /* A sixth of a millisecond of JSON, or so. */

@@ -1,11 +1,10 @@
 #include "server/compute/budget.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
 
 #include "core/base/sizes.h"
 
-enum { MEBIBYTE = 1 << 20, MAX_THREAD_SCRATCH_BYTES = 32 * MEBIBYTE, HUGE_PAGE_BYTES = 2 * MEBIBYTE };
+enum { MEBIBYTE = 1 << 20, MAX_THREAD_SCRATCH_BYTES = 32 * MEBIBYTE };
 enum { MAX_SPARE_BYTES = 16 * MEBIBYTE };
 
 void mc_budget_init(mc_budget *budget, size_t bytes, size_t threads) {
@@ -129,10 +128,4 @@ mc_status mc_budget_hold(mc_budget *budget, size_t *held, size_t wanted, mc_prob
     }
     *held = wanted;
     return MC_OK;
-}
-
-void mc_advise_huge_pages(void *block, size_t bytes) {
-    size_t lead = -(uintptr_t)block % HUGE_PAGE_BYTES;
-    if (bytes >= lead + HUGE_PAGE_BYTES)
-        madvise((char *)block + lead, (bytes - lead) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES, MADV_HUGEPAGE);
 }

@@ -50,6 +50,3 @@ void *mc_budget_take_spare(mc_budget *budget, size_t bytes);
 void mc_budget_give_spare(mc_budget *budget, void *block, size_t bytes);
 /* All that are not lent. */
 void mc_budget_free_spares(mc_budget *budget);
-
-/* Asks for huge pages under a large block that will be filled, which spares most of its page faults. */
-void mc_advise_huge_pages(void *block, size_t bytes);
