@@ -56,9 +56,7 @@ void mc_loop_post(mc_loop *loop, mc_connection *connection);
 /* Makes every loop look at the service's state. Thread-safe. */
 void mc_loops_wake(const mc_service *service);
 
-/* Calls mc_connection_wake while the descriptor is ready, as epoll's `flags` define that. For the loop's
- * thread.
- */
+/* Calls mc_connection_wake while the descriptor is ready, by epoll's `flags`. For the loop's thread. */
 bool mc_loop_watch(mc_loop *loop, mc_connection *connection, int descriptor, uint32_t flags);
 void mc_loop_unwatch(mc_loop *loop, int descriptor);
 

@@ -27,8 +27,7 @@ INLINE stream open_stream(const mc_noise *noise) {
                     {zero + (uint32_t)noise->line + noise->site, zero + (uint32_t)(noise->line >> 32)}};
 }
 
-/* Draws `count` digits, one or two, from `digit` on. A round waits for the last, so two take little longer.
- */
+/* Draws one or two digits from `digit` on. A round waits for the last, so two take little longer. */
 INLINE void threefry(const stream *from, uvec digit, uint32_t count, uvec word, uvec quad, uvec x[2][4]) {
     static const int rotations[8][2] = {{R_32x4_0_0, R_32x4_0_1}, {R_32x4_1_0, R_32x4_1_1},
                                         {R_32x4_2_0, R_32x4_2_1}, {R_32x4_3_0, R_32x4_3_1},

@@ -54,8 +54,7 @@ static bool suits_dense(const live_bits *live, size_t rows) {
     return suits;
 }
 
-/* Words pay for packing the weights if each is used a few times, and for their tiles if they are well filled.
- */
+/* Packing pays if each unit is used a few times, and a word if it is well filled. */
 static bool suits_words(const live_bits *live, size_t rows) {
     return live->input->subset ||
            (rows * live->usual >= 6 * live->used && (live->used <= 64 || 8 * live->usual >= live->used));

@@ -26,8 +26,7 @@ typedef struct {
 /* Each adds the stretch's share to the product. */
 void KERNEL(sparse_by_words)(const mc_product *product, const live_bits *live);
 void KERNEL(sparse_by_lists)(const mc_product *product, const live_bits *live, void *scratch);
-/* For whole rows that are one stretch and share one mask: the dense kernel, on the units that any row uses.
- */
+/* The dense loop on the units that any row uses, for whole rows that are one stretch and share a mask. */
 void KERNEL(sparse_as_dense)(const mc_product *product, const live_bits *live);
 
 /* Lists the columns that may wake in the product's subset, and returns their number, or MC_MAX_SUBSET if it

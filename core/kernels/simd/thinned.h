@@ -28,6 +28,16 @@ INLINE uint64_t word_bits(size_t units) {
     return units == WORD ? UINT64_MAX : ((uint64_t)1 << units) - 1;
 }
 
+/* A unit's value times vector v of a tile's weights. */
+INLINE vec load_term(const mc_weights *weights, const batch *live, size_t unit, size_t column, size_t v) {
+    const float *row = tile_weights(weights, column) + (size_t)live->rows[unit] * PANEL;
+    return live->values[unit] * load_weights(row, weights->panel_stride, v);
+}
+
+/* Each adds the batch's share to the product. */
+void KERNEL(thinned_subtract)(const mc_product *product, const batch *live, const float *full);
+void KERNEL(thinned_look_up)(const mc_product *product, batch *live);
+
 /* For a product of this one batch: lists the columns that may wake in the product's subset, and returns their
  * number, or MC_MAX_SUBSET if it gives up. */
 size_t KERNEL(thinned_screen)(const mc_product *product, const batch *live, const float *full);

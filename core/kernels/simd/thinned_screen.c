@@ -1,9 +1,9 @@
 /* The screen of a thinned product, at a quarter of the cost of subtracting.
  *
  * A column that the full product leaves below 0 by a deficit can wake only if the negative terms that a
- * sample drops make up that deficit. Those terms are rounded up to bytes, in which the deficit is 254, and
- * added with saturation. The sum is never too low, so a column that reaches 255 in no sample is exactly 0 in
- * all. */
+ * sample drops make up that deficit. Those terms are scaled to bytes, rounded up, and added with saturation,
+ * so that making up the deficit takes more than 254. The sum is never too low, so a column that reaches 255
+ * in no sample is exactly 0 in all. */
 #include "core/kernels/simd/thinned.h"
 
 enum { BYTES = 4 * LANES };

@@ -1,0 +1,82 @@
+/* A thinned product as the full product less each sample's dropped terms. */
+#include "core/kernels/simd/thinned.h"
+
+/* The units and the tile of the word after this one, whose weights can arrive while the samples are added. */
+typedef struct {
+    size_t first, count, column;
+} upcoming;
+
+INLINE upcoming find_upcoming(const batch *live, size_t word, size_t column, size_t width, size_t columns) {
+    enum { CACHED_FLOATS = 64 * 1024 }; /* fewer are still in L2 from the full product */
+    size_t first = (word + 1) * WORD;
+    if (live->first && live->last && live->count * columns < CACHED_FLOATS)
+        return (upcoming){0};
+    if (first < live->count)
+        return (upcoming){first, mc_size_min(WORD, live->count - first), column};
+    return (upcoming){0, column + width < columns ? mc_size_min(WORD, live->count) : 0, column + width};
+}
+
+INLINE void subtract_word(size_t vectors, const mc_product *shared, const batch *live, const float *full,
+                          const uint16_t *picked, size_t word, size_t column, vec *terms, tile_room *room) {
+    const mc_product product = *shared; /* a copy that the stores can't alias */
+    size_t units = word_units(live, word);
+    const uint32_t *rows = live->rows + word * WORD;
+    const float *values = live->values + word * WORD;
+    if (picked)
+        KERNEL(pick)(product.weights, rows, values, units, picked + column, vectors, terms);
+    for (size_t i = 0; !picked && i < units; i++) {
+        UNROLLED for (size_t v = 0; v < vectors; v++) {
+            terms[i * vectors + v] = load_term(product.weights, live, word * WORD + i, column, v);
+        }
+    }
+    tile_pass pass =
+        plan_pass(vectors, &product, column, word, word_count(live), live->first, live->last, room);
+    if (!pass.from) {
+        pass.from = full + column;
+        pass.from_stride = 0;
+    }
+    upcoming ahead =
+        picked ? (upcoming){0} : find_upcoming(live, word, column, vectors * LANES, product.weights->columns);
+    const float *next = tile_weights(product.weights, ahead.count ? ahead.column : 0);
+    uint64_t all = word_bits(units);
+    for (size_t r = 0; r < product.rows; r++) {
+        vec sums[MAX_TILE];
+        if (r < ahead.count) // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): a live unit
+            prefetch_weights(vectors, next + (size_t)live->rows[ahead.first + r] * PANEL,
+                             product.weights->panel_stride);
+        begin_row(vectors, &pass, r, sums);
+        for (uint64_t dropped = ~live->kept[word][r] & all; dropped; dropped &= dropped - 1) {
+            const vec *term = terms + (size_t)__builtin_ctzll(dropped) * vectors;
+            OPAQUE(term);
+            UNROLLED for (size_t v = 0; v < vectors; v++) {
+                sums[v] -= term[v];
+            }
+        }
+        end_row(vectors, &pass, &product, column, r, sums);
+    }
+}
+
+static void subtract(const mc_product *product, const batch *live, const float *full,
+                     const uint16_t *picked) {
+    _Alignas(64) vec terms[WORD * MAX_TILE];
+    tile_room room;
+    size_t columns = product->weights->columns;
+    for (size_t column = 0, vectors; column < columns; column += vectors * LANES) {
+        vectors = tile_vectors(columns - column);
+        for (size_t word = 0; word < word_count(live); word++)
+            WITH_TILE(vectors, subtract_word, product, live, full, picked, word, column, terms, &room);
+    }
+}
+
+void KERNEL(thinned_subtract)(const mc_product *product, const batch *live, const float *full) {
+    narrow_product narrow;
+    if (!live->first || !live->last || !may_screen(product) ||
+        !KERNEL(narrow)(product, KERNEL(thinned_screen)(product, live, full), &narrow)) {
+        subtract(product, live, full, NULL);
+        return;
+    }
+    float own_full[MC_MAX_SUBSET];
+    for (size_t i = 0; i < product->subset->stride; i++)
+        own_full[i] = full[product->subset->units[i]];
+    subtract(&narrow.product, live, own_full, product->subset->units);
+}
