@@ -162,7 +162,9 @@ static bool is_near(mc_activation activation, float x, float got) {
     mc_activation_kind kind = activation.kind;
     bool gated = kind == MC_GELU || kind == MC_GELU_TANH || kind == MC_HARD_SILU;
     double floor = gated ? 2e-7 * fmin(fabsf(x), 6) : kind == MC_HARD_SIGMOID ? 1e-7 : 0;
-    return fabs(got - want) <= 1e-6 * fabs(want) + floor + 2 * FLT_MIN * fmax(1, fabsf(x));
+    /* Without fused multiply-adds, their exponential is that of a value one rounding away from x. */
+    double share = 1e-6 + (x < 0 && (kind == MC_SIGMOID || kind == MC_SILU) ? FLT_EPSILON / 2 * -x : 0);
+    return fabs(got - want) <= share * fabs(want) + floor + 2 * FLT_MIN * fmax(1, fabsf(x));
 }
 
 mc_status oracle_check_activations(const mc_kernels *kernels, mc_error *error) {

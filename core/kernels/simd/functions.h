@@ -68,7 +68,7 @@ INLINE vec vlog1p(vec x) {
 
 /* e^(slope x) = power (even + odd) / (even - odd), where `power` is a power of two and the rest is Pade's
  * approximant of degree 3, good to 6e-9. It is for callers that divide anyway, with slope x from -87 to 87.
- */
+ * Where multiply-adds are not fused, x is in effect rounded once more. */
 INLINE vec vexp_ratio(vec x, float slope, vec *even, vec *odd) {
     const float rounder = 0x1.8p23F + 127, factor = slope * (float)M_LOG2E;
     vec shifted = vfma(x, vsplat(factor), vsplat(rounder)), f = vfma(x, vsplat(factor), rounder - shifted);
