@@ -119,8 +119,9 @@ INLINE bytes distances(const uint16_t *offsets) {
 
 INLINE ints join_fours(words digits) {
     typedef int16_t shorts __attribute__((vector_size(sizeof(words))));
+    typedef uint16_t wrapping __attribute__((vector_size(sizeof(words)))); /* other text may overflow */
     words pairs = (words)(((shorts)(digits << 8) >> 8) * 10 + ((shorts)digits >> 8));
-    return (ints)((shorts)(pairs << 16) * 100 + (shorts)pairs) >> 16;
+    return (ints)((wrapping)(pairs << 16) * 100 + (wrapping)pairs) >> 16;
 }
 
 INLINE ints join_digits(const words digits[2]) {
