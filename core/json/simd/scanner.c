@@ -8,6 +8,7 @@
 
 #include <math.h>
 
+#include "core/base/bits.h"
 #include "core/base/sizes.h"
 #include "core/json/number.h"
 #include "core/json/simd/lanes.h"
@@ -34,18 +35,6 @@ typedef struct {
     words units[VECTORS]; /* the digits of what a head must be divided by */
 } work;
 
-/* For each value of a byte, the places of its set bits. */
-#define BITS_0(...) {__VA_ARGS__},
-#define BITS_1(...) BITS_0(__VA_ARGS__) BITS_0(0, __VA_ARGS__)
-#define BITS_2(...) BITS_1(__VA_ARGS__) BITS_1(1, __VA_ARGS__)
-#define BITS_3(...) BITS_2(__VA_ARGS__) BITS_2(2, __VA_ARGS__)
-#define BITS_4(...) BITS_3(__VA_ARGS__) BITS_3(3, __VA_ARGS__)
-#define BITS_5(...) BITS_4(__VA_ARGS__) BITS_4(4, __VA_ARGS__)
-#define BITS_6(...) BITS_5(__VA_ARGS__) BITS_5(5, __VA_ARGS__)
-#define BITS_7(...) BITS_6(__VA_ARGS__) BITS_6(6, __VA_ARGS__)
-typedef uint16_t offsets __attribute__((vector_size(16)));
-static const offsets set_bits[256] = {BITS_7() BITS_7(7, )};
-
 /* Appends the place of each set bit, plus `base`, and may write 8 more. Returns the list's new end. */
 INLINE uint16_t *list_bits(uint16_t *list, uint64_t bits, size_t base) {
     size_t count = (size_t)__builtin_popcountll(bits);
@@ -55,14 +44,7 @@ INLINE uint16_t *list_bits(uint16_t *list, uint64_t bits, size_t base) {
             list[i] = (uint16_t)(base + lowest_bit(bits));
         return list + count;
     }
-    offsets start = (offsets){0} + (uint16_t)base;
-#pragma GCC unroll 8
-    for (int i = 0; i < 8; i++, bits >>= 8, start += 8) {
-        offsets found = set_bits[bits & 0xFF] + start;
-        memcpy(list, &found, sizeof found);
-        list += __builtin_popcountll(bits & 0xFF);
-    }
-    return list;
+    return mc_list_bits(list, bits, 8, base);
 }
 
 /* Fills the window until it has `wanted` edges, if it can, and returns how many it has. An edge is where a

@@ -18,7 +18,7 @@ static void mask_narrow_rows(live_bits *live, size_t rows) {
 
 static void find_bits(live_bits *live, size_t rows) {
     const mc_sparse *input = live->input;
-    size_t first = live->first, words = live->words;
+    size_t first = live->first, words = live->words, total = 0;
     uint32_t *bits = live->bits, in_any[MAX_WORDS] = {0};
     uint32_t last_word = UINT32_MAX >> (words * WORD - live->count);
     for (size_t r = 0; r < rows; r++, bits += words) {
@@ -28,21 +28,17 @@ static void find_bits(live_bits *live, size_t rows) {
             uint32_t found = nonzero_word(x + word * WORD);
             if (mask.bits)
                 found &= (uint32_t)load_bits(mask.bits, mask.first + first + word * WORD);
-            in_any[word] |= bits[word] = found;
+            in_any[word] |= bits[word] = word + 1 < words ? found : found & last_word;
+            total += (size_t)__builtin_popcount(bits[word]);
         }
-        bits[words - 1] &= last_word;
     }
-    in_any[words - 1] &= last_word;
     memcpy(live->in_any, in_any, sizeof in_any);
+    live->usual = total / mc_size_max(1, rows);
+    live->used = 0;
+    for (size_t word = 0; word < words; word++)
+        live->used += (size_t)__builtin_popcount(in_any[word]);
     if (input->subset && input->masks[0].bits)
         mask_narrow_rows(live, rows);
-}
-
-static size_t count_bits(const uint32_t *bits, size_t words) {
-    size_t count = 0;
-    for (size_t word = 0; word < words; word++)
-        count += (size_t)__builtin_popcount(bits[word]);
-    return count;
 }
 
 static bool suits_dense(const live_bits *live, size_t rows) {
@@ -69,10 +65,6 @@ void KERNEL(sparse)(const mc_product *product, const mc_sparse *input, void *scr
         live.words = mc_ceil_div(live.count, WORD);
         live.last = live.first + live.count == depth;
         find_bits(&live, rows);
-        size_t sampled = mc_size_min(rows, 4);
-        live.used = count_bits(live.in_any, live.words);
-        live.usual =
-            count_bits(live.bits + (rows - sampled) / 2 * live.words, sampled * live.words) / sampled;
         if (suits_dense(&live, rows))
             KERNEL(sparse_as_dense)(product, &live);
         else if (suits_words(&live, rows))

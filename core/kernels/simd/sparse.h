@@ -10,7 +10,7 @@ typedef struct {
     const mc_sparse *input;
     size_t first, count, words;
     bool last;          /* among the stretches of this product */
-    size_t used, usual; /* how many are live in any row, and in a row */
+    size_t used, usual; /* how many are live in any row, and in a row on average */
     uint32_t bits[MC_MAX_ROWS * MAX_WORDS], in_any[MAX_WORDS];
 } live_bits;
 

@@ -1,24 +1,10 @@
 /* A sparse product whose rows have few live units in common: each row's are listed.
  *
  * Units go in blocks whose weights, for one tile, stay in L1 while all the rows pass. */
+#include "core/base/bits.h"
 #include "core/kernels/simd/sparse.h"
 
 enum { LIVE = 20 }; /* units that a row should have in a block, to pay for loading and storing its tile */
-
-typedef uint16_t positions __attribute__((vector_size(16)));
-
-/* SET_BITS[b] lists the positions of b's set bits, from the lowest; the other entries mean nothing. The
- * position of the nth is the number of prefixes of b that hold n set bits or fewer. */
-#define FEW(b, n, prefix) (__builtin_popcount((b) & (prefix)) <= (n))
-#define NTH(b, n)                                                                                            \
-    (FEW(b, n, 1) + FEW(b, n, 3) + FEW(b, n, 7) + FEW(b, n, 15) + FEW(b, n, 31) + FEW(b, n, 63) +            \
-     FEW(b, n, 127))
-#define ROWS_1(b)                                                                                            \
-    { NTH(b, 0), NTH(b, 1), NTH(b, 2), NTH(b, 3), NTH(b, 4), NTH(b, 5), NTH(b, 6), NTH(b, 7) }
-#define ROWS_4(b) ROWS_1(b), ROWS_1((b) + 1), ROWS_1((b) + 2), ROWS_1((b) + 3)
-#define ROWS_16(b) ROWS_4(b), ROWS_4((b) + 4), ROWS_4((b) + 8), ROWS_4((b) + 12)
-#define ROWS_64(b) ROWS_16(b), ROWS_16((b) + 16), ROWS_16((b) + 32), ROWS_16((b) + 48)
-static const positions SET_BITS[256] = {ROWS_64(0), ROWS_64(64), ROWS_64(128), ROWS_64(192)};
 
 /* The live units of a stretch, block by block and then row by row. Units count from its first. Their values
  * are copied out, so that the tiles need not read the rows again. */
@@ -30,17 +16,6 @@ typedef struct {
     uint32_t ends[MAX_WORDS / 2 * MC_MAX_ROWS];
 } unit_lists;
 
-/* Appends the positions of the set bits of `bytes` bytes, from *base on; may write eight entries more. */
-INLINE uint16_t *list_bits(uint64_t bits, size_t bytes, positions *base, uint16_t *end) {
-    UNROLLED for (size_t byte = 0; byte < bytes; byte++, bits >>= 8) {
-        positions found = SET_BITS[bits & 0xFF] + *base;
-        memcpy(end, &found, sizeof found);
-        end += __builtin_popcount(bits & 0xFF);
-        *base += 8;
-    }
-    return end;
-}
-
 static void make_lists(unit_lists *lists) {
     const live_bits *live = lists->live;
     size_t words = live->words, step = lists->block_units / WORD;
@@ -48,13 +23,12 @@ static void make_lists(unit_lists *lists) {
     for (size_t block = 0; block < lists->blocks; block++) {
         size_t end_word = mc_size_min(words, (block + 1) * step);
         for (size_t r = 0; r < lists->rows; r++) {
-            positions base = (positions){0} + (uint16_t)(block * step * WORD);
             for (size_t word = block * step; word < end_word; word++)
-                end = list_bits(live->bits[r * words + word], WORD / 8, &base, end);
+                end = mc_list_bits(end, live->bits[r * words + word], WORD / 8, word * WORD);
             lists->ends[block * lists->rows + r] = (uint32_t)(end - units);
         }
     }
-    memset(end, 0, sizeof(positions));
+    memset(end, 0, sizeof(mc_places));
     float *values = lists->values;
     for (size_t block = 0, i = 0; block < lists->blocks; block++) {
         for (size_t r = 0; r < lists->rows; r++) {
