@@ -35,7 +35,7 @@ void KERNEL(pick)(const mc_weights *weights, const uint32_t *units, const float 
             size_t row = (size_t)units[i] * PANEL;
             __builtin_prefetch(ahead[0] + row);
             __builtin_prefetch(ahead[1] + row);
-            vec weight;
+            vec weight = {0};
             UNROLLED for (size_t lane = 0; lane < LANES; lane++) {
                 weight[lane] = columns[lane][row];
             }

@@ -50,7 +50,7 @@ static size_t first_not_finite(const float *x, size_t count) {
 static void copy_column(const float *x, size_t width, size_t rows, float *out) {
     size_t r = 0;
     for (; r + LANES <= rows; r += LANES) {
-        vec column;
+        vec column = {0};
         UNROLLED for (size_t lane = 0; lane < LANES; lane++) {
             column[lane] = x[(r + lane) * width];
         }
