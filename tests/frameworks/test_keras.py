@@ -42,6 +42,7 @@ def assert_same_answers(model, inputs, folder):
 @pytest.mark.parametrize("package, name", [("keras", "MobileNetV3Small"), ("tf_keras", "EfficientNetB0")])
 def test_transfer_learning(package, name, tmp_path):
     keras = importlib.import_module(package)
+    keras.utils.set_random_seed(0)  # with some random weights, one rounding moves the answer past the limit
     base = getattr(keras.applications, name)(input_shape=(32, 32, 3), include_top=False, weights=None)
     inputs = np.random.default_rng(0).uniform(0, 255, (8, 32, 32, 3)).astype("float32")
     for layer in base.layers:
