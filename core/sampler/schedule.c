@@ -8,7 +8,7 @@
 
 enum {
     PART_CYCLES = 1000 * MC_CYCLES_PER_US,
-    BLOCK_BYTES = 8 << 20, /* a block's tensors should stay in cache */
+    BLOCK_BYTES = 6 << 20, /* a block's tensors should stay in cache */
     MOST_BYTES = 64 << 20, /* but may take this much to have rows for a matrix product */
     TOLERANCE_BLOCK = 32,  /* samples between looks at the mean */
     PRODUCT_ROWS = 12,     /* whole groups of the dense kernel, and whole quads of masks */
