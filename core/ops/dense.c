@@ -47,20 +47,16 @@ static bool shares_masks(const mc_call *call) {
 }
 
 /* The two kernels give the same bits, so a glance at two rows is enough to choose. */
-static void multiply(const mc_call *call, mc_product product, const float **rows, const mc_row_mask *masks) {
-    size_t units = call->in_subset ? call->in_subset->count : call->weights->depth, last = product.rows - 1;
+static bool looks_sparse(const mc_call *call, const float *const *rows, size_t count) {
+    size_t units = call->weights->depth, last = count - 1;
     float live = (float)call->kernels->count_nonzero(rows[last / 2], units);
     if (last)
         live = (live + (float)call->kernels->count_nonzero(rows[last], units)) / 2;
     if (call->masks)
         live *= 1 - call->node->dropout.rate;
-    float depth = (float)units, vectors = mc_linear_vectors(call), count = (float)product.rows;
-    if (call->in_subset || shares_masks(call) ||
-        mc_sparse_cycles(depth, live, vectors, count) <
-            mc_dense_cycles(depth, vectors, count) + (call->masks ? depth / 6 : 0))
-        call->kernels->sparse(&product, &(mc_sparse){rows, masks, call->in_subset}, call->scratch);
-    else
-        multiply_dense(call, product, rows, masks);
+    float depth = (float)units, vectors = mc_linear_vectors(call);
+    return mc_sparse_cycles(depth, live, vectors, (float)count) <
+           mc_dense_cycles(depth, vectors, (float)count) + (call->masks ? depth / 6 : 0);
 }
 
 static void multiply_each(const mc_call *call, size_t positions) {
@@ -84,7 +80,10 @@ static void multiply_each(const mc_call *call, size_t positions) {
                 row++;
             }
         }
-        multiply(call, product, rows, masks);
+        if (call->in_subset || shares_masks(call) || looks_sparse(call, rows, product.rows))
+            call->kernels->sparse(&product, &(mc_sparse){rows, masks, call->in_subset}, call->scratch);
+        else
+            multiply_dense(call, product, rows, masks);
         product.out += product.rows * product.out_stride;
     }
 }

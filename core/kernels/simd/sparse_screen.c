@@ -47,10 +47,11 @@ static void round_weights(size_t vectors, const mc_weights *weights, float scale
     }
 }
 
-INLINE void find_awake(size_t vectors, const float *const *rows, size_t count, short_tile *tile) {
+INLINE void find_awake(size_t vectors, const float *const *rows, size_t first_row, size_t rows_end,
+                       short_tile *tile) {
     const unit_block *blocks = tile->blocks, *end = blocks + tile->block_count;
     float scale = tile->value_scale;
-    for (size_t r = 0; r < count; r++) {
+    for (size_t r = first_row; r < rows_end; r++) {
         const float *x = rows[r];
         const svec *weights = tile->weights;
         svec sums[MAX_TILE];
@@ -74,6 +75,23 @@ INLINE void find_awake(size_t vectors, const float *const *rows, size_t count, s
             tile->awake[v] |= sums[v] > tile->bounds[v];
         }
     }
+}
+
+/* Returns false if the first few rows wake so many columns that the screen would not pay. */
+static bool screen_tile(size_t vectors, const float *const *rows, size_t count, short_tile *tile) {
+    enum { TRIAL_ROWS = 4 };
+    for (size_t first = 0, end = TRIAL_ROWS; first < count; first = end, end = count) {
+        WITH_TILE(vectors, find_awake, rows, first, end, tile);
+        svec awake = {0};
+        for (size_t v = 0; v < vectors; v++)
+            awake -= tile->awake[v];
+        size_t total = 0;
+        for (size_t lane = 0; lane < PANEL; lane++)
+            total += (size_t)awake[lane];
+        if (first == 0 && 5 * total > vectors * PANEL)
+            return false;
+    }
+    return true;
 }
 
 size_t KERNEL(sparse_screen)(const mc_product *product, const live_bits *live, const unit_block *blocks,
@@ -105,14 +123,13 @@ size_t KERNEL(sparse_screen)(const mc_product *product, const live_bits *live, c
             tile.awake[v] = (svec){0};
         }
         round_weights(vectors, weights, weight_scale, column, &tile);
-        WITH_TILE(vectors, find_awake, live->input->rows, product->rows, &tile);
+        if (!screen_tile(vectors, live->input->rows, product->rows, &tile))
+            return MC_MAX_SUBSET;
         size_t end = mc_size_min(vectors * PANEL, weights->columns - column);
         for (size_t i = 0; i < end && count < MC_MAX_SUBSET; i++) {
             product->subset->units[count] = (uint16_t)(column + i);
             count += tile.awake[i / PANEL][i % LANES * 2 + i / LANES % 2] != 0;
         }
-        if (2 * count > column + end)
-            return MC_MAX_SUBSET;
     }
     return count;
 }

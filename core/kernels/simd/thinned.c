@@ -74,6 +74,7 @@ static void add_batch(const mc_product *product, batch *live, const float *subtr
 void KERNEL(thinned)(const mc_product *product, const mc_thinned *input) {
     batch live;
     const float *subtract_from = should_subtract(product, input, &live.peak) ? input->full : NULL;
+    live.rate = input->rate;
     live.count = 0;
     live.first = true;
     live.last = false;

@@ -9,7 +9,8 @@ enum { WORD = 64, MAX_WORDS = 8, MAX_LIVE = WORD * MAX_WORDS };
 typedef struct {
     size_t count;
     bool first, last; /* among the batches of this product */
-    float peak;       /* no term of the product is larger in size */
+    float rate;
+    float peak; /* no term of the product is larger in size */
     float values[MAX_LIVE];
     uint32_t rows[MAX_LIVE];
     uint64_t kept[MAX_WORDS][MC_MAX_ROWS];

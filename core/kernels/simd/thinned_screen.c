@@ -47,14 +47,35 @@ INLINE vec find_deficit(const mc_product *product, const float *full, size_t col
     return -(sum + bias) - 0x1p-13F * (vabs(sum) + vabs(bias));
 }
 
-static bool is_mostly_asleep(const mc_product *product, const float *full) {
-    size_t columns = product->weights->columns;
-    vec asleep = vsplat(0);
-    for (size_t column = 0; column < columns; column += LANES) {
-        vec deficit = vfirst(find_deficit(product, full, column), columns - column, 0);
-        asleep += (vec)((deficit > 0) & (ivec)vsplat(1));
+/* A forecast of how many of two panels' columns the screen will leave: those whose dropped negative terms
+ * come within 2.4 standard deviations of their deficit. Every second unit stands for two. */
+static float forecast_awake(const mc_product *product, const batch *live, const float *full, size_t panel) {
+    size_t starts[2] = {panel * PANEL, (panel + product->weights->columns / PANEL / 2) * PANEL};
+    vec sums[4], squares[4], left = vsplat(0);
+    clear_tile(4, sums);
+    clear_tile(4, squares);
+    for (size_t unit = 0; unit < live->count; unit += 2) {
+        UNROLLED for (size_t v = 0; v < 4; v++) {
+            vec term = vmin(vsplat(0), load_term(product->weights, live, unit, starts[v / 2], v % 2));
+            sums[v] -= term;
+            squares[v] = vfma(term, term, squares[v]);
+        }
     }
-    return vsum(asleep) > 0.8F * (float)columns;
+    UNROLLED for (size_t v = 0; v < 4; v++) {
+        vec reach = 2 * live->rate * sums[v] + 2.4F * vsqrt(2 * live->rate * (1 - live->rate) * squares[v]);
+        vec deficit = find_deficit(product, full, starts[v / 2] + v % 2 * LANES);
+        left += (vec)((reach > deficit) & (ivec)vsplat(1));
+    }
+    return vsum(left);
+}
+
+/* The screen pays if it leaves under about 45% of the columns. Where that is in doubt, more panels decide. */
+static bool is_worth_screening(const mc_product *product, const batch *live, const float *full) {
+    size_t pairs = mc_size_min(4, product->weights->columns / PANEL / 2);
+    float excess = 0;
+    for (size_t pair = 0; pair < pairs && excess * excess <= 0.7F * (float)(pair * 2 * PANEL); pair++)
+        excess += forecast_awake(product, live, full, pair) - 0.45F * 2 * PANEL;
+    return excess < 0;
 }
 
 static void begin_tile(size_t vectors, const mc_product *product, const batch *live, const float *full,
@@ -143,7 +164,7 @@ static size_t list_awake(size_t vectors, const byte_tile *tile, size_t columns, 
 
 size_t KERNEL(thinned_screen)(const mc_product *product, const batch *live, const float *full) {
     size_t columns = product->weights->columns;
-    if (!is_mostly_asleep(product, full))
+    if (!is_worth_screening(product, live, full))
         return MC_MAX_SUBSET;
     lifting lift;
     plan_lift(live, product->rows, &lift);
