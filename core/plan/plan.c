@@ -17,20 +17,14 @@ static mc_status assign_phases(mc_plan *plan) {
     return plan->graph->status;
 }
 
-/* A dense layer with one row to a sample. */
-static bool is_flat_dense(const mc_node *node) {
-    return node->op == &mc_op_dense && !mc_shape_is_open(&node->shape) &&
-           mc_shape_count(&node->shape) == mc_last_size(&node->shape);
-}
-
 static void find_narrow_steps(mc_plan *plan) {
     const mc_node *nodes = plan->graph->nodes;
     for (mc_value value = 1, before = MC_NO_VALUE; value < plan->graph->count; value++) {
         if (plan->steps[value].phase != MC_PHASE_SAMPLED)
             continue;
         const mc_node *writer = &nodes[before];
-        if (is_flat_dense(&nodes[value]) && nodes[value].inputs[MC_LINEAR_X] == before &&
-            is_flat_dense(writer) && writer->uses == 1)
+        if (mc_is_flat_dense(&nodes[value]) && nodes[value].inputs[MC_LINEAR_X] == before &&
+            mc_is_flat_dense(writer) && writer->uses == 1)
             plan->steps[before].narrowing = 1 + plan->steps[writer->inputs[MC_LINEAR_X]].narrowing;
         before = value;
     }
