@@ -77,18 +77,22 @@ INLINE void find_awake(size_t vectors, const float *const *rows, size_t first_ro
     }
 }
 
+static size_t count_awake(size_t vectors, const short_tile *tile) {
+    svec awake = {0};
+    for (size_t v = 0; v < vectors; v++)
+        awake -= tile->awake[v];
+    size_t total = 0;
+    for (size_t lane = 0; lane < PANEL; lane++)
+        total += (size_t)awake[lane];
+    return total;
+}
+
 /* Returns false if the first few rows wake so many columns that the screen would not pay. */
 static bool screen_tile(size_t vectors, const float *const *rows, size_t count, short_tile *tile) {
     enum { TRIAL_ROWS = 4 };
     for (size_t first = 0, end = TRIAL_ROWS; first < count; first = end, end = count) {
         WITH_TILE(vectors, find_awake, rows, first, end, tile);
-        svec awake = {0};
-        for (size_t v = 0; v < vectors; v++)
-            awake -= tile->awake[v];
-        size_t total = 0;
-        for (size_t lane = 0; lane < PANEL; lane++)
-            total += (size_t)awake[lane];
-        if (first == 0 && 5 * total > vectors * PANEL)
+        if (first == 0 && 5 * count_awake(vectors, tile) > vectors * PANEL)
             return false;
     }
     return true;
@@ -96,12 +100,14 @@ static bool screen_tile(size_t vectors, const float *const *rows, size_t count, 
 
 size_t KERNEL(sparse_screen)(const mc_product *product, const live_bits *live, const unit_block *blocks,
                              size_t block_count) {
+    if (live->used > MOST_UNITS)
+        return MC_MAX_SUBSET;
     const mc_weights *weights = product->weights;
     float sum = largest_row_sum(live->input, product->rows), peak = 0;
     for (const unit_block *block = blocks; block < blocks + block_count; block++)
         for (size_t i = 0; i < block->count; i++)
             peak = mc_larger(peak, weights->row_peaks[block->units[i]]);
-    if (live->used > MOST_UNITS || !(sum > 1e-15F && sum < 1e15F && peak > 1e-15F && peak < 1e15F))
+    if (!(sum > 1e-15F && sum < 1e15F && peak > 1e-15F && peak < 1e15F))
         return MC_MAX_SUBSET;
 
     short_tile tile;
