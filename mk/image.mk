@@ -1,0 +1,3 @@
+# Image files.
+
+PACKAGES += libpng
