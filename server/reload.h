@@ -1,7 +1,7 @@
 /* Replaces the model while requests go on. For the main thread. */
 #pragma once
 
-#include "server/service.h"
+#include "server/http/service.h"
 
 /* Each is a hash of what the file system says of the model's files. */
 typedef struct {

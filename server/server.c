@@ -15,7 +15,7 @@
 #include "config/machine.h"
 #include "core/base/sizes.h"
 #include "core/json/print.h"
-#include "server/clock.h"
+#include "server/base/clock.h"
 #include "server/http/connection.h"
 #include "server/http/socket.h"
 #include "server/reload.h"
@@ -52,7 +52,7 @@ static mc_status limit_connections(mc_service *service, size_t memory_bytes, mc_
     if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) == 0)
         limit.rlim_cur = limit.rlim_max;
     const size_t for_files = 16, tls_bytes = 32 << 10;
-    size_t kept = for_files + MC_SPARE_CONNECTIONS + MC_LOOP_DESCRIPTORS * service->settings->threads;
+    size_t kept = for_files + MC_RESERVE_CONNECTIONS + MC_LOOP_DESCRIPTORS * service->settings->threads;
     size_t wanted = service->settings->max_connections;
     if (limit.rlim_cur < kept + mc_size_max(wanted, 1))
         return mc_fail(error, MC_TOO_LARGE,
@@ -69,20 +69,21 @@ static mc_status limit_connections(mc_service *service, size_t memory_bytes, mc_
 
 static mc_status start_threads(mc_service *service, mc_error *error) {
     size_t threads = service->settings->threads;
-    service->hands = aligned_alloc(_Alignof(mc_hand), 2 * threads * sizeof *service->hands);
+    service->contexts = aligned_alloc(_Alignof(mc_thread_context), 2 * threads * sizeof *service->contexts);
     service->loops = calloc(threads, sizeof *service->loops);
-    if (!service->hands || !service->loops)
+    if (!service->contexts || !service->loops)
         return mc_fail_memory(error);
-    while (service->hand_count < 2 * threads) {
+    while (service->context_count < 2 * threads) {
         mc_worker *worker = mc_worker_new();
         if (!worker)
             return mc_fail_memory(error);
-        service->hands[service->hand_count++] = (mc_hand){.worker = worker, .fresh = mc_fresh_start()};
+        service->contexts[service->context_count++] =
+            (mc_thread_context){.worker = worker, .fresh = mc_fresh_start()};
     }
-    MC_TRY(
-        mc_pool_start(service->hands + threads, service->settings, &service->budget, &service->pool, error));
+    MC_TRY(mc_pool_start(service->contexts + threads, service->settings, &service->budget, &service->pool,
+                         error));
     for (size_t i = 0; i < threads; i++) {
-        mc_status status = mc_loop_new(service, &service->hands[i], &service->loops[i], error);
+        mc_status status = mc_loop_new(service, &service->contexts[i], &service->loops[i], error);
         service->loop_count += service->loops[i] != NULL;
         MC_TRY(status);
     }
@@ -177,13 +178,13 @@ static void take_down(mc_service *service) {
         mc_pool_stop(service->pool);
     for (size_t i = 0; i < service->loop_count; i++)
         mc_loop_free(service->loops[i]);
-    for (size_t i = 0; i < service->hand_count; i++)
-        mc_worker_free(service->hands[i].worker);
+    for (size_t i = 0; i < service->context_count; i++)
+        mc_worker_free(service->contexts[i].worker);
     free(service->loops);
-    free(service->hands);
+    free(service->contexts);
     mc_served_release(service->served);
     if (service->budget.limit)
-        mc_budget_free_spares(&service->budget);
+        mc_budget_empty_cache(&service->budget);
     mc_access_free(&service->access);
 }
 

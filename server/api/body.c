@@ -28,16 +28,16 @@ mc_status mc_inference_expect(mc_inference *inference, size_t bytes) {
 /* Memory is held in step with what has arrived, so that a client can't take it by promising a body. */
 static mc_status make_room(mc_inference *inference, size_t total) {
     mc_buffer *body = &inference->body;
-    size_t declared = inference->declared_bytes, whole = mc_spare_size(declared + 1);
+    size_t declared = inference->declared_bytes, whole = mc_cache_block_size(declared + 1);
     size_t most = declared ? declared : mc_budget_largest(inference->budget);
     size_t wanted = mc_size_max(total, mc_size_min(2 * total, most));
     MC_TRY(mc_budget_hold(inference->budget, &inference->held_bytes, wanted, &inference->problem));
     if (!body->data) {
-        body->data = mc_budget_take_spare(inference->budget, whole);
+        body->data = mc_budget_borrow_block(inference->budget, whole);
         body->capacity = body->data ? whole : 0;
     }
 
-    /* Pages that are not written take no memory, and one block spares the copies of growing. */
+    /* Pages that are not written take no memory, and one block saves the copies of growing. */
     bool in_one = declared && (declared <= EARNEST_BYTES || total > EARNEST_BYTES);
     size_t capacity = in_one || wanted == declared ? whole : wanted + 1;
     if (capacity <= body->capacity)
@@ -64,7 +64,7 @@ mc_status mc_inference_receive(mc_inference *inference, const char *bytes, size_
 }
 
 void mc_inference_free_body(mc_inference *inference) {
-    mc_budget_give_spare(inference->budget, inference->body.data, inference->body.capacity);
+    mc_budget_release_block(inference->budget, inference->body.data, inference->body.capacity);
     inference->body = (mc_buffer){0};
 }
 

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "server/served.h"
+#include "server/api/served.h"
 
 /* What /model and `mcdrop inspect --json` share. */
 json_t *mc_describe_model(const mc_loaded *loaded, const char *name);

@@ -37,7 +37,7 @@ static mc_status begin_stage(mc_inference *inference, mc_stage stage, size_t par
     return MC_OK;
 }
 
-static mc_status settle_request(mc_inference *inference, mc_hand *hand) {
+static mc_status settle_request(mc_inference *inference, mc_thread_context *thread) {
     const mc_served *served = inference->served;
     const mc_calibration *calibration = served->loaded.calibration;
     const mc_parameter *values = inference->parameters.values;
@@ -47,7 +47,7 @@ static mc_status settle_request(mc_inference *inference, mc_hand *hand) {
                                                       : served->default_samples,
         .seed = values[MC_PARAMETER_SEED].given ? values[MC_PARAMETER_SEED].whole
                 : served->has_default_seed      ? inference->settings->seed
-                                                : mc_fresh_seed(&hand->fresh),
+                                                : mc_fresh_seed(&thread->fresh),
         .tolerance = (float)values[MC_PARAMETER_TOLERANCE].real,
         .draws = values[MC_PARAMETER_DRAWS].whole,
         .calibration_samples = calibration ? mc_calibration_samples(calibration) : 0,
@@ -61,9 +61,9 @@ static mc_status settle_request(mc_inference *inference, mc_hand *hand) {
     return mc_problem_adopt(&inference->problem, status, &error, MC_PROBLEM_INVALID_PARAMETER);
 }
 
-static mc_status open_body(mc_inference *inference, mc_hand *hand) {
+static mc_status open_body(mc_inference *inference, mc_thread_context *thread) {
     MC_TRY(inference->protocol->open(inference));
-    MC_TRY(settle_request(inference, hand));
+    MC_TRY(settle_request(inference, thread));
     if (inference->protocol->prepare)
         MC_TRY(inference->protocol->prepare(inference));
     MC_TRY(hold(inference, inference->body.size + mc_inputs_bytes(&inference->inputs)));
@@ -135,7 +135,7 @@ static mc_status cut_answer(mc_inference *inference) {
     return begin_stage(inference, MC_STAGE_WRITE, count);
 }
 
-static void write_piece(mc_inference *inference, size_t index, mc_hand *hand) {
+static void write_piece(mc_inference *inference, size_t index, mc_thread_context *thread) {
     size_t count = inference->request.count, cells = inference->cells * count,
            pieces = inference->piece_count;
     mc_piece piece = {0}; /* apart from its neighbours, which other threads write */
@@ -143,7 +143,7 @@ static void write_piece(mc_inference *inference, size_t index, mc_hand *hand) {
     inference->protocol->write(inference, cells * index / pieces, cells * (index + 1) / pieces, &piece);
     inference->pieces[index] = piece;
     for (size_t i = count * index / pieces; i < count * (index + 1) / pieces; i++)
-        mc_count_prediction(&hand->counts, inference->served->info->task,
+        mc_count_prediction(&thread->counts, inference->served->info->task,
                             mc_job_prediction(inference->job, i));
 }
 
@@ -154,11 +154,11 @@ static mc_status check_answer(mc_inference *inference) {
     return begin_stage(inference, MC_STAGE_DONE, 0);
 }
 
-bool mc_inference_step(mc_inference *inference, mc_hand *hand) {
+bool mc_inference_step(mc_inference *inference, mc_thread_context *thread) {
     if (inference->abandoned)
         return false;
     if (inference->stage == MC_STAGE_SAMPLE)
-        return mc_job_step(inference->job, hand->worker);
+        return mc_job_step(inference->job, thread->worker);
     size_t parts = inference->stage == MC_STAGE_READ    ? inference->inputs.chunk_count
                    : inference->stage == MC_STAGE_WRITE ? inference->piece_count
                                                         : 0;
@@ -166,16 +166,16 @@ bool mc_inference_step(mc_inference *inference, mc_hand *hand) {
     if (part < parts && inference->stage == MC_STAGE_READ)
         mc_inputs_read_chunk(&inference->inputs, part);
     else if (part < parts)
-        write_piece(inference, part, hand);
+        write_piece(inference, part, thread);
     return part + 1 < parts;
 }
 
-static mc_status end_stage(mc_inference *inference, mc_hand *hand) {
+static mc_status end_stage(mc_inference *inference, mc_thread_context *thread) {
     if (inference->abandoned)
         return MC_CANCELLED;
     switch (inference->stage) {
     case MC_STAGE_OPEN:
-        return open_body(inference, hand);
+        return open_body(inference, thread);
     case MC_STAGE_READ:
         return estimate_job(inference);
     case MC_STAGE_ADMIT:
@@ -187,22 +187,22 @@ static mc_status end_stage(mc_inference *inference, mc_hand *hand) {
     }
 }
 
-static void next_stage(mc_inference *inference, mc_hand *hand) {
-    if (end_stage(inference, hand) != MC_OK || inference->stage == MC_STAGE_DONE)
+static void next_stage(mc_inference *inference, mc_thread_context *thread) {
+    if (end_stage(inference, thread) != MC_OK || inference->stage == MC_STAGE_DONE)
         mc_inference_conclude(inference);
 }
 
-void mc_inference_run_cheap(mc_inference *inference, mc_hand *hand) {
+void mc_inference_run_cheap(mc_inference *inference, mc_thread_context *thread) {
     while (inference->stage != MC_STAGE_DONE && inference->cost_us <= MC_CHEAP_US) {
-        while (mc_inference_step(inference, hand))
+        while (mc_inference_step(inference, thread))
             continue;
-        next_stage(inference, hand);
+        next_stage(inference, thread);
     }
 }
 
-void mc_inference_advance(mc_inference *inference, mc_hand *hand) {
-    next_stage(inference, hand);
-    mc_inference_run_cheap(inference, hand);
+void mc_inference_advance(mc_inference *inference, mc_thread_context *thread) {
+    next_stage(inference, thread);
+    mc_inference_run_cheap(inference, thread);
 }
 
 void mc_inference_abandon(mc_inference *inference, mc_problem_kind reason) {

@@ -8,12 +8,9 @@
 #include "core/answer/statistics.h"
 #include "server/api/inputs.h"
 #include "server/api/parameters.h"
+#include "server/api/served.h"
 #include "server/compute/budget.h"
-#include "server/compute/hand.h"
-#include "server/served.h"
-
-/* Work that is estimated at no more than this is not worth sharing out, or handing to another thread. */
-#define MC_CHEAP_US 1000.0
+#include "server/compute/thread.h"
 
 typedef enum {
     MC_STAGE_OPEN,  /* the body is to be opened */
@@ -98,12 +95,12 @@ mc_status mc_inference_receive(mc_inference *inference, const char *bytes, size_
 void mc_inference_free_body(mc_inference *inference);
 
 /* Runs stages on this thread for as long as the cost is cheap. */
-void mc_inference_run_cheap(mc_inference *inference, mc_hand *hand);
+void mc_inference_run_cheap(mc_inference *inference, mc_thread_context *thread);
 
 /* Runs a part. Returns false once the stage has no part left to start. Thread-safe. */
-bool mc_inference_step(mc_inference *inference, mc_hand *hand);
+bool mc_inference_step(mc_inference *inference, mc_thread_context *thread);
 /* Ends the stage, and goes on as mc_inference_run_cheap does. */
-void mc_inference_advance(mc_inference *inference, mc_hand *hand);
+void mc_inference_advance(mc_inference *inference, mc_thread_context *thread);
 
 /* No more parts will start, and `reason` will be the problem. Safe on any thread at any time. */
 void mc_inference_abandon(mc_inference *inference, mc_problem_kind reason);

@@ -133,7 +133,7 @@ static size_t shape_count(const mc_inputs *inputs) {
 }
 
 static size_t values_bytes(const mc_inputs *inputs) {
-    return mc_spare_size(inputs->span.values * sizeof(float));
+    return mc_cache_block_size(inputs->span.values * sizeof(float));
 }
 
 size_t mc_inputs_bytes(const mc_inputs *inputs) {
@@ -155,7 +155,7 @@ static bool cut(const mc_inputs *inputs, mc_json_span *rest, mc_json_span *front
 mc_status mc_inputs_allocate(mc_inputs *inputs) {
     size_t most = most_chunks(inputs), shapes = shape_count(inputs);
     inputs->chunks = malloc(most * sizeof *inputs->chunks);
-    inputs->values = mc_budget_take_spare(inputs->budget, values_bytes(inputs));
+    inputs->values = mc_budget_borrow_block(inputs->budget, values_bytes(inputs));
     if (!inputs->values) {
         inputs->values = malloc(values_bytes(inputs));
         if (inputs->values)
@@ -189,7 +189,7 @@ void mc_inputs_free(mc_inputs *inputs) {
     for (size_t i = 0; i < inputs->chunk_count; i++)
         mc_problem_reset(&inputs->chunks[i].problem, MC_PROBLEM_NONE);
     free(inputs->chunks);
-    mc_budget_give_spare(inputs->budget, inputs->values, values_bytes(inputs));
+    mc_budget_release_block(inputs->budget, inputs->values, values_bytes(inputs));
     free(inputs->shapes);
     inputs->chunks = NULL;
     inputs->values = NULL;

@@ -34,11 +34,6 @@ typedef struct {
     uint64_t binary_bytes;
 } reading;
 
-static mc_status unknown_key(reading *state, const char *key, const char *owner, const char *keys) {
-    return mc_refuse(state->problem, MC_PROBLEM_UNKNOWN_PARAMETER,
-                     "unknown key '%s' in %s, which may have %s", key, owner, keys);
-}
-
 /* `keys` has ", " between them. */
 static mc_status find_key(reading *state, const char *key, const char *owner, const char *keys,
                           unsigned *seen, int *index) {
@@ -54,7 +49,8 @@ static mc_status find_key(reading *state, const char *key, const char *owner, co
         }
         each = each[length] ? each + length + 2 : NULL;
     }
-    return unknown_key(state, key, owner, keys);
+    return mc_refuse(state->problem, MC_PROBLEM_UNKNOWN_PARAMETER,
+                     "unknown key '%s' in %s, which may have %s", key, owner, keys);
 }
 
 static mc_status read_kind(reading *state, mc_json *json, const char *key, mc_json_kind kind,
@@ -106,10 +102,34 @@ static mc_status read_datatype(reading *state, mc_json *json) {
                      token.text);
 }
 
+/* `parameters` is the protocol's place for what one server knows and another does not, so clients send
+ * `priority` or `content_type` to any server. Those are skipped, unless they look meant to change the answer.
+ */
+static mc_status skip_parameter(reading *state, mc_json *json, const char *key, const char *owner) {
+    const char *meant = mc_parameter_resembling(key);
+    if (meant)
+        return mc_refuse(state->problem, MC_PROBLEM_UNKNOWN_PARAMETER,
+                         "unknown key '%s' in %s; if you mean '%s', give that in the request's parameters",
+                         key, owner, meant);
+    if (strcmp(key, "classification") == 0 || strcmp(key, "shared_memory_region") == 0)
+        return mc_refuse(
+            state->problem, MC_PROBLEM_UNKNOWN_PARAMETER,
+            "'%s' in %s belongs to an extension of Triton's that this server lacks; leave it out", key,
+            owner);
+    mc_json_token token;
+    return mc_json_value(json, &token);
+}
+
+/* Clients that are generated from the protocol's schema write null for what is optional. */
+static mc_status read_parameters(reading *state, mc_json *json, mc_json_member_reader *read_member) {
+    mc_json_token null;
+    return mc_json_peek(json) == 'n' ? mc_json_value(json, &null) : mc_json_object(json, read_member, state);
+}
+
 static mc_status read_input_parameter(mc_json *json, const char *key, void *context) {
     reading *state = context;
     if (strcmp(key, "binary_data_size") != 0)
-        return unknown_key(state, key, "the input's parameters", "binary_data_size");
+        return skip_parameter(state, json, key, "the input's parameters");
     state->is_binary = true;
     return read_size(state, json, key, &state->binary_bytes);
 }
@@ -127,7 +147,7 @@ static mc_status read_input_member(mc_json *json, const char *key, void *context
     case INPUT_DATA:
         return mc_json_skim(json, &state->data);
     case INPUT_PARAMETERS:
-        return mc_json_object(json, read_input_parameter, state);
+        return read_parameters(state, json, read_input_parameter);
     default: {
         mc_json_token name;
         MC_TRY(read_kind(state, json, key, MC_JSON_STRING, &name));
@@ -177,7 +197,7 @@ static mc_status read_output_parameter(mc_json *json, const char *key, void *con
     reading *state = context;
     mc_oip_request *oip = &state->inference->oip;
     if (strcmp(key, "binary_data") != 0)
-        return unknown_key(state, key, "an output's parameters", "binary_data");
+        return skip_parameter(state, json, key, "an output's parameters");
     oip->outputs[oip->output_count].form_given = true;
     return read_flag(state, json, key, &oip->outputs[oip->output_count].binary);
 }
@@ -187,7 +207,7 @@ static mc_status read_output_member(mc_json *json, const char *key, void *contex
     int index;
     MC_TRY(find_key(state, key, "an output", "name, parameters", &state->output_seen, &index));
     return index == OUTPUT_NAME ? read_output_name(state, json)
-                                : mc_json_object(json, read_output_parameter, state);
+                                : read_parameters(state, json, read_output_parameter);
 }
 
 /* No model offers every statistic, and none may repeat, so there is always room for one more. */
@@ -205,6 +225,8 @@ static mc_status read_parameter(mc_json *json, const char *key, void *context) {
     reading *state = context;
     if (strcmp(key, "binary_data_output") == 0)
         return read_flag(state, json, key, &state->inference->oip.binary_by_default);
+    if (!mc_parameter_exists(key))
+        return skip_parameter(state, json, key, "the request's parameters");
     return mc_parameters_read_member(&state->inference->parameters, key, json, "binary_data_output",
                                      state->problem);
 }
@@ -217,11 +239,13 @@ static mc_status read_request_member(mc_json *json, const char *key, void *conte
     if (index == REQUEST_INPUTS)
         return mc_json_array(json, read_input, state);
     if (index == REQUEST_PARAMETERS)
-        return mc_json_object(json, read_parameter, state);
+        return read_parameters(state, json, read_parameter);
+    mc_json_token token;
+    if (mc_json_peek(json) == 'n')
+        return mc_json_value(json, &token);
     if (index == REQUEST_OUTPUTS)
         return mc_json_array(json, read_output, state);
     /* KServe's client sends model_name, but the path has named the model already. */
-    mc_json_token token;
     MC_TRY(read_kind(state, json, key, MC_JSON_STRING, &token));
     mc_buffer *id = &state->inference->oip.id;
     if (index == REQUEST_ID)
@@ -248,11 +272,36 @@ static mc_status find_inputs(reading *state, const mc_json *json, size_t json_by
     return mc_inputs_from_shaped_json(&inference->inputs, json, state->data, &state->shape);
 }
 
+/* Triton's raw binary form has no JSON. The body is one input in the model's datatype, its size gives the
+ * length of a dynamic axis, and every output is sent as binary data. */
+static mc_status open_raw(mc_inference *inference) {
+    const mc_element fp32 = {.kind = MC_ELEMENT_REAL, .bytes = sizeof(float)};
+    const mc_buffer *body = &inference->body;
+    mc_shape shape = *inference->inputs.model_shape;
+    size_t bytes_per_step = mc_shape_count(&shape) * fp32.bytes;
+    int dynamic_axes = 0;
+    for (int axis = 0; axis < shape.rank; axis++)
+        if (shape.dims[axis] == MC_OPEN) {
+            shape.dims[axis] = (int64_t)mc_ceil_div(body->size, bytes_per_step);
+            dynamic_axes++;
+        }
+    if (dynamic_axes > 1)
+        return mc_refuse(&inference->problem, MC_PROBLEM_BAD_REQUEST,
+                         MC_OIP_LENGTH_HEADER
+                         " is 0, but raw data can't give the lengths of %d dynamic axes; "
+                         "send JSON with the shape before the data",
+                         dynamic_axes);
+    inference->oip.binary_by_default = true;
+    return mc_inputs_from_elements(&inference->inputs, body->data, body->size, fp32, &shape);
+}
+
 mc_status mc_oip_open(mc_inference *inference) {
     mc_buffer *body = &inference->body;
     size_t json_bytes = inference->oip.has_json_bytes ? inference->oip.json_bytes : body->size;
     if (body->size == 0)
         return mc_refuse(&inference->problem, MC_PROBLEM_INVALID_JSON, "there is no body");
+    if (json_bytes == 0)
+        return open_raw(inference);
     if (json_bytes > body->size)
         return mc_refuse(&inference->problem, MC_PROBLEM_BAD_REQUEST,
                          MC_OIP_LENGTH_HEADER " is %zu, but the body has only %zu bytes", json_bytes,

@@ -171,8 +171,9 @@ json_t *mc_openapi(const mc_served *served, const mc_settings *settings) {
     mc_json_put(&schemas, "SingleRequest", extended(parameters, "input", reference("Tensor"), true));
     mc_json_put(&schemas, "BatchRequest",
                 extended(parameters, "inputs", list_of(reference("Tensor"), 1, settings->max_inputs), true));
-    mc_json_put(&schemas, "V2Parameters",
-                extended(parameters, "binary_data_output", typed("boolean"), false));
+    json_t *v2_parameters = extended(parameters, "binary_data_output", typed("boolean"), false);
+    json_object_del(v2_parameters, "additionalProperties");
+    mc_json_put(&schemas, "V2Parameters", v2_parameters);
     add_answers(&schemas, served, offered);
 
     // clang-format off

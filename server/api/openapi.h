@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "server/served.h"
+#include "server/api/served.h"
 
 /* A new reference, or NULL without memory. */
 json_t *mc_openapi(const mc_served *served, const mc_settings *settings);

@@ -1,5 +1,6 @@
 #include "server/api/parameters.h"
 
+#include <ctype.h>
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
@@ -75,6 +76,33 @@ static mc_parameter_id find(const char *name) {
     while (id < MC_PARAMETER_COUNT && strcmp(names[id], name) != 0)
         id++;
     return id;
+}
+
+bool mc_parameter_exists(const char *name) {
+    return find(name) != MC_PARAMETER_COUNT;
+}
+
+/* Whether so many insertions, deletions, replacements or swaps turn `typed` into the lower-case `name`. */
+static bool within_edits(const char *typed, const char *name, int edits) {
+    for (; *name && tolower((unsigned char)*typed) == *name; typed++)
+        name++;
+    if (!*typed || !*name)
+        return strlen(typed) + strlen(name) <= (size_t)edits;
+    if (edits == 0)
+        return false;
+    bool swapped = typed[0] == name[1] && typed[1] == name[0];
+    return within_edits(typed + 1, name, edits - 1) || within_edits(typed, name + 1, edits - 1) ||
+           within_edits(typed + 1, name + 1, edits - 1) ||
+           (swapped && within_edits(typed + 2, name + 2, edits - 1));
+}
+
+const char *mc_parameter_resembling(const char *typed) {
+    const size_t short_name = 5;
+    for (mc_parameter_id id = 0; id < MC_PARAMETER_COUNT; id++)
+        if (strcasestr(typed, names[id]) ||
+            within_edits(typed, names[id], strlen(names[id]) <= short_name ? 1 : 2))
+            return names[id];
+    return NULL;
 }
 
 mc_status mc_parameters_read_query(mc_parameters *parameters, const char *name, const char *text,

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "server/problem.h"
+#include "server/base/problem.h"
 
 typedef enum {
     MC_PARAMETER_SAMPLES,
@@ -32,6 +32,10 @@ mc_status mc_parameters_read_query(mc_parameters *parameters, const char *name, 
 /* Reads the value at the cursor. `other_keys` are those that the message for an unknown key lists first. */
 mc_status mc_parameters_read_member(mc_parameters *parameters, const char *name, mc_json *json,
                                     const char *other_keys, mc_problem *problem);
+
+bool mc_parameter_exists(const char *name);
+/* The parameter that `typed` holds (as "num_samples" does) or may be a misspelling of; or NULL. */
+const char *mc_parameter_resembling(const char *typed);
 
 /* Whether the text is a whole number from 0 to INT64_MAX, in digits alone. */
 bool mc_parse_whole(const char *text, uint64_t *value);

@@ -5,19 +5,19 @@
 #include "core/base/sizes.h"
 
 enum { MEBIBYTE = 1 << 20, MAX_THREAD_SCRATCH_BYTES = 32 * MEBIBYTE };
-enum { MAX_SPARE_BYTES = 16 * MEBIBYTE };
+enum { MAX_CACHE_BYTES = 16 * MEBIBYTE };
 
 void mc_budget_init(mc_budget *budget, size_t bytes, size_t threads) {
     budget->thread_scratch_bytes = mc_size_min(MAX_THREAD_SCRATCH_BYTES, bytes / 4 / threads);
     budget->limit = bytes - budget->thread_scratch_bytes * threads;
     atomic_init(&budget->used, 0);
     atomic_init(&budget->idle_bytes, 0);
-    pthread_mutex_init(&budget->spare_lock, NULL);
-    budget->spare_count = 0;
+    pthread_mutex_init(&budget->cache_lock, NULL);
+    budget->cache_count = 0;
 }
 
-size_t mc_spare_size(size_t bytes) {
-    if (bytes < MC_MAPPED_BYTES || bytes > MAX_SPARE_BYTES)
+size_t mc_cache_block_size(size_t bytes) {
+    if (bytes < MC_MAPPED_BYTES || bytes > MAX_CACHE_BYTES)
         return bytes;
     size_t step = MC_MAPPED_BYTES / 16;
     while (step * 32 <= bytes)
@@ -25,71 +25,71 @@ size_t mc_spare_size(size_t bytes) {
     return mc_round_up(bytes, step);
 }
 
-/* Frees the oldest idle spares until no more than `count` and `bytes` are left, and returns whether that
+/* Frees the oldest idle blocks until no more than `count` and `bytes` are left, and returns whether that
  * could be done. Under the lock. */
-static bool trim_spares(mc_budget *budget, size_t count, size_t bytes) {
-    size_t total = 0, kept = 0, left = budget->spare_count;
-    for (size_t i = 0; i < budget->spare_count; i++)
-        total += budget->spares[i].bytes;
-    for (size_t i = 0; i < budget->spare_count; i++) {
-        struct mc_spare spare = budget->spares[i];
-        if (spare.is_lent || (left <= count && total <= bytes)) {
-            budget->spares[kept++] = spare;
+static bool trim_cache(mc_budget *budget, size_t count, size_t bytes) {
+    size_t total = 0, kept = 0, left = budget->cache_count;
+    for (size_t i = 0; i < budget->cache_count; i++)
+        total += budget->cache[i].bytes;
+    for (size_t i = 0; i < budget->cache_count; i++) {
+        struct mc_cached_block cached = budget->cache[i];
+        if (cached.is_lent || (left <= count && total <= bytes)) {
+            budget->cache[kept++] = cached;
             continue;
         }
-        free(spare.block);
-        budget->idle_bytes -= spare.bytes;
-        total -= spare.bytes;
+        free(cached.block);
+        budget->idle_bytes -= cached.bytes;
+        total -= cached.bytes;
         left--;
     }
-    budget->spare_count = kept;
+    budget->cache_count = kept;
     return left <= count && total <= bytes;
 }
 
-void mc_budget_free_spares(mc_budget *budget) {
-    pthread_mutex_lock(&budget->spare_lock);
-    trim_spares(budget, 0, 0);
-    pthread_mutex_unlock(&budget->spare_lock);
+void mc_budget_empty_cache(mc_budget *budget) {
+    pthread_mutex_lock(&budget->cache_lock);
+    trim_cache(budget, 0, 0);
+    pthread_mutex_unlock(&budget->cache_lock);
 }
 
-void *mc_budget_take_spare(mc_budget *budget, size_t bytes) {
+void *mc_budget_borrow_block(mc_budget *budget, size_t bytes) {
     if (bytes < MC_MAPPED_BYTES)
         return NULL;
     void *block = NULL;
-    pthread_mutex_lock(&budget->spare_lock);
-    for (struct mc_spare *each = budget->spares; !block && each < budget->spares + budget->spare_count;
+    pthread_mutex_lock(&budget->cache_lock);
+    for (struct mc_cached_block *each = budget->cache; !block && each < budget->cache + budget->cache_count;
          each++)
         if (each->bytes == bytes && !each->is_lent) {
             each->is_lent = true;
             budget->idle_bytes -= bytes;
             block = each->block;
         }
-    pthread_mutex_unlock(&budget->spare_lock);
+    pthread_mutex_unlock(&budget->cache_lock);
     return block;
 }
 
 /* Under the lock. */
-static bool keep_spare(mc_budget *budget, void *block, size_t bytes) {
-    for (size_t i = 0; i < budget->spare_count; i++)
-        if (budget->spares[i].block == block) {
-            budget->spares[i].is_lent = false;
+static bool cache_block(mc_budget *budget, void *block, size_t bytes) {
+    for (size_t i = 0; i < budget->cache_count; i++)
+        if (budget->cache[i].block == block) {
+            budget->cache[i].is_lent = false;
             return true;
         }
-    size_t most = mc_size_min(MAX_SPARE_BYTES, budget->limit / 8);
-    if (bytes > most || bytes != mc_spare_size(bytes) ||
-        !trim_spares(budget, MC_MAX_SPARES - 1, most - bytes))
+    size_t most = mc_size_min(MAX_CACHE_BYTES, budget->limit / 8);
+    if (bytes > most || bytes != mc_cache_block_size(bytes) ||
+        !trim_cache(budget, MC_MAX_CACHED_BLOCKS - 1, most - bytes))
         return false;
-    budget->spares[budget->spare_count++] = (struct mc_spare){.block = block, .bytes = bytes};
+    budget->cache[budget->cache_count++] = (struct mc_cached_block){.block = block, .bytes = bytes};
     return true;
 }
 
-void mc_budget_give_spare(mc_budget *budget, void *block, size_t bytes) {
+void mc_budget_release_block(mc_budget *budget, void *block, size_t bytes) {
     bool kept = false;
     if (block && bytes >= MC_MAPPED_BYTES) {
-        pthread_mutex_lock(&budget->spare_lock);
-        kept = keep_spare(budget, block, bytes);
+        pthread_mutex_lock(&budget->cache_lock);
+        kept = cache_block(budget, block, bytes);
         budget->idle_bytes += kept ? bytes : 0;
-        pthread_mutex_unlock(&budget->spare_lock);
+        pthread_mutex_unlock(&budget->cache_lock);
     }
     if (!kept)
         free(block);
@@ -124,7 +124,7 @@ mc_status mc_budget_hold(mc_budget *budget, size_t *held, size_t wanted, mc_prob
             MC_TRY(check(budget, used - *held, wanted, problem));
         while (!atomic_compare_exchange_weak(&budget->used, &used, used - *held + wanted));
         if (budget->idle_bytes > budget->limit - budget->used)
-            mc_budget_free_spares(budget);
+            mc_budget_empty_cache(budget);
     }
     *held = wanted;
     return MC_OK;

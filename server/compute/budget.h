@@ -5,11 +5,11 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
-#include "server/problem.h"
+#include "server/base/problem.h"
 
 /* The allocator maps a block of this size for itself, and unmaps it when it is freed. */
 enum { MC_MAPPED_BYTES = 512 << 10 };
-enum { MC_MAX_SPARES = 8 };
+enum { MC_MAX_CACHED_BLOCKS = 8 };
 
 typedef struct {
     size_t limit;
@@ -21,13 +21,13 @@ typedef struct {
     /* Mapped blocks that requests have finished with, the oldest first. Faulting in a new one takes as long
      * as reading JSON from it. One that is lent stays in the list, because its borrower may not hold all of
      * it yet. The others stay only while they fit in what no request holds. */
-    pthread_mutex_t spare_lock;
-    struct mc_spare {
+    pthread_mutex_t cache_lock;
+    struct mc_cached_block {
         void *block;
         size_t bytes;
         bool is_lent;
-    } spares[MC_MAX_SPARES];
-    size_t spare_count;
+    } cache[MC_MAX_CACHED_BLOCKS];
+    size_t cache_count;
     atomic_size_t idle_bytes; /* of those that are not lent */
 } mc_budget;
 
@@ -43,10 +43,10 @@ mc_status mc_budget_check(const mc_budget *budget, size_t wanted, mc_problem *pr
 mc_status mc_budget_hold(mc_budget *budget, size_t *held, size_t wanted, mc_problem *problem);
 
 /* What to allocate for `bytes`, so that the block can later serve a need of about that size. */
-size_t mc_spare_size(size_t bytes);
+size_t mc_cache_block_size(size_t bytes);
 /* Lends a block of exactly this size, or returns NULL. It may not be resized. */
-void *mc_budget_take_spare(mc_budget *budget, size_t bytes);
-/* Takes back a lent block. One from malloc is freed, or kept as a spare. */
-void mc_budget_give_spare(mc_budget *budget, void *block, size_t bytes);
+void *mc_budget_borrow_block(mc_budget *budget, size_t bytes);
+/* Takes back a lent block. One from malloc is freed, or cached. */
+void mc_budget_release_block(mc_budget *budget, void *block, size_t bytes);
 /* All that are not lent. */
-void mc_budget_free_spares(mc_budget *budget);
+void mc_budget_empty_cache(mc_budget *budget);

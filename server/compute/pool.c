@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "server/clock.h"
+#include "server/base/clock.h"
 
 /* The first lane is for cheap requests, and each next one for up to 8 times the cost. */
 enum { LANE_COUNT = 6, LANE_RATIO = 8, FIRST_LONG_LANE = 3 };
@@ -33,7 +33,7 @@ struct mc_pool {
     struct pool_thread {
         pthread_t id;
         mc_pool *pool;
-        mc_hand *hand;
+        mc_thread_context *context;
     } threads[];
 };
 
@@ -105,16 +105,16 @@ static mc_ticket *next_ticket(const mc_pool *pool) {
 }
 
 /* Runs a part, or else moves on to the next stage, without the lock. Returns whether parts may be left. */
-static bool work(mc_pool *pool, mc_ticket *ticket, mc_hand *hand, bool advance) {
+static bool work(mc_pool *pool, mc_ticket *ticket, mc_thread_context *context, bool advance) {
     pthread_mutex_unlock(&pool->lock);
     int64_t start_ns = mc_now_ns();
     if (start_ns > ticket->deadline_ns)
         mc_inference_abandon(ticket->inference, MC_PROBLEM_DEADLINE);
     bool more = false;
     if (advance)
-        mc_inference_advance(ticket->inference, hand);
+        mc_inference_advance(ticket->inference, context);
     else
-        more = mc_inference_step(ticket->inference, hand);
+        more = mc_inference_step(ticket->inference, context);
     double spent_us = (double)(mc_now_ns() - start_ns) / 1000;
     pthread_mutex_lock(&pool->lock);
     ticket->spent_us += spent_us;
@@ -148,9 +148,9 @@ static bool requeue(mc_pool *pool, mc_ticket *ticket) {
     return true;
 }
 
-static void serve_ticket(mc_pool *pool, mc_ticket *ticket, mc_hand *hand) {
+static void serve_ticket(mc_pool *pool, mc_ticket *ticket, mc_thread_context *context) {
     if (!ticket->started)
-        mc_count_value(&hand->counts, MC_HISTOGRAM_QUEUE_WAIT,
+        mc_count_value(&context->counts, MC_HISTOGRAM_QUEUE_WAIT,
                        mc_to_seconds(mc_now_ns() - ticket->submitted_ns));
     ticket->started = true;
     pool->served_us = ticket->lane->served_us;
@@ -159,16 +159,16 @@ static void serve_ticket(mc_pool *pool, mc_ticket *ticket, mc_hand *hand) {
     /* Each thread that finds work wakes the next, while there is more. */
     if (pool->idle && next_ticket(pool))
         pthread_cond_signal(&pool->work);
-    bool more = work(pool, ticket, hand, false);
+    bool more = work(pool, ticket, context, false);
     ticket->exhausted |= !more;
     if (--ticket->running || !ticket->exhausted)
         return;
     ticket->advancing = true;
-    work(pool, ticket, hand, true);
+    work(pool, ticket, context, true);
     if (requeue(pool, ticket))
         return;
     pthread_mutex_unlock(&pool->lock);
-    mc_worker_trim(hand->worker, pool->scratch_bytes);
+    mc_worker_trim(context->worker, pool->scratch_bytes);
     mc_inference_conclude(ticket->inference);
     ticket->finish(ticket->context);
     pthread_mutex_lock(&pool->lock);
@@ -183,10 +183,10 @@ static void *run_thread(void *argument) {
         mc_ticket *ticket = next_ticket(pool);
         /* Scratch past the thread's own share was paid for by the last ticket alone. */
         if (ticket != last)
-            mc_worker_trim(thread->hand->worker, pool->scratch_bytes);
+            mc_worker_trim(thread->context->worker, pool->scratch_bytes);
         last = ticket;
         if (ticket) {
-            serve_ticket(pool, ticket, thread->hand);
+            serve_ticket(pool, ticket, thread->context);
         } else {
             pool->idle++;
             pthread_cond_wait(&pool->work, &pool->lock);
@@ -197,7 +197,7 @@ static void *run_thread(void *argument) {
     return NULL;
 }
 
-mc_status mc_pool_start(mc_hand *hands, const mc_settings *settings, const mc_budget *budget,
+mc_status mc_pool_start(mc_thread_context *contexts, const mc_settings *settings, const mc_budget *budget,
                         mc_pool **result, mc_error *error) {
     mc_pool *pool = calloc(1, sizeof *pool + settings->threads * sizeof pool->threads[0]);
     if (!pool)
@@ -214,7 +214,7 @@ mc_status mc_pool_start(mc_hand *hands, const mc_settings *settings, const mc_bu
     }
     for (; pool->thread_count < settings->threads; pool->thread_count++) {
         struct pool_thread *thread = &pool->threads[pool->thread_count];
-        *thread = (struct pool_thread){.pool = pool, .hand = &hands[pool->thread_count]};
+        *thread = (struct pool_thread){.pool = pool, .context = &contexts[pool->thread_count]};
         int failure = pthread_create(&thread->id, NULL, run_thread, thread);
         if (failure) {
             mc_pool_stop(pool);

@@ -32,8 +32,8 @@ typedef struct mc_ticket {
     bool advancing;        /* one thread has it to itself */
 } mc_ticket;
 
-/* Starts a thread for each hand. The hands must outlive the pool. */
-mc_status mc_pool_start(mc_hand *hands, const mc_settings *settings, const mc_budget *budget,
+/* Starts a thread for each context. The contexts must outlive the pool. */
+mc_status mc_pool_start(mc_thread_context *contexts, const mc_settings *settings, const mc_budget *budget,
                         mc_pool **result, mc_error *error);
 /* Every ticket must have finished. */
 void mc_pool_stop(mc_pool *pool);

@@ -9,7 +9,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "server/clock.h"
+#include "server/base/clock.h"
 #include "server/http/handshake.h"
 #include "server/http/socket.h"
 
@@ -31,8 +31,8 @@ mc_connection *mc_connection_new(mc_loop *loop, int descriptor) {
     connection->loop = loop;
     connection->descriptor = descriptor;
     loop->connection_count++;
-    connection->is_spare = ++loop->service->connections > loop->service->max_connections;
-    if (connection->is_spare)
+    connection->is_reserve = ++loop->service->connections > loop->service->max_connections;
+    if (connection->is_reserve)
         loop->service->crowded_until_ns = mc_now_ns() + 2 * BRIEF_NS;
     return connection;
 }
@@ -163,8 +163,8 @@ static bool is_overdue(const mc_connection *connection, int64_t now_ns) {
     bool crowded = now_ns < loop->service->crowded_until_ns;
     if (out_of_patience(loop, now_ns, is_resting ? 0 : BRIEF_NS * 3 / 2))
         return true;
-    if (waited_ns > BRIEF_NS &&
-        ((loop->closed && is_resting) || (crowded && (is_resting || awaits_headers || connection->is_spare))))
+    if (waited_ns > BRIEF_NS && ((loop->closed && is_resting) ||
+                                 (crowded && (is_resting || awaits_headers || connection->is_reserve))))
         return true;
     if (is_idle && waited_ns > mc_to_ns(settings->idle_timeout_s))
         return true;

@@ -20,7 +20,7 @@ struct mc_connection {
     int descriptor;
     mc_connection_state state;
     int64_t since_ns;      /* in this state */
-    bool is_spare;         /* it came when the server was at its limit */
+    bool is_reserve;       /* it came when the server was at its limit */
     bool is_used;          /* it has carried a request */
     bool has_unread;       /* the client may be sending a request that will not be read */
     bool is_shaking_hands; /* it is among the loop's handshakes */

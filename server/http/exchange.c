@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "core/base/sizes.h"
-#include "server/clock.h"
+#include "server/base/clock.h"
 #include "server/http/connection.h"
 
 /* With more than this many a thread in the queue, the compute threads need the processors. */
@@ -32,14 +32,14 @@ static void run_inline(mc_loop *loop, mc_inference *inference) {
     if (loop->inline_us <= 0 || mc_pool_waiting(service->pool) > short_queue)
         return;
     int64_t start_ns = mc_now_ns();
-    mc_inference_run_cheap(inference, loop->hand);
-    mc_worker_trim(loop->hand->worker, service->budget.thread_scratch_bytes);
+    mc_inference_run_cheap(inference, loop->context);
+    mc_worker_trim(loop->context->worker, service->budget.thread_scratch_bytes);
     /* Time past the estimate is time in which another thread had the processor. */
     double spent_us = fmin((double)(mc_now_ns() - start_ns) / 1000, inference->cost_us);
     loop->inline_us -= spent_us;
     loop->busy_us += spent_us;
     if (inference->stage == MC_STAGE_DONE)
-        mc_count_value(&loop->hand->counts, MC_HISTOGRAM_QUEUE_WAIT, 0);
+        mc_count_value(&loop->context->counts, MC_HISTOGRAM_QUEUE_WAIT, 0);
 }
 
 static void post_result(void *context) {

@@ -114,8 +114,8 @@ static mc_status find_route(mc_connection *connection, const char *path, const c
                         : strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
         return mc_refuse(problem, MC_PROBLEM_WRONG_METHOD, "%s takes %s, not %.20s", route->path,
                          route->computes ? "POST" : "GET", method);
-    connection->is_spare = connection->is_spare && service->connections > service->max_connections;
-    if (route->computes && connection->is_spare) {
+    connection->is_reserve = connection->is_reserve && service->connections > service->max_connections;
+    if (route->computes && connection->is_reserve) {
         mc_problem_reset(problem, MC_PROBLEM_CONNECTIONS);
         return MC_INVALID;
     }
@@ -159,7 +159,7 @@ bool mc_exchange_read_headers(mc_connection *connection, const char *path, const
     mc_exchange *exchange = &connection->exchange;
     headers found = {0};
     MHD_get_connection_values_n(connection->handle, MHD_HEADER_KIND, note_header, &found);
-    set_id(exchange, found.values[REQUEST_ID], &connection->loop->hand->fresh);
+    set_id(exchange, found.values[REQUEST_ID], &connection->loop->context->fresh);
     exchange->served = mc_loop_hold_served(connection->loop);
     exchange->is_open_inference = mc_path_is_open_inference(path);
     if (check_framing(&found, &exchange->problem) != MC_OK)

@@ -9,7 +9,7 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#include "server/clock.h"
+#include "server/base/clock.h"
 #include "server/http/handshake.h"
 
 /* A loop computes cheap requests itself, which saves two hand-overs, for this long a round. The rest of a
@@ -70,7 +70,7 @@ static mc_loop *least_busy(mc_loop *loop) {
 static void accept_connections(mc_loop *loop) {
     mc_service *service = loop->service;
     for (;;) {
-        if (service->connections >= service->max_connections + MC_SPARE_CONNECTIONS) {
+        if (service->connections >= service->max_connections + MC_RESERVE_CONNECTIONS) {
             service->crowded_until_ns = mc_now_ns() + MC_SECOND_NS;
             break;
         }
@@ -244,11 +244,11 @@ static struct MHD_Daemon *start_daemon(mc_loop *loop) {
     // clang-format on
 }
 
-mc_status mc_loop_new(mc_service *service, mc_hand *hand, mc_loop **result, mc_error *error) {
+mc_status mc_loop_new(mc_service *service, mc_thread_context *context, mc_loop **result, mc_error *error) {
     mc_loop *loop = *result = aligned_alloc(_Alignof(mc_loop), sizeof *loop);
     if (!loop)
         return mc_fail_memory(error);
-    *loop = (mc_loop){.service = service, .hand = hand};
+    *loop = (mc_loop){.service = service, .context = context};
     loop->epoll = epoll_create1(EPOLL_CLOEXEC);
     loop->wake = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
     loop->timer = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);

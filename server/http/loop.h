@@ -10,18 +10,18 @@
 
 #include <microhttpd.h>
 
-#include "server/service.h"
+#include "server/http/service.h"
 
 typedef struct mc_connection mc_connection;
 
 /* Connections past the limit, so that probes are still answered and other requests get a 503. */
-enum { MC_SPARE_CONNECTIONS = 32 };
+enum { MC_RESERVE_CONNECTIONS = 32 };
 /* Its own, the daemon's, and one in passing. */
 enum { MC_LOOP_DESCRIPTORS = 6 };
 
 struct mc_loop {
     mc_service *service;
-    mc_hand *hand;
+    mc_thread_context *context;
     int epoll, daemon_epoll, wake, timer;
     pthread_t thread;
     bool has_thread;
@@ -43,7 +43,7 @@ struct mc_loop {
 };
 
 /* Free it even when this fails, if `*result` was set. */
-mc_status mc_loop_new(mc_service *service, mc_hand *hand, mc_loop **result, mc_error *error);
+mc_status mc_loop_new(mc_service *service, mc_thread_context *context, mc_loop **result, mc_error *error);
 /* Every loop of the service must exist by now. */
 mc_status mc_loop_start(mc_loop *loop, mc_error *error);
 /* Waits for the thread, which ends when the service is closing and has no connection left. */

@@ -6,9 +6,9 @@
 #include "config/embed.h"
 #include "core/json/print.h"
 #include "server/api/oip.h"
-#include "server/clock.h"
+#include "server/base/clock.h"
 #include "server/http/connection.h"
-#include "server/observe/metrics.h"
+#include "server/http/metrics.h"
 
 MC_EMBED(playground, "server/playground/index.html");
 
@@ -133,7 +133,7 @@ enum MHD_Result mc_exchange_reply(mc_connection *connection, const char *method)
     reply made = problem->kind ? from_problem(exchange, problem) : from_route(exchange, service);
     add_header(&made, "Content-Type", made.type);
     add_header(&made, "X-Request-Id", exchange->id);
-    if (draining || connection->is_spare)
+    if (draining || connection->is_reserve)
         add_header(&made, "Connection", "close");
     if (!made.response)
         return MHD_NO;
@@ -162,7 +162,7 @@ void mc_exchange_record(mc_connection *connection, const char *method, mc_proble
     const mc_exchange *exchange = &connection->exchange;
     const mc_service *service = connection->loop->service;
     double seconds = mc_to_seconds(mc_now_ns() - exchange->start_ns);
-    mc_count_request(&connection->loop->hand->counts, exchange->route, outcome, seconds);
+    mc_count_request(&connection->loop->context->counts, exchange->route, outcome, seconds);
     if (!service->settings->access_log)
         return;
     json_t *fields =

@@ -5,8 +5,8 @@
 #include <stdatomic.h>
 
 #include "core/sampler/job.h"
-#include "server/problem.h"
-#include "server/route.h"
+#include "server/base/problem.h"
+#include "server/base/route.h"
 
 typedef enum {
     MC_HISTOGRAM_PREDICT_DURATION,

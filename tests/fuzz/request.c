@@ -17,7 +17,7 @@ static struct {
     mc_served *served;
 } models[2];
 static mc_budget budget;
-static mc_hand hand;
+static mc_thread_context thread;
 
 static void set_up(void) {
     char *paths[] = {"tests/fixtures/request/small.onnx", "tests/fixtures/request/text.onnx"};
@@ -31,7 +31,7 @@ static void set_up(void) {
             abort();
     }
     mc_budget_init(&budget, 64 << 20, 1);
-    hand.worker = mc_worker_new();
+    thread.worker = mc_worker_new();
 }
 
 static void check_reply(const mc_inference *inference) {
@@ -52,7 +52,7 @@ static void check_reply(const mc_inference *inference) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    if (!hand.worker)
+    if (!thread.worker)
         set_up();
     if (size == 0)
         return 0;
@@ -66,8 +66,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (mc_inference_receive(&inference, body, size - 1) != MC_OK)
         abort();
     while (inference.stage != MC_STAGE_DONE)
-        if (!mc_inference_step(&inference, &hand))
-            mc_inference_advance(&inference, &hand);
+        if (!mc_inference_step(&inference, &thread))
+            mc_inference_advance(&inference, &thread);
     check_reply(&inference);
     mc_inference_free(&inference);
     assert(budget.used == 0);

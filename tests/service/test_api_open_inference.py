@@ -5,7 +5,7 @@ import struct
 
 import numpy as np
 import pytest
-from support import small_models
+from support import ROOT, small_models
 
 INFER = "/v2/models/small/infer"
 LENGTH = "Inference-Header-Content-Length"
@@ -94,6 +94,28 @@ def test_outputs_are_chosen_and_may_mix_forms(small):
     assert found["label"] == [small_models.LABELS[i] for i in found["class"]]
 
 
+def test_what_is_meant_for_other_servers_changes_nothing(small):
+    expected = outputs(small.post(INFER, {"inputs": [tensor()]}, seed=1))
+    theirs = {"content_type": "np", "priority": 1, "timeout": 10**6, "sequence_id": 0, "headers": {"a": [1]}}
+    for parameters in (theirs, None):
+        request = {"inputs": [tensor(parameters=parameters)], "parameters": parameters, "id": None}
+        for chosen in (None, [{"name": name, "parameters": parameters} for name in expected]):
+            assert outputs(small.post(INFER, request | {"outputs": chosen}, seed=1)) == expected
+
+
+def test_the_raw_binary_form(small, serve):
+    x = np.float32([1, 2, 3, 4, 5, 6])
+    reply = small.post(INFER, x.tobytes(), {LENGTH: 0}, seed=1)
+    assert outputs(reply) == outputs(small.post(INFER, {"inputs": [tensor()]}, seed=1))
+    assert b'"data"' not in reply.body
+    assert "need 24" in small.post(INFER, np.float64(x).tobytes(), {LENGTH: 0}).json()["error"]
+
+    text = serve("--model", ROOT / "tests/fixtures/request/text.onnx", "--name", "small", "--seed", 1)
+    ids = np.float32([[1, 2, 1, 0, 2]])
+    assert outputs(text.post(INFER, ids.tobytes(), {LENGTH: 0})) == outputs(post_binary(text, INFER, ids))
+    assert text.post(INFER, ids.tobytes()[:-1], {LENGTH: 0}).status == 400
+
+
 def test_one_sample_leaves_out_the_spreads(small):
     found = outputs(small.post(INFER, {"inputs": [tensor()], "parameters": {"samples": 1}}))
     assert "mean_probabilities" in found and "mutual_information" not in found
@@ -128,6 +150,14 @@ def test_metadata_and_health(small):
         ({"inputs": [tensor(parameters={"binary_data_size": 24})]}, "either"),
         ({"inputs": [tensor()], "parameter": {}}, "'parameter'"),
         ({"inputs": [tensor()], "parameters": {"sample": 5}}, "'sample'"),
+        ({"inputs": [tensor()], "parameters": {"num_samples": 5}}, "mean 'samples'"),
+        ({"inputs": [tensor()], "parameters": {"maxError": 0.1}}, "mean 'max_error'"),
+        ({"inputs": [tensor()], "parameters": {"sede": 5}}, "mean 'seed'"),
+        ({"inputs": [tensor(parameters={"samples": 5})]}, "in the request's parameters"),
+        (
+            {"inputs": [tensor()], "outputs": [{"name": "class", "parameters": {"classification": 2}}]},
+            "Triton",
+        ),
         ({"inputs": [tensor()], "outputs": [{"name": "mean"}]}, "mean_probabilities"),
         ({"inputs": [tensor()], "outputs": [{"name": "class"}] * 40}, "twice"),
         ({"inputs": [tensor()], "outputs": [{"name": "draws"}]}, "needs the parameter draws"),

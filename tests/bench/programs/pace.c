@@ -12,7 +12,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "server/clock.h"
+#include "server/base/clock.h"
 #include "tests/bench/programs/driver.h"
 
 enum { CONNECTIONS = 32, PATIENCE_S = 30 };

@@ -29,8 +29,8 @@ typedef struct {
     int listener; /* the last loop to stop listening closes it */
     int ended;    /* an eventfd, which each loop adds 1 to as it ends */
     size_t max_connections, connection_pool_bytes;
-    mc_hand *hands; /* the loops', then the pool's */
-    size_t hand_count;
+    mc_thread_context *contexts; /* the loops', then the pool's */
+    size_t context_count;
     mc_loop **loops;
     size_t loop_count;
     mc_pool *pool;

@@ -1,4 +1,4 @@
-#include "server/observe/metrics.h"
+#include "server/http/metrics.h"
 
 #include <dirent.h>
 #include <math.h>
@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "core/json/print.h"
-#include "server/clock.h"
+#include "server/base/clock.h"
 
 static void write_family(mc_buffer *out, const char *name, const char *type, const char *help) {
     mc_buffer_printf(out, "# HELP mcdrop_%s %s\n# TYPE mcdrop_%s %s\n", name, help, name, type);
@@ -135,8 +135,8 @@ static void write_process(mc_buffer *out, const mc_service *service) {
 
 void mc_metrics_write(mc_buffer *out, const mc_service *service, const mc_served *served) {
     mc_counts total = {0};
-    for (size_t i = 0; i < service->hand_count; i++)
-        mc_counts_add(&total, &service->hands[i].counts);
+    for (size_t i = 0; i < service->context_count; i++)
+        mc_counts_add(&total, &service->contexts[i].counts);
     write_requests(out, &total);
     write_single(out, "predictions_total", total.predictions, "Inputs answered.");
     write_single(out, "samples_total", total.samples, "Samples drawn for them.");

@@ -1,4 +1,4 @@
-#include "server/route.h"
+#include "server/base/route.h"
 
 #include <string.h>
 

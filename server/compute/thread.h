@@ -5,8 +5,11 @@
 #include "core/sampler/job.h"
 #include "server/observe/counts.h"
 
+/* Work that is estimated at no more than this is not worth sharing out, or handing to another thread. */
+#define MC_CHEAP_US 1000.0
+
 typedef struct {
     _Alignas(64) mc_worker *worker;
     mc_fresh fresh;
     mc_counts counts;
-} mc_hand;
+} mc_thread_context;

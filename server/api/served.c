@@ -1,4 +1,4 @@
-#include "server/served.h"
+#include "server/api/served.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "server/problem.h"
+#include "server/base/problem.h"
 
 #include <stdarg.h>
 #include <stdio.h>
