@@ -13,7 +13,7 @@ typedef struct {
 } calibration_run;
 
 static mc_status calibrate(calibration_run *run, const mc_settings *settings, mc_error *error) {
-    MC_TRY(mc_load(settings, &run->loaded, error));
+    MC_TRY(mc_command_load(settings, &run->loaded, error));
     MC_TRY(mc_output_open(&run->output, settings->out, settings, error));
     mc_stream stream = mc_stream_for(settings, &run->loaded);
     /* A request has masks of its own, so each row must too, or the rows would not be exchangeable with it. */

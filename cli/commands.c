@@ -14,6 +14,14 @@ void mc_print_message(const char *message) {
     fprintf(stderr, "mcdrop: %s\n", line);
 }
 
+mc_status mc_command_load(const mc_settings *settings, mc_loaded *loaded, mc_error *error) {
+    MC_TRY(mc_load(settings, loaded, error));
+    const char *notice = mc_model_describe(loaded->model)->notice;
+    if (notice[0])
+        mc_print_message(notice);
+    return MC_OK;
+}
+
 int mc_exit_status(mc_status status, const mc_error *error) {
     if (status == MC_OK)
         return MC_EXIT_SUCCESS;

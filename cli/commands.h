@@ -15,6 +15,9 @@ int mc_command_calibrate(const mc_settings *settings);
 int mc_command_train(const mc_settings *settings);
 int mc_command_health(const mc_settings *settings);
 
+/* mc_load, which also prints the model's notice. */
+mc_status mc_command_load(const mc_settings *settings, mc_loaded *loaded, mc_error *error);
+
 /* To standard error, after the name of the program. */
 void mc_print_message(const char *message);
 /* Prints the message unless `status` is MC_OK, and returns the exit status. */

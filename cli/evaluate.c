@@ -71,7 +71,7 @@ static mc_status assess(evaluation_run *run, const mc_settings *settings, mc_err
 }
 
 static mc_status evaluate(evaluation_run *run, const mc_settings *settings, mc_error *error) {
-    MC_TRY(mc_load(settings, &run->loaded, error));
+    MC_TRY(mc_command_load(settings, &run->loaded, error));
     if (settings->report)
         MC_TRY(mc_output_open(&run->report, settings->report, settings, error));
     MC_TRY(assess(run, settings, error));

@@ -97,6 +97,11 @@ static void print_summary(const mc_loaded *loaded, const mc_model_info *info) {
                mc_calibration_samples(loaded->calibration));
     if (info->instruction_set)
         printf("Kernels       %s\n", info->instruction_set);
+    if (info->notice[0]) {
+        printf("Notice        ");
+        print_text(info->notice, 0);
+        putchar('\n');
+    }
 }
 
 static void print_tables(const mc_model_info *info) {
@@ -120,6 +125,7 @@ static mc_status print_json(const mc_loaded *loaded, const mc_model_info *info, 
     mc_json_put(&model, "layers", layers);
     mc_json_put(&model, "steps", steps);
     mc_json_put(&model, "refusal", info->refusal ? mc_json_text(info->refusal) : json_null());
+    mc_json_put(&model, "notice", info->notice[0] ? mc_json_text(info->notice) : json_null());
     if (!model)
         return mc_fail_memory(error);
     json_dumpf(model, stdout, JSON_REAL_PRECISION(7));

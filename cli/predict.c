@@ -113,7 +113,7 @@ int mc_command_predict(const mc_settings *settings) {
         return mc_usage_error("%s", check_usage(settings));
     mc_error error;
     mc_loaded loaded;
-    if (mc_load(settings, &loaded, &error) != MC_OK)
+    if (mc_command_load(settings, &loaded, &error) != MC_OK)
         return mc_exit_status(error.status, &error);
     prediction_run run = {.ranking = {.limit = settings->top}};
     if (settings->top &&

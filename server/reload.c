@@ -36,6 +36,9 @@ mc_status mc_reload_quietly(mc_service *service, mc_watch *watch, mc_error *erro
         mc_served_release(served);
         return mc_fail(error, MC_IO, "the model's files changed while they were being read");
     }
+    if (served->info->notice[0])
+        mc_log_event(&service->log, MC_LOG_WARNING, "untested_format",
+                     json_pack("{so}", "notice", mc_json_text(served->info->notice)));
     pthread_mutex_lock(&service->served_lock);
     mc_served *old = atomic_exchange(&service->served, served);
     pthread_mutex_unlock(&service->served_lock);

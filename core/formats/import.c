@@ -1,5 +1,6 @@
 #include "core/formats/import.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <xxhash.h>
@@ -108,6 +109,15 @@ const char *mc_import_builtin_for(const mc_import *import, const char *custom) {
 
 void mc_import_hash(mc_import *import, const void *bytes, size_t size) {
     import->hash = XXH3_64bits_withSeed(bytes, size, import->hash);
+}
+
+void mc_import_note_untested(mc_import *import, const char *what, const char *version,
+                             const char *newest_tested) {
+    snprintf(
+        import->notice, sizeof import->notice,
+        "the file is from %.32s %.32s, and mcdrop was tested up to %.32s. A new version can change what a "
+        "layer means, so compare a few deterministic answers with the framework's own",
+        what, version, newest_tested);
 }
 
 mc_status mc_import_read(mc_import *import) {

@@ -7,6 +7,7 @@
 #include "core/model/options.h"
 
 #define MC_MAX_MODEL_FILE_BYTES ((size_t)4 << 30)
+enum { MC_NOTICE_BYTES = 320 };
 
 typedef enum {
     MC_LOSS_UNKNOWN,     /* none saved, or a custom one */
@@ -45,6 +46,7 @@ typedef struct {
     size_t layer_count;
     bool *dropouts_placed; /* for each of options->dropouts */
     uint64_t hash;
+    char notice[MC_NOTICE_BYTES]; /* empty for none */
 } mc_import;
 
 /* Takes over `file`. Free the import with mc_import_free, even when this fails. */
@@ -62,6 +64,11 @@ const char *mc_import_builtin_for(const mc_import *import, const char *custom);
 
 /* Adds bytes from outside `file` that decide the answers, such as external weights, to the version. */
 void mc_import_hash(mc_import *import, const void *bytes, size_t size);
+
+/* Notes, for `inspect` and the log, that the file is newer than any that mcdrop was tested with, as in
+ * ("Keras", "3.17.0", "3.16"). */
+void mc_import_note_untested(mc_import *import, const char *what, const char *version,
+                             const char *newest_tested);
 
 /* Tells the format by content, runs its reader, and checks that every --dropout found its node. */
 mc_status mc_import_read(mc_import *import);

@@ -156,6 +156,7 @@ mc_status mc_model_build(mc_import *import, const char *name, const mc_kernels *
         return mc_fail_memory(import->error);
     built->info.name = built->name = strdup(import->name ? import->name : name);
     built->info.format = import->format;
+    memcpy(built->info.notice, import->notice, sizeof import->notice);
     built->info.instruction_set = kernels->name;
     built->info.layers = built->layers = import->layers;
     built->info.layer_count = import->layer_count;

@@ -40,8 +40,9 @@ typedef struct {
     size_t site_count;
     const mc_step_info *steps;
     size_t step_count;
-    const char *instruction_set; /* of the kernels */
-    const char *refusal;         /* NULL, except under mc_load_options.describe_only */
+    const char *instruction_set;  /* of the kernels */
+    const char *refusal;          /* NULL, except under mc_load_options.describe_only */
+    char notice[MC_NOTICE_BYTES]; /* that the file is newer than any we tested; empty for none */
 } mc_model_info;
 
 /* The model is named by its metadata or else after the file. */

@@ -204,3 +204,15 @@ def test_deeply_nested_graphs_do_not_overflow_the_stack(refusal, tmp_path):
     path = tmp_path / "nested.onnx"
     path.write_bytes(b"\x08\x08" + field(7, graph) + field(8, b"\x10\x14"))
     assert "nested" in refusal(path)
+
+
+@pytest.mark.parametrize("opset", [20, 99])
+def test_a_file_newer_than_any_tested_gets_a_notice(mcdrop, tmp_path, opset):
+    path = save(build("float[N,3] x", "y = Relu(x)", opset=opset), tmp_path)
+    np.save(tmp_path / "rows.npy", np.ones((1, 3), np.float32))
+    model = ("--model", path, "--task", "regression")
+    with regression_server(path) as server:
+        logged = json.dumps(server.events("untested_format"))
+    shown = [mcdrop("inspect", *model).stdout, mcdrop("inspect", "--json", *model).stdout]
+    for text in (logged, *shown, mcdrop("predict", tmp_path / "rows.npy", *model).stderr):
+        assert (f"ONNX opset {opset}" in text) == (opset == 99)

@@ -6,9 +6,10 @@
 #include "core/formats/onnx/walk.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
-enum { OLDEST_OPSET = 7 };
+enum { OLDEST_OPSET = 7, NEWEST_TESTED_OPSET = 26, NEWEST_TESTED_IR_VERSION = 14 };
 
 typedef struct {
     mc_import *import;
@@ -75,6 +76,15 @@ static mc_status try_layouts(translation *state) {
     }
 }
 
+static void note_if_untested(mc_import *import, const char *what, int64_t version, int newest_tested) {
+    if (version <= newest_tested)
+        return;
+    char version_text[24], newest_text[24];
+    snprintf(version_text, sizeof version_text, "%" PRId64, version);
+    snprintf(newest_text, sizeof newest_text, "%d", newest_tested);
+    mc_import_note_untested(import, what, version_text, newest_text);
+}
+
 static mc_status translate(mc_import *import, Onnx__Model *model) {
     mc_error *error = import->error;
     translation state = {.import = import, .model = model};
@@ -95,6 +105,8 @@ static mc_status translate(mc_import *import, Onnx__Model *model) {
         return mc_fail_memory(error);
     mc_status status = try_layouts(&state);
     free(state.weights);
+    note_if_untested(import, "ONNX IR version", model->ir_version, NEWEST_TESTED_IR_VERSION);
+    note_if_untested(import, "ONNX opset", state.opset, NEWEST_TESTED_OPSET);
     return status == MC_OK ? mc_onnx_read_metadata(model, import) : status;
 }
 
