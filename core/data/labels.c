@@ -13,7 +13,7 @@ void mc_labels_free(mc_labels *labels) {
     mc_buffer_free(&labels->places);
     mc_names_free(&labels->words);
     mc_names_free(&labels->columns);
-    json_decref(labels->word_numbers);
+    mc_index_free(&labels->word_numbers);
 }
 
 static mc_status add(mc_labels *labels, mc_label label, mc_error *error) {
@@ -32,16 +32,12 @@ mc_status mc_labels_add(mc_labels *labels, const mc_cell_value *cell, mc_error *
         return mc_fail(error, MC_INVALID, "the label is empty");
     if (cell->kind == MC_CELL_NUMBER)
         return mc_labels_add_number(labels, strtod(cell->plain, NULL), error);
-    if (!labels->word_numbers)
-        labels->word_numbers = json_object();
     mc_text text = cell->text;
-    size_t word = (size_t)json_integer_value(json_object_getn(labels->word_numbers, text.text, text.length));
-    if (!word) {
+    size_t word = mc_index_find(&labels->word_numbers, text.text, text.length);
+    if (word == MC_NOT_FOUND) {
         MC_TRY(mc_names_add(&labels->words, text.text, text.length, error));
         word = labels->words.count;
-        if (json_object_setn_new_nocheck(labels->word_numbers, text.text, text.length,
-                                         json_integer((json_int_t)word)) != 0)
-            return mc_fail_memory(error);
+        MC_TRY(mc_index_add(&labels->word_numbers, text.text, text.length, word, error));
     }
     return add(labels, (mc_label){cell->kind == MC_CELL_TRUTH ? strtod(cell->plain, NULL) : NAN, word},
                error);

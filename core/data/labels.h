@@ -1,9 +1,9 @@
 /* Labels as a file has them, before they are given a meaning. Start from {0}. Not thread-safe. */
 #pragma once
 
-#include <jansson.h>
 #include <stdint.h>
 
+#include "core/base/index.h"
 #include "core/base/names.h"
 #include "core/data/cell.h"
 
@@ -19,7 +19,7 @@ typedef struct {
     mc_buffer cells;    /* mc_label[rows][width] */
     mc_buffer places;   /* size_t[rows]: each row's line or row in the file, from 1 */
     mc_names words;     /* each text once */
-    json_t *word_numbers;
+    mc_index word_numbers;
     mc_names columns; /* their names, or none */
 } mc_labels;
 

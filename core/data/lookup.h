@@ -2,18 +2,13 @@
  * or its way of writing a number. Start from {0}. Finding is thread-safe. */
 #pragma once
 
-#include <jansson.h>
-
+#include "core/base/index.h"
 #include "core/base/names.h"
 #include "core/data/source.h"
 
 typedef struct {
-    json_t *exact, *loose; /* hash tables of indexes */
+    mc_index exact, loose;
 } mc_lookup;
-
-/* In place of an index. */
-#define MC_NOT_FOUND SIZE_MAX
-#define MC_FOUND_TWICE (SIZE_MAX - 1)
 
 /* Free the lookup even after a failure. */
 mc_status mc_lookup_init(mc_lookup *lookup, const mc_names *names, mc_error *error);

@@ -1,6 +1,7 @@
 #include "core/data/sample.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
