@@ -7,7 +7,7 @@ ISAS_aarch64 := neon
 ISAS := portable $(ISAS_$(MACHINE))
 
 ISA_FLAGS_avx2 := -DMC_ISA_AVX2 -mavx2 -mfma -mbmi -mbmi2 -mpopcnt
-ISA_FLAGS_avx512 := -DMC_ISA_AVX512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mbmi -mbmi2 -mpopcnt
+ISA_FLAGS_avx512 := -DMC_ISA_AVX512 -mavx512f -mavx512dq -mavx512vl -mfma -mbmi -mbmi2 -mpopcnt
 ISA_FLAGS_neon := -DMC_ISA_NEON
 # Fused multiply-adds are written out, so that every tile size rounds alike.
 KERNEL_FLAGS := -ffp-contract=off -fno-math-errno -fno-stack-protector

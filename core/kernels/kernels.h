@@ -12,7 +12,6 @@
 enum {
     MC_SLACK = 64,
     MC_MAX_ROWS = 128, /* in one call of a product */
-    MC_MAX_SUBSET = 512,
 };
 
 /* A [depth][columns] matrix, cut into panels two vectors wide: [panel][depth][2 * lanes], zero-padded. */
@@ -22,13 +21,6 @@ typedef struct {
     size_t depth, columns, panel_stride;
 } mc_weights;
 
-/* Narrow rows hold only these units, in rising order, at a stride of `stride`; all the others are 0. */
-typedef struct {
-    size_t count; /* 0 when the rows are whole */
-    size_t stride;
-    uint16_t units[MC_MAX_SUBSET];
-} mc_subset;
-
 /* Row r of `out` becomes clamp(scale * (row r of the input times the weights) + bias, low, high). */
 typedef struct {
     const mc_weights *weights;
@@ -36,7 +28,6 @@ typedef struct {
     float scale, low, high;
     float *out;
     size_t out_stride, rows;
-    mc_subset *subset; /* lets `sparse` and `thinned` write narrow rows, and say so here; or NULL */
 } mc_product;
 
 /* An input row is `count` pieces of `length` floats, at these offsets from the row's address. */
@@ -55,7 +46,6 @@ typedef struct {
 typedef struct {
     const float *const *rows;
     const mc_row_mask *masks;
-    const mc_subset *subset; /* or NULL */
 } mc_sparse;
 
 /* Consecutive inputs that meet consecutive mask bits and weight rows. */

@@ -15,8 +15,7 @@ const mc_kernels *mc_kernels_available(size_t index) {
 #ifdef MC_EMULATE_AVX512
     bool avx512 = avx2;
 #else
-    bool avx512 = avx2 && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
-                  __builtin_cpu_supports("avx512bw");
+    bool avx512 = avx2 && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq");
 #endif
     if (avx512)
         usable[count++] = &mc_kernels_avx512;

@@ -107,8 +107,7 @@ static void multiply_windows(const mc_call *call, const staging *stage, const mc
         rows[r] = copy;
         copy += call->weights->depth;
     }
-    call->kernels->sparse(product, &(mc_sparse){rows, unmasked, NULL},
-                          (char *)call->scratch + stage->lists_at);
+    call->kernels->sparse(product, &(mc_sparse){rows, unmasked}, (char *)call->scratch + stage->lists_at);
 }
 
 static void multiply_directly(const mc_call *call, const staging *stage, mc_product product,

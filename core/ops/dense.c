@@ -80,8 +80,8 @@ static void multiply_each(const mc_call *call, size_t positions) {
                 row++;
             }
         }
-        if (call->in_subset || shares_masks(call) || looks_sparse(call, rows, product.rows))
-            call->kernels->sparse(&product, &(mc_sparse){rows, masks, call->in_subset}, call->scratch);
+        if (shares_masks(call) || looks_sparse(call, rows, product.rows))
+            call->kernels->sparse(&product, &(mc_sparse){rows, masks}, call->scratch);
         else
             multiply_dense(call, product, rows, masks);
         product.out += product.rows * product.out_stride;

@@ -36,8 +36,7 @@ mc_product mc_linear_product(const mc_call *call) {
                         .bias = call->in[MC_LINEAR_BIAS].data,
                         .scale = call->masks ? 1 / (1 - call->node->dropout.rate) : 1,
                         .low = call->node->as.filter.low,
-                        .high = call->node->as.filter.high,
-                        .subset = call->out_subset};
+                        .high = call->node->as.filter.high};
 }
 
 size_t mc_linear_chunk(const mc_call *call, size_t left) {

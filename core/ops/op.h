@@ -25,10 +25,6 @@ typedef struct {
     size_t rows;
     const uint8_t *const *masks; /* each row's, for node->dropout; NULL when dropout is off */
     size_t mask_units;
-    /* Between two dense layers, when the rows are all the samples of one input; else NULL. The first may
-     * write narrow rows, and say so in `out_subset`, which the second gets as `in_subset`. */
-    mc_subset *out_subset;
-    const mc_subset *in_subset;
     void *scratch;      /* as `measure` asked, on a cache line */
     size_t *failed_row; /* set along with the error */
     mc_error *error;

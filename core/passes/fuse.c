@@ -160,7 +160,8 @@ static mc_value read_gates_apart(mc_graph *graph, mc_node node) {
     return mc_graph_add(graph, node);
 }
 
-bool mc_is_flat_dense(const mc_node *node) {
+/* A dense layer with one row to a sample. */
+static bool is_flat_dense(const mc_node *node) {
     return node->op == &mc_op_dense && !mc_shape_is_open(&node->shape) &&
            mc_shape_count(&node->shape) == mc_last_size(&node->shape);
 }
@@ -171,7 +172,7 @@ static mc_value widen_hidden_layer(mc_graph *graph, mc_node node) {
     enum { LINE = 16, NARROW = 128, SMALL = 1 << 20 };
     mc_node hidden = graph->nodes[node.inputs[0]];
     size_t units = mc_last_size(&hidden.shape);
-    if (node.op != &mc_op_dense || !mc_is_flat_dense(&hidden) || hidden.uses != 1 || units < NARROW ||
+    if (node.op != &mc_op_dense || !is_flat_dense(&hidden) || hidden.uses != 1 || units < NARROW ||
         units % LINE == 0 || mc_shape_count(&graph->nodes[hidden.inputs[MC_LINEAR_WEIGHTS]].shape) > SMALL ||
         mc_shape_count(&graph->nodes[node.inputs[MC_LINEAR_WEIGHTS]].shape) > SMALL)
         return MC_NO_VALUE;

@@ -18,8 +18,5 @@ typedef mc_value (*mc_rule)(mc_graph *graph, mc_node node);
 /* Applies the rules until none applies, and leaves the graph compact. */
 void mc_rewrite(mc_graph *graph, const mc_rule *rules, size_t rule_count);
 
-/* A dense layer with one row to a sample. */
-bool mc_is_flat_dense(const mc_node *node);
-
 /* Which values differ between samples, by value, from malloc. NULL fails the graph. */
 bool *mc_find_sampled(mc_graph *graph);

@@ -17,7 +17,6 @@ void mc_call_init(mc_call *call, const mc_plan *plan, const mc_binding *binding,
     call->shape = &bound->shape;
     call->size = bound->size;
     call->masks = NULL;
-    call->in_subset = call->out_subset = NULL;
     call->mask_units = bound->mask_units;
 }
 

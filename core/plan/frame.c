@@ -5,12 +5,11 @@
 #include "core/base/memory.h"
 #include "core/base/sizes.h"
 
-enum { PREFIX, SAMPLED, MASKS, SPARE_MASKS, SUBSETS, SCRATCH, REGIONS };
+enum { PREFIX, SAMPLED, MASKS, SPARE_MASKS, SCRATCH, REGIONS };
 
 static size_t region_bytes(const mc_needs *needs, size_t inputs, size_t rows, int region) {
     size_t words = region == PREFIX    ? needs->prefix_floats * inputs
                    : region == SAMPLED ? needs->sampled_floats * rows
-                   : region == SUBSETS ? 2 * sizeof(mc_subset) / 4
                    : region == SCRATCH ? mc_ceil_div(needs->scratch_bytes, 4)
                                        : mc_mask_room_words(needs->mask_count, needs->mask_words, rows);
     return mc_round_up(4 * (words + MC_SLACK), MC_CACHE_LINE);
@@ -38,7 +37,6 @@ void mc_frame_init(mc_frame *frame, const mc_plan *plan, const mc_binding *bindi
                         .sampled = starts[SAMPLED],
                         .masks = starts[MASKS],
                         .spare_masks = starts[SPARE_MASKS],
-                        .subsets = starts[SUBSETS],
                         .scratch = starts[SCRATCH]};
 }
 
@@ -69,18 +67,6 @@ static void draw_masks(mc_frame *frame, mc_samples samples) {
     frame->drawn = samples;
 }
 
-/* Narrow rows are for the samples of one input. */
-static void pass_subsets(mc_frame *frame, mc_value value, bool one_input, mc_call *call) {
-    unsigned in = frame->plan->steps[call->node->inputs[0]].narrowing,
-             out = frame->plan->steps[value].narrowing;
-    if (in && frame->subsets[in % 2].count)
-        call->in_subset = &frame->subsets[in % 2];
-    if (out)
-        frame->subsets[out % 2].count = 0;
-    if (out && one_input)
-        call->out_subset = &frame->subsets[out % 2];
-}
-
 /* Runs one step on `count` inputs from `first` on, with `each` rows an input. */
 static mc_status run_step(mc_frame *frame, mc_value value, size_t first, size_t count, size_t each,
                           bool dropping) {
@@ -106,7 +92,6 @@ static mc_status run_step(mc_frame *frame, mc_value value, size_t first, size_t 
             masks[row] = masks[row - each];
         call.masks = masks;
     }
-    pass_subsets(frame, value, count == 1, &call);
     for (size_t done = 0; done < count; done += repeats ? 1 : count) {
         for (int i = 0; i < MC_MAX_INPUTS; i++) {
             mc_value input = call.node->inputs[i];
@@ -118,8 +103,6 @@ static mc_status run_step(mc_frame *frame, mc_value value, size_t first, size_t 
             call.in[i].data = phase == MC_PHASE_CONSTANT ? mc_graph_data(plan->graph, input)
                                                          : tensor(frame, input) + row * size;
         }
-        if (call.in_subset)
-            call.in[0].stride = call.in_subset->stride;
         call.out = tensor(frame, value) + done * each * call.size;
         mc_status status = call.node->op->run(&call);
         frame->failed_input = first + done + failed_row / each;

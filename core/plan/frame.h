@@ -12,7 +12,6 @@ typedef struct {
     uint32_t *masks, *spare_masks;
     void *scratch;
     mc_samples drawn;
-    mc_subset *subsets;  /* two, which steps that may write narrow rows use in turn */
     size_t failed_input; /* of the group, after a failure */
     mc_error *error;
 } mc_frame;

@@ -17,19 +17,6 @@ static mc_status assign_phases(mc_plan *plan) {
     return plan->graph->status;
 }
 
-static void find_narrow_steps(mc_plan *plan) {
-    const mc_node *nodes = plan->graph->nodes;
-    for (mc_value value = 1, before = MC_NO_VALUE; value < plan->graph->count; value++) {
-        if (plan->steps[value].phase != MC_PHASE_SAMPLED)
-            continue;
-        const mc_node *writer = &nodes[before];
-        if (mc_is_flat_dense(&nodes[value]) && nodes[value].inputs[MC_LINEAR_X] == before &&
-            mc_is_flat_dense(writer) && writer->uses == 1)
-            plan->steps[before].narrowing = 1 + plan->steps[writer->inputs[MC_LINEAR_X]].narrowing;
-        before = value;
-    }
-}
-
 static bool packs_alike(const mc_node *a, const mc_node *b) {
     return a->op == b->op && a->op != &mc_op_recurrent &&
            a->inputs[MC_LINEAR_SCALE] == b->inputs[MC_LINEAR_SCALE];
@@ -81,7 +68,6 @@ mc_status mc_plan_init(mc_plan *plan, mc_graph *graph, const mc_kernels *kernels
     free(packed_for);
     MC_TRY(status);
     MC_TRY(assign_phases(plan));
-    find_narrow_steps(plan);
     MC_TRY(mc_assign_slots(plan));
     if (mc_shape_is_open(&graph->nodes[graph->input].shape))
         return MC_OK;

@@ -14,9 +14,6 @@ typedef struct {
     mc_value slot; /* the first value to use its memory; those that follow it there are never alive with it */
     mc_weights *weights;
     bool owns_weights;
-    /* Not 0 if its only reader is the next sampled step, which can take narrow rows. Along a chain of such
-     * steps, it counts up. */
-    unsigned narrowing;
 } mc_step;
 
 typedef struct mc_binding mc_binding;

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "tests/oracle/compare.h"
-#include "tests/oracle/screens.h"
 
 static int report(mc_status status, const mc_error *error) {
     if (status != MC_OK)
@@ -21,8 +20,7 @@ int main(int argc, char **argv) {
         return 2;
     }
     mc_error error;
-    int count = 2, failed = report(oracle_check_activations(kernels, &error), &error);
-    failed += report(oracle_check_screens(kernels, strtoull(argv[2], NULL, 10) / 6, &error), &error);
+    int count = 1, failed = report(oracle_check_activations(kernels, &error), &error);
     /* Attention is left out, as it needs an OpenBLAS for the same machine. */
     for (network_family family = 0; family < FAMILY_ATTENTION; family++)
         for (uint64_t seed = 0; seed < strtoull(argv[2], NULL, 10); seed++, count++)

@@ -26,7 +26,7 @@ mc_value network_dropout(test_network *network, mc_value x, float rate);
 
 typedef enum {
     FAMILY_DENSE,
-    FAMILY_SLEEPING, /* ReLU layers that are mostly 0 */
+    FAMILY_SPARSE, /* ReLU layers that are mostly 0 */
     FAMILY_IMAGES,
     FAMILY_CHANNELS_FIRST,
     FAMILY_SEQUENCES,

@@ -98,17 +98,17 @@ static mc_value dense_network(test_network *network) {
     return x;
 }
 
-static mc_value sleeping_network(test_network *network) {
+static mc_value sparse_network(test_network *network) {
     mc_graph *graph = network->graph;
     mc_value x = mc_graph_input(graph, MC_SHAPE(1, between(network, 100, 400)));
     for (int64_t left = between(network, 1, 3), first = left; left > 0; left--) {
         x = left == first || chance(network, 0.7) ? network_dropout(network, x, 0.1F) : x;
         int64_t units = between(network, 128, 400);
         x = network_dense(network, x, units);
-        mc_value sleeps = mc_graph_binary(graph, MC_LESS, network_weights(network, MC_SHAPE(units), 1),
-                                          mc_graph_scalar(graph, 0.8F));
+        mc_value inactive = mc_graph_binary(graph, MC_LESS, network_weights(network, MC_SHAPE(units), 1),
+                                            mc_graph_scalar(graph, 0.8F));
         x = mc_graph_binary(graph, MC_SUBTRACT, x,
-                            mc_graph_binary(graph, MC_MULTIPLY, sleeps, mc_graph_scalar(graph, 6)));
+                            mc_graph_binary(graph, MC_MULTIPLY, inactive, mc_graph_scalar(graph, 6)));
         x = mc_graph_activation(graph, x, (mc_activation){.kind = MC_RELU});
     }
     return dense_block(network, x, RANDOM_ITEM(&network->random, widths));
@@ -287,7 +287,7 @@ static mc_value attention_network(test_network *network) {
 
 mc_value network_random(test_network *network, network_family family) {
     mc_value x = family == FAMILY_DENSE       ? dense_network(network)
-                 : family == FAMILY_SLEEPING  ? sleeping_network(network)
+                 : family == FAMILY_SPARSE    ? sparse_network(network)
                  : family == FAMILY_SEQUENCES ? sequence_network(network)
                  : family == FAMILY_ATTENTION ? attention_network(network)
                                               : image_network(network, family == FAMILY_CHANNELS_FIRST);

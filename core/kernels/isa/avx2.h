@@ -34,17 +34,3 @@ INLINE uint32_t nonzero_word(const float *x) {
     __m256i order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7); /* packing works within each half */
     return (uint32_t)_mm256_movemask_epi8(_mm256_permutevar8x32_epi32(_mm256_packs_epi16(low, high), order));
 }
-
-INLINE bvec vbytes(const vec x[4]) {
-    __m256i low = _mm256_packs_epi32(_mm256_cvttps_epi32(x[0]), _mm256_cvttps_epi32(x[1]));
-    __m256i high = _mm256_packs_epi32(_mm256_cvttps_epi32(x[2]), _mm256_cvttps_epi32(x[3]));
-    return (bvec)_mm256_packus_epi16(low, high);
-}
-
-INLINE bvec vadd_bytes(bvec a, bvec b) {
-    return (bvec)_mm256_adds_epu8((__m256i)a, (__m256i)b);
-}
-
-INLINE svec vfraction(svec a, svec b) {
-    return (svec)_mm256_mulhrs_epi16((__m256i)a, (__m256i)b);
-}

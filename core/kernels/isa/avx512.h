@@ -1,4 +1,4 @@
-/* x86-64 with AVX-512 F, BW, DQ and VL. vector.h describes the vocabulary. */
+/* x86-64 with AVX-512 F, DQ and VL. vector.h describes the vocabulary. */
 #pragma once
 
 #ifdef MC_EMULATE_AVX512
@@ -39,21 +39,4 @@ INLINE uint32_t nonzero_word(const float *x) {
     uint32_t low = X86(_mm512_cmp_ps_mask)(vload(x), vsplat(0), NOT_EQUAL_OR_NAN);
     uint32_t high = X86(_mm512_cmp_ps_mask)(vload(x + 16), vsplat(0), NOT_EQUAL_OR_NAN);
     return low | high << 16;
-}
-
-INLINE bvec vbytes(const vec x[4]) {
-    X86(__m512i) whole[4];
-    UNROLLED for (int i = 0; i < 4; i++) {
-        whole[i] = (X86(__m512i)) __builtin_convertvector(x[i], ivec);
-    }
-    return (bvec)X86(_mm512_packus_epi16)(X86(_mm512_packs_epi32)(whole[0], whole[1]),
-                                          X86(_mm512_packs_epi32)(whole[2], whole[3]));
-}
-
-INLINE bvec vadd_bytes(bvec a, bvec b) {
-    return (bvec)X86(_mm512_adds_epu8)((X86(__m512i))a, (X86(__m512i))b);
-}
-
-INLINE svec vfraction(svec a, svec b) {
-    return (svec)X86(_mm512_mulhrs_epi16)((X86(__m512i))a, (X86(__m512i))b);
 }

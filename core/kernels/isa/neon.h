@@ -35,17 +35,3 @@ INLINE uint32_t nonzero_word(const float *x) {
     }
     return vaddvq_u32(bits);
 }
-
-INLINE bvec vbytes(const vec x[4]) {
-    uint16x8_t low = vqmovn_high_u32(vqmovn_u32(vcvtq_u32_f32(x[0])), vcvtq_u32_f32(x[1]));
-    uint16x8_t high = vqmovn_high_u32(vqmovn_u32(vcvtq_u32_f32(x[2])), vcvtq_u32_f32(x[3]));
-    return vqmovn_high_u16(vqmovn_u16(low), high);
-}
-
-INLINE bvec vadd_bytes(bvec a, bvec b) {
-    return vqaddq_u8(a, b);
-}
-
-INLINE svec vfraction(svec a, svec b) {
-    return vqrdmulhq_s16(a, b);
-}

@@ -35,21 +35,3 @@ INLINE uint32_t nonzero_word(const float *x) {
     }
     return bits[0] | bits[1] | bits[2] | bits[3];
 }
-
-INLINE bvec vbytes(const vec x[4]) {
-    uvec bytes = {0};
-    UNROLLED for (int i = 0; i < 4; i++) {
-        bytes |= (uvec) __builtin_convertvector(vmin(vmax(x[i], vsplat(0)), vsplat(255)), ivec) << 8 * i;
-    }
-    return (bvec)bytes;
-}
-
-INLINE bvec vadd_bytes(bvec a, bvec b) {
-    return (a + b) | (bvec)(a + b < a);
-}
-
-INLINE svec vfraction(svec a, svec b) {
-    for (int i = 0; i < 2 * LANES; i++)
-        a[i] = (int16_t)((a[i] * b[i] + (1 << 14)) >> 15);
-    return a;
-}

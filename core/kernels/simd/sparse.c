@@ -1,21 +1,6 @@
 /* The product of rows that are mostly zeros: find each row's live units, and add only their weight rows. */
 #include "core/kernels/simd/sparse.h"
 
-/* A narrow row's mask bits are scattered. They are gathered for as many values at a time as share a word. */
-static void mask_narrow_rows(live_bits *live, size_t rows) {
-    const mc_sparse *input = live->input;
-    const uint16_t *units = input->subset->units;
-    for (size_t i = 0, end; i < live->count; i = end) {
-        uint64_t which = 0;
-        size_t stop = mc_size_min(live->count, i / WORD * WORD + WORD), first = units[i];
-        for (end = i; end < stop && units[end] - first < 57; end++)
-            which |= (uint64_t)1 << (units[end] - first);
-        uint32_t *bits = live->bits + i / WORD;
-        for (size_t r = 0; r < rows; r++, bits += live->words)
-            *bits &= ~(uint32_t)(gather_bits(~load_bits(input->masks[r].bits, first), which) << i % WORD);
-    }
-}
-
 static void find_bits(live_bits *live, size_t rows) {
     const mc_sparse *input = live->input;
     size_t first = live->first, words = live->words, total = 0;
@@ -23,7 +8,7 @@ static void find_bits(live_bits *live, size_t rows) {
     uint32_t last_word = UINT32_MAX >> (words * WORD - live->count);
     for (size_t r = 0; r < rows; r++, bits += words) {
         const float *x = input->rows[r] + first;
-        mc_row_mask mask = input->subset ? (mc_row_mask){0} : input->masks[r];
+        mc_row_mask mask = input->masks[r];
         for (size_t word = 0; word < words; word++) {
             uint32_t found = nonzero_word(x + word * WORD);
             if (mask.bits)
@@ -37,14 +22,11 @@ static void find_bits(live_bits *live, size_t rows) {
     live->used = 0;
     for (size_t word = 0; word < words; word++)
         live->used += (size_t)__builtin_popcount(in_any[word]);
-    if (input->subset && input->masks[0].bits)
-        mask_narrow_rows(live, rows);
 }
 
 static bool suits_dense(const live_bits *live, size_t rows) {
     const mc_row_mask *masks = live->input->masks;
-    bool suits = !live->input->subset && live->first == 0 && live->last && rows >= 4 &&
-                 3 * live->usual >= 2 * live->used;
+    bool suits = live->first == 0 && live->last && rows >= 4 && 3 * live->usual >= 2 * live->used;
     for (size_t r = 1; suits && r < rows; r++)
         suits = masks[r].bits == masks[0].bits && masks[r].first == masks[0].first;
     return suits;
@@ -52,12 +34,11 @@ static bool suits_dense(const live_bits *live, size_t rows) {
 
 /* Packing pays if each unit is used a few times, and a word if it is well filled. */
 static bool suits_words(const live_bits *live, size_t rows) {
-    return live->input->subset ||
-           (rows * live->usual >= 6 * live->used && (live->used <= 64 || 8 * live->usual >= live->used));
+    return rows * live->usual >= 6 * live->used && (live->used <= 64 || 8 * live->usual >= live->used);
 }
 
 void KERNEL(sparse)(const mc_product *product, const mc_sparse *input, void *scratch) {
-    size_t depth = input->subset ? input->subset->count : product->weights->depth, rows = product->rows;
+    size_t depth = product->weights->depth, rows = product->rows;
     live_bits live;
     live.input = input;
     for (live.first = 0; live.first < depth; live.first += MC_MAX_LIST) {

@@ -4,20 +4,25 @@
  * weights, for one tile, are packed side by side, and stay in L1 while all the rows pass. */
 #include "core/kernels/simd/sparse.h"
 
+enum { BLOCK = 64, MAX_BLOCKS = MAX_WORDS / 2 };
+
+/* Units that are live in some row. Bit i of bits[r] says whether units[i] is live in row r. */
+typedef struct {
+    size_t count;
+    uint32_t units[BLOCK];
+    uint64_t bits[MC_MAX_ROWS];
+} unit_block;
+
 /* Takes the words from `word` on that fit, and returns the next. */
 static size_t fill_block(unit_block *block, const live_bits *live, size_t rows, size_t word) {
-    const mc_subset *subset = live->input->subset;
     size_t count = 0, words = live->words;
     memset(block->bits, 0, rows * sizeof(uint64_t));
     for (; word < words && count + (size_t)__builtin_popcount(live->in_any[word]) <= BLOCK; word++) {
         uint32_t used = live->in_any[word];
         for (size_t r = 0; used && r < rows; r++)
             block->bits[r] |= gather_bits(live->bits[r * words + word], used) << count;
-        for (; used; used &= used - 1, count++) {
-            size_t place = live->first + word * WORD + (size_t)__builtin_ctz(used);
-            block->places[count] = (uint32_t)place;
-            block->units[count] = subset ? subset->units[place] : (uint32_t)place;
-        }
+        for (; used; used &= used - 1, count++)
+            block->units[count] = (uint32_t)(live->first + word * WORD + (size_t)__builtin_ctz(used));
     }
     block->count = count;
     return word;
@@ -27,7 +32,6 @@ typedef struct {
     const live_bits *live;
     unit_block blocks[MAX_BLOCKS];
     size_t count;
-    const uint16_t *picked; /* the columns, or NULL for all */
     _Alignas(64) vec packed[BLOCK * MAX_TILE];
     tile_room room;
 } block_work;
@@ -35,15 +39,12 @@ typedef struct {
 INLINE void add_block(size_t vectors, const mc_product *shared, block_work *work, size_t index,
                       size_t column) {
     const unit_block *block = &work->blocks[index];
-    const uint16_t *picked = work->picked;
     const float *const *rows = work->live->input->rows;
     vec *packed = work->packed;
     const mc_product product = *shared; /* a copy that the stores can't alias */
     const float *weights = tile_weights(product.weights, column);
     size_t panel_stride = product.weights->panel_stride;
-    if (picked)
-        KERNEL(pick)(product.weights, block->units, NULL, block->count, picked + column, vectors, packed);
-    for (size_t i = 0; !picked && i < block->count; i++) {
+    for (size_t i = 0; i < block->count; i++) {
         UNROLLED for (size_t v = 0; v < vectors; v++) {
             packed[i * vectors + v] =
                 load_weights(weights + (size_t)block->units[i] * PANEL, panel_stride, v);
@@ -53,7 +54,7 @@ INLINE void add_block(size_t vectors, const mc_product *shared, block_work *work
     bool more = index + 1 < work->count;
     const unit_block *next = more ? block + 1 : work->blocks;
     size_t next_column = more ? column : column + vectors * LANES;
-    size_t fetches = !picked && next_column < product.weights->columns ? next->count : 0;
+    size_t fetches = next_column < product.weights->columns ? next->count : 0;
     const float *ahead = tile_weights(product.weights, fetches ? next_column : 0);
     const tile_pass pass = plan_pass(vectors, &product, column, index, work->count, work->live->first == 0,
                                      work->live->last, &work->room);
@@ -65,7 +66,7 @@ INLINE void add_block(size_t vectors, const mc_product *shared, block_work *work
         begin_row(vectors, &pass, r, sums);
         for (uint64_t left = block->bits[r]; left; left &= left - 1) {
             size_t i = (size_t)__builtin_ctzll(left);
-            vec value = vsplat(x[block->places[i]]);
+            vec value = vsplat(x[block->units[i]]);
             const vec *row = packed + i * vectors;
             OPAQUE(row);
             UNROLLED for (size_t v = 0; v < vectors; v++) {
@@ -80,17 +81,10 @@ void KERNEL(sparse_by_words)(const mc_product *product, const live_bits *live) {
     block_work work;
     work.live = live;
     work.count = 0;
-    work.picked = NULL;
     size_t word = 0;
     do
         word = fill_block(&work.blocks[work.count++], live, product->rows, word);
     while (word < live->words);
-    narrow_product narrow;
-    if (live->input->subset && may_screen(product) &&
-        KERNEL(narrow)(product, KERNEL(sparse_screen)(product, live, work.blocks, work.count), &narrow)) {
-        work.picked = product->subset->units;
-        product = &narrow.product;
-    }
     for (size_t column = 0, columns = product->weights->columns, vectors; column < columns;
          column += vectors * LANES) {
         vectors = tile_vectors(columns - column);

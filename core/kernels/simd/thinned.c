@@ -30,13 +30,13 @@ INLINE float count_terms(const mc_thinned *input, const mc_weights *weights, flo
 
 /* Subtraction leaves a rounding error in proportion to the largest term, even in a sample that dropped it.
  * That is harmless only if no sample is likely, in 2^24, to drop all the terms of about that size. */
-static bool should_subtract(const mc_product *product, const mc_thinned *input, float *peak) {
-    float live = count_terms(input, product->weights, 0, peak), rows = (float)product->rows;
+static bool should_subtract(const mc_product *product, const mc_thinned *input) {
+    float peak;
+    float live = count_terms(input, product->weights, 0, &peak), rows = (float)product->rows;
     float vectors = (float)mc_ceil_div(product->weights->columns, LANES);
     if (mc_subtract_cycles(live, input->rate, vectors, rows) > mc_lookup_cycles(live, vectors, rows))
         return false;
-    return *peak < 1e30F &&
-           count_terms(input, product->weights, *peak / 16, peak) * -log2f(input->rate) >= 24;
+    return peak < 1e30F && count_terms(input, product->weights, peak / 16, &peak) * -log2f(input->rate) >= 24;
 }
 
 /* Moves the units that `which` selects, from `offset` in the run on, into the batch until a word is full.
@@ -73,8 +73,7 @@ static void add_batch(const mc_product *product, batch *live, const float *subtr
 
 void KERNEL(thinned)(const mc_product *product, const mc_thinned *input) {
     batch live;
-    const float *subtract_from = should_subtract(product, input, &live.peak) ? input->full : NULL;
-    live.rate = input->rate;
+    const float *subtract_from = should_subtract(product, input) ? input->full : NULL;
     live.count = 0;
     live.first = true;
     live.last = false;

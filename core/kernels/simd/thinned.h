@@ -1,7 +1,7 @@
 /* The units of one input row that are not zero, with every sample's mask on them. */
 #pragma once
 
-#include "core/kernels/simd/narrow.h"
+#include "core/kernels/simd/tile.h"
 
 enum { WORD = 64, MAX_WORDS = 8, MAX_LIVE = WORD * MAX_WORDS };
 
@@ -9,8 +9,6 @@ enum { WORD = 64, MAX_WORDS = 8, MAX_LIVE = WORD * MAX_WORDS };
 typedef struct {
     size_t count;
     bool first, last; /* among the batches of this product */
-    float rate;
-    float peak; /* no term of the product is larger in size */
     float values[MAX_LIVE];
     uint32_t rows[MAX_LIVE];
     uint64_t kept[MAX_WORDS][MC_MAX_ROWS];
@@ -38,7 +36,3 @@ INLINE vec load_term(const mc_weights *weights, const batch *live, size_t unit, 
 /* Each adds the batch's share to the product. */
 void KERNEL(thinned_subtract)(const mc_product *product, const batch *live, const float *full);
 void KERNEL(thinned_look_up)(const mc_product *product, batch *live);
-
-/* For a product of this one batch: lists the columns that may wake in the product's subset, and returns their
- * number, or MC_MAX_SUBSET if it gives up. */
-size_t KERNEL(thinned_screen)(const mc_product *product, const batch *live, const float *full);

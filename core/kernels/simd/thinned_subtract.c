@@ -17,14 +17,10 @@ INLINE upcoming find_upcoming(const batch *live, size_t word, size_t column, siz
 }
 
 INLINE void subtract_word(size_t vectors, const mc_product *shared, const batch *live, const float *full,
-                          const uint16_t *picked, size_t word, size_t column, vec *terms, tile_room *room) {
+                          size_t word, size_t column, vec *terms, tile_room *room) {
     const mc_product product = *shared; /* a copy that the stores can't alias */
     size_t units = word_units(live, word);
-    const uint32_t *rows = live->rows + word * WORD;
-    const float *values = live->values + word * WORD;
-    if (picked)
-        KERNEL(pick)(product.weights, rows, values, units, picked + column, vectors, terms);
-    for (size_t i = 0; !picked && i < units; i++) {
+    for (size_t i = 0; i < units; i++) {
         UNROLLED for (size_t v = 0; v < vectors; v++) {
             terms[i * vectors + v] = load_term(product.weights, live, word * WORD + i, column, v);
         }
@@ -35,8 +31,7 @@ INLINE void subtract_word(size_t vectors, const mc_product *shared, const batch 
         pass.from = full + column;
         pass.from_stride = 0;
     }
-    upcoming ahead =
-        picked ? (upcoming){0} : find_upcoming(live, word, column, vectors * LANES, product.weights->columns);
+    upcoming ahead = find_upcoming(live, word, column, vectors * LANES, product.weights->columns);
     const float *next = tile_weights(product.weights, ahead.count ? ahead.column : 0);
     uint64_t all = word_bits(units);
     for (size_t r = 0; r < product.rows; r++) {
@@ -56,27 +51,13 @@ INLINE void subtract_word(size_t vectors, const mc_product *shared, const batch 
     }
 }
 
-static void subtract(const mc_product *product, const batch *live, const float *full,
-                     const uint16_t *picked) {
+void KERNEL(thinned_subtract)(const mc_product *product, const batch *live, const float *full) {
     _Alignas(64) vec terms[WORD * MAX_TILE];
     tile_room room;
     size_t columns = product->weights->columns;
     for (size_t column = 0, vectors; column < columns; column += vectors * LANES) {
         vectors = tile_vectors(columns - column);
         for (size_t word = 0; word < word_count(live); word++)
-            WITH_TILE(vectors, subtract_word, product, live, full, picked, word, column, terms, &room);
+            WITH_TILE(vectors, subtract_word, product, live, full, word, column, terms, &room);
     }
-}
-
-void KERNEL(thinned_subtract)(const mc_product *product, const batch *live, const float *full) {
-    narrow_product narrow;
-    if (!live->first || !live->last || !may_screen(product) ||
-        !KERNEL(narrow)(product, KERNEL(thinned_screen)(product, live, full), &narrow)) {
-        subtract(product, live, full, NULL);
-        return;
-    }
-    float own_full[MC_MAX_SUBSET];
-    for (size_t i = 0; i < product->subset->stride; i++)
-        own_full[i] = full[product->subset->units[i]];
-    subtract(&narrow.product, live, own_full, product->subset->units);
 }

@@ -5,10 +5,6 @@
  *   vmax(a, b), vmin(a, b)  NaN where b is NaN
  *   vsqrt(x)
  *   vany(x)                 whether any bit is set
- *   vbytes(x)               four vectors below 2^31, each value cut to a whole number from 0 to 255, in an
- *                           order of the instruction set's own
- *   vadd_bytes(a, b)        a + b, or 255 if that is less
- *   vfraction(a, b)         a b / 2^15, rounded
  *   nonzero_word(x)         bit i says whether x[i] != 0, for 32 floats
  *
  * This file builds the rest on those. */

@@ -112,7 +112,7 @@ INLINE void convolve_patches(size_t lines, const mc_product *shared, const mc_wi
     for (size_t i = 0; i < count; i++)
         rows[i] = spreads.points + i * spreads.stride;
     mc_weights weights = *product.weights;
-    mc_product part = {&weights, NULL, 1, -INFINITY, INFINITY, sums.points, sums.stride, count, NULL};
+    mc_product part = {&weights, NULL, 1, -INFINITY, INFINITY, sums.points, sums.stride, count};
     for (size_t point = 0; point < 4 * lines; point++) {
         KERNEL(dense)(&part, rows, &(mc_pieces){&(size_t){point * spreads.plane}, 1, channels});
         weights.panels += channels * PANEL;

@@ -5,7 +5,6 @@
 
 #include "core/kernels/weights.h"
 #include "tests/oracle/random.h"
-#include "tests/oracle/screens.h"
 
 enum { GUARD = 7, UNTOUCHED = -12345 };
 
@@ -59,7 +58,7 @@ static mc_product start(const problem *own) {
     float *out = calloc(count + MC_SLACK, sizeof *out);
     for (size_t i = 0; i < count; i++)
         out[i] = UNTOUCHED;
-    return (mc_product){&own->weights, own->bias, 2, -1e9F, 3, out, stride, own->rows, NULL};
+    return (mc_product){&own->weights, own->bias, 2, -1e9F, 3, out, stride, own->rows};
 }
 
 /* The error allowed is in proportion to the terms that the sample keeps, and not to those that it drops. */
@@ -101,10 +100,10 @@ static void check(const problem *own) {
     verify(own, &dense, "dense");
 
     void *lists = malloc(mc_sparse_list_bytes(own->depth));
-    kernels->sparse(&sparse, &(mc_sparse){same, masks, NULL}, lists);
+    kernels->sparse(&sparse, &(mc_sparse){same, masks}, lists);
     cr_assert_eq(memcmp(dense.out, sparse.out, own->rows * dense.out_stride * sizeof(float)), 0);
 
-    full = (mc_product){&own->weights, NULL, 1, -INFINITY, INFINITY, full.out, 0, 1, NULL};
+    full = (mc_product){&own->weights, NULL, 1, -INFINITY, INFINITY, full.out, 0, 1};
     kernels->dense(&full, same, &whole);
     kernels->thinned(&thinned,
                      &(mc_thinned){&(mc_run){own->x, 0, 0, own->depth}, 1, bits, full.out, own->rate});
@@ -152,11 +151,4 @@ Test(products, a_sample_that_drops_a_huge_feature_keeps_its_accuracy) {
         check(&own);
         release(&own);
     }
-}
-
-Test(products, screens_miss_no_unit_that_wakes) {
-    const mc_kernels *kernels;
-    mc_error error;
-    for (size_t i = 0; (kernels = mc_kernels_available(i)); i++)
-        cr_assert_eq(oracle_check_screens(kernels, 40, &error), MC_OK, "%s", error.message);
 }

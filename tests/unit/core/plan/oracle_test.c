@@ -17,8 +17,8 @@ Test(oracle, dense_networks) {
     check_family(FAMILY_DENSE, 150);
 }
 
-Test(oracle, layers_that_are_mostly_asleep) {
-    check_family(FAMILY_SLEEPING, 60);
+Test(oracle, layers_that_are_mostly_zero) {
+    check_family(FAMILY_SPARSE, 60);
 }
 
 Test(oracle, convolutions) {
