@@ -138,9 +138,12 @@ typedef struct {
     bool zero_masked_output;    /* a masked step's output is 0, and not the last output repeated */
     bool sequences;             /* gives [n, steps, units], and not the last output, [n, units] */
     bool final_cell;            /* without `sequences`: gives an LSTM's last cell state */
-    /* Masks are drawn once a sequence: one for each gate, or one that the gates share. */
+    /* Dropout on the input and on the state has a mask for each gate, or one that the gates share. */
     float input_rate, state_rate;
     bool input_mask_per_gate, state_mask_per_gate;
+    bool masks_per_step; /* masks are drawn anew for each step, and not once a sequence */
+    /* A shared mask thins the state itself, and so also the part of it that a GRU keeps. */
+    bool drops_kept_state;
 } mc_recurrent;
 
 /* One direction of a recurrent layer over x, [n, steps, features]. */

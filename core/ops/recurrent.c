@@ -11,6 +11,14 @@ static bool resets_first(const mc_recurrent *layer) {
     return layer->cell == MC_CELL_GRU && !layer->reset_after;
 }
 
+static size_t state_mask_count(const mc_recurrent *layer) {
+    return layer->state_mask_per_gate ? mc_gate_count(layer->cell) : 1;
+}
+
+static bool thins_state_in_place(const mc_recurrent *layer) {
+    return layer->drops_kept_state && !layer->state_mask_per_gate;
+}
+
 /* Gates that read the same state share one product. This is the gate after the last that `first` shares with.
  */
 static size_t product_end(const mc_recurrent *layer, size_t first) {
@@ -67,7 +75,8 @@ typedef struct {
     mc_cell_step step;
     float *masked, *gates;
     const float *inputs[MC_MAX_ROWS], *step_masks[MC_MAX_ROWS];
-    const float *state_masks;             /* of the first sequence, with the others after it */
+    const float *state_masks; /* of the first sequence, at the current step */
+    size_t state_mask_stride; /* from one sequence's masks to the next's */
     bool started[MC_MAX_ROWS], has_state; /* without one, the state is all zeros */
 } sequences;
 
@@ -98,9 +107,9 @@ static void multiply_state(const sequences *batch, size_t gate) {
         call->kernels->reset_gate(&batch->step);
         state = batch->masked;
     }
-    if (batch->state_masks) {
-        size_t masks = layer->state_mask_per_gate ? mc_gate_count(layer->cell) : 1;
-        mc_plane factors = {batch->state_masks + gate % masks * units, masks * units, false};
+    if (batch->state_masks && !thins_state_in_place(layer)) {
+        const float *mask = batch->state_masks + gate % state_mask_count(layer) * units;
+        mc_plane factors = {mask, batch->state_mask_stride, false};
         call->kernels->binary(MC_MULTIPLY, (mc_plane){state, stride, false}, factors, batch->step.rows,
                               stride, batch->masked);
         state = batch->masked;
@@ -116,6 +125,18 @@ static void multiply_state(const sequences *batch, size_t gate) {
                           .out_stride = mc_gate_count(layer->cell) * units,
                           .rows = batch->step.rows};
     call->kernels->dense(&product, rows, &(mc_pieces){&start, batch->has_state, units});
+}
+
+/* A sequence that skips this step keeps its state whole. */
+static void thin_state(const sequences *batch) {
+    for (size_t r = 0; r < batch->step.rows; r++) {
+        if (!batch->step.input[r])
+            continue;
+        float *state = batch->step.state + r * batch->step.stride;
+        const float *mask = batch->state_masks + r * batch->state_mask_stride;
+        for (size_t unit = 0; unit < batch->step.units; unit++)
+            state[unit] *= mask[unit];
+    }
 }
 
 static void emit(sequences *batch, size_t step, size_t steps) {
@@ -136,6 +157,9 @@ static void run_steps(sequences *batch) {
     size_t steps = (size_t)batch->call->in[0].shape->dims[1], gates = mc_gate_count(layer->cell);
     const float *inputs[MC_MAX_ROWS];
     batch->step.input = inputs;
+    const float *state_masks = part_of(batch->call, MC_RECURRENT_STATE_MASKS, batch->first);
+    size_t mask_floats = state_mask_count(layer) * batch->step.units;
+    batch->state_mask_stride = layer->masks_per_step ? steps * mask_floats : mask_floats;
     for (size_t done = 0; done < steps; done++) {
         size_t step = layer->reverse ? steps - 1 - done : done;
         bool any = false;
@@ -145,6 +169,10 @@ static void run_steps(sequences *batch) {
             batch->started[r] |= live;
             any |= live;
         }
+        if (state_masks)
+            batch->state_masks = state_masks + (layer->masks_per_step ? step * mask_floats : 0);
+        if (state_masks && thins_state_in_place(layer))
+            thin_state(batch);
         for (size_t gate = 0; any && gate < gates; gate = product_end(layer, gate))
             multiply_state(batch, gate);
         batch->call->kernels->cell(&batch->step);
@@ -190,7 +218,6 @@ static mc_status run(const mc_call *call) {
                 own ? own - call->in[MC_RECURRENT_X].data : (ptrdiff_t)(gate * units);
         }
         batch.has_state = call->in[MC_RECURRENT_STATE].data;
-        batch.state_masks = part_of(call, MC_RECURRENT_STATE_MASKS, first);
         run_steps(&batch);
     }
     return MC_OK;
@@ -204,12 +231,12 @@ const mc_op mc_op_recurrent = {.name = "recurrent steps",
                                .run = run};
 
 static mc_value project(mc_graph *graph, mc_value x, const mc_recurrent *layer, int64_t units) {
-    const unsigned all_steps = 1U << 1;
+    unsigned shared_axes = layer->masks_per_step ? 0 : 1U << 1;
     size_t count = layer->input_rate > 0 && layer->input_mask_per_gate ? mc_gate_count(layer->cell) : 1;
     int64_t width = units * (int64_t)(mc_gate_count(layer->cell) / count);
     mc_value parts[MC_MAX_MATRICES];
     for (int64_t i = 0; i < (int64_t)count; i++) {
-        mc_value thinned = mc_graph_dropout(graph, x, MC_DROPOUT_PLAIN, layer->input_rate, all_steps);
+        mc_value thinned = mc_graph_dropout(graph, x, MC_DROPOUT_PLAIN, layer->input_rate, shared_axes);
         mc_value weights = mc_graph_slice(graph, layer->weights, 1, i * width, (i + 1) * width, 1);
         parts[i] = mc_graph_matmul(graph, thinned, weights);
         if (layer->bias)
@@ -219,14 +246,18 @@ static mc_value project(mc_graph *graph, mc_value x, const mc_recurrent *layer, 
     return mc_graph_concat(graph, parts, count, -1);
 }
 
-/* [n, masks, units]. A constant can't have an open axis, so then the ones take theirs from x. */
-static mc_value ones_for_sequences(mc_graph *graph, mc_value x, int64_t masks, int64_t units) {
-    int64_t count = mc_graph_shape(graph, x).dims[0];
-    mc_value ones = mc_graph_fill(graph, MC_SHAPE(count == MC_OPEN ? 1 : count, masks, units), 1);
-    if (count != MC_OPEN)
-        return ones;
-    mc_value corner = mc_graph_slice(graph, mc_graph_slice(graph, x, 1, 0, 1, 1), 2, 0, 1, 1);
-    return mc_graph_binary(graph, MC_MULTIPLY, mc_graph_binary(graph, MC_EQUAL, corner, corner), ones);
+/* [n, steps or 1, masks * units]. A constant can't have a dynamic axis, so then the ones take theirs from x. */
+static mc_value ones_for_state_masks(mc_graph *graph, mc_value x, const mc_recurrent *layer, int64_t units) {
+    mc_shape input = mc_graph_shape(graph, x);
+    int64_t width = (int64_t)state_mask_count(layer) * units;
+    mc_shape shape = MC_SHAPE(input.dims[0], layer->masks_per_step ? input.dims[1] : 1, width);
+    if (!mc_shape_is_open(&shape))
+        return mc_graph_fill(graph, shape, 1);
+    if (!layer->masks_per_step)
+        x = mc_graph_slice(graph, x, 1, 0, 1, 1);
+    mc_value column = mc_graph_slice(graph, x, 2, 0, 1, 1);
+    return mc_graph_binary(graph, MC_MULTIPLY, mc_graph_binary(graph, MC_EQUAL, column, column),
+                           mc_graph_fill(graph, MC_SHAPE(1, 1, width), 1));
 }
 
 static bool is_constant(const mc_graph *graph, mc_value value, mc_shape shape) {
@@ -249,7 +280,7 @@ mc_value mc_graph_recurrent(mc_graph *graph, mc_value x, const mc_recurrent *lay
                                layer->step_mask},
                     .as.recurrent = *layer};
     if (layer->state_rate != 0) {
-        mc_value ones = ones_for_sequences(graph, x, layer->state_mask_per_gate ? gates : 1, units);
+        mc_value ones = ones_for_state_masks(graph, x, layer, units);
         node.inputs[MC_RECURRENT_STATE_MASKS] =
             mc_graph_dropout(graph, ones, MC_DROPOUT_PLAIN, layer->state_rate, 0);
     }

@@ -10,7 +10,7 @@ typedef struct {
     const mc_recurrent *layer;
     const oracle_tensor *const *in;
     oracle_pass pass;
-    size_t sequence, units, width;
+    size_t sequence, step, units, width;
     const double *x; /* this step's input product */
     double *state, *memory;
 } cell;
@@ -24,11 +24,17 @@ static double element(const cell *own, int input, size_t index, double absent) {
     return tensor->values[(tensor->shape.dims[0] == 1 ? 0 : own->sequence) * size + index];
 }
 
+static double state_mask(const cell *own, size_t gate, size_t unit) {
+    size_t masks = own->layer->state_mask_per_gate ? mc_gate_count(own->layer->cell) : 1;
+    size_t step = own->layer->masks_per_step ? own->step : 0;
+    return element(own, MC_RECURRENT_STATE_MASKS, (step * masks + gate % masks) * own->units + unit, 1);
+}
+
 static double recurrent_sum(const cell *own, const double *state, size_t gate, size_t unit) {
-    size_t column = gate * own->units + unit, mask = own->layer->state_mask_per_gate ? gate * own->units : 0;
+    size_t column = gate * own->units + unit;
     double sum = own->in[MC_RECURRENT_BIAS] ? own->in[MC_RECURRENT_BIAS]->values[column] : 0, magnitude = 1;
     for (size_t k = 0; k < own->units; k++) {
-        double term = state[k] * element(own, MC_RECURRENT_STATE_MASKS, mask + k, 1) *
+        double term = state[k] * state_mask(own, gate, k) *
                       own->in[MC_RECURRENT_WEIGHTS]->values[k * own->width + column];
         sum += term;
         magnitude += fabs(term);
@@ -56,7 +62,8 @@ static void advance(cell *own, double *next, double *reset) {
             double past = own->layer->reset_after ? reset[j] * recurrent_sum(own, own->state, 2, j)
                                                   : recurrent_sum(own, reset, 2, j);
             double update = gate(own, sigmoid, 0, j);
-            next[j] = update * own->state[j] +
+            bool dropped = own->layer->drops_kept_state && !own->layer->state_mask_per_gate;
+            next[j] = update * own->state[j] * (dropped ? state_mask(own, 0, j) : 1) +
                       (1 - update) * oracle_activate(squash, own->x[2 * own->units + j] + past);
         }
     }
@@ -67,7 +74,7 @@ void oracle_recurrent(const mc_recurrent *layer, const oracle_tensor *const *in,
                       double *out) {
     size_t steps = (size_t)in[0]->shape.dims[1], units = (size_t)in[MC_RECURRENT_WEIGHTS]->shape.dims[0];
     double *memory = calloc(4 * units, sizeof(double)), *output = memory + 2 * units;
-    cell own = {layer, in, pass, 0, units, mc_last_size(&in[0]->shape), NULL, memory, memory + units};
+    cell own = {layer, in, pass, 0, 0, units, mc_last_size(&in[0]->shape), NULL, memory, memory + units};
     for (; own.sequence < (size_t)in[0]->shape.dims[0]; own.sequence++) {
         for (size_t j = 0; j < units; j++) {
             own.state[j] = element(&own, MC_RECURRENT_STATE, j, 0);
@@ -76,6 +83,7 @@ void oracle_recurrent(const mc_recurrent *layer, const oracle_tensor *const *in,
         }
         for (size_t done = 0; done < steps; done++) {
             size_t step = layer->reverse ? steps - 1 - done : done;
+            own.step = step;
             own.x = in[0]->values + (own.sequence * steps + step) * own.width;
             if (element(&own, MC_RECURRENT_STEP_MASK, step, 1) != 0)
                 advance(&own, output, memory + 3 * units);
