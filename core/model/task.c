@@ -156,6 +156,9 @@ mc_status mc_task_resolve(mc_import *import, mc_task *task, mc_head *head) {
     size_t outputs = mc_shape_count(&graph->nodes[graph->output].shape);
     ending end;
     MC_TRY(find_ending(graph, &end));
+    /* Keras looks behind a sigmoid or softmax only when that is the output itself. */
+    if (import->loss_from_logits && end != ENDS_IN_SOFTMAX && end != ENDS_IN_SIGMOID)
+        end = ENDS_LINEAR;
     MC_TRY(choose_task(import, end, outputs, task));
     *head = MC_HEAD_VALUES;
     if (*task == MC_TASK_REGRESSION)

@@ -75,8 +75,8 @@ typedef struct {
     mc_cell_step step;
     float *masked, *gates;
     const float *inputs[MC_MAX_ROWS], *step_masks[MC_MAX_ROWS];
-    const float *state_masks; /* of the first sequence, at the current step */
-    size_t state_mask_stride; /* from one sequence's masks to the next's */
+    const float *state_masks;             /* of the first sequence, at the current step */
+    size_t state_mask_stride;             /* from one sequence's masks to the next's */
     bool started[MC_MAX_ROWS], has_state; /* without one, the state is all zeros */
 } sequences;
 
@@ -246,7 +246,8 @@ static mc_value project(mc_graph *graph, mc_value x, const mc_recurrent *layer, 
     return mc_graph_concat(graph, parts, count, -1);
 }
 
-/* [n, steps or 1, masks * units]. A constant can't have a dynamic axis, so then the ones take theirs from x. */
+/* [n, steps or 1, masks * units]. A constant can't have a dynamic axis, so then the ones take theirs from x.
+ */
 static mc_value ones_for_state_masks(mc_graph *graph, mc_value x, const mc_recurrent *layer, int64_t units) {
     mc_shape input = mc_graph_shape(graph, x);
     int64_t width = (int64_t)state_mask_count(layer) * units;
