@@ -78,9 +78,13 @@ static int run_command(const command *chosen, int count, char **arguments) {
                     (int)strcspn(*entry, "="), *entry);
     mc_settings settings;
     mc_error error;
-    int status = mc_settings_read(chosen->id, count, arguments, &settings, &error) == MC_OK
-                     ? chosen->run(&settings)
-                     : mc_usage_error("%s", error.message);
+    int status;
+    if (mc_settings_read(chosen->id, count, arguments, &settings, &error) == MC_OK)
+        status = chosen->run(&settings);
+    else if (error.status == MC_NO_MEMORY)
+        status = mc_exit_status(error.status, &error);
+    else
+        status = mc_usage_error("%s", error.message);
     mc_settings_free(&settings);
     if (status == MC_EXIT_USAGE)
         fprintf(stderr, "See `mcdrop %s --help`.\n", chosen->name);

@@ -10,6 +10,7 @@
 #include "config/machine.h"
 #include "config/table.h"
 #include "core/base/file.h"
+#include "core/json/guard.h"
 
 enum { MAX_CONFIG_BYTES = 1 << 20 };
 
@@ -171,8 +172,12 @@ static mc_status read_json(mc_command_id command, const mc_buffer *file, mc_sett
 static mc_status read_config(mc_command_id command, mc_settings *settings, mc_error *error) {
     mc_buffer file = {0};
     mc_status status = mc_file_read(settings->config, MAX_CONFIG_BYTES, &file, error);
-    if (status == MC_OK && read_json(command, &file, settings, error) != MC_OK)
-        status = mc_fail(error, MC_INVALID, "%s: %s", settings->config, error->message);
+    if (status == MC_OK) {
+        mc_json_guard_begin();
+        status = mc_json_guard_end(read_json(command, &file, settings, error), error);
+        if (status != MC_OK)
+            mc_error_set(error, status, "%s: %s", settings->config, error->message);
+    }
     mc_buffer_free(&file);
     return status;
 }

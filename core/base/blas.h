@@ -10,7 +10,7 @@
 /* Sets the environment that OpenBLAS will see. Call it first in main, before any thread exists. */
 void mc_blas_configure(void);
 
-/* Loads the library, once for the process. Thread-safe. */
+/* Loads the library, unless that is done. Thread-safe. */
 mc_status mc_blas_load(mc_error *error);
 
 /* c[m][n] = op(a)[m][k] * op(b)[k][n] + beta * c, row-major, on the calling thread. Needs mc_blas_load. */

@@ -9,6 +9,7 @@
 
 #include "core/base/file.h"
 #include "core/calibration/contents.h"
+#include "core/json/guard.h"
 
 static const char format_name[] = "mcdrop-calibration";
 enum { FORMAT_VERSION = 1, MAX_FILE_BYTES = 512 << 20, MAX_SAMPLES = 1000000000 };
@@ -134,11 +135,16 @@ mc_status mc_calibration_parse(const char *text, size_t size, const mc_model_inf
     *calibration = NULL;
     size_t mark = size >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     json_error_t problem;
+    mc_json_guard_begin();
     json_t *root = json_loadb(size ? text + mark : "", size - mark, JSON_REJECT_DUPLICATES, &problem);
-    if (!root)
-        return mc_fail(error, MC_INVALID, "not a calibration file: line %d: %s", problem.line, problem.text);
     mc_calibration *result = calloc(1, sizeof *result);
-    mc_status status = result ? read_fields(root, model, result, error) : mc_fail_memory(error);
+    mc_status status;
+    if (!root)
+        status =
+            mc_fail(error, MC_INVALID, "not a calibration file: line %d: %s", problem.line, problem.text);
+    else
+        status = result ? read_fields(root, model, result, error) : mc_fail_memory(error);
+    status = mc_json_guard_end(status, error);
     json_decref(root);
     if (status != MC_OK) {
         mc_calibration_free(result);

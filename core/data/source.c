@@ -51,6 +51,8 @@ static mc_status read_more(mc_source *source, mc_error *error) {
     gzerror(source->file, &code);
     if (code == Z_ERRNO)
         return mc_fail(error, MC_IO, "can't read it: %s", strerror(cause));
+    if (code == Z_MEM_ERROR)
+        return mc_fail_memory(error);
     if (code != Z_OK)
         return mc_fail(error, MC_INVALID, "the gzip data is %s",
                        code == Z_BUF_ERROR ? "cut short" : "damaged");

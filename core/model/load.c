@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/base/file.h"
+#include "core/json/guard.h"
 #include "core/model/build.h"
 
 static mc_status load(const char *path, mc_buffer file, const char *name, const mc_load_options *options,
@@ -14,8 +15,10 @@ static mc_status load(const char *path, mc_buffer file, const char *name, const 
     mc_status status = mc_import_init(&import, options ? options : &defaults, path, file, error);
     if (status == MC_OK)
         status = mc_kernels_select(&kernels, error);
-    if (status == MC_OK)
-        status = mc_import_read(&import);
+    if (status == MC_OK) {
+        mc_json_guard_begin();
+        status = mc_json_guard_end(mc_import_read(&import), error);
+    }
     if (status == MC_OK)
         status = mc_model_build(&import, name, kernels, model);
     mc_import_free(&import);

@@ -1,5 +1,6 @@
 #include "core/formats/keras/zip.h"
 
+#include <errno.h>
 #include <jansson.h>
 #include <string.h>
 #include <zip.h>
@@ -40,7 +41,10 @@ typedef struct {
     size_t max_bytes;
 } destination;
 
+/* libzip's own code for a failed allocation is often lost on the way out. */
 static mc_status fail_damaged(mc_error *error, const char *reason) {
+    if (errno == ENOMEM)
+        return mc_fail_memory(error);
     return mc_fail(error, MC_INVALID,
                    "the zip archive is truncated or damaged (%s); copy or save the model again", reason);
 }
@@ -103,7 +107,7 @@ static mc_status extract_version(zip_t *zip, mc_buffer *version, mc_error *error
         mc_buffer_puts(version, found);
     json_decref(metadata);
     mc_buffer_free(&text);
-    return status;
+    return version->failed ? mc_fail_memory(error) : status;
 }
 
 static mc_status extract_all(zip_t *zip, size_t file_bytes, mc_keras_archive *archive, int image,
@@ -122,6 +126,7 @@ static mc_status extract_all(zip_t *zip, size_t file_bytes, mc_keras_archive *ar
 mc_status mc_keras_unzip(const mc_buffer *file, mc_keras_archive *archive, int image, mc_error *error) {
     zip_error_t reason;
     zip_error_init(&reason);
+    errno = 0;
     zip_source_t *source = zip_source_buffer_create(file->data, file->size, 0, &reason);
     zip_t *zip = source ? zip_open_from_source(source, ZIP_RDONLY, &reason) : NULL;
     mc_status status;

@@ -5,6 +5,7 @@
 #include "core/formats/onnx/tensor.h"
 #include "core/formats/onnx/walk.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -111,7 +112,10 @@ static mc_status translate(mc_import *import, Onnx__Model *model) {
 }
 
 mc_status mc_onnx_read(mc_import *import) {
+    errno = 0;
     Onnx__Model *model = onnx__model__unpack(NULL, import->file.size, (const uint8_t *)import->file.data);
+    if (!model && errno == ENOMEM)
+        return mc_fail_memory(import->error);
     mc_buffer_free(&import->file);
     if (!model)
         return mc_fail(import->error, MC_INVALID,
