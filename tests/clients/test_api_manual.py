@@ -1,11 +1,10 @@
 """Runs the examples of docs/api.md, and checks its tables against the server."""
 
-import json
 import re
 import sys
 
 import pytest
-from support import ROOT
+from support import ROOT, manual
 from support.tools import output
 
 MANUAL = (ROOT / "docs/api.md").read_text()
@@ -17,18 +16,9 @@ def examples(language):
     return pytest.mark.parametrize("example", found, ids=range(len(found)))
 
 
-def outline(value):
-    """The keys and types, without the figures, which change with the embedded model."""
-    if isinstance(value, dict):
-        return [(key, outline(item)) for key, item in value.items()]
-    return type(value)
-
-
-@examples("console")
+@pytest.mark.parametrize("example", manual.examples("docs/api.md"), ids=lambda example: example.command)
 def test_commands_answer_as_shown(digits, example):
-    command, shown = example.removeprefix("$ ").split("\n", 1)
-    answer = output("sh", "-c", command.replace("localhost:8080", f"127.0.0.1:{digits.port}"), cwd=ROOT)
-    assert outline(json.loads(answer)) == outline(json.loads(shown.replace("[...]", "[]")))
+    example.check(example.ask(digits.port))
 
 
 @examples("python")

@@ -7,7 +7,7 @@ import shutil
 
 import numpy as np
 from installed import BUILD, KERAS_FILES, serving
-from support import ROOT
+from support import ROOT, manual
 from support.tools import output
 
 README = (ROOT / "README.md").read_text()
@@ -43,17 +43,7 @@ def test_the_commands_work_and_the_answer_is_as_shown(tmp_path):
     def output_of(word):
         return next(text for line, text in printed.items() if word in line)
 
-    check_as_shown(json.loads(output_of("curl")), json.loads(blocks("json")[0]))
+    for example in manual.examples("README.md"):
+        example.check(json.loads(printed[example.command]))
     assert ["prediction_set" in row for row in output_of("mcdrop predict").splitlines()] == [True] * 5
     assert "<svg" in (tmp_path / "report.html").read_text()
-
-
-def check_as_shown(answer, shown):
-    for field, value in shown.items():
-        if isinstance(value, dict):
-            check_as_shown(answer[field], value)
-        elif isinstance(value, float | list):
-            # The seed is fresh, and one stray sample in a hundred moves the entropy by up to 0.06.
-            assert np.allclose(answer[field], value, rtol=0, atol=0.25), field
-        else:
-            assert answer[field] == value

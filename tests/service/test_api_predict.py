@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 from support import small_models
+from support.datasets import FLOWERS, TRAINED
 from support.small_models import LABELS
 from support.wire import DIGIT, npy
 
@@ -147,15 +148,22 @@ def test_sequences_of_a_batch_may_differ_in_length(serve, tmp_path):
 
 def test_a_calibration_adds_its_fields(serve, tmp_path):
     server = serve(*small_models.calibrated_classifier(tmp_path))
-    answer = server.predict({"input": X}, coverage=0.9, max_error=0.2, seed=1)
+    answer = server.predict({"input": X}, coverage=0.9, seed=1)
     assert answer["calibration_version"] == server.get("/model").json()["calibration"]["version"]
-    assert answer["class"] in answer["prediction_set"] and answer["refer"] in (True, False)
+    assert answer["class"] in answer["prediction_set"]
     assert answer["prediction_set_labels"] == [LABELS[i] for i in answer["prediction_set"]]
     fewer = server.predict({"input": X}, samples=2, seed=1)
     assert fewer["calibrated_probabilities"] == pytest.approx(answer["calibrated_probabilities"], abs=1e-5)
 
     answer = serve(*small_models.calibrated_regression(tmp_path)).predict({"input": [5, 1, 6]}, coverage=0.9)
     assert [low < high for low, high in answer["interval"]] == [True, True]
+
+
+def test_only_a_doubtful_input_is_referred(serve):
+    server = serve("--model", FLOWERS, "--calibration", TRAINED / "flowers.calibration.json")
+    centre_of_a_class, between_two = [5.0, 3.4, 1.5, 0.3], [6.25, 2.9, 4.6, 1.65]
+    answers = server.predict({"inputs": [centre_of_a_class, between_two]}, max_error=0.05, seed=1)
+    assert [answer["refer"] for answer in answers["predictions"]] == [False, True]
 
 
 def test_model_describes_it(small):
