@@ -1,10 +1,14 @@
 # Each of these installs what it needs. PYTEST_FLAGS='-k reload' picks some tests.
 #
 #   make test             the unit tests, and the tests of the real binary
+#   make manual           rewrites the answers that README.md and docs/api.md show, from the real server
 #   make test-playground  the playground, in Chromium
 #   make test-frameworks  comparisons with PyTorch and Keras, which are a download of several gigabytes
 
 TEST_PACKAGES := libcriterion-dev python3 python3-venv ca-certificates curl openssl
+
+# A test may start many threads or hold much memory, so a large machine runs no more at once than this.
+TEST_JOBS ?= auto --maxprocesses 4
 
 # The Python environments serve every BUILD.
 VENV ?= build/venv
@@ -27,7 +31,7 @@ $(VENV)/tools-installed: tests/requirements-tools.txt $(VENV)/installed
 $(FRAMEWORKS_VENV)/installed: tests/frameworks/requirements.txt tests/requirements.txt | setup-test
 	$(install_requirements)
 
-.PHONY: python-packages python-tools setup-test test-ready test test-playground test-frameworks
+.PHONY: python-packages python-tools setup-test test-ready test manual soak-memory test-playground test-frameworks
 python-packages: $(VENV)/installed
 python-tools: $(VENV)/tools-installed
 
@@ -40,7 +44,14 @@ test-ready: setup-test
 
 test: test-ready
 	@$(MAKE) $(PARALLEL) unit
-	$(PYTEST) tests/service
+	$(PYTEST) --numprocesses $(TEST_JOBS) --dist worksteal tests/service tests/tools
+
+manual: test-ready
+	MCDROP=$(abspath $(BUILD)/mcdrop) PYTHONPATH=tests $(VENV)/bin/python -m support.manual
+
+soak: soak-memory
+soak-memory: test-ready
+	SOAK=1 $(PYTEST) --numprocesses $(TEST_JOBS) tests/service/test_out_of_memory.py
 
 test-playground: test-ready python-tools
 	@$(call install_packages,chromium)
