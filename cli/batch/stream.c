@@ -9,6 +9,7 @@
 
 #include "cli/batch/inputs.h"
 #include "core/base/sizes.h"
+#include "core/base/thread_pool.h"
 
 /* A batch ends at whichever it reaches first. */
 enum { BATCH_ROWS = 1024, BATCH_BYTES = 1 << 20, BATCH_COST_US = 100000 };
@@ -30,7 +31,6 @@ typedef struct {
 
 typedef struct {
     shared_state *shared;
-    pthread_t thread;
     mc_worker *const *workers; /* its own first; the others' too until they start */
     mc_rows rows;
     mc_batch batch;
@@ -159,10 +159,11 @@ static void finish_batch(lane *self, size_t threads) {
         mc_job_free(job);
 }
 
-static void *run_lane(void *argument) {
-    while (take_batch(argument))
-        finish_batch(argument, 1);
-    return NULL;
+static void run_lane(void *lanes, size_t index, size_t thread) {
+    (void)thread;
+    lane *self = (lane *)lanes + index;
+    while (take_batch(self))
+        finish_batch(self, 1);
 }
 
 /* All threads share the first batch, which may be the only one. */
@@ -171,12 +172,9 @@ static void run_lanes(lane *lanes, size_t count) {
     finish_batch(&lanes[0], count);
     if (lanes[0].shared->ended)
         return;
-    size_t started = 1;
-    while (started < count && pthread_create(&lanes[started].thread, NULL, run_lane, &lanes[started]) == 0)
-        started++;
-    run_lane(&lanes[0]);
-    while (--started > 0)
-        pthread_join(lanes[started].thread, NULL);
+    mc_thread_pool *pool = mc_thread_pool_new(count);
+    mc_parallel_for(pool, count, run_lane, lanes);
+    mc_thread_pool_free(pool);
 }
 
 mc_status mc_stream_run(mc_stream *stream, mc_error *error) {

@@ -122,6 +122,20 @@ typedef struct {
     int32_t *classes; /* [rows], for classes */
 } mc_outputs;
 
+/* A value that is not zero, and its place in a vector. */
+typedef struct {
+    uint32_t index;
+    float value;
+} mc_term;
+
+/* One step of Nadam, with the bias corrections and the learning rate folded into the factors. */
+typedef struct {
+    float beta1, beta2, epsilon;
+    float gradient_factor, mean_factor, square_factor, decay_factor;
+} mc_nadam_step;
+
+enum { MC_TRAIN_LANES = 16 };
+
 typedef struct {
     const char *name;
     size_t lanes;
@@ -153,6 +167,16 @@ typedef struct {
     void (*cell)(const mc_cell_step *step);
     /* Sets reset_state, for a GRU without reset_after. */
     void (*reset_gate)(const mc_cell_step *step);
+
+    /* For training. `width`, and Nadam's `count`, are multiples of MC_TRAIN_LANES.
+     * out[0..width) = the sum over the terms of value * rows[index * stride + 0..width). */
+    void (*combine_rows)(const mc_term *terms, size_t count, const float *rows, size_t stride, size_t width,
+                         float *out);
+    /* For each term, out[index * out_stride] = scale * (x . rows[index * width + 0..width)). */
+    void (*dot_rows)(const mc_term *terms, size_t count, const float *rows, const float *x, size_t width,
+                     float scale, float *out, size_t out_stride);
+    void (*nadam)(const mc_nadam_step *step, const float *gradients, size_t count, float *weights,
+                  float *means, float *squares);
 
     void (*bernoulli)(const mc_noise *noise);
     /* Each word is a float from N(1, rate / (1 - rate)). */

@@ -1,25 +1,23 @@
 /* Completes a job on threads of its own, for callers that have no pool. */
+#include "core/base/sizes.h"
+#include "core/base/thread_pool.h"
 #include "core/sampler/state.h"
 
 typedef struct {
     mc_job *job;
     mc_worker *const *workers;
-    size_t count;
-} crew;
+} job_run;
 
-/* Each thread starts the next. One that can't be started leaves its share to the others. */
-static void *work(void *argument) {
-    const crew *own = argument;
-    crew rest = {own->job, own->workers + 1, own->count - 1};
-    pthread_t next;
-    bool started = rest.count && pthread_create(&next, NULL, work, &rest) == 0;
-    while (mc_job_step(own->job, own->workers[0]))
+static void take_steps(void *context, size_t index, size_t thread) {
+    (void)index;
+    const job_run *run = context;
+    while (mc_job_step(run->job, run->workers[thread]))
         continue;
-    if (started)
-        pthread_join(next, NULL);
-    return NULL;
 }
 
 void mc_job_run(mc_job *job, mc_worker *const *workers, size_t worker_count) {
-    work(&(crew){job, workers, worker_count < job->schedule.parts ? worker_count : job->schedule.parts});
+    size_t threads = mc_size_min(worker_count, job->schedule.parts);
+    mc_thread_pool *pool = mc_thread_pool_new(threads);
+    mc_parallel_for(pool, threads, take_steps, &(job_run){job, workers});
+    mc_thread_pool_free(pool);
 }

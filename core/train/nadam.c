@@ -3,14 +3,12 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "core/train/network.h"
-
 static const double beta1 = 0.9, beta2 = 0.999, epsilon = 1e-8;
 
-mc_status mc_nadam_init(mc_nadam *nadam, float *weights, size_t count, mc_error *error) {
-    *nadam = (mc_nadam){.weights = weights,
-                        .means = mc_train_zeros(count),
-                        .squares = mc_train_zeros(count),
+mc_status mc_nadam_init(mc_nadam *nadam, mc_network *network, mc_error *error) {
+    *nadam = (mc_nadam){.network = network,
+                        .means = mc_train_zeros(network->weight_count),
+                        .squares = mc_train_zeros(network->weight_count),
                         .momentum_product = 1};
     return nadam->means && nadam->squares ? MC_OK : mc_fail_memory(error);
 }
@@ -41,6 +39,6 @@ void mc_nadam_begin_step(mc_nadam *nadam, double learning_rate, double weight_de
 
 void mc_nadam_update(void *nadam, size_t first, const float *gradients, size_t count) {
     mc_nadam *self = nadam;
-    mc_train_nadam(&self->step, gradients, count, self->weights + first, self->means + first,
-                   self->squares + first);
+    self->network->kernels->nadam(&self->step, gradients, count, self->network->weights + first,
+                                  self->means + first, self->squares + first);
 }

@@ -5,11 +5,11 @@
 #include <string.h>
 
 #include "core/base/blas.h"
+#include "core/base/memory.h"
 #include "core/base/shuffle.h"
 #include "core/base/sizes.h"
 
 enum {
-    CACHE_LINE_BYTES = 64,
     PANEL = 64,             /* a task is this many columns of weights going forward, or rows going back */
     SHARED_WEIGHTS = 30000, /* a smaller layer is not worth sharing among threads */
     MAX_THREADS = 16,
@@ -18,8 +18,8 @@ enum {
 static const double sparse_below = 0.4; /* the share of non-zero inputs at which OpenBLAS catches up */
 
 float *mc_train_zeros(size_t count) {
-    size_t bytes = mc_round_up(mc_size_mul(count, sizeof(float)), CACHE_LINE_BYTES);
-    float *values = aligned_alloc(CACHE_LINE_BYTES, bytes);
+    size_t bytes = mc_size_mul(mc_size_add(count, MC_SLACK), sizeof(float));
+    float *values = mc_alloc_aligned(bytes);
     return values ? memset(values, 0, bytes) : NULL;
 }
 
@@ -36,7 +36,8 @@ static void draw_weights(mc_network_layer *layer, uint64_t *random) {
 
 mc_status mc_network_init(mc_network *network, const mc_network_design *design, uint64_t *random,
                           mc_error *error) {
-    *network = (mc_network){.layer_count = design->layer_count};
+    *network = (mc_network){.layer_count = design->layer_count, .noise.seed = mc_splitmix_next(random)};
+    MC_TRY(mc_kernels_select(&network->kernels, error));
     MC_TRY(mc_blas_load(error));
     size_t widest = MC_TRAIN_LANES, batch = design->batch_size;
     for (size_t i = 0; i < design->layer_count; i++) {
@@ -63,8 +64,11 @@ mc_status mc_network_init(mc_network *network, const mc_network_design *design, 
     network->terms = calloc(batch * widest, sizeof *network->terms);
     _Static_assert((int)MAX_THREADS <= MC_TRAIN_LANES, "`terms` has a batch for each thread");
     network->term_counts = calloc(batch, sizeof *network->term_counts);
-    network->crew = mc_crew_new(threads);
-    if (!network->weights || !network->panels || !network->terms || !network->term_counts || !network->crew)
+    network->noise.plane = mc_ceil_div(batch, 4) * mc_ceil_div(widest, 32) + MC_SLACK;
+    network->noise.out = calloc(4 * network->noise.plane, sizeof *network->noise.out);
+    network->pool = mc_thread_pool_new(threads);
+    if (!network->weights || !network->panels || !network->terms || !network->term_counts ||
+        !network->noise.out)
         return mc_fail_memory(error);
     float *weights = network->weights;
     for (size_t i = 0; i < design->layer_count; i++) {
@@ -81,7 +85,8 @@ mc_status mc_network_init(mc_network *network, const mc_network_design *design, 
 }
 
 void mc_network_free(mc_network *network) {
-    mc_crew_free(network->crew);
+    mc_thread_pool_free(network->pool);
+    free(network->noise.out);
     for (size_t i = 0; i < network->layer_count; i++) {
         free(network->layers[i].x);
         free(network->layers[i].y);
@@ -100,13 +105,37 @@ typedef struct {
     void *sink_context;
 } pass;
 
-static void run_panels(pass *turn, size_t length, mc_crew_task *task) {
-    size_t count = mc_ceil_div(length, PANEL);
-    if (weights_in(turn->layer) >= SHARED_WEIGHTS)
-        mc_crew_run(turn->network->crew, count, task, turn);
-    else
-        for (size_t i = 0; i < count; i++)
-            task(turn, i, 0);
+static void run_panels(pass *turn, size_t length, mc_parallel_task *task) {
+    mc_thread_pool *pool = weights_in(turn->layer) >= SHARED_WEIGHTS ? turn->network->pool : NULL;
+    mc_parallel_for(pool, mc_ceil_div(length, PANEL), task, turn);
+}
+
+/* Lists those of `count` values, `stride` apart, that are not zero. `terms` has room for `count`. */
+static size_t list_terms(const float *values, size_t count, size_t stride, mc_term *terms) {
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t bits;
+        memcpy(&bits, values + i * stride, sizeof bits);
+        terms[found] = (mc_term){(uint32_t)i, values[i * stride]};
+        found += bits << 1 != 0; /* no branch: which values are zero can't be predicted */
+    }
+    return found;
+}
+
+static void apply_dropout(mc_network *network, size_t layer_index) {
+    mc_network_layer *layer = &network->layers[layer_index];
+    mc_noise *noise = &network->noise;
+    noise->site = (uint32_t)layer_index;
+    noise->rate = layer->rate;
+    noise->quads = mc_ceil_div(network->rows, 4);
+    noise->words = mc_ceil_div(layer->inputs, 32);
+    network->kernels->bernoulli(noise);
+    for (size_t row = 0; row < network->rows; row++) {
+        const uint32_t *mask = noise->out + row % 4 * noise->plane + row / 4 * noise->words;
+        float *x = layer->x + row * layer->input_stride;
+        network->kernels->drop(x, (mc_row_mask){(const uint8_t *)mask, 0}, 1 / (1 - layer->rate),
+                               layer->inputs, x);
+    }
 }
 
 static void forward_panel(void *context, size_t task, size_t thread) {
@@ -120,31 +149,35 @@ static void forward_panel(void *context, size_t task, size_t thread) {
         return;
     }
     for (size_t row = 0; row < network->rows; row++)
-        mc_train_combine(network->terms + row * layer->input_stride, network->term_counts[row],
-                         layer->weights + first, layer->stride, width,
-                         layer->y + row * layer->stride + first);
+        network->kernels->combine_rows(network->terms + row * layer->input_stride, network->term_counts[row],
+                                       layer->weights + first, layer->stride, width,
+                                       layer->y + row * layer->stride + first);
 }
 
 mc_network_layer *mc_network_forward(mc_network *network, const float *inputs, const size_t *rows,
-                                     size_t count, uint64_t *random) {
+                                     size_t count) {
     network->rows = count;
+    network->noise.line++;
+    const mc_activation relu = {.kind = MC_RELU};
     mc_network_layer *before = NULL;
     for (size_t i = 0; i < network->layer_count; i++) {
         mc_network_layer *layer = &network->layers[i];
         for (size_t row = 0; row < count; row++) {
-            const float *in = before ? before->y + row * before->stride : inputs + rows[row] * layer->inputs;
             float *x = layer->x + row * layer->input_stride;
-            mc_train_drop(in, layer->inputs, before ? 0 : -INFINITY, layer->rate,
-                          (uint32_t)mc_splitmix_next(random), x);
+            if (before)
+                network->kernels->activate(relu, before->y + row * before->stride, layer->inputs, x);
+            else
+                memcpy(x, inputs + rows[row] * layer->inputs, layer->inputs * sizeof *x);
             x[layer->inputs] = 1;
         }
-        size_t terms = mc_train_count_terms(layer->x, count * layer->input_stride);
+        if (layer->rate > 0)
+            apply_dropout(network, i);
+        size_t terms = network->kernels->count_nonzero(layer->x, count * layer->input_stride);
         layer->sparse =
             layer->stride >= PANEL && (double)terms < sparse_below * (double)(count * layer->inputs);
         for (size_t row = 0; layer->sparse && row < count; row++)
-            network->term_counts[row] =
-                mc_train_list_terms(layer->x + row * layer->input_stride, layer->inputs + 1, 1,
-                                    network->terms + row * layer->input_stride);
+            network->term_counts[row] = list_terms(layer->x + row * layer->input_stride, layer->inputs + 1, 1,
+                                                   network->terms + row * layer->input_stride);
         run_panels(&(pass){.network = network, .layer = layer}, layer->stride, forward_panel);
         before = layer;
     }
@@ -159,13 +192,14 @@ static void give_gradients(const pass *turn, size_t first_row, size_t rows, cons
 
 /* A row at a time, so that its gradient is used while it is in the first-level cache. */
 static void backward_sparse(const pass *turn, size_t first, size_t end, mc_term *terms, float *gradients) {
+    const mc_network *network = turn->network;
     const mc_network_layer *layer = turn->layer, *before = turn->before;
     for (size_t i = first; i < end; i++) {
-        size_t count = mc_train_list_terms(layer->x + i, turn->network->rows, layer->input_stride, terms);
+        size_t count = list_terms(layer->x + i, network->rows, layer->input_stride, terms);
         if (before && i < layer->inputs)
-            mc_train_dots(terms, count, layer->y, layer->weights + i * layer->stride, layer->stride,
-                          1 / (1 - layer->rate), before->y + i, before->stride);
-        mc_train_combine(terms, count, layer->y, layer->stride, layer->stride, gradients);
+            network->kernels->dot_rows(terms, count, layer->y, layer->weights + i * layer->stride,
+                                       layer->stride, 1 / (1 - layer->rate), before->y + i, before->stride);
+        network->kernels->combine_rows(terms, count, layer->y, layer->stride, layer->stride, gradients);
         give_gradients(turn, i, 1, gradients);
     }
 }

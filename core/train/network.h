@@ -5,11 +5,8 @@
  * One thread at a time may call these. */
 #pragma once
 
-#include "core/base/error.h"
-#include "core/train/crew.h"
-#include "core/train/loops.h"
-
-#include <stdbool.h>
+#include "core/base/thread_pool.h"
+#include "core/kernels/kernels.h"
 
 enum { MC_MAX_HIDDEN_LAYERS = 32 };
 
@@ -39,20 +36,23 @@ typedef struct {
     size_t *term_counts;
     float *panels; /* [threads][panel_size] */
     size_t panel_size;
-    mc_crew *crew;
+    mc_thread_pool *pool;
+    const mc_kernels *kernels;
+    mc_noise noise; /* of the layer in hand; each batch is a line, and each of its rows a sample */
 } mc_network;
 
-/* `count` zeros at the start of a cache line, for free(), or NULL. */
+/* `count` zeros at the start of a cache line, and the slack that kernels read. For free(), or NULL. */
 float *mc_train_zeros(size_t count);
 
-/* Draws Glorot's starting weights from `random`. Free the network even after a failure. */
+/* Draws Glorot's starting weights, and the masks' seed, from `random`. Free the network even after a failure.
+ */
 mc_status mc_network_init(mc_network *network, const mc_network_design *design, uint64_t *random,
                           mc_error *error);
 void mc_network_free(mc_network *network);
 
-/* Runs the `count` rows of `inputs` that `rows` names, with masks from `random`. Returns the last layer. */
+/* Runs the `count` rows of `inputs` that `rows` names, with fresh masks. Returns the last layer. */
 mc_network_layer *mc_network_forward(mc_network *network, const float *inputs, const size_t *rows,
-                                     size_t count, uint64_t *random);
+                                     size_t count);
 
 /* Takes the gradients of network->weights[first..first + count), and may change those weights. Several
  * threads call it at once. */

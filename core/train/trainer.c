@@ -44,7 +44,7 @@ static mc_status prepare(mc_trainer *trainer, float *inputs, mc_targets *targets
     memcpy(design.widths + 1, training->hidden, training->hidden_count * sizeof *training->hidden);
     design.widths[design.layer_count] = targets->size;
     MC_TRY(mc_network_init(&trainer->network, &design, &trainer->random, error));
-    MC_TRY(mc_nadam_init(&trainer->nadam, trainer->network.weights, trainer->network.weight_count, error));
+    MC_TRY(mc_nadam_init(&trainer->nadam, &trainer->network, error));
     MC_TRY(mc_scaling_fit(&trainer->input_scaling, inputs, targets->rows, design.widths[0], training->images,
                           error));
     if (targets->task == MC_TASK_REGRESSION)
@@ -95,8 +95,7 @@ static void take_step(mc_trainer *trainer) {
     const size_t *batch = trainer->order + trainer->rows_done;
     size_t rows = trainer->targets->rows,
            count = mc_size_min(training->batch_size, rows - trainer->rows_done);
-    mc_network_layer *last =
-        mc_network_forward(&trainer->network, trainer->inputs, batch, count, &trainer->random);
+    mc_network_layer *last = mc_network_forward(&trainer->network, trainer->inputs, batch, count);
     trainer->loss_sum += mc_loss_and_gradient(last, trainer->targets, batch, count) * (double)count;
     trainer->rows_done += count;
 

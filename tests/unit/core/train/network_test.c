@@ -75,7 +75,7 @@ static void check_layer(const problem *p, const mc_network_layer *layer, const f
     cr_assert_gt(moving, 5);
 }
 
-static void check_gradients(mc_task task, float rate, bool sparse) {
+static void check_gradients(const mc_kernels *kernels, mc_task task, float rate, bool sparse) {
     mc_blas_configure();
     uint64_t random = 7;
     problem p = {.task = task};
@@ -88,12 +88,13 @@ static void check_gradients(mc_task task, float rate, bool sparse) {
     mc_network_design design = {{INPUTS, 170, 192, 75, OUTPUTS}, 4, rate, rate, ROWS + 2, 3};
     mc_error error;
     cr_assert_eq(mc_network_init(&p.network, &design, &random, &error), MC_OK, "%s", error.message);
+    p.network.kernels = kernels;
 
     const size_t rows[ROWS] = {0, 1, 2, 3, 4};
     mc_targets targets = {
         .task = task, .rows = ROWS, .size = OUTPUTS, .classes = p.classes, .values = p.values};
-    double loss = mc_loss_and_gradient(mc_network_forward(&p.network, p.inputs, rows, ROWS, &random),
-                                       &targets, rows, ROWS);
+    double loss =
+        mc_loss_and_gradient(mc_network_forward(&p.network, p.inputs, rows, ROWS), &targets, rows, ROWS);
     cr_assert_float_eq(loss, plain_loss(&p, NULL, 0), 1e-5 * loss);
     float *gradients = mc_train_zeros(p.network.weight_count);
     mc_network_backward(&p.network, keep_gradients, gradients);
@@ -107,42 +108,66 @@ static void check_gradients(mc_task task, float rate, bool sparse) {
 
 Test(network, gradients_match_finite_differences_through_blas) {
     for (mc_task task = MC_TASK_CLASSIFICATION; task <= MC_TASK_REGRESSION; task++)
-        check_gradients(task, 0.05F, false);
+        check_gradients(mc_kernels_available(0), task, 0.05F, false);
 }
 
 Test(network, gradients_match_finite_differences_when_zeros_are_skipped) {
     for (mc_task task = MC_TASK_CLASSIFICATION; task <= MC_TASK_REGRESSION; task++)
-        check_gradients(task, 0.65F, true);
+        for (size_t i = 0; mc_kernels_available(i); i++)
+            check_gradients(mc_kernels_available(i), task, 0.65F, true);
 }
 
-Test(network, dropout_keeps_its_share_independently_and_rescales) {
-    enum { UNITS = 200000 };
-    static float in[UNITS], out[UNITS];
+Test(network, dropout_rescales_and_is_independent_between_rows_and_batches) {
+    enum { UNITS = 100003, BATCHES = 2, MASKS = BATCHES * ROWS };
+    static float in[UNITS];
+    static bool kept[MASKS][UNITS];
     for (size_t i = 0; i < UNITS; i++)
         in[i] = 3;
-    mc_train_drop(in, UNITS, 0, 0.25F, 12345, out);
-    double kept = 0, pairs = 0;
-    for (size_t i = 1; i < UNITS; i++) {
-        cr_assert(out[i] == 0 || out[i] == 4);
-        kept += out[i] != 0;
-        pairs += out[i] != 0 && out[i - 1] != 0;
+    mc_blas_configure();
+    mc_network network;
+    mc_network_design design = {{UNITS, 1}, 1, 0.25F, 0, ROWS, 1};
+    mc_error error;
+    cr_assert_eq(mc_network_init(&network, &design, &(uint64_t){1}, &error), MC_OK);
+    size_t wrong_values = 0;
+    for (size_t mask = 0; mask < MASKS; mask++) {
+        if (mask % ROWS == 0)
+            mc_network_forward(&network, in, (size_t[ROWS]){0}, ROWS);
+        const float *x = network.layers[0].x + mask % ROWS * network.layers[0].input_stride;
+        for (size_t i = 0; i < UNITS; i++) {
+            kept[mask][i] = x[i] != 0;
+            wrong_values += x[i] != 0 && x[i] != 4;
+        }
     }
-    cr_assert_float_eq(kept / UNITS, 0.75, 0.004);
-    cr_assert_float_eq(pairs / UNITS, 0.75 * 0.75, 0.006);
+    cr_assert_eq(wrong_values, 0);
+    for (size_t a = 0; a < MASKS; a++)
+        for (size_t b = 0; b <= a; b++) {
+            double both = 0;
+            for (size_t i = 0; i < UNITS; i++)
+                both += kept[a][i] && kept[b][i];
+            cr_assert_float_eq(both / UNITS, a == b ? 0.75 : 0.75 * 0.75, 0.007);
+        }
+    mc_network_free(&network);
 }
 
 /* torch.optim.NAdam(lr=0.01, weight_decay=0.1, decoupled_weight_decay=True), in double precision. */
-Test(nadam, follows_pytorch) {
-    float weights[] = {0.5F, -1, 2};
+static void check_nadam(const mc_kernels *kernels) {
+    float weights[MC_TRAIN_LANES] = {0.5F, -1, 2};
+    mc_network network = {.kernels = kernels, .weights = weights, .weight_count = MC_TRAIN_LANES};
     const double expected[] = {0.9828373175941024, 0.28907874137044653, 0.5410264741333635};
     mc_nadam nadam;
     mc_error error;
-    cr_assert_eq(mc_nadam_init(&nadam, weights, 3, &error), MC_OK);
+    cr_assert_eq(mc_nadam_init(&nadam, &network, &error), MC_OK);
     for (int step = 0; step < 200; step++) {
         mc_nadam_begin_step(&nadam, 0.01, 0.1);
-        mc_nadam_update(&nadam, 0, (float[]){weights[0] - 1, 2 * weights[1] - 1, 3 * weights[2] - 1}, 3);
+        float gradients[MC_TRAIN_LANES] = {weights[0] - 1, 2 * weights[1] - 1, 3 * weights[2] - 1};
+        mc_nadam_update(&nadam, 0, gradients, MC_TRAIN_LANES);
     }
     for (size_t i = 0; i < 3; i++)
         cr_assert_float_eq(weights[i], expected[i], 2e-5);
     mc_nadam_free(&nadam);
+}
+
+Test(nadam, follows_pytorch) {
+    for (size_t i = 0; mc_kernels_available(i); i++)
+        check_nadam(mc_kernels_available(i));
 }
