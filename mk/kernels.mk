@@ -12,11 +12,13 @@ ISA_FLAGS_neon := -DMC_ISA_NEON
 # Fused multiply-adds are written out, so that every tile size rounds alike.
 KERNEL_FLAGS := -ffp-contract=off -fno-math-errno -fno-stack-protector
 
-# Unrolled tiles take minutes to instrument, and then run too slowly for large models. So the sanitizers watch
-# the portable build of the source, with its loops rolled, and the unit tests run that on every machine.
-ifdef SANITIZE
+# Unrolled tiles take minutes to instrument, so a sanitizer gets the same source with its loops rolled. The
+# kernels share no state, and ThreadSanitizer leaves the vector builds alone, which keeps its run short.
+ifeq ($(SANITIZE),thread)
 ISA_FLAGS_portable := -DMC_ROLLED
 $(foreach isa,$(ISAS_$(MACHINE)),$(eval ISA_FLAGS_$(isa) += -fno-sanitize=all -O2 -g1))
+else ifdef SANITIZE
+KERNEL_FLAGS += -DMC_ROLLED -O2
 endif
 
 ifdef EMULATE_AVX512

@@ -25,7 +25,10 @@ class FailingAllocator:
         counter.write_bytes(bytes(8))
         with counter.open("r+b") as file:
             self.countdown = memoryview(mmap.mmap(file.fileno(), 8)).cast("q")
+        # libzip 1.7 leaks the state of a source when it can't allocate the source itself.
+        (folder / "known_leaks").write_text("leak:libzip.so\n")
         self.env = {
+            "LSAN_OPTIONS": f"suppressions={folder / 'known_leaks'}:print_suppressions=0",
             "LD_PRELOAD": str(library),
             "FAILING_ALLOCATOR": str(counter),
             "ASAN_OPTIONS": "verify_asan_link_order=0",
