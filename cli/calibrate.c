@@ -3,12 +3,13 @@
 #include "cli/batch/trial.h"
 #include "cli/commands.h"
 #include "core/calibration/fit.h"
+#include "core/data/fingerprint.h"
 
 typedef struct {
     mc_loaded loaded;
     mc_output output;
-    mc_outcomes outcomes;
-    mc_targets targets;
+    mc_labelled data;
+    mc_trial trial;
     mc_buffer file, summary;
 } calibration_run;
 
@@ -18,13 +19,18 @@ static mc_status calibrate(calibration_run *run, const mc_settings *settings, mc
     mc_stream stream = mc_stream_for(settings, &run->loaded);
     /* A request has masks of its own, so each row must too, or the rows would not be exchangeable with it. */
     stream.request.seed_per_input = true;
-    MC_TRY(mc_run_trial(settings, stream, &(mc_promises){0}, &run->outcomes, &run->targets, error));
-    MC_TRY(mc_calibration_fit(mc_outcome_floats(&run->outcomes.mean), mc_outcome_floats(&run->outcomes.std),
-                              &run->targets, stream.request.samples, stream.request.seed,
-                              &run->loaded.calibration, error));
+    const mc_model_info *model = mc_model_describe(run->loaded.model);
+    mc_trial *trial = &run->trial;
+    trial->wants_hashes = model->training_rows != NULL;
+    MC_TRY(mc_labelled_open(&run->data, settings, model, error));
+    MC_TRY(mc_trial_run_labelled(trial, &run->data, stream, &(mc_promises){0}, error));
+    if (model->training_rows)
+        MC_TRY(mc_fingerprint_check(model->training_rows, &trial->hashes, error));
+    MC_TRY(mc_calibration_fit(mc_outcome_floats(&trial->outcomes.mean),
+                              mc_outcome_floats(&trial->outcomes.std), &trial->targets,
+                              stream.request.samples, stream.request.seed, &run->loaded.calibration, error));
     mc_calibration_summarise(run->loaded.calibration, &run->summary);
-    MC_TRY(mc_calibration_write(run->loaded.calibration, mc_model_describe(run->loaded.model), &run->file,
-                                error));
+    MC_TRY(mc_calibration_write(run->loaded.calibration, model, &run->file, error));
     return mc_output_write(&run->output, &run->file, error);
 }
 
@@ -44,8 +50,8 @@ int mc_command_calibrate(const mc_settings *settings) {
         fprintf(stderr, "%swrote %s\n", run.summary.data, settings->out);
     mc_buffer_free(&run.file);
     mc_buffer_free(&run.summary);
-    mc_targets_free(&run.targets);
-    mc_outcomes_free(&run.outcomes);
+    mc_trial_free(&run.trial);
+    mc_labelled_close(&run.data);
     mc_loaded_free(&run.loaded);
     return mc_exit_status(status, &error);
 }

@@ -9,15 +9,16 @@
 
 typedef struct {
     mc_loaded loaded;
-    mc_reader *foreign_reader;
+    mc_labelled data;
+    mc_model_info ood_model; /* a shallow copy, which ood_reader borrows */
+    mc_reader *ood_reader;
     mc_output report;
-    mc_outcomes outcomes, foreign;
-    mc_targets targets;
+    mc_trial trial, ood;
     json_t *result;
     mc_buffer text, page;
 } evaluation_run;
 
-/* With a calibration, a promise that was not asked for is checked at the strictest usual level it can make.
+/* With a calibration, a guarantee that was not asked for is checked at the strictest usual level it can make.
  */
 static void choose_levels(const mc_calibration *calibration, mc_assessment *assessment) {
     static const double coverages[] = {0.99, 0.95, 0.9}, errors[] = {0.01, 0.05, 0.1};
@@ -43,7 +44,7 @@ static json_t *describe_run(const evaluation_run *run, const mc_settings *settin
         mc_json_put(&result, "calibration_version",
                     json_string(mc_calibration_version(run->loaded.calibration)));
     if (settings->tolerance > 0) {
-        double used = (double)run->outcomes.samples_drawn / (double)run->outcomes.rows;
+        double used = (double)run->trial.outcomes.samples_drawn / (double)run->trial.outcomes.rows;
         mc_json_put(&result, "tolerance",
                     json_pack("{s:f, s:f, s:f}", "target", settings->tolerance, "mean_samples_used", used,
                               "samples_saved", 1 - used / (double)settings->samples));
@@ -51,21 +52,32 @@ static json_t *describe_run(const evaluation_run *run, const mc_settings *settin
     return result;
 }
 
+/* For a model without feature names, the header of --data says which column is which. */
+static mc_status open_ood(evaluation_run *run, const mc_settings *settings, mc_error *error) {
+    run->ood_model = *mc_model_describe(run->loaded.model);
+    if (run->ood_model.features.count == 0)
+        run->ood_model.features = mc_reader_describe(run->data.reader)->features;
+    return mc_open_data(settings->ood, MC_READ_INPUTS, settings, &run->ood_model, &run->ood_reader, error);
+}
+
 static mc_status assess(evaluation_run *run, const mc_settings *settings, mc_error *error) {
-    mc_assessment assessment = {&run->outcomes, settings->ood ? &run->foreign : NULL, &run->targets,
-                                settings->coverage, settings->max_error};
+    mc_assessment assessment = {&run->trial.outcomes, settings->ood ? &run->ood.outcomes : NULL,
+                                &run->trial.targets, settings->coverage, settings->max_error};
     choose_levels(run->loaded.calibration, &assessment);
     mc_promises promises;
     MC_TRY(mc_calibration_promise(run->loaded.calibration, assessment.coverage, assessment.max_error,
                                   &promises, error));
+    const mc_model_info *model = mc_model_describe(run->loaded.model);
+    MC_TRY(mc_labelled_open(&run->data, settings, model, error));
     if (settings->ood)
-        MC_TRY(mc_open_data(settings->ood, MC_READ_INPUTS, settings, mc_model_describe(run->loaded.model),
-                            &run->foreign_reader, error));
+        MC_TRY(open_ood(run, settings, error));
     mc_stream stream = mc_stream_for(settings, &run->loaded);
-    MC_TRY(mc_run_trial(settings, stream, &promises, &run->outcomes, &run->targets, error));
-    stream.reader = run->foreign_reader;
-    if (settings->ood)
-        MC_TRY(mc_collect_outcomes(&stream, &promises, &run->foreign, error));
+    MC_TRY(mc_trial_run_labelled(&run->trial, &run->data, stream, &promises, error));
+    if (settings->ood) {
+        stream.reader = run->ood_reader;
+        MC_TRY(mc_trial_run(&run->ood, stream, &promises, error));
+        mc_report_skipped(run->ood_reader);
+    }
     run->result = describe_run(run, settings, stream.request.seed);
     return run->result ? mc_assess(&assessment, run->result, error) : mc_fail_memory(error);
 }
@@ -99,10 +111,10 @@ int mc_command_evaluate(const mc_settings *settings) {
     mc_buffer_free(&run.text);
     mc_buffer_free(&run.page);
     json_decref(run.result);
-    mc_targets_free(&run.targets);
-    mc_outcomes_free(&run.outcomes);
-    mc_outcomes_free(&run.foreign);
-    mc_reader_close(run.foreign_reader);
+    mc_trial_free(&run.trial);
+    mc_trial_free(&run.ood);
+    mc_reader_close(run.ood_reader);
+    mc_labelled_close(&run.data);
     mc_loaded_free(&run.loaded);
     return mc_exit_status(status, &error);
 }

@@ -1,5 +1,4 @@
 /* Shows a model, also one that can't be sampled yet. */
-#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -18,11 +17,10 @@ typedef struct {
 
 typedef void row_maker(const mc_model_info *info, size_t index, table_row *row);
 
-/* Names come from the file, and must not steer the terminal. */
-static void print_text(const char *text, int width) {
-    for (const char *c = text; *c; c++, width--)
-        putchar(iscntrl((unsigned char)*c) ? '?' : *c);
-    printf("%*s", width > 0 ? width : 0, "");
+static void print_padded(const char *text, int width) {
+    mc_print_text(stdout, text);
+    int padding = width - (int)strlen(text);
+    printf("%*s", padding > 0 ? padding : 0, "");
 }
 
 static void print_table(const char *title, const table_row *heading, const mc_model_info *info, size_t count,
@@ -41,7 +39,7 @@ static void print_table(const char *title, const table_row *heading, const mc_mo
                     continue;
                 bool is_last = i + 1 == COLUMNS || !row.cells[i + 1];
                 printf("  ");
-                print_text(row.cells[i], is_last ? 0 : (int)widths[i]);
+                print_padded(row.cells[i], is_last ? 0 : (int)widths[i]);
             }
             if (printing)
                 putchar('\n');
@@ -67,22 +65,9 @@ static void step_row(const mc_model_info *info, size_t index, table_row *row) {
                        .shape = mc_shape_format(&step->shape)};
 }
 
-static void print_names(const char *title, const mc_names *names) {
-    if (!names->count)
-        return;
-    printf("%-14s", title);
-    for (size_t i = 0; i < mc_size_min(names->count, MAX_LISTED_NAMES); i++) {
-        fputs(i ? ", " : "", stdout);
-        print_text(names->items[i], 0);
-    }
-    if (names->count > MAX_LISTED_NAMES)
-        printf(", and %zu more", names->count - MAX_LISTED_NAMES);
-    putchar('\n');
-}
-
 static void print_summary(const mc_loaded *loaded, const mc_model_info *info) {
     printf("Model         ");
-    print_text(info->name, 0);
+    mc_print_text(stdout, info->name);
     printf("\nVersion       %s\nFormat        %s\nTask          %s\nInput         %s", info->version,
            info->format, mc_task_name(info->task), mc_shape_format(&info->input_shape).text);
     if (info->token_count)
@@ -90,8 +75,9 @@ static void print_summary(const mc_loaded *loaded, const mc_model_info *info) {
     if (info->output_size)
         printf("\nOutput        [%zu]", info->output_size);
     printf("\nParameters    %zu\n", info->parameter_count);
-    print_names("Classes", &info->classes);
-    print_names("Features", &info->features);
+    mc_print_names(stdout, "Classes       ", &info->classes, MAX_LISTED_NAMES);
+    mc_print_names(stdout, "Targets       ", &info->targets, MAX_LISTED_NAMES);
+    mc_print_names(stdout, "Features      ", &info->features, MAX_LISTED_NAMES);
     if (loaded->calibration)
         printf("Calibration   %s, of %u samples\n", mc_calibration_version(loaded->calibration),
                mc_calibration_samples(loaded->calibration));
@@ -99,7 +85,7 @@ static void print_summary(const mc_loaded *loaded, const mc_model_info *info) {
         printf("Kernels       %s\n", info->instruction_set);
     if (info->notice[0]) {
         printf("Notice        ");
-        print_text(info->notice, 0);
+        mc_print_text(stdout, info->notice);
         putchar('\n');
     }
 }

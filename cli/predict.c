@@ -1,4 +1,5 @@
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -6,8 +7,11 @@
 #include "cli/batch/output.h"
 #include "cli/batch/ranking.h"
 #include "cli/batch/stream.h"
+#include "cli/batch/table.h"
 #include "cli/commands.h"
 #include "core/answer/answer.h"
+#include "core/base/sizes.h"
+#include "core/json/print.h"
 #include "core/scoring/measures.h"
 
 typedef struct {
@@ -15,45 +19,86 @@ typedef struct {
     mc_answer_context answers;
     mc_buffer header; /* the same on every line */
     mc_output output;
+    mc_table table; /* without a separator for JSON Lines */
+    mc_buffer table_text;
+    bool has_id_column, hides_ids, writes_lines;
     mc_measure measure;
     mc_ranking ranking;
 } prediction_run;
 
-static void write_answer(const prediction_run *run, const mc_prediction *prediction, mc_buffer *out) {
+static void write_id(const prediction_run *run, mc_id id, mc_buffer *out) {
+    if (run->hides_ids || (!id.text && !run->has_id_column))
+        return;
+    mc_buffer_puts(out, "\"id\":");
+    if (id.text && !id.is_json)
+        mc_json_write_string(out, id.text);
+    else
+        mc_buffer_puts(out, id.text ? id.text : "null");
+    mc_buffer_puts(out, ",");
+}
+
+static void write_answer(const prediction_run *run, const mc_batch *batch, size_t index, mc_buffer *out) {
+    mc_buffer_puts(out, "{\"row\":");
+    mc_json_write_integer(out, batch->first + index);
+    mc_buffer_puts(out, ",");
+    if (run->writes_lines)
+        mc_buffer_printf(out, "\"line\":%zu,", ((const size_t *)batch->rows->places.data)[index]);
+    write_id(run, mc_ids_get(&batch->rows->ids, index), out);
     mc_buffer_append(out, run->header.data, run->header.size);
     mc_buffer_puts(out, ",");
-    mc_answer_write_prediction(out, &run->answers, prediction);
+    mc_answer_write_prediction(out, &run->answers, mc_job_prediction(batch->job, index));
     mc_buffer_puts(out, "}\n");
 }
 
 static void write_answers(void *run, mc_batch *batch) {
-    for (size_t i = 0; i < batch->count; i++) {
-        mc_buffer_puts(&batch->text, "{");
-        write_answer(run, mc_job_prediction(batch->job, i), &batch->text);
-    }
+    for (size_t i = 0; i < batch->count; i++)
+        write_answer(run, batch, i, &batch->text);
+}
+
+/* `answers` is JSON Lines. */
+static mc_status print_lines(prediction_run *run, const mc_buffer *answers, mc_error *error) {
+    if (!run->table.separator)
+        return mc_output_write(&run->output, answers, error);
+    run->table_text.size = 0;
+    MC_TRY(mc_table_append(&run->table, answers, &run->table_text, error));
+    return mc_output_write(&run->output, &run->table_text, error);
 }
 
 static mc_status print_answers(void *run, const mc_batch *batch, mc_error *error) {
-    return mc_output_write(&((prediction_run *)run)->output, &batch->text, error);
+    return print_lines(run, &batch->text, error);
 }
 
 static mc_status rank_answers(void *context, const mc_batch *batch, mc_error *error) {
     prediction_run *run = context;
     mc_task task = mc_model_describe(run->stream.model)->task;
-    bool has_lines = strcmp(mc_reader_describe(run->stream.reader)->unit, "line") == 0;
     for (size_t i = 0; i < batch->count; i++) {
-        const mc_prediction *prediction = mc_job_prediction(batch->job, i);
+        double score = mc_measure_value(run->measure, task, mc_job_prediction(batch->job, i));
         mc_buffer *text;
-        MC_TRY(mc_ranking_offer(&run->ranking, mc_measure_value(run->measure, task, prediction),
-                                batch->first + i, &text, error));
-        if (!text)
-            continue;
-        mc_buffer_printf(text, "{\"row\":%zu,", batch->first + i);
-        if (has_lines)
-            mc_buffer_printf(text, "\"line\":%zu,", batch->places[i]);
-        write_answer(run, prediction, text);
+        MC_TRY(mc_ranking_offer(&run->ranking, score, batch->first + i, &text, error));
+        if (text)
+            write_answer(run, batch, i, text);
     }
     return MC_OK;
+}
+
+static bool has_extension(const char *path, const char *extension) {
+    const char *dot = path ? strrchr(path, '.') : NULL;
+    return dot && strcasecmp(dot + 1, extension) == 0;
+}
+
+static void choose_form(prediction_run *run, const mc_settings *settings) {
+    const mc_model_info *model = mc_model_describe(run->stream.model);
+    const mc_reader_info *file = mc_reader_describe(run->stream.reader);
+    run->has_id_column = file->id_column != NULL;
+    run->hides_ids = file->ids_are_row_numbers;
+    run->writes_lines = settings->top && strcmp(file->unit, "line") == 0;
+    run->table =
+        (mc_table){.entry_names = model->task == MC_TASK_REGRESSION ? &model->targets : &model->classes,
+                   .sizes_vary = model->output_size == 0};
+    if (has_extension(settings->out, "csv"))
+        run->table.separator = ',';
+    if (has_extension(settings->out, "tsv"))
+        run->table.separator = '\t';
 }
 
 static mc_status choose_measure(const mc_settings *settings, mc_task task, mc_measure *chosen,
@@ -87,6 +132,7 @@ static mc_status predict(prediction_run *run, const char *path, const mc_setting
     MC_TRY(mc_open_data(path, MC_READ_INPUTS, settings, mc_model_describe(loaded->model), &stream->reader,
                         error));
     MC_TRY(mc_output_open(&run->output, settings->out, settings, error));
+    choose_form(run, settings);
 
     stream->prepare = settings->top ? NULL : write_answers;
     stream->deliver = settings->top ? rank_answers : print_answers;
@@ -95,7 +141,8 @@ static mc_status predict(prediction_run *run, const char *path, const mc_setting
     MC_TRY(mc_stream_run(stream, error));
     const mc_ranked *top = mc_ranking_sort(&run->ranking);
     for (size_t i = 0; i < run->ranking.count; i++)
-        MC_TRY(mc_output_write(&run->output, &top[i].text, error));
+        MC_TRY(print_lines(run, &top[i].text, error));
+    mc_report_skipped(stream->reader);
     return MC_OK;
 }
 
@@ -105,6 +152,11 @@ static const char *check_usage(const mc_settings *settings) {
         return "a data file is needed, or - for standard input";
     if (settings->by && !settings->top)
         return "--by ranks the rows for --top, so give --top N too";
+    static const char *const unwritten[] = {"xlsx", "xls", "parquet", "npy", "npz", "gz", "zip"};
+    for (size_t i = 0; i < MC_COUNT(unwritten); i++)
+        if (has_extension(settings->out, unwritten[i]))
+            return "--out writes CSV (.csv), tab-separated text (.tsv) or JSON Lines (.jsonl), and no other "
+                   "format";
     return mc_check_reading(settings);
 }
 
@@ -126,6 +178,8 @@ int mc_command_predict(const mc_settings *settings) {
     status = mc_output_close(&run.output, status, &error);
     mc_reader_close(run.stream.reader);
     mc_ranking_free(&run.ranking);
+    mc_table_free(&run.table);
+    mc_buffer_free(&run.table_text);
     mc_buffer_free(&run.header);
     mc_loaded_free(&loaded);
     return mc_exit_status(status, &error);

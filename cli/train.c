@@ -9,13 +9,15 @@
 #include "cli/batch/progress.h"
 #include "cli/commands.h"
 #include "core/base/sizes.h"
+#include "core/data/fingerprint.h"
 #include "core/data/lookup.h"
 #include "core/model/classes.h"
+#include "core/train/leaks.h"
 #include "core/train/scaling.h"
 #include "core/train/task.h"
 #include "core/train/trainer.h"
 
-enum { MAX_WIDTH = 1000000, LOGGED_EPOCHS = 20 };
+enum { MAX_WIDTH = 1000000, LOGGED_EPOCHS = 20, LISTED_COLUMNS = 100 };
 
 typedef struct {
     mc_training training;
@@ -25,7 +27,7 @@ typedef struct {
     mc_names classes;
     mc_targets targets;
     mc_trainer *trainer;
-    mc_buffer file;
+    mc_buffer hashes, fingerprint, file;
 } training_run;
 
 static bool parse_hidden(const char *text, mc_training *training) {
@@ -64,10 +66,10 @@ static mc_status check_names(const mc_names *names, const char *kind, mc_error *
 
 static mc_status read_data(training_run *run, const mc_settings *settings, mc_error *error) {
     if (settings->classes)
-        MC_TRY(mc_classes_read(settings->classes, &run->classes, error));
+        MC_TRY(mc_classes_read(settings->classes, settings->encoding, &run->classes, error));
     MC_TRY(mc_labelled_open(&run->data, settings, NULL, error));
     MC_TRY(mc_reader_read_all(run->data.reader, &run->rows, &run->data.labels, error));
-    MC_TRY(mc_labelled_align(&run->data, run->rows.count, error));
+    MC_TRY(mc_labelled_align(&run->data, run->rows.count, &run->rows.ids, error));
 
     mc_task task = settings->task ? mc_task_from_name(settings->task) : MC_TASK_CLASSIFICATION;
     const char *reason = settings->task ? "as --task says" : "as --classes is given";
@@ -76,7 +78,11 @@ static mc_status read_data(training_run *run, const mc_settings *settings, mc_er
         MC_TRY(mc_task_of_labels(&run->data.labels, &task, &reason, error));
     MC_TRY(mc_task_targets(&run->data.labels, task, &run->classes, &run->targets, error));
     MC_TRY(check_names(&run->classes, "class", error));
-    MC_TRY(check_names(&mc_reader_describe(run->data.reader)->features, "input column", error));
+    const mc_reader_info *file = mc_reader_describe(run->data.reader);
+    MC_TRY(check_names(&run->data.labels.columns, "column of labels", error));
+    MC_TRY(check_names(&file->features, "input column", error));
+    MC_TRY(
+        mc_check_leaks(&run->rows, file, &run->data.labels.columns, &run->targets, &settings->keep, error));
     fprintf(stderr, "task: %s with %zu %s, %s%s%s\n", mc_task_name(task), run->targets.size,
             task == MC_TASK_CLASSIFICATION ? "classes"
             : run->targets.size == 1       ? "output"
@@ -100,10 +106,11 @@ static void plan(mc_training *training, const mc_settings *settings, const mc_ro
     training->learning_rate = settings->learning_rate;
     training->weight_decay = settings->weight_decay;
     training->seed = mc_chosen_seed(settings);
-    fprintf(stderr, "data: %zu rows of shape %s, %s%s\nseed: %" PRIu64 "\n", rows->count,
-            mc_shape_format(&file->shape).text,
-            training->images ? "scaled as images" : "each column standardised",
-            file->left_out.count ? "; the column of row ids is left out" : "", training->seed);
+    fprintf(stderr, "data: %zu rows of shape %s, %s\n", rows->count, mc_shape_format(&file->shape).text,
+            training->images ? "scaled as images" : "each column standardised");
+    mc_print_names(stderr, "features: ", &file->features, LISTED_COLUMNS);
+    mc_print_names(stderr, "left out as ids (--keep trains on one): ", &file->left_out, LISTED_COLUMNS);
+    fprintf(stderr, "seed: %" PRIu64 "\n", training->seed);
 }
 
 static mc_status run_epochs(const training_run *run, mc_error *error) {
@@ -133,10 +140,20 @@ static mc_status train(training_run *run, const mc_settings *settings, mc_error 
     MC_TRY(read_data(run, settings, error));
     const mc_reader_info *file = mc_reader_describe(run->data.reader);
     plan(&run->training, settings, &run->rows, file);
+    mc_fingerprint_hash_rows(&run->rows, &run->hashes); /* before the trainer scales them */
+    mc_fingerprint_write(&run->hashes, &run->fingerprint);
+    if (run->fingerprint.failed)
+        return mc_fail_memory(error);
     MC_TRY(mc_trainer_new(&run->training, (float *)run->rows.values.data, &file->shape, &run->targets,
                           &run->trainer, error));
     MC_TRY(run_epochs(run, error));
-    MC_TRY(mc_trainer_write(run->trainer, settings->name, &run->classes, &file->features, &run->file, error));
+    mc_dense_metadata metadata = {
+        .name = settings->name,
+        .classes = &run->classes,
+        .features = &file->features,
+        .targets = run->targets.task == MC_TASK_REGRESSION ? &run->data.labels.columns : NULL,
+        .training_rows = run->fingerprint.data};
+    MC_TRY(mc_trainer_write(run->trainer, &metadata, &run->file, error));
     return mc_output_write(&run->output, &run->file, error);
 }
 
@@ -156,6 +173,8 @@ int mc_command_train(const mc_settings *settings) {
     if (status == MC_OK)
         fprintf(stderr, "wrote %s\n", settings->out);
     mc_buffer_free(&run.file);
+    mc_buffer_free(&run.hashes);
+    mc_buffer_free(&run.fingerprint);
     mc_trainer_free(run.trainer);
     mc_targets_free(&run.targets);
     mc_names_free(&run.classes);

@@ -12,6 +12,7 @@ static mc_status load(const mc_settings *settings, bool describe_only, mc_loaded
         .dropouts = (const char *const *)settings->dropouts.items,
         .dropout_count = settings->dropouts.count,
         .classes_path = settings->classes,
+        .encoding = settings->encoding,
         .describe_only = describe_only,
     };
     *loaded = (mc_loaded){0};

@@ -26,7 +26,7 @@ static double read_number(const char *folder, const char *name, bool second) {
     return value > 0 ? value : INFINITY;
 }
 
-/* fmin passes over the NaN of a version whose files are absent. */
+/* fmin ignores the NaN of a version whose files are absent. */
 static double cpu_quota(const char *folder) {
     double v2 = read_number(folder, "cpu.max", false) / read_number(folder, "cpu.max", true);
     double v1 =

@@ -9,6 +9,7 @@
 
 #include "config/machine.h"
 #include "config/table.h"
+#include "core/base/decode.h"
 #include "core/base/file.h"
 #include "core/json/guard.h"
 
@@ -34,6 +35,12 @@ static mc_status give(const mc_setting *row, const char *text, const char *sourc
                       mc_error *error) {
     *given(settings, row) = true;
     return mc_setting_store(row, text, source, settings, error);
+}
+
+static mc_status refuse_repeat(const mc_setting *row, mc_error *error) {
+    bool is_model = row->offset == offsetof(mc_settings, model);
+    return mc_fail(error, MC_INVALID, "--%s is given twice, and takes one value%s", row->name,
+                   is_model ? "; --ensemble pools several models, and --models serves each" : "");
 }
 
 static mc_status read_operand(mc_command_id command, const char *text, mc_settings *settings,
@@ -71,6 +78,8 @@ static mc_status read_arguments(mc_command_id command, int count, char *const *a
             return mc_fail(error, MC_INVALID,
                            "other users can see a flag, so give %s as its MCD_ variable, or use %s-file",
                            flag, flag);
+        if (*given(settings, row) && row->type != MC_SETTING_LIST)
+            return refuse_repeat(row, error);
         const char *text = "true";
         if (argument[length])
             text = argument + length + 1;
@@ -80,6 +89,8 @@ static mc_status read_arguments(mc_command_id command, int count, char *const *a
             return mc_fail(error, MC_INVALID, "%s needs a value: %s", flag, row->value);
         MC_TRY(give(row, text, flag, settings, error));
     }
+    if (settings->file && settings->data)
+        return mc_fail(error, MC_INVALID, "FILE and --data both name the data; give one");
     return MC_OK;
 }
 
@@ -138,10 +149,14 @@ static mc_status read_json_settings(mc_command_id command, json_t *document, mc_
         return mc_fail(error, MC_INVALID, "it must hold a JSON object, such as {\"port\": 8080}");
     const char *key;
     json_t *value;
+    bool seen[MC_MAX_SETTINGS] = {0};
     json_object_foreach(document, key, value) {
         const mc_setting *row = find_row(key, strlen(key));
         if (!row || row->offset == offsetof(mc_settings, config))
             return mc_fail(error, MC_INVALID, "unknown key \"%s\"", key);
+        if (seen[row - mc_setting_table])
+            return mc_fail(error, MC_INVALID, "the key \"%s\" is there twice, with - and with _", key);
+        seen[row - mc_setting_table] = true;
         /* One file may serve several commands. */
         if (!(row->commands & command) || *given(settings, row) || json_is_null(value))
             continue;
@@ -154,7 +169,7 @@ static mc_status read_json_settings(mc_command_id command, json_t *document, mc_
 
 static mc_status read_json(mc_command_id command, const mc_buffer *file, mc_settings *settings,
                            mc_error *error) {
-    size_t mark = strncmp(file->data, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    size_t mark = mc_byte_order_mark(file->data);
     json_error_t fault;
     json_t *document = json_loadb(file->data + mark, file->size - mark, JSON_REJECT_DUPLICATES, &fault);
     if (!document) {

@@ -29,6 +29,7 @@ typedef struct {
 
     /* The model. */
     char *model, *task, *classes, *calibration, *name;
+    char *encoding; /* of --classes and of data files */
     mc_names layers, dropouts;
 
     /* Sampling. */
@@ -39,9 +40,9 @@ typedef struct {
 
     /* Data files. */
     char *file; /* the operand of `predict` */
-    char *data, *labels, *target, *ood;
+    char *data, *labels, *target, *id, *ood;
     char *separator, *decimal, *header;
-    mc_names ignore;
+    mc_names ignore, keep;
 
     /* Results. */
     bool json;

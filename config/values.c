@@ -7,7 +7,7 @@
 
 #include "config/table.h"
 
-/* Where `word` stands among words parted by bars, in any letter case, or NULL. */
+/* Where `word` stands among words separated by bars, in any letter case, or NULL. */
 static const char *find_word(const char *words, const char *word) {
     for (size_t length = 0; *words; words += length + (words[length] == '|')) {
         length = strcspn(words, "|");

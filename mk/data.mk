@@ -3,7 +3,7 @@
 MC_LDLIBS += -lcsv
 
 # GCC vectorises a loop of unknown length only at -O3.
-$(call objects,core/data/element.c core/data/csv.c core/train/scaling.c core/train/network.c): FILE_CFLAGS := -O3
+$(call objects,core/base/decode.c core/data/element.c core/data/csv.c core/train/scaling.c core/train/network.c): FILE_CFLAGS := -O3
 
 $(call objects,cli/report/page.c): cli/report/style.css
 

@@ -34,11 +34,11 @@ typedef struct {
     mc_worker *const *workers; /* its own first; the others' too until they start */
     mc_rows rows;
     mc_batch batch;
-    size_t ticket;
+    size_t batch_number;
     double progress;
     mc_status status; /* of a row after the batch's last, until the batch itself fails */
     mc_error error;
-} lane;
+} thread_context;
 
 mc_stream mc_stream_for(const mc_settings *settings, const mc_loaded *loaded) {
     return (mc_stream){.model = loaded->model,
@@ -52,13 +52,13 @@ mc_stream mc_stream_for(const mc_settings *settings, const mc_loaded *loaded) {
                        .progress = mc_progress_start()};
 }
 
-static mc_status blame_row(const lane *self, size_t index, mc_error *error) {
+static mc_status blame_row(const thread_context *self, size_t index, mc_error *error) {
     const mc_reader_info *file = mc_reader_describe(self->shared->stream->reader);
     return mc_fail(error, error->status, "%s: %s %zu: %s", file->path, file->unit,
                    ((const size_t *)self->rows.places.data)[index], error->message);
 }
 
-static mc_request request_for(const lane *self, size_t first, size_t count) {
+static mc_request request_for(const thread_context *self, size_t first, size_t count) {
     mc_request request = self->shared->stream->request;
     request.values = (const float *)self->rows.values.data;
     request.shapes = self->rows.shapes.size ? (const mc_shape *)self->rows.shapes.data + first : NULL;
@@ -67,7 +67,7 @@ static mc_request request_for(const lane *self, size_t first, size_t count) {
     return request;
 }
 
-static mc_status read_rows(lane *self) {
+static mc_status read_rows(thread_context *self) {
     shared_state *shared = self->shared;
     const mc_stream *stream = shared->stream;
     mc_estimate row = {0};
@@ -90,7 +90,7 @@ static mc_status read_rows(lane *self) {
 }
 
 /* Returns false when nothing is left to read. */
-static bool take_batch(lane *self) {
+static bool take_batch(thread_context *self) {
     shared_state *shared = self->shared;
     pthread_mutex_lock(&shared->reading);
     bool taken = !shared->ended && !shared->stopped;
@@ -99,8 +99,8 @@ static bool take_batch(lane *self) {
         self->batch.first = shared->rows_read;
         self->batch.count = self->batch.text.size = 0;
         self->status = read_rows(self);
-        self->batch.places = (const size_t *)self->rows.places.data;
-        self->ticket = shared->batches_read++;
+        self->batch.rows = &self->rows;
+        self->batch_number = shared->batches_read++;
         self->progress = shared->stream->progress.wanted ? mc_reader_progress(shared->stream->reader) : 0;
         shared->rows_read += self->batch.count;
         shared->ended |= self->status != MC_OK;
@@ -109,7 +109,7 @@ static bool take_batch(lane *self) {
     return taken;
 }
 
-static mc_status sample(lane *self, size_t threads, mc_job **job, mc_error *error) {
+static mc_status sample(thread_context *self, size_t threads, mc_job **job, mc_error *error) {
     mc_request request = request_for(self, 0, self->batch.count);
     MC_TRY(mc_job_new(self->shared->stream->model, &request, job, error));
     mc_job_run(*job, self->workers, threads);
@@ -118,7 +118,7 @@ static mc_status sample(lane *self, size_t threads, mc_job **job, mc_error *erro
     return status == MC_NOT_FINITE || status == MC_INVALID ? blame_row(self, failed_input, error) : status;
 }
 
-static void show_progress(const lane *self) {
+static void show_progress(const thread_context *self) {
     mc_progress *progress = &self->shared->stream->progress;
     size_t rows = self->batch.first + self->batch.count;
     if (mc_progress_due(progress) && self->progress >= 0)
@@ -127,10 +127,10 @@ static void show_progress(const lane *self) {
         mc_progress_show(progress, "%zu rows", rows);
 }
 
-static void deliver_in_turn(lane *self) {
+static void deliver_in_turn(thread_context *self) {
     shared_state *shared = self->shared;
     pthread_mutex_lock(&shared->delivering);
-    while (shared->turn != self->ticket)
+    while (shared->turn != self->batch_number)
         pthread_cond_wait(&shared->turn_changed, &shared->delivering);
     if (shared->status == MC_OK && self->batch.job)
         shared->status = shared->stream->deliver(shared->stream->context, &self->batch, shared->error);
@@ -145,7 +145,7 @@ static void deliver_in_turn(lane *self) {
     pthread_mutex_unlock(&shared->delivering);
 }
 
-static void finish_batch(lane *self, size_t threads) {
+static void finish_batch(thread_context *self, size_t threads) {
     const mc_stream *stream = self->shared->stream;
     mc_job *job = NULL;
     mc_status status = self->batch.count ? sample(self, threads, &job, &self->error) : MC_OK;
@@ -159,21 +159,21 @@ static void finish_batch(lane *self, size_t threads) {
         mc_job_free(job);
 }
 
-static void run_lane(void *lanes, size_t index, size_t thread) {
+static void run_thread(void *contexts, size_t index, size_t thread) {
     (void)thread;
-    lane *self = (lane *)lanes + index;
+    thread_context *self = (thread_context *)contexts + index;
     while (take_batch(self))
         finish_batch(self, 1);
 }
 
 /* All threads share the first batch, which may be the only one. */
-static void run_lanes(lane *lanes, size_t count) {
-    take_batch(&lanes[0]);
-    finish_batch(&lanes[0], count);
-    if (lanes[0].shared->ended)
+static void run_threads(thread_context *contexts, size_t count) {
+    take_batch(&contexts[0]);
+    finish_batch(&contexts[0], count);
+    if (contexts[0].shared->ended)
         return;
     mc_thread_pool *pool = mc_thread_pool_new(count);
-    mc_parallel_for(pool, count, run_lane, lanes);
+    mc_parallel_for(pool, count, run_thread, contexts);
     mc_thread_pool_free(pool);
 }
 
@@ -183,22 +183,22 @@ mc_status mc_stream_run(mc_stream *stream, mc_error *error) {
                            .delivering = PTHREAD_MUTEX_INITIALIZER,
                            .turn_changed = PTHREAD_COND_INITIALIZER,
                            .error = error};
-    lane *lanes = calloc(stream->threads, sizeof *lanes);
+    thread_context *contexts = calloc(stream->threads, sizeof *contexts);
     mc_worker **workers = calloc(stream->threads, sizeof *workers);
     size_t ready = 0;
-    for (; lanes && workers && ready < stream->threads && (workers[ready] = mc_worker_new()); ready++)
-        lanes[ready] = (lane){.shared = &shared, .workers = workers + ready};
+    for (; contexts && workers && ready < stream->threads && (workers[ready] = mc_worker_new()); ready++)
+        contexts[ready] = (thread_context){.shared = &shared, .workers = workers + ready};
     if (ready > 0)
-        run_lanes(lanes, ready);
+        run_threads(contexts, ready);
     else
         shared.status = mc_fail_memory(error);
     mc_progress_clear(&stream->progress);
     for (size_t i = 0; i < ready; i++) {
         mc_worker_free(workers[i]);
-        mc_rows_free(&lanes[i].rows);
-        mc_buffer_free(&lanes[i].batch.text);
+        mc_rows_free(&contexts[i].rows);
+        mc_buffer_free(&contexts[i].batch.text);
     }
     free(workers);
-    free(lanes);
+    free(contexts);
     return shared.status;
 }

@@ -7,8 +7,8 @@
 
 /* Consecutive rows, and their answers. */
 typedef struct {
-    size_t first, count;  /* rows count from 0 */
-    const size_t *places; /* as in mc_rows */
+    size_t first, count; /* rows count from 0 */
+    const mc_rows *rows;
     const mc_job *job;
     mc_buffer text; /* empty at first; for `prepare` to leave something for `deliver` */
 } mc_batch;

@@ -124,9 +124,10 @@ static void draw_curves(const chart *plot, json_t *curves) {
 static void chart_reliability(json_t *result, mc_buffer *out) {
     chart plot = {out, axis_to("Probability given to the answer", 1, true),
                   axis_to("Share of answers that were right", 1, true)};
-    begin_chart(&plot, "Reliability diagram",
-                "Above the diagonal the model is too modest, and below it too sure. A larger dot holds more "
-                "answers.");
+    begin_chart(
+        &plot, "Reliability diagram",
+        "Above the diagonal the model is underconfident, and below it overconfident. A larger dot holds more "
+        "answers.");
     draw_diagonal(&plot);
     draw_curves(&plot, curves_of(result, "reliability", out));
 }
@@ -185,7 +186,7 @@ static void chart_histogram(const char *measure, const json_t *histogram, mc_buf
     static const mc_series groups[] = {{"data", "Data"},
                                        {"right", "Right answers"},
                                        {"wrong", "Wrong answers"},
-                                       {"ood", "Foreign inputs"},
+                                       {"ood", "Out of distribution"},
                                        {0}};
     double high = json_number_value(json_object_get(histogram, "high")), tallest = 0;
     for (const mc_series *group = groups; group->key; group++)

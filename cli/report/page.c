@@ -52,10 +52,9 @@ void mc_report_page(json_t *result, mc_buffer *out) {
     if (json_object_size(json_object_get(result, "measures"))) {
         mc_buffer_puts(out, "<h2>Can the uncertainty be trusted?</h2>\n<div class='charts'>\n");
         mc_chart_curves(result, out);
-        mc_buffer_puts(
-            out,
-            "</div>\n<h2>Uncertainty histograms</h2>\n"
-            "<p>The less the groups overlap, the better a threshold parts them.</p>\n<div class='charts'>\n");
+        mc_buffer_puts(out, "</div>\n<h2>Uncertainty histograms</h2>\n"
+                            "<p>The less the groups overlap, the better a threshold separates "
+                            "them.</p>\n<div class='charts'>\n");
         mc_chart_histograms(result, out);
         mc_buffer_puts(out, "</div>\n");
     }

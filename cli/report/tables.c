@@ -134,7 +134,7 @@ static void add_entry(sheet *page, json_t *name, const figure *figures, const js
 
 static void add_measures(sheet *page) {
     static const figure figures[] = {
-        {"error_auroc", "For errors", SCORE}, {"ood_auroc", "For foreign inputs", SCORE}, {0}};
+        {"error_auroc", "For errors", SCORE}, {"ood_auroc", "For OOD inputs", SCORE}, {0}};
     json_t *measures = get(page->result, "measures"), *entry,
            *first = json_object_iter_value(json_object_iter(measures));
     if (!get(first, "error_auroc") && !get(first, "ood_auroc"))
@@ -182,7 +182,7 @@ static void add_summary(sheet *page, const char *key, const char *setting, const
 json_t *mc_report_tables(json_t *result) {
     static const figure referral[] = {{"referred", "Referred", PERCENT},
                                       {"error", "Error of the rest", PERCENT},
-                                      {"ood_referred", "Foreign inputs referred", PERCENT},
+                                      {"ood_referred", "OOD inputs referred", PERCENT},
                                       {0}};
     static const figure tolerance[] = {
         {"mean_samples_used", "Mean samples used", AMOUNT}, {"samples_saved", "Samples saved", PERCENT}, {0}};

@@ -1,5 +1,6 @@
 #include "core/base/names.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,4 +23,14 @@ void mc_names_free(mc_names *names) {
         free(names->items[i]);
     free(names->items);
     *names = (mc_names){0};
+}
+
+bool mc_names_only_count(const mc_names *names) {
+    for (size_t i = 0; i < names->count; i++) {
+        char number[24];
+        snprintf(number, sizeof number, "%zu", i);
+        if (strcmp(names->items[i], number) != 0)
+            return false;
+    }
+    return true;
 }

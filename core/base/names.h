@@ -3,6 +3,7 @@
 
 #include "core/base/error.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 
 typedef struct {
@@ -13,3 +14,6 @@ typedef struct {
 /* Appends a copy of the first `length` bytes of `name`. */
 mc_status mc_names_add(mc_names *names, const char *name, size_t length, mc_error *error);
 void mc_names_free(mc_names *names);
+
+/* Whether they are 0, 1, 2..., which say no more than no names do. */
+bool mc_names_only_count(const mc_names *names);

@@ -180,6 +180,20 @@ mc_status mc_calibration_fit(const float *mean, const float *std, const mc_targe
     return status;
 }
 
+/* The least max_error, to four decimals, that leaves some answers unreferred; or 1. */
+static double least_useful_max_error(const mc_calibration *calibration) {
+    const int steps = 10000;
+    for (int step = 1; step < steps; step++) {
+        double max_error = (double)step / steps;
+        mc_promises promises;
+        mc_error too_few_rows;
+        if (mc_calibration_promise(calibration, 0, max_error, &promises, &too_few_rows) == MC_OK &&
+            promises.refer_threshold > 0)
+            return max_error;
+    }
+    return 1;
+}
+
 void mc_calibration_summarise(const mc_calibration *calibration, mc_buffer *text) {
     enum { MOST_LISTED = 10 };
     const mc_floats *temperatures = &calibration->temperatures;
@@ -195,8 +209,12 @@ void mc_calibration_summarise(const mc_calibration *calibration, mc_buffer *text
     if (scores)
         mc_buffer_printf(text, "coverage may be up to %.4f, from %zu rows\n",
                          floor(1e4 * (double)scores / (double)(scores + 1)) / 1e4, scores);
-    if (calibration->task == MC_TASK_CLASSIFICATION)
-        mc_buffer_printf(text, "max_error may be down to %.4f; %zu rows were answered wrongly\n",
-                         ceil(1e4 * (1 - pow(MC_REFER_RISK, 1 / (double)calibration->rows))) / 1e4,
-                         calibration->error_ranks.count);
+    if (calibration->task != MC_TASK_CLASSIFICATION)
+        return;
+    double least = least_useful_max_error(calibration);
+    if (least < 1)
+        mc_buffer_printf(text, "max_error may be down to %.4f, and a lower one refers every row", least);
+    else
+        mc_buffer_puts(text, "any max_error refers every row");
+    mc_buffer_printf(text, "; %zu rows were answered wrongly\n", calibration->error_ranks.count);
 }

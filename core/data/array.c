@@ -27,6 +27,10 @@ typedef struct {
 static mc_status set_shape(mc_reader *reader, mc_element type, const mc_shape *shape, mc_error *error) {
     array *self = reader->state;
     const mc_shape *wanted = reader->options.shape;
+    if (reader->options.role == MC_READ_LABELLED && !reader->options.target)
+        return mc_fail(error, MC_INVALID, MC_LABELS_NEEDED);
+    if (reader->options.role == MC_READ_INPUTS && !wanted && reader->options.ignore->count)
+        return mc_fail(error, MC_INVALID, "an array has no columns for --ignore; save it without them");
     if (reader->options.role == MC_READ_LABELLED ||
         (reader->options.role == MC_READ_LABELS && reader->options.target))
         return mc_fail(error, MC_INVALID,

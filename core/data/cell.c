@@ -20,7 +20,7 @@ static size_t prefix_length(const char *at, const char *end, const char *const *
     return 0;
 }
 
-static mc_text trim(mc_text text) {
+mc_text mc_trim(mc_text text) {
     const char *at = text.text, *end = at + text.length;
     for (size_t space; (space = prefix_length(at, end, spaces)) > 0;)
         at += space;
@@ -106,7 +106,7 @@ static bool read_number(char decimal, mc_cell_value *cell) {
 }
 
 void mc_cell_read(mc_text text, char decimal, mc_cell_value *cell) {
-    cell->text = text = trim(text);
+    cell->text = text = mc_trim(text);
     cell->mark = 0;
     cell->kind = text.length ? MC_CELL_NUMBER : MC_CELL_EMPTY;
     if (text.length == 0 || (text.length < sizeof cell->plain && read_number(decimal, cell)))

@@ -19,6 +19,9 @@ typedef struct {
     char plain[100]; /* a number or a truth, for strtod */
 } mc_cell_value;
 
+/* Without the spaces around it, no-break ones included. */
+mc_text mc_trim(mc_text text);
+
 /* `decimal` is '.', ',' or 0 for unknown. A number written with the other mark is text. */
 void mc_cell_read(mc_text text, char decimal, mc_cell_value *cell);
 

@@ -2,10 +2,12 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
+
+#include "core/base/sizes.h"
 
 mc_status mc_columns_init(mc_columns *columns, size_t count, mc_error *error) {
     columns->count = count;
+    columns->id = MC_NOT_FOUND;
     columns->items = calloc(count + 1, sizeof *columns->items);
     return columns->items ? mc_lookup_init(&columns->lookup, &columns->names, error) : mc_fail_memory(error);
 }
@@ -67,6 +69,28 @@ static mc_status choose(mc_columns *columns, const char *list, const choice *how
     return status;
 }
 
+static mc_status choose_id(mc_columns *columns, const mc_read_options *options, bool spare, mc_error *error) {
+    /* A file of labels need not have the column, and a number would mean another column there. */
+    bool of_inputs = options->role != MC_READ_LABELS;
+    MC_TRY(choose_one(columns, options->id,
+                      &(choice){"--id", MC_COLUMN_SKIPPED, of_inputs && spare, of_inputs && spare}, error));
+    columns->id = find_column(columns, options->id, of_inputs && spare);
+    return MC_OK;
+}
+
+/* Without --target, a column named "label" holds the labels. */
+static mc_status choose_default_target(mc_columns *columns, const mc_read_options *options, bool spare,
+                                       mc_error *error) {
+    size_t index = mc_lookup_find(&columns->lookup, "label");
+    if (options->role == MC_READ_LABELLED && index >= columns->count)
+        return mc_fail(error, MC_INVALID, MC_LABELS_NEEDED);
+    if (options->role == MC_READ_LABELLED)
+        assign(columns, index, MC_COLUMN_LABEL);
+    else if (options->role == MC_READ_INPUTS && index < columns->count && spare && !options->features->count)
+        assign(columns, index, MC_COLUMN_SKIPPED);
+    return MC_OK;
+}
+
 static mc_status choose_asked(mc_columns *columns, const mc_read_options *options, mc_error *error) {
     /* A file of inputs that is no wider than the model has no column to spare. */
     bool spare = !options->shape || mc_shape_is_open(options->shape) ||
@@ -76,7 +100,11 @@ static mc_status choose_asked(mc_columns *columns, const mc_read_options *option
         choice how = {"--target", labelled ? MC_COLUMN_LABEL : MC_COLUMN_SKIPPED, labelled,
                       labelled || (spare && options->shape)};
         MC_TRY(choose(columns, options->target, &how, error));
+    } else {
+        MC_TRY(choose_default_target(columns, options, spare, error));
     }
+    if (options->id)
+        MC_TRY(choose_id(columns, options, spare, error));
     /* Without a model, nothing else would show that a column was misspelt, and so kept. */
     bool of_inputs = options->role != MC_READ_LABELS;
     choice how = {"--ignore", MC_COLUMN_SKIPPED, of_inputs && !options->shape, of_inputs && spare};
@@ -101,8 +129,83 @@ static mc_status match_features(mc_columns *columns, const mc_names *features, m
     return MC_OK;
 }
 
-static bool names_the_row(const char *name) {
-    return strcasecmp(name, "id") == 0 || strncmp(name, "Unnamed: 0", strlen("Unnamed: 0")) == 0;
+static mc_id_kind id_kind(const mc_columns *columns, size_t index) {
+    if (columns->names.count < 2)
+        return MC_NOT_AN_ID;
+    return index == 0 && columns->has_row_names ? MC_ROW_NUMBER : mc_id_kind_of(columns->names.items[index]);
+}
+
+static bool is_kept(const mc_columns *columns, size_t index, const mc_names *keep) {
+    for (size_t i = 0; i < keep->count; i++)
+        if (mc_lookup_find(&columns->lookup, keep->items[i]) == index)
+            return true;
+    return false;
+}
+
+/* Leaves out the undecided columns that are named like ids. A name such as "store_id" or "index" may also be
+ * a feature's or a label's, so that column stays if the file has no other for the purpose. */
+static mc_status leave_out_ids(mc_columns *columns, mc_reader *reader, mc_error *error) {
+    static const mc_id_kind surest_first[] = {MC_ID, MC_ROW_NUMBER, MC_MAYBE_ROW_NUMBER, MC_MAYBE_ID};
+    const mc_read_options *options = &reader->options;
+    size_t needed = options->shape ? mc_shape_count(options->shape) : 1, undecided = 0;
+    for (size_t i = 0; i < columns->count; i++)
+        undecided += columns->items[i].use == MC_COLUMN_UNDECIDED;
+    for (size_t k = 0; k < MC_COUNT(surest_first); k++) {
+        bool sure = surest_first[k] == MC_ID || surest_first[k] == MC_ROW_NUMBER;
+        for (size_t i = 0; i < columns->count; i++) {
+            if (columns->items[i].use != MC_COLUMN_UNDECIDED || id_kind(columns, i) != surest_first[k] ||
+                is_kept(columns, i, options->keep) || (!sure && undecided <= needed))
+                continue;
+            assign(columns, i, MC_COLUMN_SKIPPED);
+            undecided--;
+            const char *name = columns->names.items[i];
+            MC_TRY(mc_names_add(&reader->info.left_out, name, strlen(name), error));
+        }
+    }
+    return MC_OK;
+}
+
+static void set_id(mc_reader *reader, size_t index) {
+    mc_columns *columns = reader->columns;
+    mc_id_kind kind = id_kind(columns, index);
+    columns->id = index;
+    reader->info.id_column = columns->names.count ? columns->names.items[index] : "";
+    reader->info.ids_are_row_numbers = kind == MC_ROW_NUMBER || kind == MC_MAYBE_ROW_NUMBER;
+}
+
+static void find_id(mc_reader *reader) {
+    const mc_columns *columns = reader->columns;
+    if (columns->id != MC_NOT_FOUND) {
+        set_id(reader, columns->id);
+        reader->info.ids_are_row_numbers = false; /* --id asked for it */
+        return;
+    }
+    mc_id_kind best = MC_NOT_AN_ID;
+    for (size_t i = 0; i < columns->count; i++)
+        if (columns->items[i].use == MC_COLUMN_SKIPPED && id_kind(columns, i) > best) {
+            best = id_kind(columns, i);
+            set_id(reader, i);
+        }
+}
+
+void mc_readers_share_id(mc_reader *first, mc_reader *second) {
+    const mc_columns *ours = first->columns, *theirs = second->columns;
+    if (!ours || !theirs || ours->positional ||
+        (first->options.id && first->info.id_column && second->info.id_column))
+        return;
+    bool both_have_ids = first->info.id_column && second->info.id_column;
+    int best = both_have_ids ? MC_NOT_AN_ID : -1; /* any shared column is better than none */
+    for (size_t i = 0; i < ours->names.count; i++) {
+        const char *name = ours->names.items[i];
+        size_t other = mc_lookup_find(&theirs->lookup, name);
+        bool unused = other < theirs->count && ours->items[i].use == MC_COLUMN_SKIPPED &&
+                      theirs->items[other].use == MC_COLUMN_SKIPPED;
+        if (unused && (*name || id_kind(ours, i) != MC_NOT_AN_ID) && (int)id_kind(ours, i) > best) {
+            best = (int)id_kind(ours, i);
+            set_id(first, i);
+            set_id(second, other);
+        }
+    }
 }
 
 /* Lists the names of the columns that have this use, in the order of their slots. */
@@ -130,14 +233,13 @@ mc_status mc_columns_decide(mc_columns *columns, mc_reader *reader, mc_error *er
     mc_column_use rest = options->role != MC_READ_LABELS ? MC_COLUMN_INPUT : MC_COLUMN_LABEL;
     if (rest == MC_COLUMN_INPUT ? columns->inputs : columns->labels)
         rest = MC_COLUMN_SKIPPED;
-    for (size_t i = 0; i < columns->count; i++) {
-        if (columns->items[i].use != MC_COLUMN_UNDECIDED)
-            continue;
-        const char *name = columns->names.count > 1 ? columns->names.items[i] : "";
-        assign(columns, i, names_the_row(name) ? MC_COLUMN_SKIPPED : rest);
-        if (names_the_row(name))
-            MC_TRY(mc_names_add(&reader->info.left_out, name, strlen(name), error));
-    }
+    else
+        MC_TRY(leave_out_ids(columns, reader, error));
+    for (size_t i = 0; i < columns->count; i++)
+        if (columns->items[i].use == MC_COLUMN_UNDECIDED)
+            assign(columns, i, rest);
+    reader->columns = columns;
+    find_id(reader);
     if (named) {
         MC_TRY(list_names(columns, MC_COLUMN_INPUT, columns->inputs, &reader->info.features, error));
         MC_TRY(list_names(columns, MC_COLUMN_LABEL, columns->labels, &reader->label_columns, error));

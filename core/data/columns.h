@@ -12,12 +12,14 @@ typedef struct {
 } mc_column;
 
 /* Start from {0}. */
-typedef struct {
+typedef struct mc_columns {
     size_t count;
     mc_names names;   /* none, or `count` */
     bool positional;  /* the names are only pandas's 0, 1, 2... */
     mc_column *items; /* [count] */
     size_t inputs, labels;
+    size_t id;          /* the column that identifies the rows, or MC_NOT_FOUND */
+    bool has_row_names; /* the first column is pandas's index or R's row names, and has no name */
     mc_lookup lookup;
 } mc_columns;
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/data/layout.h"
+#include "core/data/lines.h"
 #include "core/json/number.h"
 #include "core/json/scanner.h"
 
@@ -12,6 +12,8 @@ typedef struct {
     mc_layout layout;
     size_t *label_columns; /* for each label, its column */
     mc_text *label_cells;  /* and its cell in the row being read */
+    mc_text id_cell;
+    size_t empty_row; /* the first line since the last row that has all the columns, all empty; or 0 */
     mc_buffer line_copy;
     bool reads_runs; /* the rows are wide, and so far their inputs have come in long runs */
 } csv_file;
@@ -120,8 +122,11 @@ __attribute__((noinline)) static bool scan_plain_line(csv_file *self, mc_text li
         } else {
             mc_text text;
             at = scan_text(at, separator, &text);
+            text.text = line.text + (text.text - start);
             if (column->use == MC_COLUMN_LABEL)
-                self->label_cells[column->slot] = (mc_text){line.text + (text.text - start), text.length};
+                self->label_cells[column->slot] = text;
+            if ((size_t)(column - columns->items) == columns->id)
+                self->id_cell = text;
         }
         if (!at)
             return false;
@@ -201,6 +206,7 @@ static mc_status read_record(mc_reader *reader, size_t line, float *values, mc_e
                        records->count, records->count == 1 ? "" : "s",
                        columns->names.count ? "the header has" : "the other rows have", columns->count,
                        MC_QUOTED(mc_records_cell(records, 0)));
+    self->id_cell = mc_records_cell(records, columns->id);
     for (size_t i = 0; i < columns->count; i++) {
         mc_column column = columns->items[i];
         if (column.use == MC_COLUMN_LABEL)
@@ -227,6 +233,39 @@ static mc_status add_labels(mc_reader *reader, mc_row *row, mc_error *error) {
     return MC_OK;
 }
 
+/* Spreadsheets leave empty rows after the data, and those are skipped. Above another row, one may be a row
+ * whose values are all missing, and skipping it would shift the rest. */
+static void note_empty_line(csv_file *self, size_t line, size_t cells) {
+    const mc_columns *columns = &self->layout.columns;
+    if (!self->empty_row && columns->inputs > 0 && cells >= columns->count)
+        self->empty_row = line;
+}
+
+/* Reads the line's inputs, and finds its labels and id; or clears `is_row`. */
+static mc_status read_line(mc_reader *reader, mc_text line, float *values, bool *is_row, mc_error *error) {
+    csv_file *self = reader->state;
+    size_t number = reader->source.at.lines;
+    *is_row = false;
+    if (line.length == 0) {
+        if (reader->rows_read > 0)
+            note_empty_line(self, number, 1);
+        return MC_OK;
+    }
+    bool is_comment;
+    MC_TRY(mc_line_is_comment(&self->layout, line, &is_comment, error));
+    if (is_comment)
+        return MC_OK;
+    *is_row = self->layout.columns.inputs > 0 && scan_plain_line(self, line, values);
+    if (*is_row)
+        return MC_OK;
+    MC_TRY(mc_line_split(&self->layout, line, &reader->source, error));
+    *is_row = used_width(&self->layout.records) > 0;
+    if (*is_row)
+        return read_record(reader, number, values, error);
+    note_empty_line(self, number, self->layout.records.count);
+    return MC_OK;
+}
+
 static mc_status next_row(mc_reader *reader, mc_row *row, mc_error *error) {
     csv_file *self = reader->state;
     size_t inputs = self->layout.columns.inputs;
@@ -240,16 +279,21 @@ static mc_status next_row(mc_reader *reader, mc_row *row, mc_error *error) {
         if (!line.text)
             return MC_OK;
         size_t number = reader->source.at.lines;
-        if (line.length == 0 || mc_is_comment(line))
-            continue;
-        if (inputs == 0 || !scan_plain_line(self, line, values)) {
-            MC_TRY(mc_records_split(&self->layout.records, line, &reader->source, error));
-            if (used_width(&self->layout.records) == 0)
-                continue;
-            MC_TRY(read_record(reader, number, values, error));
-        }
-        row->place = number;
+        bool is_row;
+        MC_TRY(read_line(reader, line, values, &is_row, error));
+        if (is_row)
+            row->place = number;
+        else
+            reader->info.skipped_lines++;
     }
+    if (self->empty_row)
+        return mc_fail(
+            error, MC_INVALID,
+            "line %zu: every cell is empty, as in a row whose values are all missing; fill them, or "
+            "remove the line",
+            self->empty_row);
+    if (reader->info.id_column)
+        row->id = mc_trim(self->id_cell);
     return add_labels(reader, row, error);
 }
 

@@ -8,7 +8,9 @@ typedef struct {
     mc_buffer *values; /* NULL for a file of labels; write after its `size`, which the reader then raises */
     mc_labels *labels; /* NULL unless labels are wanted */
     mc_shape nesting;  /* of the values */
-    size_t place;      /* stays 0 at the file's end */
+    mc_text id;        /* NULL text for none; it lasts until the next row is read */
+    bool id_is_json;
+    size_t place; /* stays 0 at the file's end */
 } mc_row;
 
 /* `state` starts as `state_bytes` of zeros. `close` is called even if `open` has failed. */
@@ -31,6 +33,7 @@ struct mc_reader {
     mc_source source;
     const mc_data_format *format;
     void *state;
+    struct mc_columns *columns; /* in `state`, once decided; NULL for a file without columns */
     mc_names label_columns;
     mc_shape nesting; /* of the last input read */
     size_t rows_read;

@@ -1,5 +1,6 @@
 /* JSON Lines. A line is a tensor, an object with the tensor under "input", or a record with a key a column.
  */
+#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,12 +21,8 @@ typedef struct {
     mc_row *row;
     size_t line, capacity;
     float *values;
+    json_t *id; /* holds the row's id, if that is a string */
 } json_lines;
-
-static mc_status open_lines(mc_reader *reader, mc_error *error) {
-    (void)reader, (void)error;
-    return MC_OK; /* the columns are learnt from the first object */
-}
 
 static mc_status skip_value(mc_json *json) {
     mc_json_token token;
@@ -97,6 +94,23 @@ static mc_status read_input(json_lines *self, mc_json *json, size_t slot) {
     return skip_value(json);
 }
 
+static mc_status read_id(json_lines *self, mc_json *json) {
+    mc_json_token token;
+    MC_TRY(mc_json_value(json, &token));
+    self->row->id_is_json = token.kind != MC_JSON_STRING;
+    if (token.kind != MC_JSON_STRING) {
+        if (token.kind != MC_JSON_NULL)
+            self->row->id = (mc_text){token.source, token.source_length};
+        return MC_OK;
+    }
+    json_decref(self->id); /* a token holds only the beginning of a long string */
+    self->id = json_loadb(token.source, token.source_length, JSON_DECODE_ANY, NULL);
+    if (!self->id)
+        return mc_fail_memory(json->error);
+    self->row->id = (mc_text){json_string_value(self->id), json_string_length(self->id)};
+    return MC_OK;
+}
+
 static mc_status read_member(mc_json *json, const char *key, void *context) {
     json_lines *self = context;
     const mc_columns *columns = &self->columns;
@@ -104,6 +118,8 @@ static mc_status read_member(mc_json *json, const char *key, void *context) {
     if (index >= columns->count || strcmp(key, columns->names.items[index]) != 0)
         index = mc_lookup_find(&columns->lookup, key);
     self->next_column = index + 1;
+    if (index == MC_NOT_FOUND && columns->id == MC_NOT_FOUND && mc_id_kind_of(key) == MC_ID)
+        return read_id(self, json);
     if (index == MC_NOT_FOUND && self->takes_every_key)
         return mc_json_fail(json, MC_JSON_BAD_VALUE, "the first object has no key \"%s\"", key);
     if (index == MC_NOT_FOUND)
@@ -114,7 +130,11 @@ static mc_status read_member(mc_json *json, const char *key, void *context) {
     mc_column column = columns->items[index];
     if (column.use == MC_COLUMN_LABEL)
         self->label_texts[column.slot] = json->at;
-    mc_status status = column.use == MC_COLUMN_INPUT ? read_input(self, json, column.slot) : skip_value(json);
+    mc_status status;
+    if (column.use == MC_COLUMN_INPUT)
+        status = read_input(self, json, column.slot);
+    else
+        status = index == columns->id ? read_id(self, json) : skip_value(json);
     return status == MC_OK ? MC_OK : mc_fail(json->error, status, "\"%s\": %s", key, json->error->message);
 }
 
@@ -159,20 +179,45 @@ static mc_status read_line(mc_reader *reader, mc_text line, mc_error *error) {
     else if (!row->values)
         MC_TRY(read_labels(&json, row->labels));
     else if (row->labels)
-        return mc_json_unexpected(&json, MC_JSON_BAD_VALUE, "an object with the key that --target names");
+        return mc_json_unexpected(
+            &json, MC_JSON_BAD_VALUE,
+            "an object with \"label\", or the key that --target names; or give --labels");
     else
         MC_TRY(mc_json_tensor(&json, self->values, self->capacity, &row->nesting));
     return mc_json_close(&json);
 }
 
+/* The next line that is not blank. Adds those that are to `skipped`. */
+static mc_status next_line(mc_source *source, mc_text *line, size_t *skipped, mc_error *error) {
+    for (;; ++*skipped) {
+        MC_TRY(mc_source_line(source, line, error));
+        if (!line->text || strspn(line->text, " \t") < line->length)
+            return MC_OK;
+    }
+}
+
+/* Learns the columns from the first line, if it is an object. */
+static mc_status open_lines(mc_reader *reader, mc_error *error) {
+    mc_text line;
+    MC_TRY(next_line(&reader->source, &line, &reader->info.skipped_lines, error));
+    if (!line.text)
+        return MC_OK;
+    mc_source_unread(&reader->source, line);
+    mc_json json = mc_json_open(line.text, line.length, OTHER_BYTES, error);
+    if (mc_json_peek(&json) != '{' || mc_json_skip_space(json.at + 1, json.end) == json.end)
+        return MC_OK;
+    mc_status status = learn_columns(reader, json, error);
+    return status == MC_OK
+               ? MC_OK
+               : mc_fail(error, status, "line %zu: %s", reader->source.at.lines + 1, error->message);
+}
+
 static mc_status next_row(mc_reader *reader, mc_row *row, mc_error *error) {
     json_lines *self = reader->state;
     mc_text line;
-    do {
-        MC_TRY(mc_source_line(&reader->source, &line, error));
-        if (!line.text)
-            return MC_OK;
-    } while (strspn(line.text, " \t") == line.length);
+    MC_TRY(next_line(&reader->source, &line, &reader->info.skipped_lines, error));
+    if (!line.text)
+        return MC_OK;
     self->row = row;
     self->line = row->place = reader->source.at.lines;
     mc_status status = read_line(reader, line, error);
@@ -182,6 +227,7 @@ static mc_status next_row(mc_reader *reader, mc_row *row, mc_error *error) {
 static void close_lines(mc_reader *reader) {
     json_lines *self = reader->state;
     mc_columns_free(&self->columns);
+    json_decref(self->id);
     free(self->seen_on_line);
     free(self->label_texts);
 }

@@ -13,6 +13,7 @@ void mc_labels_free(mc_labels *labels) {
     mc_buffer_free(&labels->places);
     mc_names_free(&labels->words);
     mc_names_free(&labels->columns);
+    mc_ids_free(&labels->ids);
     mc_index_free(&labels->word_numbers);
 }
 
@@ -108,6 +109,45 @@ mc_status mc_labels_align(mc_labels *labels, size_t rows, bool data_has_header, 
     drop_front(&labels->places, extra * sizeof(size_t));
     labels->rows = rows;
     return MC_OK;
+}
+
+/* Copies the cells and the place of each id's row. */
+static mc_status gather_rows(const mc_labels *labels, const mc_ids *ids, mc_index *rows, mc_buffer *cells,
+                             mc_buffer *places, mc_error *error) {
+    for (size_t row = 0; row < labels->rows; row++) {
+        const char *id = mc_ids_text(&labels->ids, row);
+        if (*id)
+            MC_TRY(mc_index_add(rows, id, strlen(id), row, error));
+    }
+    for (size_t i = 0; i < ids->count; i++) {
+        const char *id = mc_ids_text(ids, i);
+        size_t row = mc_index_find(rows, id, strlen(id));
+        if (row >= labels->rows)
+            return mc_fail(
+                error, MC_INVALID,
+                "%s has %s row with the id \"%.60s\", which the data has. Labels are joined to rows by "
+                "id, and --id names its column",
+                labels->path, row == MC_NOT_FOUND ? "no" : "more than one", id);
+        mc_buffer_append(cells, mc_labels_row(labels, row), labels->width * sizeof(mc_label));
+        mc_buffer_append(places, (const size_t *)labels->places.data + row, sizeof(size_t));
+    }
+    return cells->failed || places->failed ? mc_fail_memory(error) : MC_OK;
+}
+
+mc_status mc_labels_join(mc_labels *labels, const mc_ids *ids, mc_error *error) {
+    if (mc_ids_equal(&labels->ids, ids))
+        return MC_OK; /* they need not be unique then */
+    mc_index rows = {0};
+    mc_buffer cells = {0}, places = {0};
+    mc_status status = gather_rows(labels, ids, &rows, &cells, &places, error);
+    mc_index_free(&rows);
+    mc_ids_free(&labels->ids);
+    mc_buffer_free(&labels->cells);
+    mc_buffer_free(&labels->places);
+    labels->cells = cells;
+    labels->places = places;
+    labels->rows = status == MC_OK ? ids->count : 0;
+    return status;
 }
 
 const char *mc_label_text(const mc_labels *labels, const mc_label *label, mc_number_text number) {

@@ -6,6 +6,7 @@
 #include "core/base/index.h"
 #include "core/base/names.h"
 #include "core/data/cell.h"
+#include "core/data/ids.h"
 
 typedef struct {
     double number; /* NaN for text, but 1 and 0 for true and false */
@@ -21,6 +22,7 @@ typedef struct {
     mc_names words;     /* each text once */
     mc_index word_numbers;
     mc_names columns; /* their names, or none */
+    mc_ids ids;       /* none, or `rows`; only for a file of labels */
 } mc_labels;
 
 void mc_labels_free(mc_labels *labels);
@@ -34,6 +36,10 @@ mc_status mc_labels_end_row(mc_labels *labels, size_t place, mc_error *error);
  * has a header, so this drops first rows that are too many and whose words appear nowhere else. It does the
  * same with the 0, 1, 2... that pandas writes for a header, if `data_has_header`. */
 mc_status mc_labels_align(mc_labels *labels, size_t rows, bool data_has_header, mc_error *error);
+
+/* In place of mc_labels_align, when both files have ids: leaves a row for each of the data's `ids`, in their
+ * order. */
+mc_status mc_labels_join(mc_labels *labels, const mc_ids *ids, mc_error *error);
 
 static inline const mc_label *mc_labels_row(const mc_labels *labels, size_t row) {
     return (const mc_label *)labels->cells.data + row * labels->width;

@@ -1,8 +1,9 @@
-/* Only a title, comments and a header are ever passed over. A line that might be data is read as data, and so
+/* Only a title, comments and a header are ever skipped. A line that might be data is read as data, and so
  * is either used or reported. */
 #include "core/data/layout.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -146,8 +147,14 @@ static mc_status find_header(const mc_sample *sample, const mc_read_options *opt
             *header = record;
             return MC_OK;
         }
-    if (options->role == MC_READ_LABELS && typical->numbers == 0)
-        return MC_OK; /* see mc_labels_align */
+    if (options->role == MC_READ_LABELS && typical->numbers == 0) {
+        /* Only a name such as "id" tells a header from text labels here; mc_labels_align finds the rest. */
+        for (record = sample->records; record < data && !is_all_names(record, typical);)
+            record++;
+        if (record < data && record->width > 1 && record->names_id)
+            *header = record;
+        return MC_OK;
+    }
     for (record = sample->records; record < data; record++) {
         bool is_title = record + 1 < data && (record[1].after_blank || record->comment) &&
                         is_all_names(record + 1, typical);
@@ -165,15 +172,42 @@ static mc_status find_header(const mc_sample *sample, const mc_read_options *opt
     return MC_OK;
 }
 
+/* R's write.table gives the column of row names no cell in the header. A header that lacks its last name
+ * looks the same, so the first cells must be row names: all different, and quoted, text, or counting up. */
+static mc_status has_row_names(mc_layout *layout, const mc_sample *sample, const mc_sampled *header,
+                               mc_source *source, mc_index *seen, bool *found, mc_error *error) {
+    const mc_sampled *end = sample->records + sample->count;
+    *found = header + 1 < end && header->filled == header->width && header->numbers == 0 &&
+             !header->comment && header->width + 1 == sample->typical->width;
+    double previous = 0;
+    for (const mc_sampled *row = header + 1; *found && row < end; row++) {
+        source->at = row->start;
+        bool quoted = *mc_source_bytes(source) == '"';
+        MC_TRY(mc_sample_revisit(row, source, &layout->records, error));
+        mc_cell_value cell;
+        mc_cell_read(mc_records_cell(&layout->records, 0), '.', &cell);
+        bool is_whole = cell.kind == MC_CELL_NUMBER && !cell.mark;
+        double number = is_whole ? strtod(cell.plain, NULL) : 0;
+        bool counts_up = row == header + 1 ? number == 0 || number == 1 : number == previous + 1;
+        *found = (cell.kind == MC_CELL_TEXT || (is_whole && (quoted || counts_up))) &&
+                 mc_index_find(seen, cell.text.text, cell.text.length) == MC_NOT_FOUND;
+        MC_TRY(mc_index_add(seen, cell.text.text, cell.text.length, 0, error));
+        previous = number;
+    }
+    return MC_OK;
+}
+
 static mc_status read_names(mc_layout *layout, const mc_sampled *header, mc_source *source, mc_error *error) {
     MC_TRY(mc_sample_revisit(header, source, &layout->records, error));
+    if (layout->columns.has_row_names)
+        MC_TRY(mc_names_add(&layout->columns.names, "", 0, error));
     for (size_t i = 0; i < header->width; i++) {
         mc_cell_value cell;
         mc_cell_read(mc_records_cell(&layout->records, i), '.', &cell);
         MC_TRY(mc_names_add(&layout->columns.names, cell.text.text, cell.text.length, error));
     }
     layout->columns.positional = header->counts && 2 * header->numbers > header->filled;
-    return mc_columns_init(&layout->columns, header->width, error);
+    return mc_columns_init(&layout->columns, layout->columns.names.count, error);
 }
 
 /* Skips pandas's index, which has no name, and columns that have neither a name nor a value. */
@@ -183,6 +217,8 @@ static mc_status skip_unnamed(mc_layout *layout, const mc_sample *sample, const 
     for (size_t i = 0; i < columns->count; i++)
         if (!*columns->names.items[i])
             columns->items[i].use = MC_COLUMN_SKIPPED;
+    if (header->first == 1 && header + 1 < sample->records + sample->count && header[1].first == 0)
+        columns->has_row_names = true;
     for (const mc_sampled *row = header + 1;
          header->first + header->filled < header->width && row < sample->records + sample->count; row++) {
         MC_TRY(mc_sample_revisit(row, source, &layout->records, error));
@@ -221,9 +257,24 @@ static mc_status find_columns(mc_layout *layout, mc_reader *reader, const mc_sam
         data++;
     if (reader->options.header != MC_HEADER_NO)
         MC_TRY(find_header(sample, &reader->options, data, &header, error));
+    const mc_sampled *above_data = data > sample->records ? data - 1 : NULL;
+    const mc_sampled *short_header = header ? header : above_data;
+    if (short_header && reader->options.header != MC_HEADER_NO) {
+        mc_index seen = {0};
+        mc_status status = has_row_names(layout, sample, short_header, &reader->source, &seen,
+                                         &layout->columns.has_row_names, error);
+        mc_index_free(&seen);
+        MC_TRY(status);
+        if (layout->columns.has_row_names)
+            header = short_header;
+    }
     reader->info.has_header = header != NULL;
-    if (!header)
-        return start_without_header(layout, sample, data, &reader->source, error);
+    if (!header) {
+        MC_TRY(start_without_header(layout, sample, data, &reader->source, error));
+        reader->info.skipped_lines = reader->source.at.lines;
+        return MC_OK;
+    }
+    reader->info.skipped_lines = header->start.lines;
     MC_TRY(read_names(layout, header, &reader->source, error));
     mc_position body = reader->source.at;
     MC_TRY(skip_unnamed(layout, sample, header, &reader->source, error));

@@ -7,7 +7,7 @@
 #include "core/data/npy.h"
 #include "core/json/tensor.h"
 
-enum { DETECTION_BYTES = 4096, MAX_STEPS = 1 << 20 };
+enum { DETECTION_BYTES = 4096 };
 
 static const struct {
     const char *start, *advice;
@@ -17,8 +17,6 @@ static const struct {
     {"PAR1\x15", "it is Parquet; save it as CSV or .npy"},
     {"\x89HDF", "it is HDF5; save the array with numpy.save"},
     {"\x80", "it is a Python pickle; save the array with numpy.save"},
-    {"\xFF\xFE", "it is UTF-16 text; save it as UTF-8"},
-    {"\xFE\xFF", "it is UTF-16 text; save it as UTF-8"},
     {"\xFD"
      "7zXZ",
      "it is compressed with xz; pipe it through xzcat, or use gzip"},
@@ -44,7 +42,8 @@ static bool is_json(const char *text) {
            starts_with(text, "null") || starts_with(text, "NaN");
 }
 
-static mc_status detect_format(mc_source *source, const mc_data_format **format, mc_error *error) {
+static mc_status detect_format(mc_source *source, const char *encoding, const mc_data_format **format,
+                               mc_error *error) {
     MC_TRY(mc_source_need(source, DETECTION_BYTES, error));
     const char *bytes = mc_source_bytes(source);
     size_t size = mc_size_min(mc_source_left(source), DETECTION_BYTES);
@@ -55,15 +54,19 @@ static mc_status detect_format(mc_source *source, const mc_data_format **format,
     for (size_t i = 0; i < MC_COUNT(unreadable); i++)
         if (starts_with(bytes, unreadable[i].start))
             return mc_fail(error, MC_UNSUPPORTED, "%s", unreadable[i].advice);
-    if (memchr(bytes, '\0', size))
-        return mc_fail(error, MC_UNSUPPORTED, "it is not .npy, IDX, or CSV or JSON Lines in UTF-8");
+    MC_TRY(mc_source_start_text(source, encoding, error));
+    if (memchr(mc_source_bytes(source), '\0', mc_size_min(mc_source_left(source), DETECTION_BYTES)))
+        return mc_fail(
+            error, MC_UNSUPPORTED,
+            "it is not .npy, IDX, or CSV or JSON Lines in %s; if it is text, give its encoding to --encoding",
+            source->decoder.encoding);
     *format = is_json(mc_source_bytes(source)) ? &mc_json_lines_format : &mc_csv_format;
     return MC_OK;
 }
 
 static mc_status start(mc_reader *reader, const char *path, mc_error *error) {
     MC_TRY(mc_source_open(&reader->source, path, error));
-    MC_TRY(detect_format(&reader->source, &reader->format, error));
+    MC_TRY(detect_format(&reader->source, reader->options.encoding, &reader->format, error));
     reader->info.unit = reader->format->unit;
     reader->state = calloc(1, reader->format->state_bytes);
     return reader->state ? reader->format->open(reader, error) : mc_fail_memory(error);
@@ -78,6 +81,8 @@ mc_status mc_reader_open(const char *path, const mc_read_options *options, mc_re
     self->info.path = strcmp(path, "-") == 0 ? "standard input" : path;
     self->options = *options;
     self->options.ignore = options->ignore ? options->ignore : &no_names;
+    self->options.keep = options->keep ? options->keep : &no_names;
+    self->options.max_steps = options->max_steps ? options->max_steps : SIZE_MAX;
     self->options.features = options->features ? options->features : &no_names;
     mc_status status = start(self, path, error);
     if (status != MC_OK) {
@@ -116,6 +121,7 @@ static mc_shape without_unit_axes(const mc_shape *shape) {
 
 static mc_status find_shape(mc_reader *reader, const mc_shape *nesting, mc_error *error) {
     const mc_shape *wanted = reader->options.shape;
+    size_t max_steps = reader->options.max_steps;
     mc_shape *shape = &reader->info.shape;
     if (reader->rows_read > 0 && mc_shape_equal(nesting, &reader->nesting))
         return MC_OK;
@@ -130,16 +136,18 @@ static mc_status find_shape(mc_reader *reader, const mc_shape *nesting, mc_error
         *shape = nesting->rank ? *nesting : MC_SHAPE(1);
     else if (wanted->rank == 1 && wanted->dims[0] == (int64_t)mc_shape_count(nesting))
         *shape = *wanted; /* images, for a model that takes them flat */
-    else if (mc_tensor_match(nesting, wanted, MAX_STEPS, shape, error) != MC_OK)
+    else if (mc_tensor_match(nesting, wanted, max_steps, shape, error) != MC_OK)
         MC_TRY(
-            mc_tensor_match(mc_shape_is_open(wanted) ? nesting : &squeezed, wanted, MAX_STEPS, shape, error));
+            mc_tensor_match(mc_shape_is_open(wanted) ? nesting : &squeezed, wanted, max_steps, shape, error));
     return MC_OK;
 }
 
 static mc_status keep_input(mc_reader *reader, const mc_row *row, mc_rows *rows, mc_error *error) {
     mc_status status = find_shape(reader, &row->nesting, error);
     if (status != MC_OK)
-        return mc_fail(error, status, "%s %zu: %s", reader->info.unit, row->place, error->message);
+        return mc_fail(error, status, "%s %zu: %s%s", reader->info.unit, row->place, error->message,
+                       status == MC_TOO_LARGE ? "; --max-steps raises it" : "");
+    MC_TRY(mc_ids_set(&rows->ids, rows->count, row->id, row->id_is_json, error));
     if (reader->options.shape && mc_shape_is_open(reader->options.shape))
         mc_buffer_append(&rows->shapes, &reader->info.shape, sizeof reader->info.shape);
     mc_buffer_append(&rows->places, &row->place, sizeof row->place);
@@ -154,6 +162,8 @@ static mc_status keep_labels(mc_reader *reader, const mc_row *row, mc_error *err
     mc_labels *labels = row->labels;
     labels->path = reader->info.path;
     labels->unit = reader->info.unit;
+    if (reader->options.role == MC_READ_LABELS)
+        MC_TRY(mc_ids_set(&labels->ids, labels->rows, row->id, row->id_is_json, error));
     MC_TRY(mc_labels_end_row(labels, row->place, error));
     if (reader->rows_read == 0 && reader->label_columns.count == labels->width) {
         labels->columns = reader->label_columns;
@@ -199,10 +209,12 @@ double mc_reader_progress(const mc_reader *reader) {
 
 void mc_rows_clear(mc_rows *rows) {
     rows->count = rows->values.size = rows->shapes.size = rows->places.size = 0;
+    mc_ids_clear(&rows->ids);
 }
 
 void mc_rows_free(mc_rows *rows) {
     mc_buffer_free(&rows->values);
     mc_buffer_free(&rows->shapes);
     mc_buffer_free(&rows->places);
+    mc_ids_free(&rows->ids);
 }

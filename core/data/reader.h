@@ -5,33 +5,39 @@
 #include "core/base/shape.h"
 #include "core/data/labels.h"
 
+#define MC_LABELS_NEEDED "labels are needed: give their file to --labels, or their column to --target"
+
 typedef enum { MC_HEADER_AUTO, MC_HEADER_YES, MC_HEADER_NO } mc_header_choice;
 
 typedef enum {
     MC_READ_INPUTS,   /* the target columns, if the file has them, are left out */
-    MC_READ_LABELLED, /* the target columns are labels, and the rest inputs */
+    MC_READ_LABELLED, /* the target columns, or else "label", are labels, and the rest inputs */
     MC_READ_LABELS,   /* the target columns are labels; without any, every column is */
 } mc_read_role;
 
 /* Borrowed until the reader is closed. All of it is optional. */
 typedef struct {
     mc_read_role role;
+    const char *encoding; /* of a text file; NULL for UTF-8 */
     char separator, decimal;
     mc_header_choice header;
     /* Columns, by name or by number from 1. An entry may list several, with commas. */
-    const char *target;
+    const char *target, *id;
     const mc_names *ignore;
+    const mc_names *keep; /* by name: inputs, though they are named like ids */
     /* The model's. Without a shape, every row must have that of the first. */
     const mc_shape *shape;
     const mc_names *features;
+    size_t max_steps; /* the longest that a dynamic axis may be; 0 for no limit */
 } mc_read_options;
 
 /* Inputs, one after another. Start from {0}. */
 typedef struct {
     size_t count;
     mc_buffer values; /* float */
-    mc_buffer shapes; /* mc_shape[count], if the model has an open axis */
+    mc_buffer shapes; /* mc_shape[count], if the model has a dynamic axis */
     mc_buffer places; /* size_t[count]: each input's line or row in the file, from 1 */
+    mc_ids ids;       /* none, or `count` */
 } mc_rows;
 
 void mc_rows_clear(mc_rows *rows);
@@ -43,15 +49,22 @@ typedef struct {
     const char *path; /* for messages */
     const char *unit; /* what a place is: "line" or "row" */
     bool has_header;
-    mc_names features; /* the names of the input columns, or none */
-    mc_names left_out; /* columns that were taken for row numbers */
-    mc_shape shape;    /* of the last input read */
+    mc_names features;        /* the names of the input columns, or none */
+    mc_names left_out;        /* columns that were taken for ids or row numbers */
+    const char *id_column;    /* the name of the column that identifies the rows, which may be ""; or NULL */
+    bool ids_are_row_numbers; /* as pandas and R add: fit for joining files, and not for showing */
+    size_t skipped_lines;     /* so far: those that are neither the header nor part of a row */
+    mc_shape shape;           /* of the last input read */
 } mc_reader_info;
 
 /* "-" is standard input. The path is borrowed. */
 mc_status mc_reader_open(const char *path, const mc_read_options *options, mc_reader **reader,
                          mc_error *error);
 void mc_reader_close(mc_reader *reader);
+
+/* Where two files have a column of the same name that neither uses, it becomes the id of both. Call before
+ * reading a row. */
+void mc_readers_share_id(mc_reader *first, mc_reader *second);
 
 /* Appends the next row to `rows` and `labels`, of which the role may leave one NULL; or sets `ended`.
  * A file without any row is an error. After a failure, `rows` holds the rows before the bad one. */

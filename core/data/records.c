@@ -42,14 +42,17 @@ static bool feed(mc_records *records, mc_text line) {
            csv_parse(&records->parser, "\n", 1, on_cell, on_record, records) == 1;
 }
 
+mc_status mc_records_split_unquoted(mc_records *records, mc_text line, mc_error *error) {
+    begin(records, '\0');
+    return !feed(records, line) || records->text.failed || records->ends.failed ? mc_fail_memory(error)
+                                                                                : MC_OK;
+}
+
 mc_status mc_records_split(mc_records *records, mc_text line, mc_source *source, mc_error *error) {
     size_t first_line = source->at.lines, bytes = line.length;
     begin(records, CSV_QUOTE);
-    if (!feed(records, line)) {
-        begin(records, '\0'); /* quotes that don't enclose a cell, as in 5" or a title, are plain text */
-        if (!feed(records, line))
-            return mc_fail_memory(error);
-    }
+    if (!feed(records, line)) /* quotes that don't enclose a cell, as in 5" or a title, are plain text */
+        return mc_records_split_unquoted(records, line, error);
     while (!records->complete) {
         MC_TRY(mc_source_line(source, &line, error));
         bytes += line.length;

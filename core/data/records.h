@@ -20,6 +20,9 @@ void mc_records_free(mc_records *records);
 /* Splits `line`, the last that `source` gave. A quoted cell may take further lines from the source. */
 mc_status mc_records_split(mc_records *records, mc_text line, mc_source *source, mc_error *error);
 
+/* Splits one line, and takes its quotes for plain text. */
+mc_status mc_records_split_unquoted(mc_records *records, mc_text line, mc_error *error);
+
 /* Empty past the record's end. */
 mc_text mc_records_cell(const mc_records *records, size_t index);
 

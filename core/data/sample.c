@@ -36,14 +36,15 @@ static mc_status find_wanted(const mc_read_options *options, wanted_names *wante
 }
 
 /* Bits 0 and 1 for the two features, and bit 2 for the target. */
-static unsigned wanted_bits(const wanted_names *wanted, const mc_cell_value *cell) {
+static unsigned wanted_bits(const wanted_names *wanted, const mc_cell_value *cell, mc_sampled *record) {
     char name[256];
     snprintf(name, sizeof name, "%.*s", (int)cell->text.length, cell->text.text);
     bool is_number = cell->kind >= MC_CELL_NUMBER;
     size_t feature =
         is_number ? mc_lookup_find_exact(&wanted->features, name) : mc_lookup_find(&wanted->features, name);
-    return (feature < 2 ? 1U << feature : 0) |
-           (!is_number && mc_lookup_find(&wanted->targets, name) == 0 ? 4 : 0);
+    bool is_target = !is_number && mc_lookup_find(&wanted->targets, name) == 0;
+    record->names_id |= mc_id_kind_of(name) >= MC_MAYBE_ID;
+    return (feature < 2 ? 1U << feature : 0) | (is_target ? 4 : 0);
 }
 
 static void note_number(mc_sample *sample, mc_sampled *record, const mc_cell_value *cell) {
@@ -79,7 +80,7 @@ static void describe(mc_sample *sample, mc_sampled *record, const mc_records *re
         if (cell.kind >= MC_CELL_TRUTH)
             note_number(sample, record, &cell);
         if (wanted && cell.text.length < 256)
-            found |= wanted_bits(wanted, &cell);
+            found |= wanted_bits(wanted, &cell, record);
     }
     record->names_wanted = found && (found & 4 || found == (1U << wanted->feature_count) - 1);
     record->is_pair = records->count == 2 && record->numbers == 2 && !record->marked &&
@@ -139,6 +140,19 @@ static const mc_sampled *find_typical(const mc_sample *sample) {
     return low->width != high->width && low < high && low->numbers == low->filled ? low : high;
 }
 
+/* A line that begins like a comment is a row if it is as wide as the others, and has numbers as they do. */
+static void unmark_rows(mc_sample *sample) {
+    const mc_sampled *typical = sample->typical;
+    for (mc_sampled *record = sample->records; typical && record < sample->records + sample->count;
+         record++) {
+        bool has_numbers = record->numbers > 0 && 2 * record->numbers >= typical->numbers;
+        if (record->width > 1 && record->width == typical->width && has_numbers && !record->names_wanted &&
+            !record->counts)
+            record->comment = false;
+    }
+    sample->typical = find_typical(sample);
+}
+
 mc_status mc_sample_take(mc_sample *sample, mc_reader *reader, mc_records *records, mc_error *error) {
     *sample = (mc_sample){0};
     mc_position start = reader->source.at;
@@ -150,6 +164,8 @@ mc_status mc_sample_take(mc_sample *sample, mc_reader *reader, mc_records *recor
     mc_lookup_free(&wanted.features);
     reader->source.at = start;
     sample->typical = find_typical(sample);
+    if (records->separator != ' ')
+        unmark_rows(sample);
     return status;
 }
 

@@ -23,9 +23,19 @@ mc_status mc_source_open(mc_source *source, const char *path, mc_error *error) {
         return mc_fail_memory(error);
     }
     gzbuffer(source->file, READ_BYTES / 2); /* larger reads then bypass zlib's own buffer */
-    MC_TRY(mc_source_need(source, 1, error));
-    if (strncmp(mc_source_bytes(source), "\xEF\xBB\xBF", 3) == 0)
-        source->at.offset += 3;
+    return mc_source_need(source, 1, error);
+}
+
+static mc_status decode_from(mc_source *source, size_t start, mc_error *error) {
+    MC_TRY(mc_decode(&source->decoder, &source->window, start, source->ended, error));
+    source->ended |= source->decoder.stuck; /* mc_source_line reports it, on reaching that line */
+    return MC_OK;
+}
+
+mc_status mc_source_start_text(mc_source *source, const char *encoding, mc_error *error) {
+    MC_TRY(mc_decoder_open(&source->decoder, encoding, error));
+    MC_TRY(decode_from(source, source->at.offset, error));
+    source->at.offset += mc_byte_order_mark(mc_source_bytes(source));
     return MC_OK;
 }
 
@@ -33,6 +43,7 @@ void mc_source_close(mc_source *source) {
     if (source->file)
         gzclose(source->file);
     mc_buffer_free(&source->window);
+    mc_decoder_close(&source->decoder);
 }
 
 static mc_status read_more(mc_source *source, mc_error *error) {
@@ -57,7 +68,7 @@ static mc_status read_more(mc_source *source, mc_error *error) {
         return mc_fail(error, MC_INVALID, "the gzip data is %s",
                        code == Z_BUF_ERROR ? "cut short" : "damaged");
     source->ended = got < READ_BYTES;
-    return MC_OK;
+    return source->decoder.encoding ? decode_from(source, (size_t)(room - window->data), error) : MC_OK;
 }
 
 mc_status mc_source_need(mc_source *source, size_t bytes, mc_error *error) {
@@ -79,13 +90,18 @@ mc_status mc_source_line(mc_source *source, mc_text *line, mc_error *error) {
     }
     const char *text = mc_source_bytes(source);
     size_t left = mc_source_left(source);
-    if (length < left && text[length] == '\0')
-        return mc_fail(error, MC_INVALID, "line %zu has a NUL byte, so it is not UTF-8 text",
-                       source->at.lines + 1);
+    bool has_nul = length < left && text[length] == '\0';
+    if (has_nul || (length == left && source->decoder.stuck))
+        return mc_decoder_refuse(&source->decoder, source->at.lines + 1, error);
     *line = (mc_text){left ? text : NULL, length};
     source->at.offset += length + (length < left) + (text[length] == '\r' && text[length + 1] == '\n');
     source->at.lines += left > 0;
     return MC_OK;
+}
+
+void mc_source_unread(mc_source *source, mc_text line) {
+    source->at.offset = (size_t)(line.text - source->window.data);
+    source->at.lines--;
 }
 
 double mc_source_progress(const mc_source *source) {

@@ -1,7 +1,6 @@
 #include "core/data/targets.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -28,17 +27,6 @@ static bool has_number(const mc_names *names) {
             return true;
     }
     return false;
-}
-
-/* Whether they are 0, 1, 2..., which say no more than no names do. */
-static bool only_count(const mc_names *names) {
-    for (size_t i = 0; i < names->count; i++) {
-        mc_number_text number;
-        snprintf(number, sizeof number, "%zu", i);
-        if (strcmp(names->items[i], number) != 0)
-            return false;
-    }
-    return true;
 }
 
 static mc_status explain_unknown(const matching *match, size_t row, mc_error *error) {
@@ -92,16 +80,21 @@ static size_t find_output(const mc_lookup *lookup, const char *column) {
     return index;
 }
 
-/* Columns go to outputs by name if any name matches, and otherwise in order. */
+/* Columns go to outputs by name if any name matches, and otherwise in order. Several regression targets must
+ * match where both sides have names, as nothing in their values would show a swap. */
 static mc_status match_columns(const matching *match, mc_error *error) {
     const mc_labels *labels = match->labels;
     size_t size = match->targets->size, *uses = match->outputs + size, named = 0, distinct = 0;
+    bool regression = match->targets->task == MC_TASK_REGRESSION;
     for (size_t i = 0; i < labels->columns.count; i++) {
-        size_t output = match->outputs[i] = find_output(&match->lookup, labels->columns.items[i]);
+        const char *column = labels->columns.items[i];
+        size_t output = match->outputs[i] =
+            regression ? mc_lookup_find(&match->lookup, column) : find_output(&match->lookup, column);
         named += output != MC_NOT_FOUND;
         distinct += output < size && uses[output]++ == 0;
     }
-    if (named > 0 && distinct < size)
+    bool needs_names = regression && size > 1 && match->names->count && labels->columns.count;
+    if ((named > 0 || needs_names) && distinct < size)
         return mc_fail(error, MC_INVALID, "%s: the columns of labels are %s, but the model's names are %s",
                        labels->path, mc_names_format(&labels->columns).text,
                        mc_names_format(match->names).text);
@@ -150,7 +143,7 @@ static mc_status match_all(matching *match, mc_error *error) {
     if ((!targets->classes && !targets->values) || !match->outputs)
         return mc_fail_memory(error);
     static const mc_names no_names;
-    if (classes && labels->width == 1 && only_count(match->names))
+    if (classes && labels->width == 1 && mc_names_only_count(match->names))
         match->names = &no_names;
     MC_TRY(mc_lookup_init(&match->lookup, match->names, error));
     if (classes && labels->width == 1)

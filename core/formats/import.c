@@ -61,6 +61,8 @@ void mc_import_free(mc_import *import) {
     free(import->name);
     mc_names_free(&import->classes);
     mc_names_free(&import->features);
+    mc_names_free(&import->targets);
+    free(import->training_rows);
     mc_layers_free(import->layers, import->layer_count);
     free(import->dropouts_placed);
 }

@@ -38,7 +38,8 @@ typedef struct {
     mc_loss loss;
     bool loss_from_logits;
     char loss_name[64];
-    mc_names classes, features;
+    mc_names classes, features, targets;
+    char *training_rows; /* from malloc; see core/data/fingerprint.h */
 
     /* Kept by the functions below. */
     const char *format;

@@ -66,17 +66,30 @@ static mc_status refuse_without_dropout(const mc_import *import) {
                    cause, mc_onnx_export_recipe);
 }
 
-static mc_status name_outputs(mc_model_info *info, mc_import *import) {
+/* Reads --classes into `given`. */
+static mc_status read_classes(const mc_model_info *info, const mc_import *import, mc_names *given) {
     const char *path = import->options->classes_path;
-    if (path) {
+    MC_TRY(mc_classes_read(path, import->options->encoding, given, import->error));
+    if (info->task == MC_TASK_REGRESSION)
+        return mc_fail(import->error, MC_INVALID, "--classes does not apply to a regression model");
+    if (info->task && given->count != info->output_size)
+        return mc_fail(import->error, MC_INVALID,
+                       "%s has %zu names, one a line, but the model has %zu classes", path, given->count,
+                       info->output_size);
+    return mc_classes_check_renaming(path, given, &import->classes, import->error);
+}
+
+static mc_status name_outputs(mc_model_info *info, mc_import *import) {
+    if (import->options->classes_path) {
+        mc_names given = {0};
+        mc_status status = read_classes(info, import, &given);
         mc_names_free(&import->classes);
-        MC_TRY(mc_classes_read(path, &import->classes, import->error));
-        if (info->task == MC_TASK_REGRESSION)
-            return mc_fail(import->error, MC_INVALID, "--classes does not apply to a regression model");
-        if (info->task && import->classes.count != info->output_size)
-            return mc_fail(import->error, MC_INVALID,
-                           "%s has %zu names, one a line, but the model has %zu classes", path,
-                           import->classes.count, info->output_size);
+        import->classes = given;
+        MC_TRY(status);
+    }
+    if (import->targets.count == info->output_size && info->task == MC_TASK_REGRESSION) {
+        info->targets = import->targets;
+        import->targets = (mc_names){0};
     }
     /* Names in the file may not fit a task that --task changed. */
     if (import->classes.count == info->output_size && info->task != MC_TASK_REGRESSION) {
@@ -160,6 +173,8 @@ mc_status mc_model_build(mc_import *import, const char *name, const mc_kernels *
     built->info.instruction_set = kernels->name;
     built->info.layers = built->layers = import->layers;
     built->info.layer_count = import->layer_count;
+    built->info.training_rows = import->training_rows;
+    import->training_rows = NULL;
     import->layers = NULL;
     import->layer_count = 0;
     mc_status status = built->name ? build(built, import, kernels) : mc_fail_memory(import->error);
@@ -176,6 +191,8 @@ void mc_model_free(mc_model *model) {
     mc_plan_free(&model->plan);
     mc_names_free(&model->info.classes);
     mc_names_free(&model->info.features);
+    mc_names_free(&model->info.targets);
+    free(model->info.training_rows);
     mc_layers_free(model->layers, model->info.layer_count);
     free(model->name);
     free(model->refusal);

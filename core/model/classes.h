@@ -3,5 +3,10 @@
 
 #include "core/base/names.h"
 
-/* Appends one name a line. Blank lines, a byte-order mark and the spaces around a name are ignored. */
-mc_status mc_classes_read(const char *path, mc_names *classes, mc_error *error);
+/* Appends one name a line, and refuses a name that is there twice. Blank lines, a byte-order mark and the
+ * spaces around a name are ignored. `encoding` is NULL for UTF-8. */
+mc_status mc_classes_read(const char *path, const char *encoding, mc_names *classes, mc_error *error);
+
+/* New names may replace a model's `own`, but none of its own may move to another class. */
+mc_status mc_classes_check_renaming(const char *path, const mc_names *given, const mc_names *own,
+                                    mc_error *error);

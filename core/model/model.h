@@ -33,6 +33,8 @@ typedef struct {
     size_t token_count;   /* when the input is ids, the size of their smallest table; else 0 */
     mc_names classes;     /* none, or output_size of them */
     mc_names features;    /* none, or one for each input value */
+    mc_names targets;     /* none, or for a regression output_size of them */
+    char *training_rows;  /* NULL, or as in core/data/fingerprint.h */
     size_t parameter_count;
     const mc_layer *layers;
     size_t layer_count;

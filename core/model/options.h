@@ -19,6 +19,7 @@ typedef struct {
     const char *const *dropouts; /* each "NODE=RATE" */
     size_t dropout_count;
     const char *classes_path;
+    const char *encoding; /* of that file; NULL for UTF-8 */
     /* Loads a model that has no dropout or no known task, for `inspect`. mc_model_info.refusal says why it
      * can't be sampled. */
     bool describe_only;

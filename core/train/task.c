@@ -6,7 +6,8 @@
 
 #include "core/data/lookup.h"
 
-/* More consecutive whole numbers than FEW_CLASSES pass for classes only if they are about equally common. */
+/* More consecutive whole numbers than FEW_CLASSES are taken for classes only if they are about equally
+ * common. */
 enum { FEW_CLASSES = 10 };
 /* Among more classes than this, some may well have one row. */
 enum { LONG_TAIL_CLASSES = 50, MAX_CLASSES = 100000 };
@@ -36,11 +37,11 @@ static int compare_labels(const void *left, const void *right) {
 typedef struct {
     distinct_label *items;
     size_t count, numbers;
-} census;
+} label_counts;
 
-static mc_status take_census(const mc_labels *labels, census *found, mc_error *error) {
+static mc_status count_labels(const mc_labels *labels, label_counts *found, mc_error *error) {
     distinct_label *items = calloc(labels->rows, sizeof *items);
-    *found = (census){.items = items};
+    *found = (label_counts){.items = items};
     if (!items)
         return mc_fail_memory(error);
     for (size_t row = 0; row < labels->rows; row++) {
@@ -63,8 +64,8 @@ static size_t row_of(const mc_labels *labels, const distinct_label *item) {
     return (size_t)(item->label - mc_labels_row(labels, 0));
 }
 
-static mc_status task_of_whole_numbers(const mc_labels *labels, const census *found, const char **reason,
-                                       mc_error *error) {
+static mc_status task_of_whole_numbers(const mc_labels *labels, const label_counts *found,
+                                       const char **reason, mc_error *error) {
     double low = found->items[0].label->number, high = found->items[found->count - 1].label->number;
     size_t rarest = SIZE_MAX, commonest = 0;
     for (size_t i = 0; i < found->count; i++) {
@@ -86,7 +87,7 @@ static mc_status task_of_whole_numbers(const mc_labels *labels, const census *fo
                    labels->path, found->count, low, high);
 }
 
-static mc_status task_of_column(const mc_labels *labels, const census *found, mc_task *task,
+static mc_status task_of_column(const mc_labels *labels, const label_counts *found, mc_task *task,
                                 const char **reason, mc_error *error) {
     *task = MC_TASK_CLASSIFICATION;
     *reason = "the labels are text";
@@ -141,16 +142,16 @@ static mc_status task_of_columns(const mc_labels *labels, mc_task *task, const c
 mc_status mc_task_of_labels(const mc_labels *labels, mc_task *task, const char **reason, mc_error *error) {
     if (labels->width > 1)
         return task_of_columns(labels, task, reason, error);
-    census found;
-    mc_status status = take_census(labels, &found, error);
+    label_counts found;
+    mc_status status = count_labels(labels, &found, error);
     if (status == MC_OK)
         status = task_of_column(labels, &found, task, reason, error);
     free(found.items);
     return status;
 }
 
-/* Refuses a word that is more likely a slip than a class. */
-static mc_status check_word(const mc_labels *labels, const census *found, const distinct_label *item,
+/* Refuses a word that is more likely a typo than a class. */
+static mc_status check_word(const mc_labels *labels, const label_counts *found, const distinct_label *item,
                             const mc_lookup *classes, mc_error *error) {
     static const char remedy[] = "Correct it, or list the classes, one a line, for --classes";
     size_t row = row_of(labels, item);
@@ -163,11 +164,11 @@ static mc_status check_word(const mc_labels *labels, const census *found, const 
                               remedy);
     if (item->count == 1 && found->count <= LONG_TAIL_CLASSES && labels->rows >= 5 * found->count)
         return mc_labels_fail(labels, row, error, "appears only once, so it may be a %s. %s",
-                              row ? "slip" : "header", remedy);
+                              row ? "typo" : "header", remedy);
     return MC_OK;
 }
 
-static mc_status name_classes(const mc_labels *labels, const census *found, mc_names *classes,
+static mc_status name_classes(const mc_labels *labels, const label_counts *found, mc_names *classes,
                               mc_error *error) {
     if (found->count < 2 || found->count > MAX_CLASSES)
         return mc_fail(error, MC_INVALID,
@@ -188,8 +189,8 @@ static mc_status name_classes(const mc_labels *labels, const census *found, mc_n
 
 static mc_status find_classes(const mc_labels *labels, mc_task task, mc_names *classes, mc_error *error) {
     if (task == MC_TASK_CLASSIFICATION && labels->width == 1) {
-        census found;
-        mc_status status = take_census(labels, &found, error);
+        label_counts found;
+        mc_status status = count_labels(labels, &found, error);
         if (status == MC_OK)
             status = name_classes(labels, &found, classes, error);
         free(found.items);

@@ -121,8 +121,8 @@ mc_status mc_trainer_advance(mc_trainer *trainer, double *share, double *loss, m
     return MC_OK;
 }
 
-mc_status mc_trainer_write(const mc_trainer *trainer, const char *name, const mc_names *classes,
-                           const mc_names *features, mc_buffer *file, mc_error *error) {
+mc_status mc_trainer_write(const mc_trainer *trainer, const mc_dense_metadata *metadata, mc_buffer *file,
+                           mc_error *error) {
     const mc_network *network = &trainer->network;
     const mc_targets *targets = trainer->targets;
     float *unpadded = calloc(network->weight_count + targets->size, sizeof *unpadded), *next = unpadded;
@@ -140,8 +140,7 @@ mc_status mc_trainer_write(const mc_trainer *trainer, const char *name, const mc
     for (size_t i = 0; output_scales && i < targets->size; i++)
         next[i] = 1 / output_scales[i];
 
-    mc_dense_network description = {.name = name,
-                                    .task = targets->task,
+    mc_dense_network description = {.task = targets->task,
                                     .input_shape = trainer->shape,
                                     .input_offset = trainer->input_scaling.offsets,
                                     .input_scale = trainer->input_scaling.scales,
@@ -149,8 +148,7 @@ mc_status mc_trainer_write(const mc_trainer *trainer, const char *name, const mc
                                     .output_offset = trainer->output_scaling.offsets,
                                     .layers = layers,
                                     .layer_count = network->layer_count,
-                                    .classes = classes->count ? classes : NULL,
-                                    .features = features->count ? features : NULL};
+                                    .metadata = *metadata};
     mc_status status = mc_onnx_write(&description, file, error);
     free(unpadded);
     return status;

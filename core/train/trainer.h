@@ -5,6 +5,7 @@
 #include "core/base/buffer.h"
 #include "core/base/shape.h"
 #include "core/data/targets.h"
+#include "core/formats/onnx/onnx.h"
 #include "core/train/network.h"
 
 typedef struct {
@@ -30,6 +31,6 @@ void mc_trainer_free(mc_trainer *trainer);
  * epoch's mean (with dropout on, and regression targets scaled) and the next call starts another epoch. */
 mc_status mc_trainer_advance(mc_trainer *trainer, double *share, double *loss, mc_error *error);
 
-/* Appends the model. Either list may be empty. */
-mc_status mc_trainer_write(const mc_trainer *trainer, const char *name, const mc_names *classes,
-                           const mc_names *features, mc_buffer *file, mc_error *error);
+/* Appends the model. */
+mc_status mc_trainer_write(const mc_trainer *trainer, const mc_dense_metadata *metadata, mc_buffer *file,
+                           mc_error *error);

@@ -14,7 +14,7 @@ typedef enum {
     MC_SOURCE_FLAT,     /* a JSON list of every input's numbers */
     MC_SOURCE_ELEMENTS, /* binary, in row-major order */
     MC_SOURCE_FORTRAN,  /* a .npy file in the other order */
-} mc_source;
+} mc_input_format;
 
 typedef struct {
     mc_json_span span;
@@ -29,7 +29,7 @@ typedef struct {
     const mc_shape *model_shape;
     mc_problem *problem;
 
-    mc_source source;
+    mc_input_format source;
     const char *key; /* what messages call the tensors */
     mc_json json;
     mc_npy_header binary;

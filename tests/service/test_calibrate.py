@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -110,7 +111,44 @@ def test_serving_with_another_model_and_promising_without_a_calibration_are_refu
     )
 
 
-def test_calibration_mends_the_reference_networks_modesty(shared, tmp_path):
+def trained_on(folder, inputs, classes):
+    run("train", *labelled(folder, inputs, classes), "--hidden", 2, "--epochs", 1, "--out", folder / "m.onnx")
+    return ["--model", folder / "m.onnx", "--samples", 2, "--out", folder / "c.json"]
+
+
+@pytest.mark.parametrize("rows", [150, 10000])
+def test_training_rows_are_refused(rows, tmp_path):
+    random = np.random.default_rng(1)
+    inputs, classes = random.normal(size=(2 * rows, 4)), np.arange(2 * rows) % 2
+    flags = trained_on(tmp_path, inputs[:rows], classes[:rows])
+    resaved = np.char.mod("%.6g", inputs).astype(float)
+    shuffled, overlapping = random.permutation(rows)[:150], np.arange(rows - 60, rows + 140)
+    for chosen in shuffled, overlapping:
+        refusal = run("calibrate", *labelled(tmp_path, resaved[chosen], classes[chosen]), *flags, status=1)
+        assert "was trained on" in refusal.stderr
+    run("calibrate", *labelled(tmp_path, inputs[rows:][:500], classes[rows:][:500]), *flags)
+
+
+def test_rows_that_repeat_by_chance_are_accepted(tmp_path):
+    random = np.random.default_rng(1)
+    inputs, classes = random.integers(0, 3, (1000, 4)), random.integers(0, 2, 1000)
+    flags = trained_on(tmp_path, inputs[:500], classes[:500])
+    run("calibrate", *labelled(tmp_path, inputs[500:], classes[500:]), *flags)
+    run("calibrate", *labelled(tmp_path, inputs[499::-1], classes[499::-1]), *flags, status=1)
+
+
+def test_the_least_max_error_that_is_offered_answers_some_rows(tmp_path):
+    inputs, classes = flowers(1000, seed=3)
+    classes[::10] = (classes[::10] + 1) % 3
+    flags = ["--model", FLOWERS, "--samples", 10, "--seed", 1]
+    log = run("calibrate", *labelled(tmp_path, inputs, classes), *flags, "--out", tmp_path / "c.json").stderr
+    least = float(re.search(r"down to ([\d.]+),", log)[1])
+    flags += [tmp_path / "x.npy", "--calibration", tmp_path / "c.json", "--max-error"]
+    assert not column(predict(*flags, least), "refer").all()
+    assert column(predict(*flags, least - 1e-4), "refer").all()
+
+
+def test_calibration_fixes_the_reference_networks_underconfidence(shared, tmp_path):
     if is_sanitized():
         pytest.skip("10,000 digits are slow under sanitizers")
     images, labels = mnist("t10k")

@@ -3,12 +3,23 @@
 import gzip
 import io
 import json
+import re
 import struct
 
 import numpy as np
 import pytest
 from support import run
-from support.datasets import FEATURES, FLOWERS, SPECIES, evaluate, flowers, labelled, write_csv, write_npy
+from support.datasets import (
+    FEATURES,
+    FLOWERS,
+    SPECIES,
+    evaluate,
+    flowers,
+    labelled,
+    predict,
+    write_csv,
+    write_npy,
+)
 
 INPUTS, CLASSES = flowers(40, seed=5)
 MODEL = ["--model", FLOWERS, "--seed", 1, "--samples", 4]
@@ -49,7 +60,12 @@ FORMS = {
     "savetxt with a header": "# " + table() + "# the end\n",
     "aligned": table(" ", header=None, cell="{:8.2f}"),
     "all quoted": table(cell='"{}"', header=[f'"{name}"' for name in FEATURES]),
-    "blank rows": "\n,,,\n" + table(end="\n\n ,,, \n"),
+    "blank rows": "\n,,,\n" + table(end="\n\n") + " ,,, \n,,,\n",
+    "a comment with commas": table() + "# one, two, three, four\n",
+    "R row names": " ".join(f'"{name}"' for name in FEATURES)
+    + "\n"
+    + "".join(f'"{i + 1}" {line}\n' for i, line in enumerate(table(" ", header=None).splitlines())),
+    "R row names, unquoted": indexed(table())[1:],
     "title": 'Survey of "wild" flowers, spring 2024\nYear,2024\n\n' + table(),
     "padded title": "Survey;;;\n;;;\n" + table(";", ","),
     "title without a header": "Survey\n\n" + table(header=None),
@@ -67,7 +83,7 @@ FORMS = {
     "npy Fortran gzip": gzip.compress(npy(np.asfortranarray(INPUTS))),
     "IDX": struct.pack(">HBBII", 0, 0x0E, 2, *INPUTS.shape) + INPUTS.astype(">f8").tobytes(),
     "JSON lists": json_lines(lambda row: row) + "\n",
-    "JSON inputs": json_lines(lambda row: {"id": {"a": ["é"]}, "input": row}),
+    "JSON inputs": json_lines(lambda row: {"note": {"a": ["é"]}, "input": row}),
     "JSON records": json_lines(lambda row: dict(sorted(zip(FEATURES, row, strict=True), key=lambda p: p[1]))),
 }
 
@@ -116,7 +132,12 @@ BAD = {
     "too wide": ("1.5,2,3,4,5\n", "5 input columns"),
     "nothing": ("", "no rows"),
     "header alone": (HEADER, "no rows"),
-    "UTF-16": (table().encode("utf-16"), "save it as UTF-8"),
+    "UTF-16": (table().encode("utf-16"), "--encoding"),
+    "windows-1252": ((HEADER + GOOD * 20000 + "é").encode("cp1252"), "line 20002 is not UTF-8"),
+    "all missing": (HEADER + GOOD + ",,,\n" + GOOD, "line 3: every cell is empty"),
+    "a row behind a hash": (HEADER + GOOD + "# " + GOOD, "line 3, column 1"),
+    "last name missing": ("a,b,c\n" + table(header=None), "has 3 names"),
+    "swallowed rows": (HEADER[:-1] + ',note\n1,2,3,4,"a, b\n1,2,3,4,c\n1,2,3,4,5"\n', "look like rows"),
     "workbook": (b"PK\3\4" + bytes(99), "zip archive"),
     "cut gzip": (FORMS["gzip"][:-9], "cut short"),
     "cut npy": (FORMS["npy"][:-1], "cut short in row 40"),
@@ -191,7 +212,8 @@ def test_wide_rows_give_the_same_answers(form, tmp_path):
     assert run("predict", save(tmp_path, table(header=None, rows=WIDE, **form)), *flags).stdout == expected
     rows = np.insert(WIDE, 300, 7, axis=1)
     text = table(header=[*PIXEL_NAMES[:300], "id", *PIXEL_NAMES[300:]], rows=rows, **form)
-    assert run("predict", save(tmp_path, text), "--ignore", "id", *flags).stdout == expected
+    with_ids = run("predict", save(tmp_path, text), "--ignore", "id", *flags).stdout
+    assert re.subn(r'"id":"7[.,]0[0e+]*",', "", with_ids) == (expected, len(rows))
 
 
 @pytest.mark.parametrize(
@@ -265,3 +287,115 @@ def test_classes_name_labels_that_count_from_1(tmp_path):
         named["monte_carlo"]
         == evaluate(*MODEL, *data, "--labels", save(tmp_path, npy(CLASSES)))["monte_carlo"]
     )
+
+
+LINES = table(header=None).splitlines()
+
+
+@pytest.mark.parametrize("name, flags", [("id", []), ("PassengerId", []), ("tag", ["--id", "tag"])])
+def test_answers_carry_their_rows_and_ids(name, flags, clean):
+    ids = [f"# {i}" if i % 2 == 0 else f"00{i}" for i in range(len(LINES))]
+    text = f"Survey\n\n{name},{HEADER}" + "".join(f"{i},{line}\n" for i, line in zip(ids, LINES, strict=True))
+    done = run("predict", *MODEL, *flags, input=text + "# the end\n\n")
+    expected = [
+        json.loads(line) | {"row": row, "id": ids[row]} for row, line in enumerate(clean.splitlines())
+    ]
+    assert [json.loads(line) for line in done.stdout.splitlines()] == expected
+    assert "skipped 4 lines" in done.stderr
+
+
+def test_rows_behind_a_hash_without_a_header():
+    answers = predict(*MODEL, "--id", 1, input=f"# 1,{GOOD}B,{GOOD}# 3,{GOOD}")
+    assert [answer["id"] for answer in answers] == ["# 1", "B", "# 3"]
+
+
+def test_json_ids_keep_their_types():
+    ids = [None, 12345678901234567890, "é" * 200, {"a": [1]}]
+    lines = "".join(json.dumps({"input": [1, 2, 3, 4]} | ({"id": i} if i else {})) + "\n" for i in ids)
+    assert [answer.get("id") for answer in predict(*MODEL, input=lines)] == ids
+
+
+def test_a_stray_quote_swallows_no_row(clean):
+    notes = ["ok", '"big one', *["ok"] * (len(LINES) - 3), 'stem 5"']
+    text = (
+        HEADER[:-1] + ",note\n" + "".join(f"{line},{note}\n" for line, note in zip(LINES, notes, strict=True))
+    )
+    assert run("predict", *MODEL, input=text).stdout == clean
+
+
+@pytest.mark.parametrize("encoding", ["windows-1252", "UTF-16", "UTF-8"])
+def test_encodings(encoding, tmp_path):
+    """Long enough that characters straddle the pieces in which a file is read."""
+    ids = [f"{'€ä' * 300}{i}" for i in range(300)]
+    data = save(tmp_path, (f"id,{HEADER}" + "".join(f"{i},{GOOD}" for i in ids)).encode(encoding))
+    (classes := tmp_path / "classes").write_text("Gänse\nGönse\nMohn\n", encoding)
+    flags = [] if encoding == "UTF-8" else ["--encoding", encoding]
+    answers = predict(data, *MODEL, "--classes", classes, *flags)
+    assert [answer["id"] for answer in answers] == ids
+    assert answers[0]["label"] == ["Gänse", "Gönse", "Mohn"][answers[0]["class"]]
+
+
+@pytest.mark.parametrize(
+    "names, message",
+    [
+        (b"poppy\ndaisy\naster\n", "model's order"),
+        (b"Daisy\nrose\ntulip\n", "model's order"),
+        (b"a\nb\na\n", "more than one class"),
+        (
+            b"a\nG\xe4nse\nG\xf6nse\n",
+            "line 2 is not UTF-8 text; save it as UTF-8, or give its encoding to --encoding",
+        ),
+    ],
+)
+def test_classes_cannot_relabel_a_model(names, message, tmp_path):
+    assert message in run("predict", *MODEL, "--classes", save(tmp_path, names), input=GOOD, status=1).stderr
+
+
+SHUFFLED = np.random.default_rng(1).permutation(len(INPUTS))
+
+
+def with_ids(folder, data_name, labels_name, order, form="{}"):
+    rows = [[form.format(i), *row] for i, row in enumerate(INPUTS)]
+    labels = [[form.format(i), NAMES[i % len(NAMES)]] for i in order]
+    data = write_csv(folder / "x.csv", rows, [data_name, *FEATURES])
+    return ["--data", data, "--labels", write_csv(folder / "y.csv", labels, [labels_name, "species"])]
+
+
+@pytest.fixture(scope="module")
+def in_order(tmp_path_factory):
+    return evaluate(*MODEL, *labelled(tmp_path_factory.mktemp("in_order"), INPUTS, CLASSES))
+
+
+@pytest.mark.parametrize(
+    "name, form, flags",
+    [
+        ("id", "{}", []),
+        ("id", "A{}", ["--ignore", "id"]),
+        ("customer_id", "{}", []),
+        ("", "{}", []),
+        ("sample", "s{}", ["--target", "species"]),
+    ],
+)
+def test_labels_are_joined_by_id(name, form, flags, in_order, tmp_path):
+    assert evaluate(*MODEL, *with_ids(tmp_path, name, name, [*SHUFFLED, 99], form), *flags) == in_order
+
+
+@pytest.mark.parametrize(
+    "name, order, message",
+    [
+        ("id", range(1, 41), 'no row with the id "0"'),
+        ("id", [*SHUFFLED, 3], 'more than one row with the id "3"'),
+        ("flower_id", SHUFFLED, "they differ"),
+    ],
+)
+def test_ids_that_do_not_join_are_refused(name, order, message, tmp_path):
+    assert message in run("evaluate", *MODEL, *with_ids(tmp_path, "id", name, order), status=1).stderr
+
+
+def test_json_lines_need_no_target_and_join_by_id(in_order, tmp_path):
+    rows = [{"id": i, "input": row, "label": NAMES[i]} for i, row in enumerate(INPUTS.tolist())]
+    data = save(tmp_path, "".join(json.dumps(row) + "\n" for row in rows))
+    assert evaluate(*MODEL, "--data", data) == in_order
+    (labels := tmp_path / "y").write_text("".join(json.dumps(rows[i]) + "\n" for i in SHUFFLED))
+    assert evaluate(*MODEL, "--data", data, "--labels", labels) == in_order
+    assert "--target" in run("evaluate", *MODEL, "--data", "-", input=table(), status=1).stderr

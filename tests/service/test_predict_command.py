@@ -1,3 +1,4 @@
+import csv
 import json
 import os
 import pty
@@ -20,7 +21,9 @@ def test_answers_are_the_services(serve, tmp_path):
     answers = predict(write_csv(tmp_path / "x.csv", inputs), *MODEL, *CALIBRATION, *flags)
     query = {"seed": 9, "samples": 30, "coverage": 0.9, "max_error": 0.05, "draws": "true"}
     server = serve(*MODEL, *CALIBRATION)
-    assert answers == [server.predict({"input": row}, **query) for row in inputs.tolist()]
+    assert answers == [
+        {"row": i} | server.predict({"input": row}, **query) for i, row in enumerate(inputs.tolist())
+    ]
 
 
 def test_threads_change_no_byte_and_a_fresh_seed_replays(tmp_path):
@@ -46,6 +49,26 @@ def test_top_with_few_rows_or_a_wrong_measure():
         "mutual_information"
         in run("predict", "-", *MODEL, "--top", 1, "--by", "x", status=2, input="").stderr
     )
+
+
+@pytest.mark.parametrize("name, separator", [("a.csv", ","), ("a.TSV", "\t")])
+@pytest.mark.parametrize("top", [[], ["--top", 5]])
+def test_a_table_has_the_same_answers_and_no_formula(name, separator, top, tmp_path):
+    ids = ["=1+1", "@SUM(A1)", 'a,"b"\nc', "-1", "-1+1"]
+    rows = zip(ids, flowers(5, seed=1)[0].tolist(), strict=True)
+    lines = "".join(json.dumps({"id": i, "input": row}) + "\n" for i, row in rows)
+    classes = write_csv(tmp_path / "classes", [["+a"], ["+b,c"], ["+d"]])
+    flags = [*MODEL, *CALIBRATION, "--classes", classes, "--coverage", 0.99, "--seed", 1, *top]
+    run("predict", *flags, "--out", tmp_path / name, input=lines)
+    with (tmp_path / name).open(newline="") as file:
+        table = list(csv.DictReader(file, delimiter=separator))
+    for cells, answer in zip(table, predict(*flags, input=lines), strict=True):
+        assert int(cells["row"]) == answer["row"]
+        assert cells["id"] == ["'=1+1", "'@SUM(A1)", 'a,"b"\nc', "-1", "'-1+1"][answer["row"]]
+        assert cells["label"] == "'" + answer["label"]
+        assert float(cells["mean_probabilities.+b,c"]) == answer["mean_probabilities"][1]
+        assert int(cells["deterministic.class"]) == answer["deterministic"]["class"]
+        assert json.loads(cells["prediction_set"]) == answer["prediction_set"]
 
 
 def test_a_bad_row_ends_the_answers_there_and_leaves_the_old_file(tmp_path):

@@ -28,6 +28,11 @@ def test_help_and_version(mcdrop):
         (["serve", "--watch=maybe"], "true or false"),
         (["serve", "--samples", "20000"], "--max-samples"),
         (["inspect", "--task", "ranking"], "classification|multilabel|regression"),
+        (["serve", "--model", "a", "--model", "b"], "--ensemble"),
+        (["inspect", "a", "--model", "b"], "--model is given twice"),
+        (["predict", "a", "--seed", "1", "--seed=2"], "--seed is given twice"),
+        (["predict", "a", "--data", "b"], "give one"),
+        (["predict", "a", "--out", "b.xlsx"], "no other format"),
         (["inspect", "--port", "1"], "does not take --port"),
     ],
 )
@@ -51,6 +56,7 @@ def test_a_flag_beats_a_variable_and_a_variable_the_file(serve, tmp_path):
         ('{"threads": 0}', "threads is"),
         ('{"threads": [1]}', "threads must be"),
         ('{"port": 1,\n "port": 2}', "line 2"),
+        ('{"max-body": 1, "max_body": 2}', "twice"),
         ("[]", "object"),
     ],
 )

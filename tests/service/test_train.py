@@ -19,15 +19,17 @@ from support.datasets import (
 )
 from support.wire import is_sanitized
 
-QUICK = ["--hidden", 16, "--rate", 0.05, "--epochs", 40, "--learning-rate", 0.01, "--seed", 1]
+USUAL = {"--hidden": 16, "--rate": 0.05, "--epochs": 40, "--learning-rate": 0.01, "--seed": 1}
+QUICK = [word for pair in USUAL.items() for word in pair]
 INPUTS, CLASSES = flowers(300, seed=1)
 
 
 def train(folder, inputs, labels, *flags, status=0):
     """Trains on arrays, and returns the model's path and the log."""
     data = labelled(folder, inputs, labels)
+    usual = [word for pair in USUAL.items() if pair[0] not in flags for word in pair]
     return folder / "m.onnx", run(
-        "train", *data, "--out", folder / "m.onnx", *QUICK, *flags, status=status
+        "train", *data, "--out", folder / "m.onnx", *usual, *flags, status=status
     ).stderr
 
 
@@ -148,3 +150,61 @@ def test_the_embedded_model_reaches_its_accuracy(shared):
     if is_sanitized():
         pytest.skip("10,000 digits are slow under sanitizers")
     assert evaluate(*mnist_flags("t10k"), "--seed", 1)["monte_carlo"]["accuracy"] >= 0.982
+
+
+def train_beside(folder, name, values, *flags, status=0):
+    """Trains on a table that has one more column, with the labels in another file."""
+    data = write_csv(folder / "x.csv", np.c_[INPUTS, values], [*FEATURES, name])
+    labels = write_csv(folder / "y.csv", CLASSES[:, None], ["species"])
+    flags = [
+        "--data",
+        data,
+        "--labels",
+        labels,
+        "--out",
+        folder / "m.onnx",
+        "--hidden",
+        2,
+        "--epochs",
+        1,
+        *flags,
+    ]
+    return run("train", *flags, status=status).stderr
+
+
+@pytest.mark.parametrize("name", ["index", "customer_id", "PassengerId", "ID", "label"])
+def test_columns_named_like_ids_are_left_out(name, tmp_path):
+    assert f"features: {', '.join(FEATURES)}\n" in train_beside(tmp_path, name, np.arange(300) % 7)
+    assert describe(tmp_path / "m.onnx")["features"] == FEATURES
+
+
+@pytest.mark.parametrize(
+    "name, values, message",
+    [
+        ("species", CLASSES[::-1], "name of the labels"),
+        ("code", 10 - 2 * CLASSES, "repeats the label"),
+        ("n", 3 * np.arange(300), "row number"),
+        ("n", 1000 + np.random.default_rng(1).permutation(300), "row number"),
+    ],
+)
+def test_a_label_or_row_number_is_no_feature_unless_kept(name, values, message, tmp_path):
+    assert message in train_beside(tmp_path, name, values, status=1)
+    assert f"petal width, {name}\n" in train_beside(tmp_path, name, values, "--keep", name)
+
+
+@pytest.mark.parametrize("name, flags", [("malic_acid", []), ("store_id", ["--keep", "store_id"])])
+def test_real_features_stay(name, flags, tmp_path):
+    assert f"petal width, {name}\n" in train_beside(tmp_path, name, np.arange(300) % 7, *flags)
+
+
+def test_regression_targets_are_matched_by_name(tmp_path):
+    targets = np.c_[INPUTS[:, 0] + 100.5, -INPUTS[:, 2]]
+    data = write_csv(tmp_path / "x.csv", np.c_[INPUTS, targets, targets], [*FEATURES, "a", "b", "c", "d"])
+    run("train", "--data", data, "--target", "a,b", "--ignore", "c,d", "--out", tmp_path / "m.onnx", *QUICK)
+    flags = ["--model", tmp_path / "m.onnx", "--data", data, "--seed", 1, "--samples", 5]
+    assert evaluate(*flags, "--target", "b,a") == evaluate(*flags, "--target", "a,b")
+    assert '"a", "b"' in run("evaluate", *flags, "--target", "d,c", status=1).stderr
+    assert (
+        "repeats the label"
+        in run("train", "--data", data, "--target", "a,b", "--out", tmp_path / "n", status=1).stderr
+    )

@@ -45,6 +45,10 @@ mc_status mc_onnx_read_metadata(const Onnx__Model *model, mc_import *import) {
     const char *name = find_entry(model, MC_ONNX_NAME_KEY);
     if (name && name[0] && !(import->name = strdup(name)))
         return mc_fail_memory(error);
+    const char *training_rows = find_entry(model, MC_ONNX_TRAINING_ROWS_KEY);
+    if (training_rows && !(import->training_rows = strdup(training_rows)))
+        return mc_fail_memory(error);
+    MC_TRY(decode_names(model, MC_ONNX_TARGETS_KEY, &import->targets, error));
     MC_TRY(decode_names(model, MC_ONNX_CLASSES_KEY, &import->classes, error));
     return decode_names(model, MC_ONNX_FEATURES_KEY, &import->features, error);
 }

@@ -9,11 +9,13 @@
 
 #define MC_ONNX_FORMAT_KEY "mcdrop.format" /* MC_ONNX_FORMAT, which is also assumed when it is absent */
 #define MC_ONNX_NAME_KEY "mcdrop.name"
-#define MC_ONNX_TASK_KEY "mcdrop.task"         /* as --task spells it */
-#define MC_ONNX_CLASSES_KEY "mcdrop.classes"   /* a JSON array of strings */
-#define MC_ONNX_FEATURES_KEY "mcdrop.features" /* the same */
+#define MC_ONNX_TASK_KEY "mcdrop.task"                   /* as --task spells it */
+#define MC_ONNX_CLASSES_KEY "mcdrop.classes"             /* a JSON array of strings */
+#define MC_ONNX_FEATURES_KEY "mcdrop.features"           /* the same */
+#define MC_ONNX_TARGETS_KEY "mcdrop.targets"             /* the same, for the outputs of a regression */
+#define MC_ONNX_TRAINING_ROWS_KEY "mcdrop.training_rows" /* see core/data/fingerprint.h */
 
-/* Fills in the import's name, task, classes and features. */
+/* Fills in the import from those entries. */
 mc_status mc_onnx_read_metadata(const Onnx__Model *model, mc_import *import);
 
 /* Gives *text, from malloc, as the value of a list of names. They must be UTF-8. */

@@ -16,18 +16,24 @@ typedef struct {
     float rate;           /* of the dropout before this layer; 0 for none */
 } mc_dense_layer;
 
+/* What a model file says about itself. All of it is optional. */
+typedef struct {
+    const char *name;
+    const mc_names *classes, *features, *targets;
+    const char *training_rows; /* see core/data/fingerprint.h */
+} mc_dense_metadata;
+
 /* Flatten, (x - input_offset) * input_scale, then the layers with a ReLU between each two, then a softmax,
  * a sigmoid or y * output_scale + output_offset, as the task has it. A NULL scale or offset is left out. */
 typedef struct {
-    const char *name;
     mc_task task;
     mc_shape input_shape;                      /* without the batch axis */
     const float *input_offset, *input_scale;   /* one for each input value */
     const float *output_scale, *output_offset; /* one for each output */
     const mc_dense_layer *layers;
     size_t layer_count;
-    const mc_names *classes, *features; /* optional */
+    mc_dense_metadata metadata;
 } mc_dense_network;
 
-/* Appends a standard ONNX file, with the name, task, classes and features in its metadata. */
+/* Appends a standard ONNX file, with the task among its metadata. */
 mc_status mc_onnx_write(const mc_dense_network *network, mc_buffer *file, mc_error *error);

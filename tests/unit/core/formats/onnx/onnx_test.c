@@ -21,8 +21,7 @@ static const mc_dense_layer layers[] = {
 
 static mc_dense_network network_for(mc_task task) {
     static const float offset[] = {1, 2}, scale[] = {2, 0.5F};
-    return (mc_dense_network){.name = "tiny",
-                              .task = task,
+    return (mc_dense_network){.task = task,
                               .input_shape = MC_SHAPE(2),
                               .input_offset = offset,
                               .input_scale = scale,
@@ -30,8 +29,9 @@ static mc_dense_network network_for(mc_task task) {
                               .output_offset = offset,
                               .layers = layers,
                               .layer_count = 2,
-                              .classes = task == MC_TASK_REGRESSION ? NULL : &classes,
-                              .features = &features};
+                              .metadata = {.name = "tiny",
+                                           .classes = task == MC_TASK_REGRESSION ? NULL : &classes,
+                                           .features = &features}};
 }
 
 static mc_buffer written(mc_task task) {
@@ -93,7 +93,7 @@ Test(onnx, reads_format_1) {
 
 Test(onnx, refuses_to_write_names_that_are_not_utf8) {
     mc_dense_network network = network_for(MC_TASK_CLASSIFICATION);
-    network.classes = &(mc_names){(char *[]){"fine", "na\xefve"}, 2};
+    network.metadata.classes = &(mc_names){(char *[]){"fine", "na\xefve"}, 2};
     mc_buffer file = {0};
     mc_error error;
     cr_assert_eq(mc_onnx_write(&network, &file, &error), MC_INVALID);
