@@ -43,8 +43,9 @@ typedef enum {
     MC_MAXIMUM,
     MC_MINIMUM,
     MC_POWER,
-    MC_PRELU, /* a > 0 ? a : a b */
-    MC_EQUAL, /* the comparisons give 1 or 0 */
+    MC_REMAINDER, /* C's fmod, which has the sign of a */
+    MC_PRELU,     /* a > 0 ? a : a b */
+    MC_EQUAL,     /* the comparisons give 1 or 0 */
     MC_LESS,
     MC_GATE, /* b != 0 ? a : 0, even where a is infinite */
     MC_BINARY_COUNT

@@ -91,9 +91,14 @@ mc_value mc_graph_transpose(mc_graph *graph, mc_value x, const int *order);
 mc_value mc_graph_slice(mc_graph *graph, mc_value x, int axis, int64_t start, int64_t end, int64_t step);
 mc_value mc_graph_pad(mc_graph *graph, mc_value x, int axis, int64_t before, int64_t after, float value);
 mc_value mc_graph_concat(mc_graph *graph, const mc_value *parts, size_t count, int axis);
-/* NumPy's take. Constant ids may count from the end. Computed ids, as of an embedding, must be whole
- * numbers from 0 to the axis's size - 1; any other fails the request with MC_INVALID. */
+/* NumPy's take. Ids may count from the end, except computed ids into a constant table, as of an embedding. An
+ * id that is out of range or not whole fails the request with MC_INVALID. */
 mc_value mc_graph_gather(mc_graph *graph, mc_value table, mc_value ids, int axis);
+/* ONNX's GatherElements and GatherND, whose indices may count from the end. */
+mc_value mc_graph_gather_elements(mc_graph *graph, mc_value x, mc_value indices, int axis);
+mc_value mc_graph_gather_nd(mc_graph *graph, mc_value x, mc_value coordinates, int shared_axes);
+/* NumPy's cumsum. */
+mc_value mc_graph_cumulative_sum(mc_graph *graph, mc_value x, int axis);
 
 typedef enum {
     MC_SOFTMAX,

@@ -3,6 +3,7 @@
 
 #include "core/base/names.h"
 #include "core/graph/graph.h"
+#include "core/graph/numbers.h"
 
 enum { MC_MAX_INPUTS = 10 };
 
@@ -61,8 +62,14 @@ typedef struct {
         } pad;
         struct {
             int axis;
-            bool wraps; /* a gather's ids may count from the end */
+            bool wraps;     /* a gather's ids may count from the end */
+            bool positions; /* they count the positions of a sequence */
         } along;
+        struct {
+            float low, high;
+            const char *reason;
+        } guard;
+        mc_rounding rounding;
         struct {
             int first_axis;
             float epsilon;

@@ -18,10 +18,10 @@ static const char *site_kind(const mc_dropout *dropout) {
     return dropout->kind == MC_DROPOUT_ALPHA ? "alpha dropout" : "gaussian dropout";
 }
 
-/* Whether a value is the whole input, at most rearranged or cast to integers. */
+/* Whether a value is the whole input, at most rearranged, checked or cast to integers. */
 static bool is_input(const mc_graph *graph, mc_value value) {
     const mc_node *node = &graph->nodes[value];
-    while (node->op == &mc_op_reshape || node->op == &mc_op_transpose ||
+    while (node->op == &mc_op_reshape || node->op == &mc_op_transpose || node->op == &mc_op_guard ||
            (node->op == &mc_op_activation && node->as.activation.kind == MC_TRUNCATE))
         node = &graph->nodes[node->inputs[0]];
     return node->op == &mc_op_input;

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/ops/op.h"
+#include "core/ops/index.h"
 
 static mc_status infer(const mc_node *node, const mc_shape *const *in, mc_shape *out, mc_error *error) {
     if (in[0]->rank - 1 + in[1]->rank > MC_MAX_RANK)
@@ -21,20 +21,12 @@ static mc_status run(const mc_call *call) {
     size_t outer = mc_shape_span(table, 0, axis), length = (size_t)table->dims[axis];
     size_t inner = mc_shape_span(table, axis + 1, table->rank), count = mc_shape_count(call->in[1].shape);
     for (size_t row = 0; row < call->rows; row++) {
-        const float *ids = mc_operand_row(&call->in[1], row);
         for (size_t i = 0; i < count; i++) {
-            double id = ids[i] < 0 && call->node->as.along.wraps ? ids[i] + (double)length : ids[i];
-            if (!(id >= 0 && id < (double)length && id == (double)(int64_t)id)) {
-                *call->failed_row = row;
-                return mc_fail(
-                    call->error, MC_INVALID,
-                    "the id %.9g at position %zu is out of range: ids are whole numbers from 0 to %zu",
-                    ids[i], i, length - 1);
-            }
+            size_t id = 0;
+            MC_TRY(mc_read_index(call, row, i, length, &id));
             for (size_t o = 0; o < outer; o++)
                 memcpy(call->out + row * call->size + (o * count + i) * inner,
-                       mc_operand_row(&call->in[0], row) + (o * length + (size_t)id) * inner,
-                       inner * sizeof(float));
+                       mc_operand_row(&call->in[0], row) + (o * length + id) * inner, inner * sizeof(float));
         }
     }
     return MC_OK;
@@ -52,6 +44,8 @@ mc_value mc_graph_gather(mc_graph *graph, mc_value table, mc_value ids, int axis
         if (!(known[i] >= (double)-length && known[i] < (double)length && known[i] == truncf(known[i])))
             return mc_graph_fail(graph, MC_INVALID, "the index %g is outside an axis of size %lld", known[i],
                                  (long long)length);
-    return mc_graph_add(
-        graph, (mc_node){.op = &mc_op_gather, .inputs = {table, ids}, .as.along = {axis, known != NULL}});
+    bool wraps = known || !mc_graph_data(graph, table);
+    return mc_graph_add(graph, (mc_node){.op = &mc_op_gather,
+                                         .inputs = {table, ids},
+                                         .as.along = {axis, wraps, mc_indices_are_positions(graph, ids)}});
 }

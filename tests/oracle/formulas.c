@@ -83,6 +83,8 @@ double oracle_combine(mc_binary_kind kind, double a, double b) {
         return fmin(a, b);
     case MC_POWER:
         return pow(a, b);
+    case MC_REMAINDER:
+        return a - trunc(a / b) * b;
     case MC_PRELU:
         return a > 0 ? a : a * b;
     case MC_EQUAL:

@@ -180,6 +180,10 @@ static double drop(site *own, place out, double x) {
     return a * (factor ? x : saturation) - a * saturation * rate;
 }
 
+static int64_t from_start(double index, int64_t length) {
+    return (int64_t)index + (index < 0 ? length : 0);
+}
+
 /* For the operators that only move values. */
 static double move(const site *own, place out) {
     const mc_node *node = own->node;
@@ -199,10 +203,19 @@ static double move(const site *own, place out) {
     } else if (node->op == &mc_op_concat) {
         for (int i = 1, axis = node->as.along.axis; from.at[axis] >= x->shape.dims[axis]; x = own->in[i++])
             from.at[axis] -= x->shape.dims[axis];
+    } else if (node->op == &mc_op_gather_elements) {
+        int axis = node->as.along.axis;
+        from.at[axis] = from_start(value_at(own->in[1], out, own->shape.rank), x->shape.dims[axis]);
+    } else if (node->op == &mc_op_gather_nd) {
+        int last = own->in[1]->shape.rank - 1, axis = node->as.along.axis;
+        place entry = out;
+        for (entry.at[last] = 0; entry.at[last] < own->in[1]->shape.dims[last]; entry.at[last]++, axis++)
+            from.at[axis] = from_start(value_at(own->in[1], entry, last + 1), x->shape.dims[axis]);
+        for (int rest = last; axis < x->shape.rank; axis++, rest++)
+            from.at[axis] = out.at[rest];
     } else {
         int axis = node->as.along.axis, ids = own->in[1]->shape.rank;
-        int64_t id = (int64_t)value_at(own->in[1], out, axis + ids);
-        from.at[axis] = id < 0 ? id + x->shape.dims[axis] : id;
+        from.at[axis] = from_start(value_at(own->in[1], out, axis + ids), x->shape.dims[axis]);
         for (int later = axis + 1; later < x->shape.rank; later++)
             from.at[later] = out.at[later + ids - 1];
     }
@@ -213,8 +226,14 @@ static double compute(site *own, size_t index) {
     const mc_op *op = own->node->op;
     place out = place_of(&own->shape, index);
     int rank = own->shape.rank;
-    if (op == &mc_op_reshape)
+    if (op == &mc_op_reshape || op == &mc_op_guard)
         return own->in[0]->values[index];
+    if (op == &mc_op_round) /* the other kinds are compared with NumPy's types in the service tests */
+        return rint(own->in[0]->values[index]);
+    if (op == &mc_op_cumulative_sum) {
+        int axis = own->node->as.along.axis;
+        return summarise(own, out, axis, axis + 1, (size_t)out.at[axis] + 1).sum;
+    }
     if (op == &mc_op_activation) {
         mc_activation_kind kind = own->node->as.activation.kind;
         own->magnitude = kind == MC_GELU || kind == MC_HARD_SIGMOID || kind == MC_HARD_SILU;

@@ -114,14 +114,14 @@ def test_bad_metadata(refusal, key, value, cause):
 
 def test_all_that_is_unsupported_is_listed_at_once(refusal):
     body = """
-        [first] a = CumSum(x, x)  b = CumSum(a, a)  c = RandomNormalLike(b)  d = Resize<mode="cubic">(c)
+        [first] a = BitShift(x, x)  b = BitShift(a, a)  c = Multinomial(b)  d = Resize<mode="cubic">(c)
         e = LSTM<clip=1.0, input_forget=1>(d, d, d)  f = local.Inner(e)  g = vendor.Relu(f)
         y = Relu<fast=1>(g)"""
     functions = '<domain: "local", opset_import: ["" : 20]> Inner (p) => (q) { q = Det(p) }'
     message = refusal(build("float[1,3] x", body, functions=functions))
     for finding in [
-        "CumSum, in node 'first' and 1 more",
-        "RandomNormalLike",
+        "BitShift, in node 'first' and 1 more",
+        "Multinomial",
         "Resize with mode=cubic",
         "LSTM with clip",
         "LSTM with input_forget=1",

@@ -1,9 +1,10 @@
 #include "core/formats/onnx/batch.h"
 
 #include "core/base/sizes.h"
+#include "core/formats/onnx/operators.h"
+#include "core/formats/onnx/tensor.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 mc_shape mc_onnx_shape(const mc_onnx_node *node, mc_onnx_value value) {
     if (value.noise.stage && !value.id)
@@ -33,22 +34,104 @@ int mc_onnx_working_axis(const mc_onnx_node *node, mc_onnx_value x, int64_t axis
     return index;
 }
 
-/* One input's part of a constant whose `axis` is [outer, batch, inner], if all inputs have the same. */
-static mc_value narrow(const mc_onnx_node *node, mc_value constant, int axis, int64_t inner) {
+/* The length of one input's runs of values in a constant whose batch lies at `place`. */
+static size_t run_length(const mc_shape *shape, mc_onnx_batch place) {
+    return (size_t)place.inner * mc_shape_span(shape, place.axis + 1, shape->rank);
+}
+
+static bool has_step(const mc_onnx_node *node, mc_value constant, mc_onnx_batch place,
+                     mc_onnx_row_step step) {
+    mc_shape shape = mc_graph_shape(node->graph, constant);
+    const float *data = mc_graph_data(node->graph, constant);
+    size_t batch = (size_t)node->reader->batch_size, run = run_length(&shape, place);
+    if (!data || run == 0 || (size_t)shape.dims[place.axis] % (batch * (size_t)place.inner))
+        return false;
+    for (size_t i = 0, count = mc_shape_count(&shape); i < count; i++) {
+        bool grows =
+            step.column == MC_ONNX_ALL_COLUMNS || (int64_t)i % shape.dims[shape.rank - 1] == step.column;
+        if (i / run % batch && data[i] != data[i - run] + (grows ? (float)step.size : 0))
+            return false;
+    }
+    return true;
+}
+
+mc_onnx_value mc_onnx_narrow(const mc_onnx_node *node, mc_onnx_value constant, mc_onnx_batch place,
+                             mc_onnx_row_step step) {
     mc_graph *graph = node->graph;
-    mc_shape shape = mc_graph_shape(graph, constant);
-    const float *data = mc_graph_data(graph, constant);
-    size_t batch = (size_t)node->reader->batch_size;
-    size_t run = (size_t)inner * mc_shape_span(&shape, axis + 1, shape.rank);
-    if (!data || run == 0)
-        return mc_onnx_fail_mixing(node).id;
-    size_t runs = mc_shape_count(&shape) / run;
-    for (size_t i = 0; i < runs; i++)
-        if (i % batch && memcmp(data + i * run, data + (i - 1) * run, run * sizeof *data) != 0)
-            return mc_onnx_fail_mixing(node).id;
-    mc_value rows = mc_graph_reshape(graph, constant, MC_SHAPE((int64_t)runs, (int64_t)run));
-    shape.dims[axis] /= (int64_t)batch;
-    return mc_graph_reshape(graph, mc_graph_slice(graph, rows, 0, 0, INT64_MAX, (int64_t)batch), shape);
+    if (!has_step(node, constant.id, place, step))
+        return mc_onnx_fail_mixing(node);
+    mc_shape shape = mc_graph_shape(graph, constant.id);
+    size_t run = run_length(&shape, place), runs = mc_shape_count(&shape) / run;
+    int64_t batch = node->reader->batch_size;
+    mc_value rows = mc_graph_reshape(graph, constant.id, MC_SHAPE((int64_t)runs, (int64_t)run));
+    shape.dims[place.axis] /= batch;
+    constant.id = mc_graph_reshape(graph, mc_graph_slice(graph, rows, 0, 0, INT64_MAX, batch), shape);
+    constant.batch = place;
+    constant.row_step = step;
+    return constant;
+}
+
+mc_onnx_value mc_onnx_own_indices(const mc_onnx_node *node, mc_onnx_value indices, mc_onnx_row_step step) {
+    for (int axis = 0; axis < mc_onnx_rank(node, indices) && !indices.batch.present; axis++) {
+        mc_onnx_batch place = {true, axis, 1};
+        if (has_step(node, indices.id, place, step))
+            indices = mc_onnx_narrow(node, indices, place, step);
+    }
+    if (!indices.batch.present || indices.row_step.size != step.size ||
+        indices.row_step.column != step.column)
+        return mc_onnx_fail_mixing(node);
+    return mc_onnx_like(indices, indices.id);
+}
+
+mc_onnx_row_step mc_onnx_joined_step(const mc_onnx_node *node, int axis) {
+    mc_onnx_row_step step = {0};
+    bool joins_columns = true;
+    for (size_t i = 0; i < node->proto->n_input; i++) {
+        mc_onnx_value part = node->inputs[i];
+        mc_shape shape = mc_graph_shape(node->graph, part.id);
+        joins_columns &= axis == shape.rank - 1 && shape.dims[axis] == 1;
+        if (!part.row_step.size)
+            continue;
+        joins_columns &= !step.size && part.row_step.column == MC_ONNX_ALL_COLUMNS;
+        step = (mc_onnx_row_step){part.row_step.size, (int)i};
+    }
+    if (step.size && !joins_columns)
+        step.column = MC_ONNX_UNKNOWN_COLUMNS;
+    return step;
+}
+
+/* PyTorch takes the Max of indices only for the shape that they broadcast to. */
+static bool carries_steps(const mc_onnx_node *node) {
+    int kind = node->row->variant;
+    return node->row->translate == mc_onnx_op_concat ||
+           (node->row->translate == mc_onnx_op_arithmetic && (kind == MC_ADD || kind == MC_MAXIMUM));
+}
+
+mc_onnx_row_step mc_onnx_check_steps(const mc_onnx_node *node) {
+    mc_onnx_translation *translate = node->row->translate;
+    bool looks_up = translate == mc_onnx_op_gather || translate == mc_onnx_op_gather_nd;
+    bool reshapes = translate == mc_onnx_op_reshape || translate == mc_onnx_op_unsqueeze ||
+                    translate == mc_onnx_op_expand || translate == mc_onnx_op_identity ||
+                    (translate == mc_onnx_op_cast && mc_onnx_cast_target(node).element == MC_ONNX_INT64);
+    for (size_t i = 0; i < node->proto->n_input; i++) {
+        mc_onnx_row_step step = node->inputs[i].row_step;
+        if (!step.size || carries_steps(node) || translate == mc_onnx_op_shape || (looks_up && i == 1))
+            continue;
+        if (reshapes && i == 0 && step.column == MC_ONNX_ALL_COLUMNS)
+            return step;
+        mc_onnx_fail_mixing(node);
+    }
+    return (mc_onnx_row_step){0};
+}
+
+/* The step that a constant of integers would have, going by its first two inputs. */
+static mc_onnx_row_step guess_step(const mc_onnx_node *node, mc_onnx_value constant, mc_onnx_batch place) {
+    mc_shape shape = mc_graph_shape(node->graph, constant.id);
+    const float *data = mc_graph_data(node->graph, constant.id);
+    size_t run = run_length(&shape, place);
+    if (!carries_steps(node) || constant.type != MC_ONNX_INTEGER || !data || run >= mc_shape_count(&shape))
+        return (mc_onnx_row_step){0};
+    return (mc_onnx_row_step){mc_onnx_to_integer(node, data[run] - data[0]), MC_ONNX_ALL_COLUMNS};
 }
 
 mc_onnx_batch mc_onnx_align(const mc_onnx_node *node, mc_onnx_value *values, size_t count) {
@@ -72,10 +155,11 @@ mc_onnx_batch mc_onnx_align(const mc_onnx_node *node, mc_onnx_value *values, siz
         if (!own.present && (axis < 0 || shape.dims[axis] == 1))
             continue;
         bool elsewhere = own.present && (own.axis != axis || own.inner != leader.batch.inner);
+        mc_onnx_batch place = {true, axis, leader.batch.inner};
         if (elsewhere || shape.dims[axis] != size)
             mc_onnx_fail_mixing(node);
         else if (!own.present)
-            values[i].id = narrow(node, values[i].id, axis, leader.batch.inner);
+            values[i] = mc_onnx_narrow(node, values[i], place, guess_step(node, values[i], place));
     }
     leader.batch.axis = rank - from_end;
     return leader.batch;
@@ -85,7 +169,13 @@ mc_onnx_value mc_onnx_combine(const mc_onnx_node *node, mc_binary_kind kind, mc_
                               mc_onnx_value b) {
     mc_onnx_value pair[] = {a, b};
     a.batch = mc_onnx_align(node, pair, 2);
-    return mc_onnx_like(a, mc_graph_binary(node->graph, kind, pair[0].id, pair[1].id));
+    mc_onnx_value y = mc_onnx_like(a, mc_graph_binary(node->graph, kind, pair[0].id, pair[1].id));
+    y.row_step = pair[0].row_step.size ? pair[0].row_step : pair[1].row_step;
+    bool keeps_step = kind == MC_ADD && y.row_step.column == MC_ONNX_ALL_COLUMNS &&
+                      !(pair[0].row_step.size && pair[1].row_step.size);
+    if (!keeps_step)
+        y.row_step.column = MC_ONNX_UNKNOWN_COLUMNS;
+    return y;
 }
 
 static int open_axes_before(const mc_shape *shape, int end) {

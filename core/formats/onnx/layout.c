@@ -1,5 +1,6 @@
 #include "core/formats/onnx/layout.h"
 
+#include "core/formats/onnx/numbers.h"
 #include "core/formats/onnx/tensor.h"
 
 #include <string.h>
@@ -68,6 +69,7 @@ mc_status mc_onnx_find_entrance(const Onnx__Graph *graph, mc_onnx_entrance *entr
         return mc_fail(error, MC_UNSUPPORTED,
                        "the input '%s' is not a tensor of numbers; export a model that takes one",
                        input->name);
+    entrance->element = tensor->elem_type;
     if (!tensor->shape || tensor->shape->n_dim >= MC_MAX_RANK)
         return mc_fail(error, MC_UNSUPPORTED, "the input '%s' must declare a shape, of at most %d axes",
                        input->name, MC_MAX_RANK - 1);
@@ -97,7 +99,7 @@ mc_onnx_value mc_onnx_enter(mc_onnx_reader *reader, const mc_onnx_entrance *entr
     mc_graph_label(graph, entrance->name);
     mc_shape shape = layout->shape;
     int axis = layout->batch_axis;
-    mc_onnx_value input = {.type = entrance->type};
+    mc_onnx_value input = {.type = entrance->type, .element = entrance->element};
     if (axis == MC_ONNX_UNBATCHED) {
         reader->batch_size = 1;
         shape = with_batch_axis(shape);
@@ -110,7 +112,7 @@ mc_onnx_value mc_onnx_enter(mc_onnx_reader *reader, const mc_onnx_entrance *entr
     mc_value x = mc_import_layer(reader->import, entrance->name, NULL, "Input", mc_graph_input(graph, shape));
     x = axis == MC_ONNX_UNBATCHED ? mc_graph_reshape(graph, x, layout->shape)
                                   : mc_onnx_move_axis(graph, x, 0, axis);
-    return mc_onnx_like(input, x);
+    return mc_onnx_perturb(graph, mc_onnx_like(input, x));
 }
 
 void mc_onnx_leave(mc_onnx_reader *reader, const mc_onnx_layout *layout, mc_onnx_value output) {
@@ -122,6 +124,13 @@ void mc_onnx_leave(mc_onnx_reader *reader, const mc_onnx_layout *layout, mc_onnx
     /* Many models leave a second axis alone, but only a batch goes on to become the output's first. */
     if (layout->batch_axis == 1 && output.batch.present && output.batch.axis != 0)
         mc_graph_fail(graph, MC_UNSUPPORTED, "the input's second axis is not its batch");
+    if (output.row_step.size) {
+        reader->mixes_batch |= mc_graph_status(graph) == MC_OK;
+        mc_graph_fail(graph, MC_UNSUPPORTED, "the output depends on an input's place in the batch");
+    }
+    output.id = mc_onnx_require_stable(graph, output.id, output);
+    if (output.type == MC_ONNX_INTEGER)
+        output.id = mc_graph_require_exact(graph, output.id, output.id);
     mc_shape shape = mc_graph_shape(graph, output.id);
     while (shape.rank < 2 || (shape.dims[0] != 1 && shape.rank < MC_MAX_RANK)) {
         shape = with_batch_axis(shape);

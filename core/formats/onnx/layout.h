@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     const char *name;
     mc_onnx_type type;
+    int element;
     mc_onnx_layout layouts[MC_ONNX_MAX_LAYOUTS];
     size_t layout_count;
 } mc_onnx_entrance;

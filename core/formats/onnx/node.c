@@ -18,7 +18,8 @@ mc_onnx_value mc_onnx_input(const mc_onnx_node *node, size_t index) {
 }
 
 mc_onnx_value mc_onnx_like(mc_onnx_value model, mc_value id) {
-    return id ? (mc_onnx_value){.id = id, .type = model.type, .batch = model.batch} : MC_ONNX_NONE;
+    return id ? (mc_onnx_value){.id = id, .type = model.type, .element = model.element, .batch = model.batch}
+              : MC_ONNX_NONE;
 }
 
 int mc_onnx_rank(const mc_onnx_node *node, mc_onnx_value value) {

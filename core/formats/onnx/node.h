@@ -6,6 +6,7 @@
 #pragma once
 
 #include "core/formats/import.h"
+#include "core/graph/numbers.h"
 #include "onnx.pb-c.h"
 
 /* Every tensor of the graph holds floats. This is what the file means by them. */
@@ -18,14 +19,26 @@ typedef struct {
     int64_t inner; /* a reshape may merge axes: this one is [outer, batch, inner], flattened */
 } mc_onnx_batch;
 
-/* Random numbers on their way to becoming dropout: see op_dropout.c. */
+/* Indices that grow by `size` from each input of the batch to the next, as arange(n) does by 1. The graph has
+ * those of the first input, which suit every input when it is computed alone. See batch.h. */
 typedef struct {
-    enum { MC_ONNX_NO_NOISE, MC_ONNX_UNIFORM, MC_ONNX_MASK } stage;
+    int64_t size; /* 0 for none */
+    int column;   /* the one place on the last axis that grows, or one of these: */
+} mc_onnx_row_step;
+enum { MC_ONNX_ALL_COLUMNS = -1, MC_ONNX_UNKNOWN_COLUMNS = -2 };
+
+/* Random numbers on their way to becoming dropout: see noise.c. */
+typedef struct {
+    enum { MC_ONNX_NO_NOISE, MC_ONNX_UNIFORM, MC_ONNX_NORMAL, MC_ONNX_MASK } stage;
     size_t draw;          /* which random node it comes from */
     mc_shape shape;       /* as the file has it */
     unsigned shared_axes; /* along which it was expanded; bit 0 is the last axis */
-    double keep;          /* the chance that a unit is kept */
-    /* A mask stands for x * scale[kept] + shift[kept], where x is the value's tensor, if it has one. */
+    mc_value like;        /* a tensor of the shape that it had before that */
+    mc_onnx_batch like_batch;
+    double keep; /* the chance that a mask is 1 */
+    /* Where the draw is r, which is 0 or 1, the value is x * scale[r] + shift[r]; x is its tensor, if it has
+     * one. A uniform or normal draw takes other values too, and the value lies on the line through those two.
+     */
     double scale[2], shift[2];
 } mc_onnx_noise;
 
@@ -37,11 +50,22 @@ typedef struct {
     bool drop_axis;
 } mc_onnx_sequence;
 
+/* A tensor is `factor` times `unscaled` or, without that, `factor` throughout. Dropout is told by these. */
+typedef struct {
+    bool known;
+    mc_value unscaled;
+    double factor;
+} mc_onnx_origin;
+
 /* A tensor of the file. All zeros is none. */
 typedef struct {
     mc_value id;
     mc_onnx_type type;
+    int element; /* ONNX's number for the element type; 0 is float32, int64 or bool */
     mc_onnx_batch batch;
+    mc_onnx_row_step row_step;
+    mc_value perturbed; /* see numbers.h */
+    mc_onnx_origin origin;
     mc_onnx_noise noise;
     mc_onnx_sequence sequence;
 } mc_onnx_value;
@@ -70,15 +94,24 @@ typedef enum {
     MC_ONNX_READS_SIZES, /* the operator sees to it */
 } mc_onnx_sizes;
 
+/* What an operator does with integers (numbers.h). */
+typedef enum {
+    MC_ONNX_REALS_ONLY, /* refuses them */
+    MC_ONNX_MOVES,      /* passes them on, or sees to them itself */
+    MC_ONNX_COMPARES,   /* those that are computed must be exact */
+    MC_ONNX_CALCULATES, /* all must be exact, and the result wraps around as its type does */
+} mc_onnx_integers_rule;
+
 typedef struct {
     const char *name;
     /* Returns the first output, and stores the others in node->outputs. */
     mc_onnx_value (*translate)(mc_onnx_node *node);
-    size_t required_inputs;
+    size_t required_inputs, understood_inputs; /* a node that has more is refused */
     /* Those understood, with spaces between; "mode=a|b" allows only these values. */
     const char *attributes;
     int variant; /* tells `translate` which of its operators this is */
     mc_onnx_sizes sizes;
+    mc_onnx_integers_rule integers;
 } mc_onnx_operator;
 
 struct mc_onnx_node {
@@ -90,6 +123,7 @@ struct mc_onnx_node {
     const Onnx__Function *callee; /* NULL for an operator */
     const mc_onnx_node *caller;   /* of the function that this node is in, or NULL */
     int64_t opset;
+    float lost_dropout_rate;         /* that the exporter deleted from this attention, or 0 */
     mc_onnx_value *inputs, *outputs; /* as many as `proto` names */
 };
 
@@ -125,7 +159,7 @@ mc_onnx_list mc_onnx_integers(const mc_onnx_node *node, const char *name, size_t
 float mc_onnx_number(const mc_onnx_node *node, const char *name, size_t input, float fallback);
 
 /* Floats count exactly up to here. Files write anything larger to mean "to the end", so it saturates. */
-enum { MC_ONNX_MAX_EXACT = 1 << 24 };
+enum { MC_ONNX_MAX_EXACT = MC_EXACT_INTEGER_LIMIT };
 int64_t mc_onnx_to_integer(const mc_onnx_node *node, float value);
 
 /* An axis that may count from the end, as 0..rank-1; and a list of them, as bits. */

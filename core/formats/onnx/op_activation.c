@@ -1,4 +1,5 @@
 /* Functions of each value alone. */
+#include "core/formats/onnx/batch.h"
 #include "core/formats/onnx/operators.h"
 
 #include <math.h>
@@ -60,8 +61,19 @@ mc_onnx_value mc_onnx_op_swish(mc_onnx_node *node) {
 }
 
 mc_onnx_value mc_onnx_op_clip(mc_onnx_node *node) {
+    mc_onnx_value x = node->inputs[0], lower = mc_onnx_input(node, 1), upper = mc_onnx_input(node, 2);
+    if ((lower.id && !mc_graph_data(node->graph, lower.id)) ||
+        (upper.id && !mc_graph_data(node->graph, upper.id))) {
+        x = lower.id ? mc_onnx_combine(node, MC_MAXIMUM, x, lower) : x;
+        return upper.id ? mc_onnx_combine(node, MC_MINIMUM, x, upper) : x;
+    }
     float low = mc_onnx_number(node, "min", 1, -INFINITY), high = mc_onnx_number(node, "max", 2, INFINITY);
     return activate(node, (mc_activation){MC_CLIP, fminf(low, high), high});
+}
+
+mc_onnx_value mc_onnx_op_round(mc_onnx_node *node) {
+    return mc_onnx_like(node->inputs[0],
+                        mc_graph_round(node->graph, node->inputs[0].id, MC_ROUND_TO_INTEGER));
 }
 
 static mc_value negate(mc_graph *graph, mc_value x) {

@@ -1,24 +1,72 @@
 /* Arithmetic and logic on pairs of tensors, and casts. */
 #include "core/formats/onnx/batch.h"
+#include "core/formats/onnx/noise.h"
+#include "core/formats/onnx/numbers.h"
 #include "core/formats/onnx/open.h"
 #include "core/formats/onnx/operators.h"
 #include "core/formats/onnx/tensor.h"
 
+#include <math.h>
+
+/* An open size as a number to compute with, as in a sum divided by the length. */
+static mc_onnx_value measure(const mc_onnx_node *node, mc_onnx_value size) {
+    mc_graph *graph = node->graph;
+    mc_shape shape = mc_graph_shape(graph, size.id);
+    if (!mc_onnx_has_open_sizes(node, size))
+        return size;
+    if (mc_shape_count(&shape) != 1)
+        return mc_onnx_fail_open(node);
+    mc_value ones =
+        mc_onnx_with_scalar(graph, MC_ADD, mc_onnx_open_zeros(node, *mc_graph_data(graph, size.id)), 1);
+    return mc_onnx_like(size,
+                        mc_graph_reshape(graph, mc_graph_reduce(graph, ones, MC_REDUCE_SUM, 1, true), shape));
+}
+
 static mc_onnx_value calculate(const mc_onnx_node *node, mc_binary_kind kind, mc_onnx_value a,
                                mc_onnx_value b) {
+    if (!mc_graph_data(node->graph, a.id) || !mc_graph_data(node->graph, b.id)) {
+        a = measure(node, a);
+        b = measure(node, b);
+    }
     mc_onnx_value result = mc_onnx_combine(node, kind, a, b);
     if (a.type == MC_ONNX_INTEGER && (kind == MC_DIVIDE || kind == MC_POWER))
-        result = mc_onnx_like(result, mc_onnx_apply(node->graph, MC_TRUNCATE, result.id));
+        result.id = mc_onnx_apply(node->graph, MC_TRUNCATE, result.id);
     if (mc_onnx_has_open_sizes(node, a) || mc_onnx_has_open_sizes(node, b))
         return mc_onnx_open_arithmetic(node, kind, a, b, result);
     return result;
 }
 
+/* Notes that y is a real tensor times a number, since dropout may be scaled before it is masked. */
+static mc_onnx_value note_origin(const mc_onnx_node *node, mc_onnx_value y) {
+    mc_binary_kind kind = node->row->variant;
+    if ((kind != MC_MULTIPLY && kind != MC_DIVIDE) || y.type != MC_ONNX_REAL)
+        return y;
+    mc_shape shape = mc_onnx_shape(node, y);
+    for (size_t i = 0; i < (kind == MC_MULTIPLY ? 2 : 1) && !y.origin.known; i++) {
+        mc_onnx_value x = node->inputs[i];
+        mc_shape x_shape = mc_onnx_shape(node, x);
+        double number = mc_onnx_sole_number(node, node->inputs[1 - i]), own = mc_onnx_sole_number(node, x);
+        double factor = kind == MC_DIVIDE ? 1 / number : number;
+        y.origin.known =
+            !isnan(number) && mc_shape_equal(&shape, &x_shape) && x.batch.present == y.batch.present;
+        y.origin.unscaled = isnan(own) ? x.id : MC_NO_VALUE;
+        y.origin.factor = isnan(own) ? factor : own * factor;
+    }
+    return y;
+}
+
 mc_onnx_value mc_onnx_op_arithmetic(mc_onnx_node *node) {
     mc_onnx_value result = node->inputs[0];
-    for (size_t i = 1; i < node->proto->n_input; i++)
+    for (size_t i = 1; i < node->proto->n_input; i++) {
+        /* PyTorch 2.16 adds a boolean attention mask to the scores at opset 23. */
+        if (node->inputs[i].type != result.type && node->row->variant != MC_POWER)
+            return mc_onnx_fail(node, MC_INVALID,
+                                "the inputs of %s differ in type, which ONNX does not allow; "
+                                "export the model with another opset_version",
+                                node->row->name);
         result = calculate(node, node->row->variant, result, node->inputs[i]);
-    return result;
+    }
+    return note_origin(node, result);
 }
 
 mc_onnx_value mc_onnx_op_mean(mc_onnx_node *node) {
@@ -28,11 +76,11 @@ mc_onnx_value mc_onnx_op_mean(mc_onnx_node *node) {
 }
 
 mc_onnx_value mc_onnx_op_mod(mc_onnx_node *node) {
-    mc_onnx_value a = node->inputs[0], b = node->inputs[1];
-    mc_onnx_value times = mc_onnx_combine(node, MC_DIVIDE, a, b);
-    times = mc_onnx_like(
-        times, mc_onnx_apply(node->graph, mc_onnx_int(node, "fmod", 0) ? MC_TRUNCATE : MC_FLOOR, times.id));
-    return mc_onnx_combine(node, MC_SUBTRACT, a, mc_onnx_combine(node, MC_MULTIPLY, times, b));
+    mc_onnx_value pair[] = {measure(node, node->inputs[0]), measure(node, node->inputs[1])}, y = pair[0];
+    y.batch = mc_onnx_align(node, pair, 2);
+    if (mc_onnx_int(node, "fmod", 0))
+        return mc_onnx_like(y, mc_graph_binary(node->graph, MC_REMAINDER, pair[0].id, pair[1].id));
+    return mc_onnx_like(y, mc_graph_modulo(node->graph, pair[0].id, pair[1].id));
 }
 
 static mc_onnx_value is_zero(const mc_onnx_node *node, mc_onnx_value x) {
@@ -43,6 +91,14 @@ static mc_onnx_value is_zero(const mc_onnx_node *node, mc_onnx_value x) {
 mc_onnx_value mc_onnx_op_compare(mc_onnx_node *node) {
     int how = node->row->variant;
     bool swapped = how & MC_ONNX_SWAPPED;
+    if (how & MC_ONNX_NEGATED &&
+        node->inputs[0].type == MC_ONNX_REAL) { /* a NaN is not greater or equal either */
+        mc_onnx_value a = node->inputs[swapped], b = node->inputs[!swapped];
+        mc_onnx_value result =
+            calculate(node, MC_MAXIMUM, calculate(node, MC_LESS, b, a), calculate(node, MC_EQUAL, a, b));
+        result.type = MC_ONNX_BOOLEAN;
+        return result;
+    }
     mc_onnx_value result = calculate(node, how & MC_ONNX_EQUAL ? MC_EQUAL : MC_LESS, node->inputs[swapped],
                                      node->inputs[!swapped]);
     result.type = MC_ONNX_BOOLEAN;
@@ -65,34 +121,51 @@ mc_onnx_value mc_onnx_op_where(mc_onnx_node *node) {
     return calculate(node, MC_ADD, chosen, others);
 }
 
-/* An open size as a number to compute with, as in a sum divided by the length. */
-static mc_onnx_value measure(const mc_onnx_node *node, mc_onnx_value size) {
-    mc_graph *graph = node->graph;
-    mc_shape shape = mc_graph_shape(graph, size.id);
-    if (mc_shape_count(&shape) != 1)
-        return mc_onnx_fail_open(node);
-    mc_value ones =
-        mc_onnx_with_scalar(graph, MC_ADD, mc_onnx_open_zeros(node, *mc_graph_data(graph, size.id)), 1);
-    return mc_onnx_like(size,
-                        mc_graph_reshape(graph, mc_graph_reduce(graph, ones, MC_REDUCE_SUM, 1, true), shape));
+mc_onnx_value mc_onnx_cast_target(const mc_onnx_node *node) {
+    mc_onnx_value target = {.type = mc_onnx_input(node, 1).type, .element = mc_onnx_input(node, 1).element};
+    if (node->row->required_inputs == 2)
+        return target;
+    int64_t number = mc_onnx_int(node, "to", 0);
+    if (!mc_onnx_element_type(number, &target.type))
+        return mc_onnx_fail(node, MC_UNSUPPORTED, "a cast to element type %lld is not supported",
+                            (long long)number);
+    target.element = (int)number;
+    return target;
 }
 
-/* Every real type is computed as float32, and integers don't wrap around. */
+static mc_value cast_to_integers(const mc_onnx_node *node, mc_onnx_value x, mc_integer_type to) {
+    if (x.type == MC_ONNX_REAL)
+        return mc_graph_to_integer(node->graph, x.id, to);
+    if (x.type == MC_ONNX_BOOLEAN || mc_onnx_has_open_sizes(node, x))
+        return x.id;
+    mc_integer_type from = mc_onnx_integer_type(x.element);
+    if (to.is_signed == from.is_signed ? to.bits >= from.bits : to.is_signed && to.bits > from.bits)
+        return x.id;
+    if (to.is_signed && to.bits >= 32) { /* what fits need not be exact, such as the "end" of a slice */
+        float limit = ldexpf(1, to.bits - 1);
+        return mc_graph_require_range(node->graph, x.id, x.id, -limit, limit,
+                                      "an integer is cast to a type that can't hold it");
+    }
+    return mc_graph_wrap_integer(node->graph, x.id, to);
+}
+
 mc_onnx_value mc_onnx_op_cast(mc_onnx_node *node) {
-    mc_onnx_value x = node->inputs[0];
-    mc_onnx_type type = mc_onnx_input(node, 1).type;
-    if (node->row->required_inputs == 1 && !mc_onnx_element_type(mc_onnx_int(node, "to", 0), &type))
-        return mc_onnx_fail(node, MC_UNSUPPORTED, "a cast to element type %lld is not supported",
-                            (long long)mc_onnx_int(node, "to", 0));
-    if (type != MC_ONNX_INTEGER && mc_onnx_has_open_sizes(node, x))
+    mc_graph *graph = node->graph;
+    mc_onnx_value x = node->inputs[0], y = mc_onnx_cast_target(node);
+    if (y.type == x.type && y.element == x.element)
+        return x;
+    if (y.type != MC_ONNX_INTEGER)
         x = measure(node, x);
-    if (type == MC_ONNX_BOOLEAN && x.type != MC_ONNX_BOOLEAN)
-        return is_zero(node, is_zero(node, x));
-    if (type == MC_ONNX_INTEGER && x.type == MC_ONNX_REAL)
-        x = mc_onnx_like(x, mc_onnx_apply(node->graph, MC_TRUNCATE, x.id));
-    bool became_integer = type == MC_ONNX_INTEGER && x.type != type;
-    x.type = type;
-    if (became_integer && mc_onnx_has_open_sizes(node, x))
-        return mc_onnx_fail(node, MC_INVALID, "NaN is cast to an integer");
-    return x;
+    y.batch = x.batch;
+    if (y.type == MC_ONNX_BOOLEAN)
+        return x.type == MC_ONNX_BOOLEAN ? x : is_zero(node, is_zero(node, x));
+    if (y.type == MC_ONNX_INTEGER)
+        return mc_onnx_like(y, cast_to_integers(node, x, mc_onnx_integer_type(y.element)));
+    if (y.element == MC_ONNX_FLOAT16 || y.element == MC_ONNX_BFLOAT16)
+        return mc_onnx_like(
+            y, mc_graph_round(graph, x.id,
+                              y.element == MC_ONNX_FLOAT16 ? MC_ROUND_TO_FLOAT16 : MC_ROUND_TO_BFLOAT16));
+    y = mc_onnx_like(y, x.id);
+    y.origin = x.origin;
+    return mc_onnx_perturb(graph, y);
 }

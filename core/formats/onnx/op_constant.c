@@ -22,7 +22,6 @@ static mc_value sequence(const mc_onnx_node *node, double start, double step, fl
 }
 
 mc_onnx_value mc_onnx_op_constant(mc_onnx_node *node) {
-    enum { FLOAT32 = MC_ONNX_FLOAT32, INT64 = 7 };
     const Onnx__Attribute *attribute = mc_onnx_attribute(node, "value");
     if (attribute && attribute->t)
         return mc_onnx_copy_tensor(node->reader->import, attribute->t);
@@ -36,7 +35,7 @@ mc_onnx_value mc_onnx_op_constant(mc_onnx_node *node) {
     attribute = floats ? floats : mc_onnx_attribute(node, "value_ints");
     if (!attribute)
         return mc_onnx_fail(node, MC_INVALID, "Constant has no value");
-    list.data_type = floats ? FLOAT32 : INT64;
+    list.data_type = floats ? MC_ONNX_FLOAT32 : MC_ONNX_INT64;
     list.float_data = attribute->floats;
     list.n_float_data = attribute->n_floats;
     list.int64_data = attribute->ints;
@@ -56,6 +55,8 @@ mc_onnx_value mc_onnx_op_constant_of_shape(mc_onnx_node *node) {
 mc_onnx_value mc_onnx_op_shape(mc_onnx_node *node) {
     mc_onnx_value x = node->inputs[0];
     mc_shape shape = mc_onnx_shape(node, x);
+    if (!x.id && !x.noise.shared_axes)
+        x.id = x.noise.like;
     float sizes[MC_MAX_RANK] = {0};
     for (int i = 0; i < shape.rank; i++)
         sizes[i] = shape.dims[i] != MC_OPEN ? (float)shape.dims[i]
@@ -77,15 +78,14 @@ mc_onnx_value mc_onnx_op_range(mc_onnx_node *node) {
     float start = mc_onnx_number(node, "start", 0, 0), limit = mc_onnx_number(node, "limit", 1, 0);
     float step = mc_onnx_number(node, "delta", 2, 1);
     if (start == 0 && step == 1 && mc_onnx_has_open_sizes(node, node->inputs[1]))
-        return integers(mc_onnx_open_range(node, limit));
+        return mc_onnx_like(node->inputs[0], mc_onnx_open_range(node, limit));
     if (isnan(start) || isnan(limit) || isnan(step))
         return mc_onnx_fail_open(node);
     return mc_onnx_like(node->inputs[0], sequence(node, start, step, ceilf((limit - start) / step)));
 }
 
-/* 0, 1, 2... along an axis of x. */
-static mc_value positions(const mc_onnx_node *node, mc_onnx_value x, int from_end) {
-    int axis = mc_onnx_working_axis(node, x, from_end);
+mc_value mc_onnx_positions(const mc_onnx_node *node, mc_onnx_value x, int given_axis) {
+    int axis = mc_onnx_working_axis(node, x, given_axis);
     int64_t size = mc_graph_shape(node->graph, x.id).dims[axis];
     if (size == MC_OPEN)
         return mc_onnx_open_range(node, mc_onnx_open_size(node, x.id, axis));
@@ -95,10 +95,10 @@ static mc_value positions(const mc_onnx_node *node, mc_onnx_value x, int from_en
 mc_onnx_value mc_onnx_op_trilu(mc_onnx_node *node) {
     mc_graph *graph = node->graph;
     mc_onnx_value x = node->inputs[0];
-    mc_value rows = positions(node, x, -2);
+    mc_value rows = mc_onnx_positions(node, x, -2);
     rows = mc_graph_reshape(graph, rows, MC_SHAPE(mc_graph_shape(graph, rows).dims[0], 1));
     mc_value diagonal = mc_onnx_with_scalar(graph, MC_ADD, rows, mc_onnx_number(node, "k", 1, 0));
-    mc_value columns = positions(node, x, -1);
+    mc_value columns = mc_onnx_positions(node, x, -1);
     mc_value cleared = mc_onnx_int(node, "upper", 1) ? mc_graph_binary(graph, MC_LESS, columns, diagonal)
                                                      : mc_graph_binary(graph, MC_LESS, diagonal, columns);
     return mc_onnx_like(

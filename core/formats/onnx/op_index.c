@@ -80,6 +80,7 @@ mc_onnx_value mc_onnx_op_concat(mc_onnx_node *node) {
             return mc_onnx_fail(node, MC_INVALID, "the inputs of Concat differ in type");
     }
     result.batch = mc_onnx_align(node, node->inputs, count);
+    mc_onnx_row_step step = mc_onnx_joined_step(node, axis);
     mc_value *parts = calloc(count + 1, sizeof *parts);
     if (!parts)
         return mc_onnx_fail(node, MC_NO_MEMORY, "out of memory");
@@ -87,25 +88,8 @@ mc_onnx_value mc_onnx_op_concat(mc_onnx_node *node) {
         parts[i] = node->inputs[i].id;
     result = mc_onnx_like(result, mc_graph_concat(node->graph, parts, count, axis));
     free(parts);
+    result.row_step = step;
     return result;
-}
-
-static mc_onnx_value gather(const mc_onnx_node *node, mc_onnx_value table, mc_onnx_value ids,
-                            int64_t given_axis) {
-    int axis = mc_onnx_working_axis(node, table, given_axis);
-    if (mc_onnx_has_open_sizes(node, ids))
-        return mc_onnx_fail_open(node);
-    if (mc_graph_shape(node->graph, table.id).dims[axis] > MC_ONNX_MAX_EXACT)
-        return mc_onnx_fail(node, MC_TOO_LARGE, "a table may have at most %d rows", MC_ONNX_MAX_EXACT);
-    if (table.batch.present && ids.batch.present)
-        return mc_onnx_fail_mixing(node);
-    if (ids.batch.present) {
-        table.batch = ids.batch;
-        table.batch.axis += axis;
-    } else if (table.batch.axis > axis) {
-        table.batch.axis += mc_onnx_rank(node, ids) - 1;
-    }
-    return mc_onnx_like(table, mc_graph_gather(node->graph, table.id, ids.id, axis));
 }
 
 /* PyTorch writes split, chunk and unbind as a SplitToSequence, and a SequenceAt for each part. */
@@ -135,46 +119,14 @@ mc_onnx_value mc_onnx_op_sequence_at(mc_onnx_node *node) {
     if (!split.present || !(position >= 0 && position < parts && position < MC_ONNX_MAX_EXACT))
         return mc_onnx_fail(node, MC_INVALID, "SequenceAt needs a sequence, and a position within it");
     if (split.drop_axis)
-        return gather(node, x, (mc_onnx_value){.id = mc_graph_scalar(graph, (float)position)}, split.axis);
+        return mc_onnx_gather(node, x, (mc_onnx_value){.id = mc_graph_scalar(graph, (float)position)},
+                              split.axis);
     size_t index = listed.rank ? (size_t)position : 0;
     float start = listed.rank ? 0 : (float)position * lengths[0];
     for (size_t i = 0; i < index; i++)
         start += lengths[i];
     return mc_onnx_like(x, mc_graph_slice(graph, x.id, split.axis, mc_onnx_to_integer(node, start),
                                           mc_onnx_to_integer(node, start + lengths[index]), 1));
-}
-
-mc_onnx_value mc_onnx_op_gather(mc_onnx_node *node) {
-    return gather(node, node->inputs[0], node->inputs[1], mc_onnx_int(node, "axis", 0));
-}
-
-/* With constant indices, as PyTorch writes for adaptive pooling: a gather on the indexed axes, flattened. */
-mc_onnx_value mc_onnx_op_gather_nd(mc_onnx_node *node) {
-    mc_onnx_value x = node->inputs[0];
-    size_t count;
-    const float *indices = mc_onnx_constant_input(node, 1, &count);
-    mc_shape from = mc_onnx_shape(node, x), id_shape = mc_onnx_shape(node, node->inputs[1]);
-    int64_t depth = id_shape.rank ? id_shape.dims[--id_shape.rank] : 0;
-    if (!indices || depth < 1 || depth > from.rank)
-        return mc_onnx_fail(node, MC_INVALID, "the indices of GatherND don't fit its input");
-    mc_onnx_work_along(node, x, mc_onnx_axes_from(0, (int)depth));
-    mc_shape rows = MC_SHAPE((int64_t)mc_shape_span(&from, 0, (int)depth));
-    for (int i = (int)depth; i < from.rank; i++)
-        rows.dims[rows.rank++] = from.dims[i];
-
-    float *ids = mc_onnx_new_values(node, count / (size_t)depth);
-    if (!ids)
-        return MC_ONNX_NONE;
-    for (size_t i = 0; i < count; i++) {
-        float size = (float)from.dims[i % (size_t)depth], *id = &ids[i / (size_t)depth];
-        if (size == MC_OPEN)
-            mc_onnx_fail_open(node);
-        else if (!(indices[i] >= -size && indices[i] < size))
-            mc_graph_fail(node->graph, MC_INVALID, "the index %g is out of range", indices[i]);
-        *id = *id * size + indices[i] + (indices[i] < 0 ? size : 0);
-    }
-    mc_onnx_value flat_ids = {.id = mc_graph_adopt(node->graph, id_shape, ids)};
-    return gather(node, mc_onnx_reshape(node, x, rows), flat_ids, 0);
 }
 
 /* The `width` values that a mode other than "constant" puts before x, or after it. */

@@ -17,10 +17,11 @@ mc_onnx_value mc_onnx_op_softmax(mc_onnx_node *node) {
     mc_graph *graph = node->graph;
     mc_onnx_value x = node->inputs[0];
     mc_softmax_kind kind = node->row->variant;
-    if (node->opset >= 13)
-        return mc_onnx_like(x, mc_graph_softmax(graph, x.id,
-                                                mc_onnx_working_axis(node, x, mc_onnx_int(node, "axis", -1)),
-                                                kind));
+    if (node->opset >= 13) {
+        mc_value y =
+            mc_graph_softmax(graph, x.id, mc_onnx_working_axis(node, x, mc_onnx_int(node, "axis", -1)), kind);
+        return mc_onnx_like(x, mc_graph_dropout(graph, y, MC_DROPOUT_PLAIN, node->lost_dropout_rate, 0));
+    }
 
     /* Until then it took all the axes from `axis` on as one. */
     int axis = first_working_axis(node, mc_onnx_int(node, "axis", 1));

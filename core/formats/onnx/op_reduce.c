@@ -1,4 +1,4 @@
-/* Sums, means and extremes over axes. */
+/* Sums, means and extremes over axes, running sums, and the places of extremes. */
 #include "core/formats/onnx/batch.h"
 #include "core/formats/onnx/operators.h"
 
@@ -24,13 +24,26 @@ static mc_value reduce_values(mc_graph *graph, mc_value x, int kind, unsigned ax
     return kind == MC_ONNX_L2 ? mc_onnx_apply(graph, MC_SQRT, x) : x;
 }
 
+/* A sum of integers is exact if that of their magnitudes is. Their mean drops its fraction. */
+static mc_value reduce_integers(mc_graph *graph, mc_value x, int kind, unsigned axes, bool keep) {
+    if (kind != MC_REDUCE_SUM && kind != MC_REDUCE_MEAN)
+        return reduce_values(graph, x, kind, axes, keep);
+    mc_value sum = mc_graph_require_exact(graph, reduce_values(graph, x, MC_REDUCE_SUM, axes, keep),
+                                          reduce_values(graph, x, MC_ONNX_L1, axes, keep));
+    if (kind == MC_REDUCE_SUM)
+        return sum;
+    mc_value count = reduce_values(graph, mc_graph_binary(graph, MC_EQUAL, x, x), MC_REDUCE_SUM, axes, keep);
+    return mc_onnx_apply(graph, MC_TRUNCATE, mc_graph_binary(graph, MC_DIVIDE, sum, count));
+}
+
 static mc_onnx_value reduce(const mc_onnx_node *node, unsigned axes, bool keep) {
     mc_onnx_value x = node->inputs[0];
     mc_onnx_work_along(node, x, axes);
     if (!keep)
         x.batch.axis -= __builtin_popcount(axes & mc_onnx_axes_from(0, x.batch.axis));
-    mc_value y = reduce_values(node->graph, x.id, node->row->variant, axes, keep);
-    return mc_onnx_like(x, x.type == MC_ONNX_INTEGER ? mc_onnx_apply(node->graph, MC_TRUNCATE, y) : y);
+    if (x.type == MC_ONNX_INTEGER)
+        return mc_onnx_like(x, reduce_integers(node->graph, x.id, node->row->variant, axes, keep));
+    return mc_onnx_like(x, reduce_values(node->graph, x.id, node->row->variant, axes, keep));
 }
 
 static unsigned reduced_axes(const mc_onnx_node *node) {
@@ -72,4 +85,42 @@ mc_onnx_value mc_onnx_op_reduce_prod(mc_onnx_node *node) {
         product = NAN; /* without the payload of an open size */
     mc_shape shape = mc_onnx_int(node, "keepdims", 1) ? MC_SHAPE(1) : (mc_shape){0};
     return mc_onnx_like(node->inputs[0], mc_graph_constant(node->graph, shape, &product));
+}
+
+/* The first or last position where x equals its extreme. */
+mc_onnx_value mc_onnx_op_arg_extreme(mc_onnx_node *node) {
+    mc_graph *graph = node->graph;
+    mc_onnx_value x = node->inputs[0];
+    int axis = mc_onnx_working_axis(node, x, mc_onnx_int(node, "axis", 0));
+    bool keep = mc_onnx_int(node, "keepdims", 1), last = mc_onnx_int(node, "select_last_index", 0);
+    mc_value lines = mc_onnx_move_axis(graph, x.id, axis, mc_onnx_rank(node, x) - 1);
+    unsigned along = mc_onnx_failed(node) ? 0 : 1U << (mc_onnx_rank(node, x) - 1);
+    mc_value is_extreme = mc_graph_binary(graph, MC_EQUAL, lines,
+                                          mc_graph_reduce(graph, lines, node->row->variant, along, true));
+    /* Gating gives 0 elsewhere. For the first position they are shifted below 0, so that 0 never wins. */
+    float shift = last ? 0 : MC_ONNX_MAX_EXACT;
+    mc_value positions = mc_onnx_with_scalar(graph, MC_SUBTRACT, mc_onnx_positions(node, x, axis), shift);
+    mc_value y = mc_graph_reduce(graph, mc_graph_binary(graph, MC_GATE, positions, is_extreme),
+                                 last ? MC_REDUCE_MAX : MC_REDUCE_MIN, along, keep);
+    y = mc_onnx_with_scalar(graph, MC_ADD, y, shift);
+    if (keep)
+        y = mc_onnx_move_axis(graph, y, mc_onnx_rank(node, x) - 1, axis);
+    else if (x.batch.axis > axis)
+        x.batch.axis--;
+    return mc_onnx_like((mc_onnx_value){.type = MC_ONNX_INTEGER, .batch = x.batch}, y);
+}
+
+static mc_value flip(mc_graph *graph, mc_value x, int axis) {
+    return mc_graph_slice(graph, x, axis, -1, INT64_MIN, -1);
+}
+
+mc_onnx_value mc_onnx_op_cumulative_sum(mc_onnx_node *node) {
+    mc_graph *graph = node->graph;
+    mc_onnx_value x = node->inputs[0];
+    int axis = mc_onnx_working_axis(node, x, mc_onnx_to_integer(node, mc_onnx_number(node, "axis", 1, 0)));
+    bool reverse = mc_onnx_int(node, "reverse", 0);
+    mc_value y = mc_graph_cumulative_sum(graph, reverse ? flip(graph, x.id, axis) : x.id, axis);
+    if (mc_onnx_int(node, "exclusive", 0))
+        y = mc_graph_slice(graph, mc_graph_pad(graph, y, axis, 1, 0, 0), axis, 0, -1, 1);
+    return mc_onnx_like(x, reverse ? flip(graph, y, axis) : y);
 }

@@ -86,6 +86,9 @@ mc_onnx_value mc_onnx_op_resize(mc_onnx_node *node) {
     size_t count;
     bool are_sizes;
     const float *targets = read_targets(node, &count, &are_sizes);
+    if (x.type != MC_ONNX_REAL && text_is(node, "mode", "nearest", "linear"))
+        return mc_onnx_fail(node, MC_UNSUPPORTED,
+                            "linear resizing is not supported on integers; cast them to float first");
     if (count != (size_t)(axes.given ? axes.count : shape.rank))
         return mc_onnx_fail(node, MC_INVALID, "%s needs a scale or a size for each axis", node->row->name);
     mc_onnx_axes(node, &axes, shape.rank);

@@ -1,5 +1,6 @@
 /* Operators that change a tensor's shape, or repeat it. */
 #include "core/formats/onnx/batch.h"
+#include "core/formats/onnx/noise.h"
 #include "core/formats/onnx/open.h"
 #include "core/formats/onnx/operators.h"
 
@@ -134,6 +135,7 @@ mc_onnx_value mc_onnx_expand(const mc_onnx_node *node, mc_onnx_value x, size_t s
     const float *sizes = read_sizes(node, shape_input, &fixed.rank);
     if (!sizes)
         return MC_ONNX_NONE;
+    double sole_number = mc_onnx_sole_number(node, x);
     bool holds_sizes = mc_onnx_has_open_sizes(node, x);
     for (int i = 0; i < fixed.rank; i++) {
         int own_axis = i + from.rank - fixed.rank;
@@ -150,9 +152,10 @@ mc_onnx_value mc_onnx_expand(const mc_onnx_node *node, mc_onnx_value x, size_t s
         mc_value zeros = mc_graph_reshape(graph, mc_onnx_open_zeros(node, sizes[i]), line);
         x = mc_onnx_combine(node, MC_ADD, x, (mc_onnx_value){.id = zeros});
     }
-    if (mc_shape_count(&fixed) == 1 && fixed.rank <= mc_onnx_rank(node, x))
-        return x;
-    return mc_onnx_combine(node, MC_ADD, x, (mc_onnx_value){.id = mc_graph_fill(graph, fixed, 0)});
+    if (mc_shape_count(&fixed) != 1 || fixed.rank > mc_onnx_rank(node, x))
+        x = mc_onnx_combine(node, MC_ADD, x, (mc_onnx_value){.id = mc_graph_fill(graph, fixed, 0)});
+    x.origin = (mc_onnx_origin){.known = !isnan(sole_number), .factor = sole_number};
+    return x;
 }
 
 mc_onnx_value mc_onnx_op_expand(mc_onnx_node *node) {

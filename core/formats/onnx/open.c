@@ -63,16 +63,10 @@ mc_value mc_onnx_open_zeros(const mc_onnx_node *node, float size) {
     return mc_onnx_with_scalar(graph, MC_GATE, mc_graph_reshape(graph, line, MC_SHAPE(MC_OPEN)), 0);
 }
 
-/* A recurrent unit that adds 1 at each step counts the steps. */
 mc_value mc_onnx_open_range(const mc_onnx_node *node, float size) {
     mc_graph *graph = node->graph;
-    mc_value steps = mc_graph_reshape(graph, mc_onnx_open_zeros(node, size), MC_SHAPE(1, MC_OPEN, 1));
-    mc_value one = mc_graph_fill(graph, MC_SHAPE(1, 1), 1);
-    mc_recurrent counter = {
-        .cell = MC_CELL_SIMPLE, .weights = one, .recurrent_weights = one, .sequences = true};
-    counter.bias = mc_graph_fill(graph, MC_SHAPE(1), 1);
-    counter.initial_state = mc_graph_fill(graph, MC_SHAPE(1, 1), -1);
-    return mc_graph_reshape(graph, mc_graph_recurrent(graph, steps, &counter), MC_SHAPE(MC_OPEN));
+    mc_value ones = mc_onnx_with_scalar(graph, MC_ADD, mc_onnx_open_zeros(node, size), 1);
+    return mc_onnx_with_scalar(graph, MC_SUBTRACT, mc_graph_cumulative_sum(graph, ones, 0), 1);
 }
 
 static bool is_neutral(mc_binary_kind kind, float operand) {
@@ -89,7 +83,7 @@ mc_onnx_value mc_onnx_open_arithmetic(const mc_onnx_node *node, mc_binary_kind k
     const float *left = mc_graph_data(graph, a.id), *right = mc_graph_data(graph, b.id);
     const float *folded = mc_graph_data(graph, result.id);
     size_t count = mc_shape_count(&shape);
-    if (!left || !right || !folded || shape.rank > 1 || count > MC_MAX_RANK)
+    if (!left || !right || !folded || (shape.rank > 1 && count > 1) || count > MC_MAX_RANK)
         return mc_onnx_fail_open(node);
 
     float sizes[MC_MAX_RANK];
@@ -97,6 +91,8 @@ mc_onnx_value mc_onnx_open_arithmetic(const mc_onnx_node *node, mc_binary_kind k
         float x = left[i % mc_shape_count(&a_shape)], y = right[i % mc_shape_count(&b_shape)];
         if (!isnan(x) && !isnan(y))
             sizes[i] = folded[i];
+        else if (kind == MC_MULTIPLY && (x == 0 || y == 0))
+            sizes[i] = 0;
         else if (kind == MC_EQUAL && ((mc_onnx_is_traced(x) && y < 1) || (mc_onnx_is_traced(y) && x < 1)))
             sizes[i] = 0;
         else if (kind == MC_EQUAL || kind == MC_LESS)

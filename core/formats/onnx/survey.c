@@ -70,6 +70,12 @@ static void survey_nodes(survey *state, const mc_onnx_node *caller, Onnx__Node *
                          int depth);
 
 static void survey_operator(survey *state, const mc_onnx_node *node, int depth) {
+    for (size_t i = node->row->understood_inputs; i < node->proto->n_input; i++) {
+        char what[FINDING_BYTES];
+        snprintf(what, sizeof what, "%.20s with input %zu", node->row->name, i + 1);
+        if (node->proto->input[i][0])
+            report(state, node->proto, what);
+    }
     for (size_t i = 0; i < node->proto->n_attribute && !state->too_large; i++) {
         const char *name = node->proto->attribute[i]->name;
         check_attribute(state, node, name);

@@ -30,6 +30,11 @@ bool mc_onnx_element_type(int64_t number, mc_onnx_type *type) {
     return kind != UNSUPPORTED;
 }
 
+mc_integer_type mc_onnx_integer_type(int number) {
+    element type = number ? elements[number] : (element){SIGNED, 8};
+    return (mc_integer_type){.bits = 8 * (int)type.bytes, .is_signed = type.encoding == SIGNED};
+}
+
 static float decode_half(uint64_t bits) {
     int exponent = (int)(bits >> 10 & 31);
     float fraction = (float)(bits & 1023);
@@ -152,14 +157,14 @@ static mc_value read_values(mc_import *import, const Onnx__Tensor *tensor, Onnx_
 }
 
 static mc_onnx_value read_tensor(mc_import *import, const Onnx__Tensor *tensor, Onnx__Tensor *owner) {
-    mc_onnx_value value = MC_ONNX_NONE;
+    mc_onnx_value value = {.element = tensor->data_type};
     if (mc_onnx_element_type(tensor->data_type, &value.type))
         value.id = read_values(import, tensor, owner);
     else
         mc_graph_fail(import->graph, MC_UNSUPPORTED,
                       "the tensor's element type (%d) is not supported; export the model in float32",
                       tensor->data_type);
-    return value;
+    return value.id ? value : MC_ONNX_NONE;
 }
 
 mc_onnx_value mc_onnx_copy_tensor(mc_import *import, const Onnx__Tensor *tensor) {

@@ -1,5 +1,7 @@
 #include "core/formats/onnx/walk.h"
 
+#include "core/formats/onnx/batch.h"
+#include "core/formats/onnx/numbers.h"
 #include "core/formats/onnx/open.h"
 #include "core/formats/onnx/operators.h"
 #include "core/formats/onnx/tensor.h"
@@ -157,25 +159,26 @@ mc_onnx_value mc_onnx_op_if(mc_onnx_node *node) {
 }
 
 static mc_onnx_value run_operator(mc_onnx_node *node) {
-    bool noise = false, open_sizes = false, computed = false;
+    bool open_sizes = false, computed = false;
     for (size_t i = 0; i < node->proto->n_input; i++) {
         mc_onnx_value input = node->inputs[i];
         if (input.sequence.present && node->row->translate != mc_onnx_op_sequence_at &&
             node->row->translate != mc_onnx_op_identity)
             return mc_onnx_fail(node, MC_INVALID, "%s is given a sequence of tensors", node->row->name);
-        noise |= input.noise.stage != MC_ONNX_NO_NOISE;
         open_sizes |= mc_onnx_has_open_sizes(node, input);
         computed |= input.id && !mc_graph_data(node->graph, input.id);
     }
     for (size_t i = 0; i < node->row->required_inputs; i++)
         if (!mc_onnx_input(node, i).id && !mc_onnx_input(node, i).noise.stage)
             return mc_onnx_fail(node, MC_INVALID, "%s lacks its input %zu", node->row->name, i + 1);
-    if (noise)
-        return mc_onnx_follow_noise(node);
-    mc_onnx_sizes sizes = node->row->sizes;
+    mc_onnx_sizes sizes = mc_onnx_reads_noise(node) ? MC_ONNX_READS_SIZES : node->row->sizes;
     if (open_sizes && (sizes == MC_ONNX_NO_SIZES || (sizes == MC_ONNX_FOLDS_SIZES && computed)))
         return mc_onnx_fail_open(node);
-    return node->row->translate(node);
+    mc_onnx_row_step step = mc_onnx_check_steps(node);
+    mc_onnx_value y = mc_onnx_translate_typed(node);
+    if (step.size)
+        y.row_step = step;
+    return y;
 }
 
 /* Of a node's computed outputs, the first that is read goes by the node's name, and the rest by their own. */
@@ -188,13 +191,18 @@ static void list_layers(mc_onnx_node *node) {
             mc_graph_data(node->graph, output->id) || !mc_onnx_readers(node, i))
             continue;
         const char *name = named || !proto->name[0] ? proto->output[i] : proto->name;
-        output->id =
+        mc_value listed =
             mc_import_layer(node->reader->import, name, proto->output[i], proto->op_type, output->id);
+        if (listed != output->id) { /* dropout was added */
+            output->id = mc_onnx_require_stable(node->graph, listed, *output);
+            output->perturbed = MC_NO_VALUE;
+            output->origin.known = false;
+        }
         named = true;
     }
 }
 
-static void walk_node(mc_onnx_scope *scope, const Onnx__Node *proto) {
+static void walk_node(mc_onnx_scope *scope, const Onnx__Node *proto, float lost_dropout_rate) {
     mc_onnx_reader *reader = scope->reader;
     mc_onnx_node node = {.reader = reader,
                          .graph = reader->import->graph,
@@ -202,6 +210,7 @@ static void walk_node(mc_onnx_scope *scope, const Onnx__Node *proto) {
                          .proto = proto,
                          .caller = scope->caller,
                          .opset = scope->opset,
+                         .lost_dropout_rate = lost_dropout_rate,
                          .row = mc_onnx_find_operator(proto)};
     node.callee = node.row ? NULL : mc_onnx_find_function(reader->model, proto);
     node.inputs = calloc(proto->n_input + proto->n_output + 1, sizeof *node.inputs);
@@ -241,7 +250,7 @@ static void walk_nodes(mc_onnx_scope *scope, Onnx__Node *const *nodes, size_t co
         for (size_t j = 0; j < nodes[i]->n_input; j++)
             count_reader(scope, nodes[i]->input[j]);
     for (size_t i = 0; i < count && mc_graph_status(graph) == MC_OK; i++)
-        walk_node(scope, nodes[i]);
+        walk_node(scope, nodes[i], mc_onnx_lost_dropout_rate(nodes + i, count - i));
 }
 
 mc_onnx_value mc_onnx_walk_graph(mc_onnx_scope *scope, const Onnx__Graph *graph) {

@@ -33,6 +33,9 @@ const Onnx__Function *mc_onnx_find_function(const Onnx__Model *model, const Onnx
 /* Its name or, if it has none, that of its first output. */
 const char *mc_onnx_node_name(const Onnx__Node *proto);
 
+/* The rate of the attention dropout that the exporter deleted after the first of these nodes, or 0. */
+float mc_onnx_lost_dropout_rate(Onnx__Node *const *nodes, size_t count);
+
 /* Deletes the nodes that no output needs, and the inputs that are weights. */
 mc_status mc_onnx_prune(Onnx__Graph *graph, mc_error *error);
 /* Fails with a list of all the operators and attributes in the model that can't be translated. */

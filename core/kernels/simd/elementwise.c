@@ -32,6 +32,12 @@ INLINE vec vpower(vec a, vec b) {
     return a;
 }
 
+INLINE vec vremainder(vec a, vec b) {
+    for (int i = 0; i < LANES; i++)
+        a[i] = fmodf(a[i], b[i]);
+    return a;
+}
+
 INLINE vec combine(mc_binary_kind kind, vec a, vec b) {
     switch (kind) {
     case MC_ADD:
@@ -48,6 +54,8 @@ INLINE vec combine(mc_binary_kind kind, vec a, vec b) {
         return vmin_strict(a, b);
     case MC_POWER:
         return vpower(a, b);
+    case MC_REMAINDER:
+        return vremainder(a, b);
     case MC_PRELU:
         return vselect(a > 0, a, a * b);
     case MC_EQUAL:

@@ -1,0 +1,48 @@
+/* Picks one value for each index along an axis, as torch.gather does. */
+#include "core/ops/index.h"
+
+static mc_status infer(const mc_node *node, const mc_shape *const *in, mc_shape *out, mc_error *error) {
+    *out = *in[1];
+    bool fits = in[0]->rank == out->rank;
+    for (int axis = 0; fits && axis < out->rank; axis++)
+        fits = axis == node->as.along.axis || in[0]->dims[axis] == MC_OPEN ||
+               out->dims[axis] <= in[0]->dims[axis];
+    if (!fits)
+        return mc_fail(error, MC_INVALID, "indices of shape %s don't fit a tensor of shape %s",
+                       mc_shape_format(out).text, mc_shape_format(in[0]).text);
+    return MC_OK;
+}
+
+static mc_work measure(const mc_call *call) {
+    return (mc_work){.cycles = 40 * (double)call->size};
+}
+
+static mc_status run(const mc_call *call) {
+    const mc_shape *from = call->in[0].shape;
+    for (size_t row = 0; row < call->rows; row++) {
+        for (size_t i = 0; i < call->size; i++) {
+            size_t source = 0, stride = 1, rest = i;
+            for (int axis = from->rank - 1; axis >= 0; axis--) {
+                size_t place = rest % (size_t)call->shape->dims[axis];
+                if (axis == call->node->as.along.axis)
+                    MC_TRY(mc_read_index(call, row, i, (size_t)from->dims[axis], &place));
+                source += place * stride;
+                stride *= (size_t)from->dims[axis];
+                rest /= (size_t)call->shape->dims[axis];
+            }
+            call->out[row * call->size + i] = mc_operand_row(&call->in[0], row)[source];
+        }
+    }
+    return MC_OK;
+}
+
+const mc_op mc_op_gather_elements = {
+    .name = "lookup of elements", .two_inputs = true, .infer = infer, .measure = measure, .run = run};
+
+mc_value mc_graph_gather_elements(mc_graph *graph, mc_value x, mc_value indices, int axis) {
+    if (!mc_graph_axis(graph, x, &axis))
+        return MC_NO_VALUE;
+    return mc_graph_add(graph, (mc_node){.op = &mc_op_gather_elements,
+                                         .inputs = {x, indices},
+                                         .as.along = {axis, true, mc_indices_are_positions(graph, indices)}});
+}

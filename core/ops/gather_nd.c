@@ -1,0 +1,58 @@
+/* Picks slices by their coordinates on several axes, as x[rows, columns] does. */
+#include <string.h>
+
+#include "core/ops/index.h"
+
+/* x is [shared..., indexed..., rest...] and the coordinates are [shared..., picks..., indexed axes]. The
+ * result is [shared..., picks..., rest...]. */
+static mc_status infer(const mc_node *node, const mc_shape *const *in, mc_shape *out, mc_error *error) {
+    int shared = node->as.along.axis;
+    int64_t depth = in[1]->rank > shared ? in[1]->dims[in[1]->rank - 1] : 0;
+    bool fits = depth >= 1 && shared + depth <= in[0]->rank;
+    for (int axis = 0; fits && axis < shared; axis++)
+        fits = in[0]->dims[axis] == in[1]->dims[axis] || in[0]->dims[axis] == MC_OPEN ||
+               in[1]->dims[axis] == MC_OPEN;
+    if (!fits)
+        return mc_fail(error, MC_INVALID, "coordinates of shape %s don't fit a tensor of shape %s",
+                       mc_shape_format(in[1]).text, mc_shape_format(in[0]).text);
+    *out = *in[1];
+    out->rank--;
+    for (int axis = shared + (int)depth; axis < in[0]->rank; axis++) {
+        if (out->rank == MC_MAX_RANK)
+            return mc_fail(error, MC_UNSUPPORTED, "a tensor has more than %d axes", MC_MAX_RANK);
+        out->dims[out->rank++] = in[0]->dims[axis];
+    }
+    return MC_OK;
+}
+
+static mc_status run(const mc_call *call) {
+    const mc_shape *from = call->in[0].shape, *coordinates = call->in[1].shape;
+    int shared = call->node->as.along.axis;
+    size_t depth = mc_last_size(coordinates),
+           picks = mc_shape_span(coordinates, shared, coordinates->rank - 1);
+    size_t slice = mc_shape_span(from, shared + (int)depth, from->rank);
+    for (size_t row = 0; row < call->rows; row++) {
+        for (size_t pick = 0; pick < call->size / slice; pick++) {
+            size_t source = pick / picks;
+            for (size_t i = 0; i < depth; i++) {
+                size_t length = (size_t)from->dims[(size_t)shared + i], place = 0;
+                MC_TRY(mc_read_index(call, row, pick * depth + i, length, &place));
+                source = source * length + place;
+            }
+            memcpy(call->out + row * call->size + pick * slice,
+                   mc_operand_row(&call->in[0], row) + source * slice, slice * sizeof(float));
+        }
+    }
+    return MC_OK;
+}
+
+const mc_op mc_op_gather_nd = {
+    .name = "lookup by coordinates", .two_inputs = true, .infer = infer, .run = run};
+
+mc_value mc_graph_gather_nd(mc_graph *graph, mc_value x, mc_value coordinates, int shared_axes) {
+    if (!mc_graph_axis(graph, x, &shared_axes))
+        return MC_NO_VALUE;
+    return mc_graph_add(
+        graph,
+        (mc_node){.op = &mc_op_gather_nd, .inputs = {x, coordinates}, .as.along = {shared_axes, true}});
+}
