@@ -40,7 +40,7 @@ CORE_OBJECTS := $(filter-out $(call objects,$(KERNEL_SOURCES)),$(CORE_OBJECTS)) 
 # `make test-cross` checks the instruction sets that an x86-64 machine may lack: NEON under qemu-user, and
 # AVX-512 through SIMDe. The unit tests check each set that the CPU has.
 
-ENGINE_SOURCES := $(call sources,core/base core/graph core/ops core/passes core/plan core/sampler) \
+ENGINE_SOURCES := $(call sources,core/base core/graph core/lowerings core/ops core/passes core/plan core/sampler) \
 	$(wildcard core/kernels/*.c) core/formats/import.c core/formats/onnx/recipe.c \
 	$(filter-out %/load.c,$(call sources,core/model))
 
