@@ -63,6 +63,7 @@ void mc_import_free(mc_import *import) {
     mc_names_free(&import->features);
     mc_names_free(&import->targets);
     free(import->training_rows);
+    mc_names_free(&import->weight_files);
     mc_layers_free(import->layers, import->layer_count);
     free(import->dropouts_placed);
 }

@@ -39,7 +39,8 @@ typedef struct {
     bool loss_from_logits;
     char loss_name[64];
     mc_names classes, features, targets;
-    char *training_rows; /* from malloc; see core/data/fingerprint.h */
+    char *training_rows;   /* from malloc; see core/data/fingerprint.h */
+    mc_names weight_files; /* the paths of other files that were read, each once */
 
     /* Kept by the functions below. */
     const char *format;

@@ -175,6 +175,8 @@ mc_status mc_model_build(mc_import *import, const char *name, const mc_kernels *
     built->info.layer_count = import->layer_count;
     built->info.training_rows = import->training_rows;
     import->training_rows = NULL;
+    built->info.weight_files = import->weight_files;
+    import->weight_files = (mc_names){0};
     import->layers = NULL;
     import->layer_count = 0;
     mc_status status = built->name ? build(built, import, kernels) : mc_fail_memory(import->error);
@@ -193,6 +195,7 @@ void mc_model_free(mc_model *model) {
     mc_names_free(&model->info.features);
     mc_names_free(&model->info.targets);
     free(model->info.training_rows);
+    mc_names_free(&model->info.weight_files);
     mc_layers_free(model->layers, model->info.layer_count);
     free(model->name);
     free(model->refusal);

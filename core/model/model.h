@@ -28,13 +28,14 @@ typedef struct {
     char version[13];   /* a prefix of `hash` */
     char hash[17];      /* of the file's bytes, the task, --layer and --dropout, in hexadecimal */
     mc_task task;
-    mc_shape input_shape; /* without the batch axis; may have MC_OPEN */
-    size_t output_size;   /* entries of an answer: 2 for one sigmoid or logit; 0 if it follows the input */
-    size_t token_count;   /* when the input is ids, the size of their smallest table; else 0 */
-    mc_names classes;     /* none, or output_size of them */
-    mc_names features;    /* none, or one for each input value */
-    mc_names targets;     /* none, or for a regression output_size of them */
-    char *training_rows;  /* NULL, or as in core/data/fingerprint.h */
+    mc_shape input_shape;  /* without the batch axis; may have MC_OPEN */
+    size_t output_size;    /* entries of an answer: 2 for one sigmoid or logit; 0 if it follows the input */
+    size_t token_count;    /* when the input is ids, the size of their smallest table; else 0 */
+    mc_names classes;      /* none, or output_size of them */
+    mc_names features;     /* none, or one for each input value */
+    mc_names targets;      /* none, or for a regression output_size of them */
+    char *training_rows;   /* NULL, or as in core/data/fingerprint.h */
+    mc_names weight_files; /* the paths of the files beside it that hold its weights */
     size_t parameter_count;
     const mc_layer *layers;
     size_t layer_count;

@@ -87,6 +87,21 @@ static void *read_range(mc_graph *graph, int file, const char *location, size_t 
     return bytes;
 }
 
+/* Links are left in the path, so that whoever watches it sees them change. */
+static bool list_weight_file(mc_import *import, const char *location) {
+    char model[PATH_MAX], path[2 * PATH_MAX];
+    snprintf(model, sizeof model, "%s", import->path);
+    snprintf(path, sizeof path, "%s/%s", dirname(model), location);
+    mc_names *files = &import->weight_files;
+    for (size_t i = 0; i < files->count; i++)
+        if (strcmp(files->items[i], path) == 0)
+            return true;
+    if (mc_names_add(files, path, strlen(path), import->error) == MC_OK)
+        return true;
+    mc_graph_fail(import->graph, MC_NO_MEMORY, "out of memory");
+    return false;
+}
+
 void *mc_onnx_read_external(mc_import *import, const Onnx__Tensor *tensor, size_t size) {
     mc_graph *graph = import->graph;
     const char *location = entry(tensor, "location");
@@ -103,7 +118,7 @@ void *mc_onnx_read_external(mc_import *import, const Onnx__Tensor *tensor, size_
     int file = open_beside_model(import, location);
     if (file < 0)
         return NULL;
-    void *bytes = read_range(graph, file, location, offset, size);
+    void *bytes = list_weight_file(import, location) ? read_range(graph, file, location, offset, size) : NULL;
     close(file);
     if (bytes)
         mc_import_hash(import, bytes, size);

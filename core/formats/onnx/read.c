@@ -35,6 +35,8 @@ static mc_status start_over(translation *state) {
     mc_import *import = state->import, old = *import;
     mc_status status = mc_import_init(import, old.options, old.path, (mc_buffer){0}, old.error);
     import->hash = old.hash;
+    import->weight_files = old.weight_files;
+    old.weight_files = (mc_names){0};
     for (size_t i = 0; i < state->model->graph->n_initializer && status == MC_OK; i++) {
         mc_value *id = &state->weights[i].id;
         *id = mc_graph_constant(import->graph, mc_graph_shape(old.graph, *id), mc_graph_data(old.graph, *id));
