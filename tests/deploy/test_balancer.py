@@ -11,7 +11,7 @@ import pytest
 from support import PATIENCE_S, ROOT, wait_until
 from support.server import Reply
 from support.tools import free_ports, listens, running
-from support.wire import SOAK
+from support.wire import ENDLESS, ENDLESS_FLAGS, SOAK, refusals
 
 CLIENTS, ROUNDS = (32, 10) if SOAK else (8, 1)
 RELOADS = 100
@@ -33,7 +33,7 @@ class Cluster:
 
     def start(self, i):
         self.replicas[i] = self._serve(
-            "--port", self._replica_ports[i], "--model", self._model, "--threads", 1
+            "--port", self._replica_ports[i], "--model", self._model, "--threads", 1, *ENDLESS_FLAGS
         )
 
     def wait_for_traffic(self, i):
@@ -128,6 +128,17 @@ def test_a_seed_gets_the_same_bytes_from_both(cluster):
         fresh = post(connection, "/predict", DIGIT)
     path = f"/predict?seed={fresh.json()['seed']}"
     assert [replica.post(path, DIGIT).body for replica in cluster.replicas] == [fresh.body] * 2
+
+
+def test_work_is_dropped_when_its_client_leaves(cluster):
+    def total(name):
+        return sum(replica.metrics()[f"mcdrop_{name}"] for replica in cluster.replicas)
+
+    with cluster.connection() as connection:
+        connection.request("POST", ENDLESS, DIGIT)
+        wait_until(lambda: total("queue_wait_seconds_count") == 1, "the work to start")
+    # Without abortonclose, HAProxy would hold on until its own timeout, of 35 s.
+    wait_until(lambda: total(refusals("client_gone")) == 1, "the work to stop", patience_s=25)
 
 
 def test_a_body_larger_than_haproxys_buffer_passes(cluster):
