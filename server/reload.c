@@ -2,42 +2,74 @@
 
 #include <limits.h>
 #include <malloc.h>
+#include <math.h>
+#include <poll.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/signalfd.h>
 #include <sys/stat.h>
+#include <unistd.h>
 #include <xxhash.h>
 
 #include "core/base/sizes.h"
 #include "core/json/print.h"
 #include "server/http/loop.h"
 
-/* stat follows links, so it sees Kubernetes swap a volume's contents. */
-static uint64_t fingerprint(const mc_settings *settings) {
-    char weights[PATH_MAX]; /* where PyTorch's exporter puts them */
-    snprintf(weights, sizeof weights, "%s.data", settings->model ? settings->model : "");
-    const char *paths[] = {settings->model, settings->model ? weights : NULL, settings->calibration,
-                           settings->classes};
-    uint64_t hash = 0;
-    for (size_t i = 0; i < MC_COUNT(paths); i++) {
-        struct stat about;
-        if (!paths[i] || stat(paths[i], &about) != 0 || !S_ISREG(about.st_mode))
-            continue;
-        const uint64_t facts[] = {about.st_dev, about.st_ino, about.st_size, about.st_ctim.tv_sec,
-                                  about.st_ctim.tv_nsec};
-        hash = XXH3_64bits_withSeed(facts, sizeof facts, hash);
-    }
+enum { FIRST_LOAD_ATTEMPTS = 5 };
+
+/* Adds a file, if there is one, to `hash`. stat follows links, so it sees Kubernetes swap a volume's
+ * contents. */
+static uint64_t stamp(const char *path, uint64_t hash) {
+    struct stat about;
+    if (!path || stat(path, &about) != 0 || !S_ISREG(about.st_mode))
+        return hash;
+    const uint64_t facts[] = {about.st_dev, about.st_ino, about.st_size, about.st_ctim.tv_sec,
+                              about.st_ctim.tv_nsec};
+    return XXH3_64bits_withSeed(facts, sizeof facts, hash);
+}
+
+/* `served` may be NULL. */
+static uint64_t stamp_all(const mc_settings *settings, const mc_served *served) {
+    uint64_t hash = stamp(settings->classes, stamp(settings->calibration, 0));
+    if (!settings->model)
+        return hash;
+    /* PyTorch's exporter puts the weights here, so the next model may need it even if this one does not. */
+    char usual_weights[PATH_MAX];
+    snprintf(usual_weights, sizeof usual_weights, "%s.data", settings->model);
+    hash = stamp(usual_weights, stamp(settings->model, hash));
+    for (size_t i = 0; served && i < served->info->weight_files.count; i++)
+        hash = stamp(served->info->weight_files.items[i], hash);
     return hash;
 }
 
-mc_status mc_reload_quietly(mc_service *service, mc_watch *watch, mc_error *error) {
-    mc_served *served;
-    watch->loaded = watch->seen = fingerprint(service->settings);
-    MC_TRY(mc_served_load(service->settings, &served, error));
-    if (fingerprint(service->settings) != watch->loaded) {
-        mc_served_release(served);
-        return mc_fail(error, MC_IO, "the model's files changed while they were being read");
-    }
+/* In the order of mc_reloader.stamps. */
+static const char *model_file(const mc_settings *settings, const mc_served *served, size_t index) {
+    const mc_names *weights = &served->info->weight_files;
+    return index < weights->count ? weights->items[index] : settings->model;
+}
+
+/* Nothing in an ONNX file ties it to its external weights, so a new graph loads with old weights as readily
+ * as with its own. What can be seen is that some of the model's files are those that are being served. */
+static mc_status refuse_mixture(const mc_reloader *reloader, const mc_served *candidate,
+                                const uint64_t *stamps, mc_error *error) {
+    const mc_served *served = reloader->service->served;
+    if (strcmp(served->info->hash, candidate->info->hash) == 0)
+        return MC_OK;
+    for (size_t i = 0; i <= candidate->info->weight_files.count; i++)
+        for (size_t old = 0; old <= served->info->weight_files.count; old++)
+            if (stamps[i] == reloader->stamps[old])
+                return mc_fail(
+                    error, MC_INVALID,
+                    "%s has not changed with the model's other files; replace it too, or send SIGHUP "
+                    "if they belong together",
+                    model_file(reloader->service->settings, candidate, i));
+    return MC_OK;
+}
+
+static void replace_served(mc_service *service, mc_served *served) {
     if (served->info->notice[0])
-        mc_log_event(&service->log, MC_LOG_WARNING, "untested_format",
+        mc_log_event(service->log, MC_LOG_WARNING, "untested_format",
                      json_pack("{so}", "notice", mc_json_text(served->info->notice)));
     pthread_mutex_lock(&service->served_lock);
     mc_served *old = atomic_exchange(&service->served, served);
@@ -45,24 +77,106 @@ mc_status mc_reload_quietly(mc_service *service, mc_watch *watch, mc_error *erro
     mc_loops_wake(service);
     mc_served_release(old);
     malloc_trim(0);
+}
+
+static bool changed_since_attempt(const mc_reloader *reloader) {
+    return stamp_all(reloader->service->settings, reloader->service->served) != reloader->attempted;
+}
+
+/* `is_asked` is false when only the files' change prompts it, with nobody to say that the change is complete.
+ */
+static mc_status load(mc_reloader *reloader, bool is_asked, mc_error *error) {
+    const mc_settings *settings = reloader->service->settings;
+    reloader->attempted = reloader->seen = stamp_all(settings, reloader->service->served);
+    mc_served *candidate;
+    MC_TRY(mc_served_load(settings, &candidate, error));
+
+    size_t file_count = candidate->info->weight_files.count + 1;
+    uint64_t *stamps = calloc(file_count, sizeof *stamps), together = stamp_all(settings, candidate);
+    for (size_t i = 0; stamps && i < file_count; i++)
+        stamps[i] = stamp(model_file(settings, candidate, i), 0);
+    mc_status status = MC_OK;
+    if (!stamps)
+        status = mc_fail_memory(error);
+    else if (changed_since_attempt(reloader))
+        status = mc_fail(error, MC_IO, "the model's files changed while they were being read");
+    else if (!is_asked)
+        status = refuse_mixture(reloader, candidate, stamps, error);
+    if (status != MC_OK) {
+        free(stamps);
+        mc_served_release(candidate);
+        return status;
+    }
+    free(reloader->stamps);
+    reloader->stamps = stamps;
+    reloader->attempted = reloader->seen = together;
+    replace_served(reloader->service, candidate);
     return MC_OK;
 }
 
-void mc_reload(mc_service *service, mc_watch *watch) {
+/* A rollout may replace the files just as the server starts, and there is no old model to fall back on. */
+mc_status mc_reloader_load_first(mc_reloader *reloader, mc_error *error) {
+    for (int attempt = 1;; attempt++) {
+        mc_status status = load(reloader, true, error);
+        if (status == MC_OK || attempt == FIRST_LOAD_ATTEMPTS || !changed_since_attempt(reloader))
+            return status;
+    }
+}
+
+/* If it fails, the old model goes on serving. */
+static void reload(mc_reloader *reloader, bool is_asked) {
+    mc_service *service = reloader->service;
     mc_error error;
-    bool failed = mc_reload_quietly(service, watch, &error) != MC_OK;
+    bool failed = load(reloader, is_asked, &error) != MC_OK;
     service->last_reload_failed = failed;
-    ++*(failed ? &service->failed_reloads : &service->reloads);
+    service->failed_reloads += failed;
+    service->reloads += !failed;
     const mc_served *served = service->served;
     json_t *fields = json_pack("{sossso*}", "model", mc_json_text(served->name), "model_version",
                                served->info->version, "error", failed ? mc_json_text(error.message) : NULL);
-    mc_log_event(&service->log, failed ? MC_LOG_ERROR : MC_LOG_INFO, failed ? "reload_failed" : "reloaded",
+    mc_log_event(service->log, failed ? MC_LOG_ERROR : MC_LOG_INFO, failed ? "reload_failed" : "reloaded",
                  fields);
 }
 
-void mc_reload_if_changed(mc_service *service, mc_watch *watch) {
-    uint64_t before = watch->seen;
-    watch->seen = fingerprint(service->settings);
-    if (watch->seen == before && watch->seen != watch->loaded)
-        mc_reload(service, watch);
+/* Reloads once the files have changed, and then stayed the same from one look to the next. */
+static void watch(mc_reloader *reloader) {
+    uint64_t before = reloader->seen;
+    reloader->seen = stamp_all(reloader->service->settings, reloader->service->served);
+    if (reloader->seen == before && reloader->seen != reloader->attempted)
+        reload(reloader, false);
+}
+
+static void *run_thread(void *argument) {
+    mc_reloader *reloader = argument;
+    const mc_service *service = reloader->service;
+    pthread_setname_np(pthread_self(), "mcdrop-reload");
+    int timeout_ms = service->settings->watch ? (int)ceil(1000 * service->settings->watch_interval_s) : -1;
+    struct pollfd sources[] = {{.fd = reloader->hangups, .events = POLLIN},
+                               {.fd = service->ended, .events = POLLIN}};
+    for (;;) {
+        int ready = poll(sources, MC_COUNT(sources), timeout_ms);
+        struct signalfd_siginfo hangup;
+        if (service->phase != MC_SERVING)
+            return NULL;
+        if (ready == 0)
+            watch(reloader);
+        else if (ready > 0 && read(reloader->hangups, &hangup, sizeof hangup) > 0)
+            reload(reloader, true);
+    }
+}
+
+mc_status mc_reloader_start(mc_reloader *reloader, mc_error *error) {
+    int failure = pthread_create(&reloader->thread, NULL, run_thread, reloader);
+    reloader->has_thread = !failure;
+    return failure ? mc_fail(error, MC_IO, "can't start a thread: %s", strerror(failure)) : MC_OK;
+}
+
+bool mc_reloader_stop(mc_reloader *reloader) {
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec++;
+    if (reloader->has_thread && pthread_timedjoin_np(reloader->thread, NULL, &deadline) != 0)
+        return false;
+    free(reloader->stamps);
+    return true;
 }

@@ -1,17 +1,27 @@
-/* Replaces the model while requests go on. For the main thread. */
+/* Replaces the model while requests go on, at SIGHUP and under --watch. It has a thread of its own, so that a
+ * slow file holds up no other signal.
+ *
+ * States:  waiting, or loading; it ends when the server has begun to stop.
+ * Owners:  the main thread loads the first model. Then the reloader, and service->served, are its thread's.
+ * Locks:   service->served_lock, to replace the model. */
 #pragma once
 
 #include "server/http/service.h"
 
-/* Each is a hash of what the file system says of the model's files. */
+/* A stamp is a hash of what the file system says of a file. Start from {0} and the first two. */
 typedef struct {
-    uint64_t loaded; /* at the last attempt */
-    uint64_t seen;   /* at the last look */
-} mc_watch;
+    mc_service *service;
+    int hangups; /* a signalfd */
 
-/* Loads the files and serves them, with no log line or metric: for the first model. */
-mc_status mc_reload_quietly(mc_service *service, mc_watch *watch, mc_error *error);
-/* Loads the files again. If that fails, the old model goes on serving. */
-void mc_reload(mc_service *service, mc_watch *watch);
-/* Reloads once the files have changed, and then stayed the same from one call to the next. */
-void mc_reload_if_changed(mc_service *service, mc_watch *watch);
+    uint64_t attempted, seen; /* the stamps of all files together: at the last load, and at the last look */
+    uint64_t *stamps; /* of the served model's weight files, and then of its own, when it was loaded */
+    pthread_t thread;
+    bool has_thread;
+} mc_reloader;
+
+mc_status mc_reloader_load_first(mc_reloader *reloader, mc_error *error);
+/* The loops must exist by now. */
+mc_status mc_reloader_start(mc_reloader *reloader, mc_error *error);
+/* Once the loops have ended. False if a load is still under way a second later: the service is then in use.
+ */
+bool mc_reloader_stop(mc_reloader *reloader);

@@ -39,10 +39,10 @@ static size_t free_memory_bytes(const mc_served *served) {
     return total - mc_size_min(taken, total / 5 * 4);
 }
 
-/* The daemon's pool holds a connection's headers, and it reads a body half a pool at a time. It clears the
- * pool after each request, so only a model with large inputs gains from a large one. */
-static size_t choose_pool_bytes(const mc_model_info *info, size_t room_bytes) {
-    const size_t small = 16 << 10, large = 64 << 10, many_values = 4096;
+/* A connection's buffer holds its headers, with a second copy of the cookies, and its body passes through it.
+ * The daemon clears it after each request, so only a model with large inputs gains from a large one. */
+static size_t choose_buffer_bytes(const mc_model_info *info, size_t room_bytes) {
+    const size_t small = 32 << 10, large = 64 << 10, many_values = 4096;
     return mc_shape_count(&info->input_shape) >= many_values && room_bytes >= large ? large : small;
 }
 
@@ -60,15 +60,16 @@ static mc_status limit_connections(mc_service *service, size_t memory_bytes, mc_
                        kept + mc_size_max(wanted, 1), (size_t)limit.rlim_cur);
     size_t beside = 2 * sizeof(mc_connection) + (service->settings->tls_cert ? tls_bytes : 0);
     size_t share = memory_bytes / (wanted ? wanted : ENOUGH_CONNECTIONS);
-    service->connection_pool_bytes =
-        choose_pool_bytes(service->served->info, share - mc_size_min(share, beside));
-    size_t each = service->connection_pool_bytes + beside;
+    service->connection_buffer_bytes =
+        choose_buffer_bytes(service->served->info, share - mc_size_min(share, beside));
+    size_t each = service->connection_buffer_bytes + beside;
     service->max_connections = wanted ? wanted : mc_size_min(limit.rlim_cur - kept, 1 + memory_bytes / each);
     return MC_OK;
 }
 
 static mc_status start_threads(mc_service *service, mc_error *error) {
-    size_t threads = service->settings->threads;
+    const mc_settings *settings = service->settings;
+    size_t threads = settings->threads;
     service->contexts = aligned_alloc(_Alignof(mc_thread_context), 2 * threads * sizeof *service->contexts);
     service->loops = calloc(threads, sizeof *service->loops);
     if (!service->contexts || !service->loops)
@@ -80,8 +81,12 @@ static mc_status start_threads(mc_service *service, mc_error *error) {
         service->contexts[service->context_count++] =
             (mc_thread_context){.worker = worker, .fresh = mc_fresh_start()};
     }
-    MC_TRY(mc_pool_start(service->contexts + threads, service->settings, &service->budget, &service->pool,
-                         error));
+    double max_wait_s = settings->max_wait_s > 0 ? settings->max_wait_s : settings->request_timeout_s / 3;
+    mc_pool_options options = {.threads = threads,
+                               .max_waiting = settings->max_queue,
+                               .max_wait_us = 1e6 * max_wait_s,
+                               .scratch_bytes = service->budget.thread_scratch_bytes};
+    MC_TRY(mc_pool_start(service->contexts + threads, options, &service->pool, error));
     for (size_t i = 0; i < threads; i++) {
         mc_status status = mc_loop_new(service, &service->contexts[i], &service->loops[i], error);
         service->loop_count += service->loops[i] != NULL;
@@ -99,17 +104,18 @@ static void log_start(const mc_service *service) {
     bool is_ipv6 = strchr(settings->host, ':');
     json_t *url = json_sprintf("http%s://%s%s%s:%d/", settings->tls_cert ? "s" : "", is_ipv6 ? "[" : "",
                                settings->host, is_ipv6 ? "]" : "", port);
-    mc_log_event(&service->log, MC_LOG_INFO, "listening",
+    mc_log_event(service->log, MC_LOG_INFO, "listening",
                  json_pack("{sosisosssIsIsI}", "url", url, "port", port, "model", mc_json_text(served->name),
                            "model_version", served->info->version, "threads", (json_int_t)settings->threads,
                            "max_connections", (json_int_t)service->max_connections, "max_memory_bytes",
                            (json_int_t)service->budget.limit));
 }
 
-static mc_status start(mc_service *service, mc_watch *watch, mc_error *error) {
+static mc_status start(mc_service *service, mc_reloader *reloader, mc_error *error) {
     const mc_settings *settings = service->settings;
+    MC_TRY(mc_log_open(settings, &service->log, error));
     MC_TRY(mc_access_load(settings, &service->access, error));
-    MC_TRY(mc_reload_quietly(service, watch, error));
+    MC_TRY(mc_reloader_load_first(reloader, error));
     /* Half for requests, three eighths for connections, and the rest for the allocator's slack. */
     size_t free_bytes = free_memory_bytes(service->served);
     mc_budget_init(&service->budget, settings->max_memory_bytes ? settings->max_memory_bytes : free_bytes / 2,
@@ -118,10 +124,10 @@ static mc_status start(mc_service *service, mc_watch *watch, mc_error *error) {
     MC_TRY(mc_socket_listen(settings, &service->listener, error));
     MC_TRY(start_threads(service, error));
     log_start(service);
-    return MC_OK;
+    return mc_reloader_start(reloader, error);
 }
 
-static void enter_phase(mc_service *service, mc_phase phase) {
+static void enter_phase(mc_service *service, mc_server_phase phase) {
     service->phase = phase;
     mc_loops_wake(service);
 }
@@ -136,44 +142,43 @@ static int wait_for_signal(const mc_service *service, int signals, int64_t until
     return sources[0].revents && read(signals, &arrived, sizeof arrived) > 0 ? (int)arrived.ssi_signo : -1;
 }
 
-/* Returns the signal that ends it. */
-static int serve(mc_service *service, mc_watch *watch, int signals) {
-    const mc_settings *settings = service->settings;
-    for (;;) {
-        int arrived = wait_for_signal(
-            service, signals, settings->watch ? mc_now_ns() + mc_to_ns(settings->watch_interval_s) : 0);
-        if (arrived == SIGTERM || arrived == SIGINT)
-            return arrived;
-        if (arrived == SIGHUP)
-            mc_reload(service, watch);
-        else if (settings->watch)
-            mc_reload_if_changed(service, watch);
-    }
+/* Returns the signal that ends the service. */
+static int serve(const mc_service *service, int signals) {
+    int arrived = 0;
+    while (arrived <= 0)
+        arrived = wait_for_signal(service, signals, 0);
+    return arrived;
 }
 
 static void drain(mc_service *service, int signals, bool interrupted) {
     double delay_s = interrupted ? 0 : service->settings->drain_delay_s;
     int64_t close_ns = mc_now_ns() + mc_to_ns(delay_s);
     enter_phase(service, interrupted ? MC_INTERRUPTED : MC_DRAINING);
-    mc_log_event(&service->log, MC_LOG_INFO, "draining",
+    mc_log_event(service->log, MC_LOG_INFO, "draining",
                  json_pack("{sssf}", "signal", interrupted ? "SIGINT" : "SIGTERM", "delay_s", delay_s));
     for (int arrived = 0; arrived >= 0;) {
         if (service->phase == MC_DRAINING && mc_now_ns() >= close_ns)
             enter_phase(service, MC_CLOSING);
         arrived = wait_for_signal(service, signals, service->phase == MC_DRAINING ? close_ns : 0);
-        if (arrived == SIGTERM || arrived == SIGINT) {
-            mc_log_event(&service->log, MC_LOG_WARNING, "aborted",
+        if (arrived > 0) {
+            mc_log_event(service->log, MC_LOG_WARNING, "aborted",
                          json_pack("{sI}", "connections", (json_int_t)service->connections));
+            mc_log_close(service->log);
             _exit(1);
         }
     }
-    mc_log_event(&service->log, MC_LOG_INFO, "stopped", NULL);
+    mc_log_event(service->log, MC_LOG_INFO, "stopped", NULL);
 }
 
-static void take_down(mc_service *service) {
+static void take_down(mc_service *service, mc_reloader *reloader) {
     enter_phase(service, MC_INTERRUPTED);
     for (size_t i = 0; i < service->loop_count; i++)
         mc_loop_join(service->loops[i]);
+    /* Every request has its reply, and a load that is stuck on a file can't be interrupted. */
+    if (!mc_reloader_stop(reloader)) {
+        mc_log_close(service->log);
+        _exit(0);
+    }
     if (service->pool)
         mc_pool_stop(service->pool);
     for (size_t i = 0; i < service->loop_count; i++)
@@ -186,38 +191,38 @@ static void take_down(mc_service *service) {
     if (service->budget.limit)
         mc_budget_empty_cache(&service->budget);
     mc_access_free(&service->access);
+    mc_log_free(service->log);
 }
 
-/* Threads inherit the mask, so these signals reach the descriptor alone. */
-static int take_signals(void) {
+/* Threads inherit the mask, so the signals reach the descriptor alone. */
+static int take_signals(const int *numbers, size_t count) {
     sigset_t set;
     sigemptyset(&set);
-    sigaddset(&set, SIGTERM);
-    sigaddset(&set, SIGINT);
-    sigaddset(&set, SIGHUP);
+    for (size_t i = 0; i < count; i++)
+        sigaddset(&set, numbers[i]);
     sigprocmask(SIG_BLOCK, &set, NULL);
-    signal(SIGPIPE, SIG_IGN);
-    return signalfd(-1, &set, SFD_CLOEXEC);
+    return signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
 }
 
 mc_status mc_server_run(const mc_settings *settings, mc_error *error) {
+    int hangups = take_signals((int[]){SIGHUP}, 1), signals = take_signals((int[]){SIGTERM, SIGINT}, 2);
+    signal(SIGPIPE, SIG_IGN);
     tune_allocator();
-    int signals = take_signals();
     mc_service service = {
         .settings = settings,
-        .log = mc_log_open(settings),
         .start_time = time(NULL),
         .ended = eventfd(0, EFD_CLOEXEC),
         .served_lock = PTHREAD_MUTEX_INITIALIZER,
     };
-    mc_watch watch;
-    mc_status status = signals < 0 || service.ended < 0
+    mc_reloader reloader = {.service = &service, .hangups = hangups};
+    mc_status status = hangups < 0 || signals < 0 || service.ended < 0
                            ? mc_fail(error, MC_IO, "can't start: %s", strerror(errno))
-                           : start(&service, &watch, error);
+                           : start(&service, &reloader, error);
     if (status == MC_OK)
-        drain(&service, signals, serve(&service, &watch, signals) == SIGINT);
-    take_down(&service);
+        drain(&service, signals, serve(&service, signals) == SIGINT);
+    take_down(&service, &reloader);
     close(service.ended);
     close(signals);
+    close(hangups);
     return status;
 }

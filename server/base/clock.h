@@ -20,3 +20,7 @@ static inline int64_t mc_to_ns(double seconds) {
 static inline double mc_to_seconds(int64_t ns) {
     return (double)ns / (double)MC_SECOND_NS;
 }
+
+static inline double mc_to_us(int64_t ns) {
+    return (double)ns / 1000;
+}

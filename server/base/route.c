@@ -27,7 +27,7 @@ static bool skip(const char **path, const char *prefix) {
     return found;
 }
 
-/* Passes over a segment, and tells whether it was the wanted one. */
+/* Skips a segment, and tells whether it was the wanted one. */
 static bool skip_segment(const char **path, const char *wanted) {
     bool began = skip(path, wanted);
     size_t rest = strcspn(*path, "/");

@@ -1,5 +1,6 @@
 #include "server/compute/budget.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "core/base/sizes.h"
@@ -117,6 +118,7 @@ mc_status mc_budget_check(const mc_budget *budget, size_t wanted, mc_problem *pr
 
 mc_status mc_budget_hold(mc_budget *budget, size_t *held, size_t wanted, mc_problem *problem) {
     if (wanted < *held) {
+        assert(budget->used >= *held);
         budget->used -= *held - wanted;
     } else if (wanted > *held) {
         size_t used = budget->used;

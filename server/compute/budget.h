@@ -1,4 +1,7 @@
-/* The memory that all requests together may hold. Thread-safe. */
+/* The memory that all requests together may hold.
+ *
+ * Owners:  each request keeps the count of what it holds. A cached block is the budget's, idle or lent.
+ * Locks:   `used` is atomic, and `cache_lock` guards the cache. Every function is thread-safe. */
 #pragma once
 
 #include <pthread.h>

@@ -1,35 +1,36 @@
 #include "server/compute/pool.h"
 
+#include <assert.h>
 #include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "server/base/clock.h"
+#include "server/compute/wait.h"
 
-/* The first lane is for cheap requests, and each next one for up to 8 times the cost. */
-enum { LANE_COUNT = 6, LANE_RATIO = 8, FIRST_LONG_LANE = 3 };
+/* The first queue is for cheap work, and each next one for up to 8 times the cost. */
+enum { QUEUE_COUNT = 6, COST_RATIO = 8, FIRST_LONG_QUEUE = 3 };
 
-typedef struct mc_lane {
-    TAILQ_HEAD(, mc_ticket) tickets;
-    size_t waiting;
-    double cost_us;   /* estimated, of all its tickets */
-    double pace;      /* the time that its requests have lately taken, over their estimates */
-    double served_us; /* the lane with the least goes next */
-} mc_lane;
+typedef struct mc_queue {
+    TAILQ_HEAD(, mc_work) items;
+    mc_backlog *backlog;
+    double virtual_us; /* the time that it has been given, as in fair queueing: the least goes next */
+} mc_queue;
 
 struct mc_pool {
-    size_t max_queue, scratch_bytes, thread_count;
-    double max_wait_us;
+    mc_pool_options options;
     atomic_size_t waiting;
 
     pthread_mutex_t lock;
-    pthread_cond_t work;
-    mc_lane lanes[LANE_COUNT];
-    double served_us; /* of the lane that went last */
-    size_t idle;
+    pthread_cond_t has_work;
+    mc_queue queues[QUEUE_COUNT];
+    mc_backlog backlogs[QUEUE_COUNT];
+    double virtual_us; /* of the queue that went last */
+    size_t idle_threads;
     bool stopping;
 
+    size_t thread_count;
     struct pool_thread {
         pthread_t id;
         mc_pool *pool;
@@ -37,140 +38,150 @@ struct mc_pool {
     } threads[];
 };
 
-static mc_lane *lane_for(mc_pool *pool, double cost_us) {
-    mc_lane *lane = pool->lanes;
-    for (; cost_us > MC_CHEAP_US && lane < pool->lanes + LANE_COUNT - 1; lane++)
-        cost_us /= LANE_RATIO;
-    return lane;
+/* The functions from here to run_thread are called with the lock held. */
+
+static size_t cost_class(double cost_us) {
+    size_t index = 0;
+    for (; cost_us > MC_CHEAP_US && index < QUEUE_COUNT - 1; index++)
+        cost_us /= COST_RATIO;
+    return index;
 }
 
-static void set_waiting(mc_pool *pool, mc_ticket *ticket, bool waiting) {
-    size_t change = (size_t)waiting - ticket->waiting;
-    ticket->lane->waiting += change;
-    pool->waiting += change;
-    ticket->waiting = waiting;
+static void stop_waiting(mc_pool *pool, mc_work *work) {
+    work->queue->backlog->waiting -= work->waiting;
+    pool->waiting -= work->waiting;
+    work->waiting = false;
 }
 
-static void leave(mc_pool *pool, mc_ticket *ticket) {
-    set_waiting(pool, ticket, false);
-    TAILQ_REMOVE(&ticket->lane->tickets, ticket, link);
-    ticket->lane->cost_us -= ticket->cost_us;
-    ticket->lane = NULL;
+static void dequeue(mc_pool *pool, mc_work *work) {
+    assert(work->running == 0);
+    stop_waiting(pool, work);
+    TAILQ_REMOVE(&work->queue->items, work, link);
+    work->queue->backlog->cost_us -= work->outlook.cost_us;
+    work->queue->backlog->spent_us -= work->spent_us;
+    work->queue = NULL;
 }
 
-static double expected_wait_us(const mc_pool *pool, const mc_lane *lane) {
-    double busy_lanes = 0;
-    for (int i = 0; i < LANE_COUNT; i++)
-        busy_lanes += !TAILQ_EMPTY(&pool->lanes[i].tickets);
-    return lane->waiting ? lane->cost_us * lane->pace * busy_lanes / (double)pool->thread_count : 0;
-}
-
-static bool enter(mc_pool *pool, mc_ticket *ticket) {
-    mc_lane *lane = lane_for(pool, ticket->inference->cost_us);
-    /* One that comes from another lane has been counted already. */
-    if ((!ticket->started && pool->waiting >= pool->max_queue) ||
-        expected_wait_us(pool, lane) > pool->max_wait_us)
+static bool enqueue(mc_pool *pool, mc_work *work) {
+    assert(!work->queue && work->outlook.width > 0);
+    size_t index = cost_class(work->outlook.cost_us);
+    mc_queue *queue = &pool->queues[index];
+    double wait_us = mc_expected_wait_us(pool->backlogs, QUEUE_COUNT, index, pool->options.threads);
+    if (queue->backlog->waiting >= pool->options.max_waiting || wait_us > pool->options.max_wait_us)
         return false;
-    lane->served_us = fmax(lane->served_us, pool->served_us); /* an empty lane saves up no time */
-    TAILQ_INSERT_TAIL(&lane->tickets, ticket, link);
-    ticket->lane = lane;
-    ticket->cost_us = ticket->inference->cost_us;
-    lane->cost_us += ticket->cost_us;
-    set_waiting(pool, ticket, true);
+    queue->virtual_us = fmax(queue->virtual_us, pool->virtual_us); /* an empty queue saves up no time */
+    TAILQ_INSERT_TAIL(&queue->items, work, link);
+    work->queue = queue;
+    work->waiting = true;
+    work->provisional = queue->backlog->waiting && !queue->backlog->measured;
+    queue->backlog->cost_us += work->outlook.cost_us;
+    queue->backlog->spent_us += work->spent_us;
+    queue->backlog->waiting++;
+    pool->waiting++;
     return true;
 }
 
 /* Short requests get a thread each while there are enough of them, which wastes the least. A long one gets
  * every thread, so that it meets its deadline and frees its memory. */
-static mc_ticket *next_in_lane(const mc_pool *pool, const mc_lane *lane) {
-    mc_ticket *ticket, *shared = NULL;
-    TAILQ_FOREACH(ticket, &lane->tickets, link) {
-        if (ticket->exhausted || ticket->running >= ticket->width)
+static mc_work *next_in_queue(const mc_queue *queue, bool is_long) {
+    mc_work *work, *shared = NULL;
+    TAILQ_FOREACH(work, &queue->items, link) {
+        if (work->exhausted || work->running >= work->outlook.width)
             continue;
-        if (!ticket->running || lane >= pool->lanes + FIRST_LONG_LANE)
-            return ticket;
-        shared = shared ? shared : ticket;
+        if (!work->running || is_long)
+            return work;
+        if (!shared)
+            shared = work;
     }
     return shared;
 }
 
-static mc_ticket *next_ticket(const mc_pool *pool) {
-    mc_ticket *best = NULL;
-    for (const mc_lane *lane = pool->lanes; lane < pool->lanes + LANE_COUNT; lane++) {
-        mc_ticket *ticket =
-            !best || lane->served_us < best->lane->served_us ? next_in_lane(pool, lane) : NULL;
-        best = ticket ? ticket : best;
+static mc_work *next_work(const mc_pool *pool) {
+    mc_work *best = NULL;
+    for (size_t i = 0; i < QUEUE_COUNT; i++) {
+        if (best && pool->queues[i].virtual_us >= best->queue->virtual_us)
+            continue;
+        mc_work *work = next_in_queue(&pool->queues[i], i >= FIRST_LONG_QUEUE);
+        if (work)
+            best = work;
     }
     return best;
 }
 
-/* Runs a part, or else moves on to the next stage, without the lock. Returns whether parts may be left. */
-static bool work(mc_pool *pool, mc_ticket *ticket, mc_thread_context *context, bool advance) {
+/* Lets go of the lock, for the time that the work's own code runs. Returns the time. */
+static int64_t begin_unlocked(mc_pool *pool, const mc_work *work) {
     pthread_mutex_unlock(&pool->lock);
     int64_t start_ns = mc_now_ns();
-    if (start_ns > ticket->deadline_ns)
-        mc_inference_abandon(ticket->inference, MC_PROBLEM_DEADLINE);
-    bool more = false;
-    if (advance)
-        mc_inference_advance(ticket->inference, context);
-    else
-        more = mc_inference_step(ticket->inference, context);
-    double spent_us = (double)(mc_now_ns() - start_ns) / 1000;
-    pthread_mutex_lock(&pool->lock);
-    ticket->spent_us += spent_us;
-    ticket->lane->served_us += spent_us;
-    return more;
+    if (start_ns > work->deadline_ns)
+        work->ops->abandon(work->owner, MC_PROBLEM_DEADLINE);
+    return start_ns;
 }
 
-/* After a change of stage. Returns whether the ticket stays in the pool. */
-static bool requeue(mc_pool *pool, mc_ticket *ticket) {
-    mc_inference *inference = ticket->inference;
-    mc_lane *lane = ticket->lane;
-    if (inference->stage == MC_STAGE_DONE) {
-        /* One request whose thread was kept off its processor must not make the whole queue look long. */
-        if (!inference->problem.kind)
-            lane->pace += (fmin(ticket->spent_us / ticket->cost_us, 2 * lane->pace) - lane->pace) / 8;
-        leave(pool, ticket);
+static void end_unlocked(mc_pool *pool, mc_work *work, int64_t start_ns) {
+    double spent_us = mc_to_us(mc_now_ns() - start_ns);
+    pthread_mutex_lock(&pool->lock);
+    work->spent_us += spent_us;
+    work->queue->backlog->spent_us += spent_us;
+    work->queue->virtual_us += spent_us;
+}
+
+/* After a change of stage. Returns whether the work stays in the pool. */
+static bool requeue(mc_pool *pool, mc_work *work, mc_work_outlook outlook) {
+    mc_backlog *backlog = work->queue->backlog;
+    backlog->cost_us += outlook.cost_us - work->outlook.cost_us;
+    work->outlook = outlook;
+    work->exhausted = work->advancing = false;
+    if (outlook.is_done) {
+        if (!outlook.has_failed)
+            mc_backlog_learn(backlog, outlook.cost_us, work->spent_us);
+        dequeue(pool, work);
         return false;
     }
-    if (lane == lane_for(pool, inference->cost_us)) {
-        lane->cost_us += inference->cost_us - ticket->cost_us;
-        ticket->cost_us = inference->cost_us;
-    } else {
-        leave(pool, ticket);
-        if (!enter(pool, ticket)) {
-            mc_inference_abandon(inference, MC_PROBLEM_QUEUE_FULL);
-            return false;
-        }
-    }
-    ticket->width = inference->width;
-    ticket->exhausted = ticket->advancing = false;
-    return true;
+    if (work->queue == &pool->queues[cost_class(outlook.cost_us)])
+        return true;
+    dequeue(pool, work);
+    if (enqueue(pool, work))
+        return true;
+    work->ops->abandon(work->owner, MC_PROBLEM_QUEUE_FULL);
+    return false;
 }
 
-static void serve_ticket(mc_pool *pool, mc_ticket *ticket, mc_thread_context *context) {
-    if (!ticket->started)
-        mc_count_value(&context->counts, MC_HISTOGRAM_QUEUE_WAIT,
-                       mc_to_seconds(mc_now_ns() - ticket->submitted_ns));
-    ticket->started = true;
-    pool->served_us = ticket->lane->served_us;
-    set_waiting(pool, ticket, false);
-    ticket->running++;
+static void end_wait(mc_pool *pool, mc_work *work, mc_thread_context *context) {
+    int64_t waited_ns = mc_now_ns() - work->submitted_ns;
+    if (!work->started)
+        mc_count_value(&context->counts, MC_HISTOGRAM_QUEUE_WAIT, mc_to_seconds(waited_ns));
+    work->started = true;
+    /* Its wait could not be foreseen, so it is held to the limit now. */
+    if (work->provisional && mc_to_us(waited_ns) > pool->options.max_wait_us)
+        work->ops->abandon(work->owner, MC_PROBLEM_QUEUE_FULL);
+    stop_waiting(pool, work);
+}
+
+/* Runs one part. The thread that ends a stage's last part also advances the work. */
+static void run_part(mc_pool *pool, mc_work *work, mc_thread_context *context) {
+    if (work->waiting)
+        end_wait(pool, work, context);
+    pool->virtual_us = work->queue->virtual_us;
+    work->running++;
     /* Each thread that finds work wakes the next, while there is more. */
-    if (pool->idle && next_ticket(pool))
-        pthread_cond_signal(&pool->work);
-    bool more = work(pool, ticket, context, false);
-    ticket->exhausted |= !more;
-    if (--ticket->running || !ticket->exhausted)
+    if (pool->idle_threads && next_work(pool))
+        pthread_cond_signal(&pool->has_work);
+    int64_t start_ns = begin_unlocked(pool, work);
+    bool has_more = work->ops->step(work->owner, context);
+    end_unlocked(pool, work, start_ns);
+    work->exhausted |= !has_more;
+    if (--work->running || !work->exhausted)
         return;
-    ticket->advancing = true;
-    work(pool, ticket, context, true);
-    if (requeue(pool, ticket))
+
+    work->advancing = true;
+    start_ns = begin_unlocked(pool, work);
+    mc_work_outlook outlook = work->ops->advance(work->owner, context);
+    end_unlocked(pool, work, start_ns);
+    if (requeue(pool, work, outlook))
         return;
     pthread_mutex_unlock(&pool->lock);
-    mc_worker_trim(context->worker, pool->scratch_bytes);
-    mc_inference_conclude(ticket->inference);
-    ticket->finish(ticket->context);
+    mc_worker_trim(context->worker, pool->options.scratch_bytes);
+    work->ops->finish(work->owner);
     pthread_mutex_lock(&pool->lock);
 }
 
@@ -179,40 +190,37 @@ static void *run_thread(void *argument) {
     mc_pool *pool = thread->pool;
     pthread_setname_np(pthread_self(), "mcdrop-compute");
     pthread_mutex_lock(&pool->lock);
-    for (const mc_ticket *last = NULL; !pool->stopping;) {
-        mc_ticket *ticket = next_ticket(pool);
-        /* Scratch past the thread's own share was paid for by the last ticket alone. */
-        if (ticket != last)
-            mc_worker_trim(thread->context->worker, pool->scratch_bytes);
-        last = ticket;
-        if (ticket) {
-            serve_ticket(pool, ticket, thread->context);
+    for (const mc_work *last = NULL; !pool->stopping;) {
+        mc_work *work = next_work(pool);
+        /* Scratch past the thread's own share was paid for by the last request alone. */
+        if (work != last)
+            mc_worker_trim(thread->context->worker, pool->options.scratch_bytes);
+        last = work;
+        if (work) {
+            run_part(pool, work, thread->context);
         } else {
-            pool->idle++;
-            pthread_cond_wait(&pool->work, &pool->lock);
-            pool->idle--;
+            pool->idle_threads++;
+            pthread_cond_wait(&pool->has_work, &pool->lock);
+            pool->idle_threads--;
         }
     }
     pthread_mutex_unlock(&pool->lock);
     return NULL;
 }
 
-mc_status mc_pool_start(mc_thread_context *contexts, const mc_settings *settings, const mc_budget *budget,
-                        mc_pool **result, mc_error *error) {
-    mc_pool *pool = calloc(1, sizeof *pool + settings->threads * sizeof pool->threads[0]);
+mc_status mc_pool_start(mc_thread_context *contexts, mc_pool_options options, mc_pool **result,
+                        mc_error *error) {
+    mc_pool *pool = calloc(1, sizeof *pool + options.threads * sizeof pool->threads[0]);
     if (!pool)
         return mc_fail_memory(error);
-    pool->max_queue = settings->max_queue;
-    pool->max_wait_us =
-        1e6 * (settings->max_wait_s > 0 ? settings->max_wait_s : settings->request_timeout_s / 3);
-    pool->scratch_bytes = budget->thread_scratch_bytes;
+    pool->options = options;
     pthread_mutex_init(&pool->lock, NULL);
-    pthread_cond_init(&pool->work, NULL);
-    for (int i = 0; i < LANE_COUNT; i++) {
-        TAILQ_INIT(&pool->lanes[i].tickets);
-        pool->lanes[i].pace = 1;
+    pthread_cond_init(&pool->has_work, NULL);
+    for (size_t i = 0; i < QUEUE_COUNT; i++) {
+        TAILQ_INIT(&pool->queues[i].items);
+        pool->queues[i].backlog = &pool->backlogs[i];
     }
-    for (; pool->thread_count < settings->threads; pool->thread_count++) {
+    for (; pool->thread_count < options.threads; pool->thread_count++) {
         struct pool_thread *thread = &pool->threads[pool->thread_count];
         *thread = (struct pool_thread){.pool = pool, .context = &contexts[pool->thread_count]};
         int failure = pthread_create(&thread->id, NULL, run_thread, thread);
@@ -227,39 +235,41 @@ mc_status mc_pool_start(mc_thread_context *contexts, const mc_settings *settings
 
 void mc_pool_stop(mc_pool *pool) {
     pthread_mutex_lock(&pool->lock);
+    for (size_t i = 0; i < QUEUE_COUNT; i++)
+        assert(TAILQ_EMPTY(&pool->queues[i].items));
     pool->stopping = true;
-    pthread_cond_broadcast(&pool->work);
+    pthread_cond_broadcast(&pool->has_work);
     pthread_mutex_unlock(&pool->lock);
     for (size_t i = 0; i < pool->thread_count; i++)
         pthread_join(pool->threads[i].id, NULL);
-    pthread_cond_destroy(&pool->work);
+    pthread_cond_destroy(&pool->has_work);
     pthread_mutex_destroy(&pool->lock);
     free(pool);
 }
 
-bool mc_pool_submit(mc_pool *pool, mc_ticket *ticket) {
-    ticket->width = ticket->inference->width;
+bool mc_pool_submit(mc_pool *pool, mc_work *work) {
     pthread_mutex_lock(&pool->lock);
-    bool entered = enter(pool, ticket);
+    bool admitted = enqueue(pool, work);
     pthread_mutex_unlock(&pool->lock);
-    if (entered)
-        pthread_cond_signal(&pool->work);
-    return entered;
+    if (admitted)
+        pthread_cond_signal(&pool->has_work);
+    return admitted;
 }
 
-bool mc_pool_abandon(mc_pool *pool, mc_ticket *ticket, mc_problem_kind reason) {
+void mc_pool_abandon(mc_pool *pool, mc_work *work, mc_problem_kind reason) {
+    bool is_idle = false;
     pthread_mutex_lock(&pool->lock);
-    bool held = ticket->lane, steady = held && !ticket->advancing, idle = steady && !ticket->running;
-    if (held)
-        mc_inference_abandon(ticket->inference, reason);
-    if (idle)
-        leave(pool, ticket);
-    else if (steady)
-        mc_inference_interrupt(ticket->inference);
+    if (work->queue) {
+        work->ops->abandon(work->owner, reason);
+        is_idle = !work->running && !work->advancing;
+        if (work->running)
+            work->ops->interrupt(work->owner);
+        if (is_idle)
+            dequeue(pool, work);
+    }
     pthread_mutex_unlock(&pool->lock);
-    if (idle)
-        mc_inference_conclude(ticket->inference);
-    return idle;
+    if (is_idle)
+        work->ops->finish(work->owner);
 }
 
 size_t mc_pool_waiting(const mc_pool *pool) {

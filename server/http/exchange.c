@@ -1,17 +1,10 @@
 #include "server/http/exchange.h"
 
-#include <math.h>
 #include <string.h>
 
-#include "core/base/sizes.h"
-#include "server/base/clock.h"
-#include "server/http/connection.h"
+#include "server/http/workarounds.h"
 
-/* With more than this many a thread in the queue, the compute threads need the processors. */
-enum { SHORT_QUEUE = 32 };
 enum { LARGE_BODY_BYTES = 1 << 20, PROMPT_REFUSALS_A_SWEEP = 100 };
-/* About what the daemon spends on each call of the handler. */
-#define CALL_US 3.0
 
 void *mc_exchange_begin(void *unused, const char *target, struct MHD_Connection *handle) {
     (void)unused, (void)target;
@@ -26,63 +19,15 @@ void *mc_exchange_begin(void *unused, const char *target, struct MHD_Connection 
     return connection;
 }
 
-static void run_inline(mc_loop *loop, mc_inference *inference) {
-    const mc_service *service = loop->service;
-    size_t short_queue = mc_size_min(SHORT_QUEUE * service->loop_count, service->settings->max_queue / 2);
-    if (loop->inline_us <= 0 || mc_pool_waiting(service->pool) > short_queue)
-        return;
-    int64_t start_ns = mc_now_ns();
-    mc_inference_run_cheap(inference, loop->context);
-    mc_worker_trim(loop->context->worker, service->budget.thread_scratch_bytes);
-    /* Time past the estimate is time in which another thread had the processor. */
-    double spent_us = fmin((double)(mc_now_ns() - start_ns) / 1000, inference->cost_us);
-    loop->inline_us -= spent_us;
-    loop->busy_us += spent_us;
-    if (inference->stage == MC_STAGE_DONE)
-        mc_count_value(&loop->context->counts, MC_HISTOGRAM_QUEUE_WAIT, 0);
-}
-
-static void post_result(void *context) {
-    mc_connection *connection = context;
-    mc_loop_post(connection->loop, connection);
-}
-
-/* Returns whether the pool has taken the request. The result comes back as mail, which this thread reads, so
- * it can't come before the connection is suspended. */
-static bool compute(mc_connection *connection) {
-    mc_exchange *exchange = &connection->exchange;
-    const mc_service *service = connection->loop->service;
-    run_inline(connection->loop, &exchange->inference);
-    if (exchange->inference.stage == MC_STAGE_DONE)
-        return false;
-    int64_t now_ns = mc_now_ns();
-    exchange->ticket = (mc_ticket){
-        .inference = &exchange->inference,
-        .submitted_ns = now_ns,
-        .deadline_ns = now_ns + mc_to_ns(service->settings->request_timeout_s),
-        .finish = post_result,
-        .context = connection,
-    };
-    if (!mc_pool_submit(service->pool, &exchange->ticket)) {
-        mc_inference_abandon(&exchange->inference, MC_PROBLEM_QUEUE_FULL);
-        mc_inference_conclude(&exchange->inference);
-        return false;
-    }
-    mc_connection_enter(connection, MC_WORKING);
-    MHD_suspend_connection(connection->handle);
-    return true;
-}
-
 /* Clients that retry at once would spend on their 503s the processors that accepted requests need. So past a
  * rate, a refusal waits for the next sweep. Returns whether this one does. */
-static bool hold_refusal(mc_connection *connection) {
+static bool delay_refusal(mc_connection *connection) {
     mc_exchange *exchange = &connection->exchange;
-    if (mc_exchange_problem(exchange)->kind != MC_PROBLEM_QUEUE_FULL || exchange->was_held ||
+    if (mc_exchange_problem(exchange)->kind != MC_PROBLEM_QUEUE_FULL || exchange->was_delayed ||
         ++connection->loop->refusals <= PROMPT_REFUSALS_A_SWEEP)
         return false;
-    exchange->was_held = true;
-    mc_connection_enter(connection, MC_HELD);
-    MHD_suspend_connection(connection->handle);
+    exchange->was_delayed = true;
+    mc_connection_suspend(connection, MC_DELAYING);
     return true;
 }
 
@@ -94,7 +39,8 @@ enum MHD_Result mc_exchange_handle(void *unused, struct MHD_Connection *handle, 
     mc_exchange *exchange = &connection->exchange;
     if (connection->state == MC_CUT)
         return MHD_NO;
-    connection->loop->busy_us += CALL_US;
+    if (connection->state == MC_SENDING)
+        mc_workaround_after_resume(connection);
     if (!exchange->has_headers) {
         exchange->has_headers = true;
         exchange->must_close = mc_exchange_read_headers(connection, path, method);
@@ -111,7 +57,7 @@ enum MHD_Result mc_exchange_handle(void *unused, struct MHD_Connection *handle, 
         return MHD_YES;
     }
     connection->has_unread = false;
-    bool suspended = (is_wanted && compute(connection)) || hold_refusal(connection);
+    bool suspended = (is_wanted && mc_exchange_compute(connection)) || delay_refusal(connection);
     return suspended ? MHD_YES : mc_exchange_reply(connection, method);
 }
 

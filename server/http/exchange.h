@@ -8,7 +8,7 @@ enum { MC_MAX_REQUEST_ID_BYTES = 128 };
 
 typedef struct {
     int64_t start_ns;
-    bool has_headers, has_inference, has_reply, was_held;
+    bool has_headers, has_inference, has_reply, was_delayed;
     bool is_open_inference, must_close;
     mc_route route;
     mc_served *served;
@@ -16,7 +16,7 @@ typedef struct {
     mc_problem_kind cut_for; /* why the connection was cut, if it was */
     mc_buffer text;          /* the reply's body, when nothing else owns it */
     char id[MC_MAX_REQUEST_ID_BYTES + 1];
-    mc_ticket ticket;
+    mc_work work;
     mc_inference inference; /* last, because it is not cleared with the rest */
 } mc_exchange;
 
@@ -34,7 +34,11 @@ static inline mc_problem *mc_exchange_problem(mc_exchange *exchange) {
 
 /* Judges the request's line and headers, and sets a problem if they have one. Returns whether the reply must
  * go out at once, without the body being read. In server/http/headers.c. */
-bool mc_exchange_read_headers(mc_connection *connection, const char *path, const char *method);
+bool mc_exchange_read_headers(mc_connection *connection, const char *target, const char *method);
+
+/* Runs the inference, whose body has arrived. Returns true if the pool has taken it, and the connection is
+ * suspended; otherwise it is done. In server/http/compute.c. */
+bool mc_exchange_compute(mc_connection *connection);
 
 /* Queues the reply: the problem if there is one. In server/http/reply.c, as is the next. */
 enum MHD_Result mc_exchange_reply(mc_connection *connection, const char *method);

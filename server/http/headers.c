@@ -3,7 +3,7 @@
 #include <strings.h>
 
 #include "server/api/oip.h"
-#include "server/http/connection.h"
+#include "server/http/workarounds.h"
 
 /* A refused body up to this size is read and dropped, which keeps the connection open. */
 enum { MODEST_BODY_BYTES = 1 << 20 };
@@ -32,15 +32,16 @@ static const struct {
 
 typedef struct {
     const char *values[HEADERS];
-    bool framed_twice, has_spaced_name;
+    bool framed_twice, has_spaced_name, is_folded;
     uint64_t body_bytes;
 } headers;
 
 static enum MHD_Result note_header(void *context, enum MHD_ValueKind kind, const char *name, size_t length,
                                    const char *value, size_t value_length) {
-    (void)kind, (void)value_length;
+    (void)kind;
     headers *found = context;
-    found->has_spaced_name |= length && (name[length - 1] == ' ' || name[length - 1] == '\t');
+    found->has_spaced_name |= strpbrk(name, " \t") != NULL;
+    found->is_folded |= mc_workaround_was_folded(name, value) || memchr(value, '\r', value_length);
     for (int id = 0; id < HEADERS; id++)
         if (length == names[id].length && strcasecmp(name, names[id].text) == 0) {
             found->framed_twice |= id <= TRANSFER_ENCODING && found->values[id];
@@ -52,6 +53,8 @@ static enum MHD_Result note_header(void *context, enum MHD_ValueKind kind, const
 /* The daemon accepts all of these, and a proxy before it may find the body's end somewhere else. */
 static mc_status check_framing(headers *found, mc_problem *problem) {
     const char *length = found->values[LENGTH], *encoding = found->values[TRANSFER_ENCODING];
+    if (found->is_folded)
+        return mc_refuse(problem, MC_PROBLEM_BAD_REQUEST, "a header runs over several lines; send it on one");
     if (found->has_spaced_name)
         return mc_refuse(problem, MC_PROBLEM_BAD_REQUEST, "a header has a space before its colon");
     if (found->framed_twice || (length && encoding))
@@ -155,7 +158,17 @@ static mc_status start_inference(mc_connection *connection, const headers *found
     return inference->problem.kind ? MC_INVALID : MC_OK;
 }
 
-bool mc_exchange_read_headers(mc_connection *connection, const char *path, const char *method) {
+/* A client that takes the server for a proxy sends a whole URL, which RFC 9112 says must be accepted. */
+static const char *path_of(const char *target) {
+    if (strncasecmp(target, "http://", strlen("http://")) != 0 &&
+        strncasecmp(target, "https://", strlen("https://")) != 0)
+        return target;
+    const char *path = strchr(strstr(target, "//") + 2, '/');
+    return path ? path : "/";
+}
+
+bool mc_exchange_read_headers(mc_connection *connection, const char *target, const char *method) {
+    const char *path = path_of(target);
     mc_exchange *exchange = &connection->exchange;
     headers found = {0};
     MHD_get_connection_values_n(connection->handle, MHD_HEADER_KIND, note_header, &found);
@@ -171,7 +184,7 @@ bool mc_exchange_read_headers(mc_connection *connection, const char *path, const
     /* A reply that goes out now closes the connection, so it is kept for a body that is better not read. */
     mc_problem_kind kind = mc_exchange_problem(exchange)->kind;
     bool is_unwanted = kind || !exchange->has_inference;
-    return kind == MC_PROBLEM_TOO_LARGE ||
+    return kind == MC_PROBLEM_TOO_LARGE || kind == MC_PROBLEM_CONNECTIONS ||
            (is_unwanted && (found.values[EXPECT] || found.values[TRANSFER_ENCODING] ||
                             found.body_bytes > MODEST_BODY_BYTES));
 }

@@ -1,7 +1,7 @@
 #include "server/http/loop.h"
 
+#include <assert.h>
 #include <errno.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -10,18 +10,13 @@
 #include <unistd.h>
 
 #include "server/base/clock.h"
-#include "server/http/handshake.h"
+#include "server/http/workarounds.h"
 
 /* A loop computes cheap requests itself, which saves two hand-overs, for this long a round. The rest of a
  * round's requests go to the pool, so a probe waits for little more than this. */
 #define INLINE_US_A_ROUND 4000.0
 
-/* Once it has been this busy since it last read its own events, it reads them again. */
-#define UNWATCHED_US 1000.0
-
-enum { SWEEP_MS = 100, MAX_EVENTS = 64 };
-/* With no more, the daemon can't have 128 events. */
-enum { FEW_CONNECTIONS = 100 };
+enum { SWEEP_MS = 100, SHED_MS = 5, MAX_EVENTS = 64 };
 
 /* What an event is about. Any other value is a connection. */
 enum { EVENT_DAEMON, EVENT_WAKE, EVENT_TIMER, EVENT_LISTENER };
@@ -31,31 +26,21 @@ static bool watch(int epoll, int descriptor, uint32_t flags, uint64_t about) {
     return epoll_ctl(epoll, EPOLL_CTL_ADD, descriptor, &event) == 0;
 }
 
-/* Also makes the descriptor end the daemon's wait. The daemon passes over an event whose data is NULL. */
-static bool watch_in_both(const mc_loop *loop, int descriptor, uint32_t flags, uint64_t about) {
-    return watch(loop->epoll, descriptor, flags, about) && watch(loop->daemon_epoll, descriptor, flags, 0);
-}
-
 bool mc_loop_watch(mc_loop *loop, mc_connection *connection, int descriptor, uint32_t flags) {
-    bool watched = watch(loop->epoll, descriptor, flags, (uintptr_t)connection);
-    loop->watched_connections += watched;
-    return watched;
+    return watch(loop->epoll, descriptor, flags, (uintptr_t)connection);
 }
 
 void mc_loop_unwatch(mc_loop *loop, int descriptor) {
     epoll_ctl(loop->epoll, EPOLL_CTL_DEL, descriptor, NULL);
-    loop->watched_connections--;
 }
 
 static void set_listening(mc_loop *loop, bool listening) {
     int listener = loop->service->listener;
     if (listening == loop->listening)
         return;
-    loop->listening = listening && watch_in_both(loop, listener, EPOLLIN | EPOLLEXCLUSIVE, EVENT_LISTENER);
-    if (!loop->listening) {
-        epoll_ctl(loop->epoll, EPOLL_CTL_DEL, listener, NULL);
-        epoll_ctl(loop->daemon_epoll, EPOLL_CTL_DEL, listener, NULL);
-    }
+    if (!listening)
+        mc_loop_unwatch(loop, listener);
+    loop->listening = listening && watch(loop->epoll, listener, EPOLLIN | EPOLLEXCLUSIVE, EVENT_LISTENER);
 }
 
 static mc_loop *least_busy(mc_loop *loop) {
@@ -66,12 +51,21 @@ static mc_loop *least_busy(mc_loop *loop) {
     return best;
 }
 
-/* Out of connections or of descriptors, it stops listening until the next sweep. */
+/* A probe may be among the clients that wait to be accepted, so every loop must hurry to make room. */
+static void note_exhaustion(mc_service *service) {
+    int64_t now_ns = mc_now_ns();
+    service->crowded_until_ns = now_ns + MC_SECOND_NS;
+    if (atomic_exchange(&service->exhausted_until_ns, now_ns + SWEEP_MS * MC_MILLISECOND_NS) < now_ns)
+        mc_loops_wake(service);
+}
+
+/* Out of connections or of descriptors, it stops listening until it has shed some, or until the next sweep.
+ */
 static void accept_connections(mc_loop *loop) {
     mc_service *service = loop->service;
     for (;;) {
         if (service->connections >= service->max_connections + MC_RESERVE_CONNECTIONS) {
-            service->crowded_until_ns = mc_now_ns() + MC_SECOND_NS;
+            note_exhaustion(service);
             break;
         }
         int descriptor = accept4(service->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
@@ -85,7 +79,7 @@ static void accept_connections(mc_loop *loop) {
         if (connection->loop == loop)
             mc_connection_arrive(connection);
         else
-            mc_loop_post(connection->loop, connection);
+            mc_loop_hand_over(connection);
     }
     set_listening(loop, false);
 }
@@ -101,17 +95,18 @@ static void close_listener(mc_loop *loop) {
     }
 }
 
-static void read_mail(mc_loop *loop) {
+/* Takes them in the order in which they came. */
+static void take_connections(mc_loop *loop) {
     eventfd_t count;
     eventfd_read(loop->wake, &count);
     mc_connection *oldest = NULL;
-    for (mc_connection *each = atomic_exchange(&loop->mail, NULL), *next; each; each = next) {
-        next = each->next_mail;
-        each->next_mail = oldest;
+    for (mc_connection *each = atomic_exchange(&loop->handed_over, NULL), *next; each; each = next) {
+        next = each->next_handed;
+        each->next_handed = oldest;
         oldest = each;
     }
     for (mc_connection *each = oldest, *next; each; each = next) {
-        next = each->next_mail;
+        next = each->next_handed;
         if (each->state == MC_ARRIVING)
             mc_connection_arrive(each);
         else
@@ -134,14 +129,24 @@ mc_served *mc_loop_hold_served(mc_loop *loop) {
     return mc_served_hold(loop->served);
 }
 
-static void sweep(mc_loop *loop) {
-    int64_t now_ns = mc_now_ns();
+static void sweep(mc_loop *loop, int64_t now_ns) {
     for (mc_connection *each = LIST_FIRST(&loop->connections), *next; each; each = next) {
         next = LIST_NEXT(each, link);
         mc_connection_check(each, now_ns);
     }
     loop->refusals = 0;
     loop->sweep_is_due = false;
+    set_listening(loop, !loop->closed);
+}
+
+static void shed(mc_loop *loop, int64_t now_ns) {
+    if (now_ns - loop->shed_ns < SHED_MS * MC_MILLISECOND_NS)
+        return;
+    loop->shed_ns = now_ns;
+    for (mc_connection *each = LIST_FIRST(&loop->connections), *next; each; each = next) {
+        next = LIST_NEXT(each, link);
+        mc_connection_shed(each, now_ns);
+    }
     set_listening(loop, !loop->closed);
 }
 
@@ -159,15 +164,18 @@ static void read_timer(mc_loop *loop) {
     loop->timer_is_set = false;
 }
 
-static void read_events(mc_loop *loop) {
+/* Waits for no longer than `timeout_ms`, unless that is -1. */
+static void read_events(mc_loop *loop, int timeout_ms) {
+    /* The daemon has no timeouts to keep, so it needs either a run at once or none before its next event. */
     MHD_UNSIGNED_LONG_LONG daemon_ms;
-    bool daemon_has_work = MHD_get_timeout(loop->daemon, &daemon_ms) == MHD_YES && daemon_ms == 0;
+    if (MHD_get_timeout(loop->daemon, &daemon_ms) == MHD_YES && daemon_ms == 0)
+        timeout_ms = 0;
     struct epoll_event events[MAX_EVENTS];
-    int count = epoll_wait(loop->epoll, events, MAX_EVENTS, daemon_has_work ? 0 : -1);
+    int count = epoll_wait(loop->epoll, events, MAX_EVENTS, timeout_ms);
     for (int i = 0; i < count; i++) {
         uint64_t about = events[i].data.u64;
         if (about == EVENT_WAKE)
-            read_mail(loop);
+            take_connections(loop);
         else if (about == EVENT_TIMER)
             read_timer(loop);
         else if (about == EVENT_LISTENER)
@@ -175,23 +183,17 @@ static void read_events(mc_loop *loop) {
         else if (about != EVENT_DAEMON)
             mc_connection_wake(events[i].data.ptr);
     }
-    loop->busy_us = 0;
 }
 
-/* Returns whether the next round may leave the waiting to the daemon, which saves a system call. The loop's
- * own events end that wait too, and a round that they alone ended brings no work. */
-static bool run_round(mc_loop *loop, bool daemon_waits) {
-    if (!daemon_waits)
-        read_events(loop);
-    /* The daemon reads one buffer of a body a round, so rounds must be short while a large one is arriving.
-     */
-    loop->inline_us = loop->saw_upload ? 0 : INLINE_US_A_ROUND;
-    loop->saw_upload = false;
-    double busy_before_us = loop->busy_us;
-    MHD_run_wait(loop->daemon, daemon_waits ? -1 : 0);
-    mc_handshakes_park(loop);
-    return loop->busy_us > busy_before_us && loop->busy_us < UNWATCHED_US && !loop->mail &&
-           loop->connection_count <= FEW_CONNECTIONS && !loop->watched_connections;
+static void follow_service(mc_loop *loop) {
+    mc_server_phase phase = loop->service->phase;
+    refresh_served(loop);
+    if (phase == MC_INTERRUPTED && !loop->interrupted_ns)
+        loop->interrupted_ns = mc_now_ns();
+    if (phase >= MC_CLOSING && !loop->closed) {
+        close_listener(loop);
+        loop->sweep_is_due = true;
+    }
 }
 
 static void *run_thread(void *argument) {
@@ -199,18 +201,22 @@ static void *run_thread(void *argument) {
     mc_service *service = loop->service;
     pthread_setname_np(pthread_self(), "mcdrop-loop");
     set_listening(loop, true);
-    for (bool daemon_waits = false; service->listening_loops || service->connections;) {
+    for (bool is_exhausted = false; service->listening_loops || service->connections;) {
         set_timer(loop);
-        daemon_waits = run_round(loop, daemon_waits);
-        refresh_served(loop);
-        if (service->phase == MC_INTERRUPTED && !loop->interrupted_ns)
-            loop->interrupted_ns = mc_now_ns();
-        if (service->phase >= MC_CLOSING && !loop->closed) {
-            close_listener(loop);
-            loop->sweep_is_due = true;
-        }
+        read_events(loop, is_exhausted ? SHED_MS : -1);
+        follow_service(loop);
+        /* The daemon reads one buffer of a body a round, so rounds must be short while a large one arrives.
+         */
+        loop->inline_us = loop->saw_upload ? 0 : INLINE_US_A_ROUND;
+        loop->saw_upload = false;
+        /* Taken before the run, so that a client is never blamed for time in which it was not read. */
+        int64_t now_ns = mc_now_ns();
+        mc_workaround_run_daemon(loop);
+        is_exhausted = now_ns < service->exhausted_until_ns;
+        if (is_exhausted)
+            shed(loop, now_ns);
         if (loop->sweep_is_due)
-            sweep(loop);
+            sweep(loop, now_ns);
     }
     mc_loops_wake(service);
     eventfd_write(service->ended, 1);
@@ -233,11 +239,8 @@ static struct MHD_Daemon *start_daemon(mc_loop *loop) {
         MHD_OPTION_URI_LOG_CALLBACK, mc_exchange_begin, NULL,
         MHD_OPTION_NOTIFY_COMPLETED, mc_exchange_end, NULL,
         MHD_OPTION_NOTIFY_CONNECTION, mc_connection_notify, loop,
-        /* Out of reach, because MHD_add_connection leaves a mutex held at the limit. */
-        MHD_OPTION_CONNECTION_LIMIT, UINT_MAX,
-        MHD_OPTION_CONNECTION_MEMORY_LIMIT, loop->service->connection_pool_bytes,
-        /* This makes it read 9/16 of the pool at a time, where it would read half. */
-        MHD_OPTION_CONNECTION_MEMORY_INCREMENT, loop->service->connection_pool_bytes,
+        MHD_OPTION_CONNECTION_LIMIT, MC_DAEMON_CONNECTION_LIMIT,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, loop->service->connection_buffer_bytes,
         MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1,
         MHD_OPTION_ARRAY, secure ? tls : &tls[3],
         MHD_OPTION_END);
@@ -253,11 +256,11 @@ mc_status mc_loop_new(mc_service *service, mc_thread_context *context, mc_loop *
     loop->wake = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
     loop->timer = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
     loop->daemon = start_daemon(loop);
-    loop->daemon_epoll =
-        loop->daemon ? MHD_get_daemon_info(loop->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd : -1;
-    if (!loop->daemon || !watch(loop->epoll, loop->daemon_epoll, EPOLLIN, EVENT_DAEMON) ||
-        !watch_in_both(loop, loop->wake, EPOLLIN, EVENT_WAKE) ||
-        !watch_in_both(loop, loop->timer, EPOLLIN, EVENT_TIMER))
+    const union MHD_DaemonInfo *info =
+        loop->daemon ? MHD_get_daemon_info(loop->daemon, MHD_DAEMON_INFO_EPOLL_FD) : NULL;
+    if (!info || !watch(loop->epoll, info->epoll_fd, EPOLLIN, EVENT_DAEMON) ||
+        !watch(loop->epoll, loop->wake, EPOLLIN, EVENT_WAKE) ||
+        !watch(loop->epoll, loop->timer, EPOLLIN, EVENT_TIMER))
         return mc_fail(error, MC_IO, "can't start an event loop: %s", strerror(errno));
     return MC_OK;
 }
@@ -278,6 +281,7 @@ void mc_loop_join(mc_loop *loop) {
 }
 
 void mc_loop_free(mc_loop *loop) {
+    assert(LIST_EMPTY(&loop->connections));
     if (loop->daemon)
         MHD_stop_daemon(loop->daemon);
     mc_served_release(loop->served);
@@ -287,11 +291,12 @@ void mc_loop_free(mc_loop *loop) {
     free(loop);
 }
 
-void mc_loop_post(mc_loop *loop, mc_connection *connection) {
-    mc_connection *newest = loop->mail;
+void mc_loop_hand_over(mc_connection *connection) {
+    mc_loop *loop = connection->loop;
+    mc_connection *newest = loop->handed_over;
     do
-        connection->next_mail = newest;
-    while (!atomic_compare_exchange_weak(&loop->mail, &newest, connection));
+        connection->next_handed = newest;
+    while (!atomic_compare_exchange_weak(&loop->handed_over, &newest, connection));
     if (!newest)
         eventfd_write(loop->wake, 1);
 }

@@ -1,11 +1,12 @@
 /* An event loop: a thread with a libmicrohttpd daemon of its own.
  *
- * The daemon has no thread, no listener and no timeouts. In 0.9.75 its own epoll loop stalls when exactly 128
- * events are ready, its pool spreads connections unevenly, and its timeouts count only idleness. So any loop
- * accepts, and gives the connection to the loop that has the fewest; and a loop sweeps its connections for
- * expired ones ten times a second. While requests keep coming on few connections, it waits in the daemon's
- * epoll set, and otherwise in its own, which holds the daemon's. Only the loop's thread calls the daemon.
- * Other threads post it mail. */
+ * The daemon has no thread, no listener and no timeouts: its own threads would share connections unevenly,
+ * and its timeouts count only idleness. So any loop accepts, and gives the connection to the loop that has
+ * the fewest; and a loop sweeps its connections for expired ones ten times a second.
+ *
+ * States:  listening; not listening for a moment, when there is no room; closed, once the server is closing.
+ * Owners:  only the loop's thread touches its daemon and its connections.
+ * Locks:   none. Other threads push connections on `handed_over`, an atomic stack, and write to `wake`. */
 #pragma once
 
 #include <microhttpd.h>
@@ -22,7 +23,7 @@ enum { MC_LOOP_DESCRIPTORS = 6 };
 struct mc_loop {
     mc_service *service;
     mc_thread_context *context;
-    int epoll, daemon_epoll, wake, timer;
+    int epoll, wake, timer;
     pthread_t thread;
     bool has_thread;
 
@@ -30,16 +31,15 @@ struct mc_loop {
     struct MHD_Daemon *daemon;
     mc_served *served;
     LIST_HEAD(, mc_connection) connections, handshakes;
-    size_t watched_connections;
     bool listening, closed, timer_is_set, sweep_is_due;
     bool saw_upload;        /* a piece of a large body came in this round */
     double inline_us;       /* what is left of this round for computing requests */
-    double busy_us;         /* roughly, on requests, since it last read its own events */
     size_t refusals;        /* for a full queue, since the last sweep */
+    int64_t shed_ns;        /* when it last shed reserve connections */
     int64_t interrupted_ns; /* when it saw MC_INTERRUPTED, or 0 */
 
     _Alignas(64) atomic_size_t connection_count;
-    _Atomic(mc_connection *) mail; /* the newest first */
+    _Atomic(mc_connection *) handed_over; /* the newest first */
 };
 
 /* Free it even when this fails, if `*result` was set. */
@@ -51,8 +51,8 @@ void mc_loop_join(mc_loop *loop);
 /* Every loop, and the pool, must have ended. */
 void mc_loop_free(mc_loop *loop);
 
-/* Hands over a new connection, or one whose request has been computed. Thread-safe. */
-void mc_loop_post(mc_loop *loop, mc_connection *connection);
+/* Gives its loop a new connection, or one whose request has been computed. Thread-safe. */
+void mc_loop_hand_over(mc_connection *connection);
 /* Makes every loop look at the service's state. Thread-safe. */
 void mc_loops_wake(const mc_service *service);
 

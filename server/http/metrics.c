@@ -147,11 +147,14 @@ void mc_metrics_write(mc_buffer *out, const mc_service *service, const mc_served
     write_single(out, "threads", (double)service->settings->threads, "Compute threads.");
     write_single(out, "queue_depth", (double)mc_pool_waiting(service->pool),
                  "Requests waiting for a thread.");
-    write_single(out, "queue_limit", (double)service->settings->max_queue, "The most that may wait.");
+    write_single(out, "queue_limit", (double)service->settings->max_queue,
+                 "The most of one class of cost that may wait.");
     write_single(out, "connections", (double)service->connections, "Open connections.");
     write_single(out, "connection_limit", (double)service->max_connections, "The most that are served.");
     write_single(out, "memory_reserved_bytes", (double)service->budget.used, "Memory that requests hold.");
     write_single(out, "memory_limit_bytes", (double)service->budget.limit, "The most that they may hold.");
+    write_single(out, "log_lines_dropped_total", (double)mc_log_dropped_lines(service->log),
+                 "Log lines that standard error did not take in time.");
     write_model(out, service, served);
     write_process(out, service);
 }

@@ -178,5 +178,5 @@ void mc_exchange_record(mc_connection *connection, const char *method, mc_proble
         mc_json_put(&fields, "samples", json_integer(request->samples));
         mc_json_put(&fields, "seed", json_integer((json_int_t)request->seed));
     }
-    mc_log_event(&service->log, MC_LOG_INFO, "request", fields);
+    mc_log_event(service->log, MC_LOG_INFO, "request", fields);
 }

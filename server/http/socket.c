@@ -67,7 +67,7 @@ int mc_socket_port(int descriptor) {
     return ntohs(address.sin6_port);
 }
 
-int mc_socket_state(int descriptor) {
-    struct pollfd question = {.fd = descriptor, .events = POLLIN | POLLRDHUP};
-    return poll(&question, 1, 0) > 0 ? question.revents : 0;
+bool mc_socket_peer_closed(int descriptor) {
+    struct pollfd question = {.fd = descriptor, .events = POLLRDHUP};
+    return poll(&question, 1, 0) > 0;
 }

@@ -9,5 +9,5 @@ mc_status mc_socket_listen(const mc_settings *settings, int *descriptor, mc_erro
 mc_status mc_socket_connect(const mc_settings *settings, int timeout_s, int *descriptor, mc_error *error);
 
 int mc_socket_port(int descriptor);
-/* Of POLLIN, POLLRDHUP, POLLHUP and POLLERR, those that hold now. */
-int mc_socket_state(int descriptor);
+/* Whether the peer has closed its sending side, or the connection is broken. */
+bool mc_socket_peer_closed(int descriptor);

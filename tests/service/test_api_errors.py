@@ -148,7 +148,7 @@ def test_ambiguous_framing_is_refused_and_ends_the_connection(small, headers):
 
 def test_unknown_encodings(small):
     reply = exchange(small, b"POST /predict HTTP/1.1\r\nHost: t\r\nTransfer-Encoding: gzip\r\n\r\n")
-    assert reply.status == 400  # from 1.0 on, libmicrohttpd refuses it before we can
+    assert reply.status in (400, 501)  # libmicrohttpd 1.0 refuses it before we can, and later ones with 501
     assert_error(
         small.post("/predict", GOOD, {"Content-Encoding": "gzip"}), 400, "bad_request", "uncompressed"
     )

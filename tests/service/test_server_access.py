@@ -37,6 +37,8 @@ def test_all_but_the_probes_and_the_page_need_the_key(serve):
     for headers in (bearer(KEY), {"authorization": f"bearer {KEY}"}, {"X-API-Key": KEY}):
         assert server.post("/predict", DIGIT, headers).status == 200
     server.get(f"/{KEY}", key=KEY)
+    server.process.send_signal(signal.SIGHUP)
+    server.wait_for_event("reloaded")  # and so every line before it
     assert KEY[:-1] not in server.log()
 
 

@@ -5,11 +5,15 @@ import resource
 import shutil
 import signal
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
+import onnx
 import pytest
-from support import PATIENCE_S, small_models, wait_until
-from support.tools import listens
+from support import BINARY, FIXTURES, PATIENCE_S, small_models, wait_until
+from support.onnx_models import build
+from support.tools import free_ports, listens, running
 from support.wire import (
     DIGIT,
     ENDLESS_FLAGS,
@@ -127,6 +131,79 @@ def test_watching_takes_a_model_only_with_its_calibration(serve, tmp_path, relea
     assert server.wait_for_event("reloaded")["model_version"] == version(server) != old
     switch(tmp_path, "b")
     server.wait_for_event("reloaded", 2)
+
+
+def export(folder, scale, location):
+    """A model with one factor in its graph, and one in its external weights."""
+    folder.mkdir()
+    weights = np.full((6, 300), scale, np.float32)
+    model = build("float[N,6] x", "s = Mul(x, scale) y = MatMul(s, w)", scale=scale, w=weights)
+    onnx.save(model, folder / "m.onnx", save_as_external_data=True, location=location)
+
+
+@pytest.mark.parametrize("location", ["m.onnx.data", "weights.bin"])
+@pytest.mark.parametrize("weights_first", [True, False])
+def test_watching_never_mixes_a_graph_with_other_weights(serve, tmp_path, location, weights_first):
+    for name, scale in (("now", 1.0), ("second", 2.0), ("third", 3.0)):
+        export(tmp_path / name, scale, location)
+    flags = "--task", "regression", "--watch", "--watch-interval", 0.02
+    server = serve("--model", tmp_path / "now/m.onnx", *flags)
+    first, last = (location, "m.onnx") if weights_first else ("m.onnx", location)
+
+    def factor():
+        return server.predict(X)["deterministic"]["values"][0] / sum(X["input"])
+
+    os.replace(tmp_path / "second" / first, tmp_path / "now" / first)
+    assert f"{last} has not changed" in server.wait_for_event("reload_failed")["error"]
+    assert factor() == 1 * 1
+    os.replace(tmp_path / "second" / last, tmp_path / "now" / last)
+    server.wait_for_event("reloaded")
+    assert factor() == 2 * 2
+    os.replace(tmp_path / "third" / first, tmp_path / "now" / first)
+    server.wait_for_event("reload_failed", 2)
+    server.process.send_signal(signal.SIGHUP)
+    server.wait_for_event("reloaded", 2)
+    assert factor() == 3 * 2, "SIGHUP says that the files belong together"
+
+
+def test_a_rollout_during_the_first_load_is_served(serve, tmp_path):
+    """The class names come through a pipe, which holds the load up until the files have been replaced."""
+    model, names = small_models.classifier(tmp_path), tmp_path / "names"
+    os.mkfifo(names)
+    with ThreadPoolExecutor(1) as pool:
+        starting = pool.submit(serve, "--model", model, "--classes", names)
+        with names.open("w") as pipe:
+            small_models.classifier(tmp_path, scale=2.0)
+            names.unlink()
+            names.write_text("new\nnewer\nnewest\n")
+            pipe.write("a\nb\nc\n")
+        assert starting.result().get("/model").json()["classes"] == ["new", "newer", "newest"]
+
+
+def test_sighup_to_the_process_group_during_the_first_load():
+    """A Keras file is read by a child process, which gets the signal too."""
+    (port,) = free_ports(1)
+    command = BINARY, "serve", "--port", port, "--model", FIXTURES / "keras/classifier.h5"
+    with running(
+        *command, preexec_fn=lambda: signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
+    ) as process:
+        while process.poll() is None and not listens(port):
+            os.killpg(process.pid, signal.SIGHUP)
+            time.sleep(0.001)
+        assert process.poll() is None
+
+
+def test_a_stalled_reload_holds_up_neither_requests_nor_sigterm(serve, tmp_path):
+    names = tmp_path / "names"
+    names.write_text("a\nb\nc\n")
+    server = serve("--model", small_models.classifier(tmp_path), "--classes", names, "--drain-delay", 0)
+    names.unlink()
+    os.mkfifo(names)
+    server.process.send_signal(signal.SIGHUP)
+    with names.open("w"):
+        assert server.predict(X)["label"] in "abc"
+        server.process.terminate()
+        assert server.process.wait(PATIENCE_S) == 0
 
 
 def test_reloads_under_load_lose_nothing_and_mix_nothing(serve, tmp_path, releases):

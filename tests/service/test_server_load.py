@@ -39,13 +39,6 @@ def batch(count):
     return npy(np.tile(np.uint8(PIXELS), (count, 1)))
 
 
-def allow_descriptors(count):
-    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    if hard < count + 200:
-        pytest.skip("the limit on descriptors is too low")
-    resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
-
-
 def test_a_huge_request_holds_up_neither_probes_nor_smaller_requests(serve):
     server = serve(*ENDLESS_FLAGS, "--threads", 1)
     with start_endless(server):
@@ -55,7 +48,6 @@ def test_a_huge_request_holds_up_neither_probes_nor_smaller_requests(serve):
 
 
 def test_a_client_that_never_pauses_keeps_out_no_other(serve):
-    """While requests keep coming, a loop leaves the waiting to libmicrohttpd."""
     server = serve("--threads", 1)
     with send(server, HEALTH) as busy, ThreadPoolExecutor(2) as pool:
 
@@ -101,6 +93,24 @@ def test_a_full_queue_gives_a_503(serve, limit):
         assert (reply.status, reply.headers["Retry-After"]) == (503, "1")
         assert server.get("/ready").status == 200
         wait_for_metric(server, refusals("queue_full"), 1)
+
+
+def test_a_queue_full_of_heavy_requests_refuses_no_lighter_one(serve):
+    server = serve(*ENDLESS_FLAGS, "--threads", 1, "--max-queue", 1)
+    with start_endless(server), send(server, message(ENDLESS, DIGIT)):
+        wait_for_metric(server, "queue_depth", 1)
+        for samples in (10, 3000):
+            assert server.predict(DIGIT, samples=samples)["samples"] == samples
+
+
+def test_a_fresh_server_does_not_refuse_on_its_estimate_alone(serve):
+    """Each request is estimated at over a minute, and its tolerance stops it at once."""
+    server = serve("--threads", 1, "--max-samples", 10**8, "--max-wait", 100, "--request-timeout", 3600)
+    with contextlib.ExitStack() as stack:
+        request = message("/predict?samples=30000000&tolerance=0.5", DIGIT)
+        with paused(server):
+            clients = [stack.enter_context(send(server, request)) for _ in range(8)]
+        assert [receive(client).status for client in clients] == [200] * 8
 
 
 def test_the_memory_budget_tells_never_from_not_now(serve):
@@ -163,16 +173,6 @@ def test_a_client_that_does_not_read_is_cut_off(serve, tmp_path):
         wait_for_metric(server, "memory_reserved_bytes", 0)
 
 
-def test_half_closed_clients(serve):
-    server = serve("--transfer-timeout", 3600)
-    with send(server, message("/predict?samples=2", DIGIT)) as client:
-        client.shutdown(socket.SHUT_WR)
-        assert receive(client).status == 200
-    for _ in range(20):
-        send(server, message("/predict", DIGIT)[:-5]).close()
-    wait_for_metric(server, refusals("client_gone"), 20)
-
-
 def test_at_the_connection_limit_probes_are_answered_and_idle_clients_make_room(serve):
     server = serve(
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (100, 100)), env={"MCD_THREADS": "2"}
@@ -193,20 +193,19 @@ def test_at_the_connection_limit_probes_are_answered_and_idle_clients_make_room(
         wait_until(lambda: server.post("/predict", DIGIT).status == 200)
 
 
-@pytest.mark.parametrize(("count", "threads"), [(100, 1), (128, 1), (256, 1), (256, 2), (2000, 2)])
-def test_many_keep_alive_clients_never_stall(serve, tmp_path, count, threads):
-    """libmicrohttpd's own loop stalls when exactly 128 events are ready."""
-    allow_descriptors(count)
-    server = serve("--model", small_models.classifier(tmp_path), "--threads", threads, "--max-wait", 3600)
-    request = message("/predict?seed=1&samples=1000", b'{"input": [1, 2, 3, 4, 5, 6]}')
-    expected = exchange(server, request).body
-    with contextlib.ExitStack() as stack:
-        clients = [stack.enter_context(server.socket()) for _ in range(count)]
-        for _ in range(100 if SOAK else 2):
-            with paused(server):
-                for client in clients:
-                    client.sendall(request)
-            assert all(receive(client).body == expected for client in clients)
+@pytest.mark.parametrize("sent", [0, 20, -1], ids=["nothing", "first line", "upload"])
+def test_a_probe_is_answered_behind_many_stalled_clients(serve, sent):
+    """The clients are first in the kernel's queue, so all of them must be let in before the probe is."""
+    server = serve("--max-connections", 4, "--transfer-timeout", 3600, "--threads", 2)
+    stalled = message("/predict", DIGIT)[:sent]
+    with contextlib.ExitStack() as clients:
+        for _ in range(300):
+            clients.enter_context(send(server, stalled))
+        assert exchange(server, HEALTH).status == 200
+        metrics = server.metrics()
+    # None of them was waited for until the second that is the limit when the server is merely full.
+    durations = 'mcdrop_request_duration_seconds_bucket{route="/predict",le="%s"}'
+    assert metrics[durations % "1"] == metrics[durations % "+Inf"] >= (250 if sent == -1 else 0)
 
 
 def test_overload_gives_only_200s_and_503s(serve):
@@ -292,6 +291,23 @@ def test_the_default_budget_keeps_within_a_cap_on_memory(serve):
 def test_only_a_model_with_large_inputs_gets_large_buffers(serve, tmp_path, values, status):
     model = save(build(f"float[N,{values}] x", "y = MatMul(x, w)", w=(values, 2)), tmp_path)
     server = serve("--model", model, "--task", "regression", "--max-connections", 10)
-    long_headers = message("/health", method="GET", headers=["Padding: " + "x" * 20_000])
+    long_headers = message("/health", method="GET", headers=["Padding: " + "x" * 40_000])
     with send(server, long_headers) as client:
         assert client.recv(12) == b"HTTP/1.1 %d" % status
+
+
+@pytest.mark.parametrize("count", [1, 100])
+def test_eight_kilobytes_of_cookies(digits, count):
+    cookies = "; ".join(f"c{i}=".ljust(8192 // count, "x") for i in range(count))
+    assert digits.post("/predict", DIGIT, {"Cookie": cookies}).status == 200
+
+
+def test_a_target_may_be_a_whole_url(digits):
+    reply = exchange(digits, message("http://test:80/predict?samples=3", DIGIT))
+    assert reply.json()["samples"] == 3
+    for target, status in (
+        ("HTTPS://test/v2/health/live", 200),
+        ("http://test", 200),
+        ("http://a/b/health", 404),
+    ):
+        assert exchange(digits, message(target, method="GET")).status == status

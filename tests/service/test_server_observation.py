@@ -1,13 +1,16 @@
 """Metrics, logs and request ids."""
 
+import itertools
 import json
 import re
 import signal
+import socket
+import subprocess
 
 import pytest
-from support import BINARY, small_models, wait_until
+from support import BINARY, PATIENCE_S, small_models, wait_until
 from support.tools import free_ports, listens, output, running
-from support.wire import DIGIT, exchange, message
+from support.wire import DIGIT, exchange, message, receive
 
 X = [1.5, 2, 3, 4, 5, 987654]
 
@@ -60,7 +63,8 @@ def test_the_access_log_has_no_inputs(serve, tmp_path):
     server = serve("--model", small_models.classifier(tmp_path), "--access-log")
     server.post("/predict", {"input": X}, {"X-Request-Id": 'a"b'}, seed=7)
     server.post("/predict", '{"input": [987654x]}')
-    good, bad = server.events("request")
+    server.wait_for_event("request", 2)
+    good, bad = sorted(server.events("request"), key=lambda line: line["status"])
     assert (
         good.items()
         >= {"request_id": 'a"b', "route": "/predict", "status": 200, "seed": 7, "inputs": 1}.items()
@@ -70,9 +74,32 @@ def test_the_access_log_has_no_inputs(serve, tmp_path):
     assert all(json.loads(line)["time"].endswith("Z") for line in server.log().splitlines())
 
 
-def test_requests_are_not_logged_by_default(small):
-    small.get("/health")
-    assert not small.events("request")
+def test_requests_are_not_logged_by_default(serve):
+    server = serve()
+    server.get("/health")
+    server.process.send_signal(signal.SIGHUP)
+    server.wait_for_event("reloaded")
+    assert not server.events("request")
+
+
+@pytest.mark.parametrize("resumes", [False, True])
+def test_a_stalled_reader_of_the_log_holds_up_nothing(resumes):
+    request, count = message("/health", method="GET", headers=["X-Request-Id: " + '"' * 128]), 6000
+    with running(BINARY, "serve", "--port", 0, "--access-log", stderr=subprocess.PIPE, bufsize=0) as process:
+        address = "127.0.0.1", json.loads(process.stderr.readline())["port"]
+        with socket.create_connection(address, PATIENCE_S) as client, client.makefile("rb") as replies:
+            for _ in range(count // 50):
+                client.sendall(request * 50)
+                for _ in range(50):
+                    assert b'{"live":true}\n' in iter(replies.readline, b"")
+            client.sendall(message("/metrics", method="GET"))
+            dropped = int(re.search(rb"\nmcdrop_log_lines_dropped_total (\d+)", receive(client).body)[1])
+        assert 0 < dropped < count
+        if resumes:
+            lines = itertools.islice(open(process.stderr.fileno(), closefd=False), count - dropped)  # noqa: SIM115
+            assert [json.loads(line)["route"] for line in lines] == ["/health"] * (count - dropped)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(PATIENCE_S) == 0
 
 
 @pytest.mark.parametrize(

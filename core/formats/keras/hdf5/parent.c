@@ -62,13 +62,15 @@ static int spawn(int image, int output, bool zipped, pid_t *child) {
         if (!strncmp(*entry, "LD_LIBRARY_PATH=", strlen("LD_LIBRARY_PATH=")))
             environment[0] = *entry;
 
-    sigset_t none, all;
-    sigemptyset(&none);
+    /* A SIGHUP that asks a server to reload may be sent to its whole process group. */
+    sigset_t blocked, all;
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGHUP);
     sigfillset(&all);
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setsigmask(&attributes, &blocked);
     posix_spawnattr_setsigdefault(&attributes, &all);
 
     posix_spawn_file_actions_t actions;
