@@ -3,7 +3,7 @@
 
 BUILD_PACKAGES := gcc libc6-dev pkg-config libmicrohttpd-dev libjansson-dev libopenblas-pthread-dev \
 	libprotobuf-c-dev protobuf-c-compiler libzip-dev zlib1g-dev libhdf5-dev libcsv-dev libxxhash-dev \
-	libgnutls28-dev librandom123-dev libpng-dev libutf8proc-dev
+	libgnutls28-dev librandom123-dev libpng-dev libjpeg-dev libwebp-dev nettle-dev libutf8proc-dev
 
 install_packages = tools/install-packages $(1)
 

@@ -1,6 +1,7 @@
 #include "core/image/map.h"
 
 #include <criterion/criterion.h>
+#include <png.h>
 #include <stdlib.h>
 
 enum { HEIGHT = 13, WIDTH = 19, PIXELS = HEIGHT * WIDTH };
@@ -47,4 +48,26 @@ Test(image_map, refuses_every_truncation_and_changed_byte) {
         file.data[i] ^= 1;
     }
     mc_buffer_free(&file);
+}
+
+static mc_status read_two_pixels(png_uint_32 format, const void *pixels, uint16_t labels[2]) {
+    png_image image = {.version = PNG_IMAGE_VERSION, .width = 2, .height = 1, .format = format};
+    char file[512];
+    png_alloc_size_t size = sizeof file;
+    cr_assert(png_image_write_to_memory(&image, file, &size, 0, pixels, 0, NULL));
+    mc_label_map map;
+    mc_error error;
+    MC_TRY(mc_map_read_png(file, size, &map, &error));
+    memcpy(labels, map.labels, 2 * sizeof *labels);
+    free(map.labels);
+    return MC_OK;
+}
+
+Test(image_map, reads_16_bits_and_grey_rgb_but_not_colours) {
+    uint16_t labels[2] = {0};
+    cr_assert_eq(read_two_pixels(PNG_FORMAT_LINEAR_Y, (uint16_t[]){3, 1000}, labels), MC_OK);
+    cr_assert(labels[0] == 3 && labels[1] == 1000);
+    cr_assert_eq(read_two_pixels(PNG_FORMAT_RGBA, (uint8_t[]){1, 1, 1, 255, 7, 7, 7, 9}, labels), MC_OK);
+    cr_assert(labels[0] == 1 && labels[1] == 7);
+    cr_assert_eq(read_two_pixels(PNG_FORMAT_RGB, (uint8_t[]){1, 1, 1, 7, 7, 8}, labels), MC_INVALID);
 }
