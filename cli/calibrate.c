@@ -16,7 +16,8 @@ typedef struct {
 static mc_status calibrate(calibration_run *run, const mc_settings *settings, mc_error *error) {
     MC_TRY(mc_command_load(settings, &run->loaded, error));
     MC_TRY(mc_output_open(&run->output, settings->out, settings, error));
-    mc_stream stream = mc_stream_for(settings, &run->loaded);
+    mc_stream stream;
+    MC_TRY(mc_stream_init(&stream, &run->loaded, &settings->parameters, settings->threads, error));
     /* A request has masks of its own, so each row must too, or the rows would not be exchangeable with it. */
     stream.request.seed_per_input = true;
     const mc_model_info *model = mc_model_describe(run->loaded.model);
@@ -35,7 +36,7 @@ static mc_status calibrate(calibration_run *run, const mc_settings *settings, mc
 }
 
 static const char *check_usage(const mc_settings *settings) {
-    if (settings->samples < 2)
+    if (settings->parameters.samples < 2)
         return "a calibration needs --samples of 2 or more";
     return settings->out ? mc_check_labelled(settings) : "--out is needed";
 }

@@ -20,17 +20,17 @@ typedef struct {
 
 /* With a calibration, a guarantee that was not asked for is checked at the strictest usual level it can make.
  */
-static void choose_levels(const mc_calibration *calibration, mc_assessment *assessment) {
+static void choose_levels(const mc_calibration *calibration, mc_parameters *parameters) {
     static const double coverages[] = {0.99, 0.95, 0.9}, errors[] = {0.01, 0.05, 0.1};
     mc_promises promises;
     mc_error ignored;
     for (size_t i = 0; i < MC_COUNT(coverages); i++) {
-        if (assessment->coverage == 0 &&
+        if (parameters->coverage == 0 &&
             mc_calibration_promise(calibration, coverages[i], 0, &promises, &ignored) == MC_OK)
-            assessment->coverage = coverages[i];
-        if (assessment->max_error == 0 &&
+            parameters->coverage = coverages[i];
+        if (parameters->max_error == 0 &&
             mc_calibration_promise(calibration, 0, errors[i], &promises, &ignored) == MC_OK)
-            assessment->max_error = errors[i];
+            parameters->max_error = errors[i];
     }
 }
 
@@ -38,16 +38,17 @@ static json_t *describe_run(const evaluation_run *run, const mc_settings *settin
     const mc_model_info *model = mc_model_describe(run->loaded.model);
     json_t *result = json_pack("{s:o, s:s, s:s, s:o, s:I, s:I}", "model", mc_json_text(model->name),
                                "model_version", model->version, "task", mc_task_name(model->task), "classes",
-                               mc_json_names(&model->classes), "samples", (json_int_t)settings->samples,
-                               "seed", (json_int_t)seed);
+                               mc_json_names(&model->classes), "samples",
+                               (json_int_t)settings->parameters.samples, "seed", (json_int_t)seed);
     if (run->loaded.calibration)
         mc_json_put(&result, "calibration_version",
                     json_string(mc_calibration_version(run->loaded.calibration)));
-    if (settings->tolerance > 0) {
+    if (settings->parameters.tolerance > 0) {
         double used = (double)run->trial.outcomes.samples_drawn / (double)run->trial.outcomes.rows;
         mc_json_put(&result, "tolerance",
-                    json_pack("{s:f, s:f, s:f}", "target", settings->tolerance, "mean_samples_used", used,
-                              "samples_saved", 1 - used / (double)settings->samples));
+                    json_pack("{s:f, s:f, s:f}", "target", settings->parameters.tolerance,
+                              "mean_samples_used", used, "samples_saved",
+                              1 - used / (double)settings->parameters.samples));
     }
     return result;
 }
@@ -61,21 +62,20 @@ static mc_status open_ood(evaluation_run *run, const mc_settings *settings, mc_e
 }
 
 static mc_status assess(evaluation_run *run, const mc_settings *settings, mc_error *error) {
+    mc_parameters parameters = settings->parameters;
+    choose_levels(run->loaded.calibration, &parameters);
     mc_assessment assessment = {&run->trial.outcomes, settings->ood ? &run->ood.outcomes : NULL,
-                                &run->trial.targets, settings->coverage, settings->max_error};
-    choose_levels(run->loaded.calibration, &assessment);
-    mc_promises promises;
-    MC_TRY(mc_calibration_promise(run->loaded.calibration, assessment.coverage, assessment.max_error,
-                                  &promises, error));
+                                &run->trial.targets, parameters.coverage, parameters.max_error};
+    mc_stream stream;
+    MC_TRY(mc_stream_init(&stream, &run->loaded, &parameters, settings->threads, error));
     const mc_model_info *model = mc_model_describe(run->loaded.model);
     MC_TRY(mc_labelled_open(&run->data, settings, model, error));
     if (settings->ood)
         MC_TRY(open_ood(run, settings, error));
-    mc_stream stream = mc_stream_for(settings, &run->loaded);
-    MC_TRY(mc_trial_run_labelled(&run->trial, &run->data, stream, &promises, error));
+    MC_TRY(mc_trial_run_labelled(&run->trial, &run->data, stream, &stream.answers.promises, error));
     if (settings->ood) {
         stream.reader = run->ood_reader;
-        MC_TRY(mc_trial_run(&run->ood, stream, &promises, error));
+        MC_TRY(mc_trial_run(&run->ood, stream, &stream.answers.promises, error));
         mc_report_skipped(run->ood_reader);
     }
     run->result = describe_run(run, settings, stream.request.seed);

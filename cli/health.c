@@ -41,14 +41,15 @@ static bool ask_securely(int descriptor, char *answer, size_t size) {
 
 static mc_status check(const mc_settings *settings, mc_error *error) {
     int descriptor;
-    MC_TRY(mc_socket_connect(settings, TIMEOUT_S, &descriptor, error));
+    MC_TRY(mc_socket_connect(&settings->address, TIMEOUT_S, &descriptor, error));
     char answer[sizeof healthy] = "";
-    bool answered = (settings->tls_cert ? ask_securely : ask_plainly)(descriptor, answer, strlen(healthy));
+    bool answered =
+        (settings->access.tls_cert ? ask_securely : ask_plainly)(descriptor, answer, strlen(healthy));
     close(descriptor);
     if (answered && strcmp(answer, healthy) == 0)
         return MC_OK;
-    return mc_fail(error, MC_IO, "%s, port %u, did not answer /health with 200", settings->host,
-                   (unsigned)settings->port);
+    return mc_fail(error, MC_IO, "%s, port %u, did not answer /health with 200", settings->address.host,
+                   (unsigned)settings->address.port);
 }
 
 int mc_command_health(const mc_settings *settings) {

@@ -16,7 +16,6 @@
 
 typedef struct {
     mc_stream stream;
-    mc_answer_context answers;
     mc_buffer header; /* the same on every line */
     mc_output output;
     mc_table table; /* without a separator for JSON Lines */
@@ -46,7 +45,7 @@ static void write_answer(const prediction_run *run, const mc_batch *batch, size_
     write_id(run, mc_ids_get(&batch->rows->ids, index), out);
     mc_buffer_append(out, run->header.data, run->header.size);
     mc_buffer_puts(out, ",");
-    mc_answer_write_prediction(out, &run->answers, mc_job_prediction(batch->job, index));
+    mc_answer_write_prediction(out, &run->stream.answers, mc_job_prediction(batch->job, index));
     mc_buffer_puts(out, "}\n");
 }
 
@@ -108,9 +107,9 @@ static mc_status choose_measure(const mc_settings *settings, mc_task task, mc_me
                            : mc_measure_name(task == MC_TASK_REGRESSION ? MC_STD : MC_MUTUAL_INFORMATION);
     mc_error_set(error, MC_INVALID,
                  "--by %.40s is not a measure for %s with --samples %u; the measures are:", name,
-                 mc_task_name(task), (unsigned)settings->samples);
+                 mc_task_name(task), (unsigned)settings->parameters.samples);
     for (*chosen = 0; *chosen < MC_MEASURE_COUNT; ++*chosen) {
-        if (!mc_measure_applies(*chosen, task, (uint32_t)settings->samples))
+        if (!mc_measure_applies(*chosen, task, (uint32_t)settings->parameters.samples))
             continue;
         if (strcmp(name, mc_measure_name(*chosen)) == 0)
             return MC_OK;
@@ -122,11 +121,8 @@ static mc_status choose_measure(const mc_settings *settings, mc_task task, mc_me
 static mc_status predict(prediction_run *run, const char *path, const mc_settings *settings,
                          const mc_loaded *loaded, mc_error *error) {
     mc_stream *stream = &run->stream;
-    *stream = mc_stream_for(settings, loaded);
-    run->answers = (mc_answer_context){.model = loaded->model, .request = &stream->request};
-    MC_TRY(mc_calibration_promise(loaded->calibration, settings->coverage, settings->max_error,
-                                  &run->answers.promises, error));
-    mc_answer_write_header(&run->header, &run->answers);
+    MC_TRY(mc_stream_init(stream, loaded, &settings->parameters, settings->threads, error));
+    mc_answer_write_header(&run->header, &run->stream.answers);
     if (run->header.failed)
         return mc_fail_memory(error);
     MC_TRY(mc_open_data(path, MC_READ_INPUTS, settings, mc_model_describe(loaded->model), &stream->reader,

@@ -12,6 +12,7 @@
 #include "core/data/fingerprint.h"
 #include "core/data/lookup.h"
 #include "core/model/classes.h"
+#include "core/request/request.h"
 #include "core/train/leaks.h"
 #include "core/train/scaling.h"
 #include "core/train/task.h"
@@ -105,7 +106,8 @@ static void plan(mc_training *training, const mc_settings *settings, const mc_ro
     training->threads = settings->threads;
     training->learning_rate = settings->learning_rate;
     training->weight_decay = settings->weight_decay;
-    training->seed = mc_chosen_seed(settings);
+    mc_fresh fresh = mc_fresh_start();
+    training->seed = mc_request_seed(&settings->parameters, &fresh);
     fprintf(stderr, "data: %zu rows of shape %s, %s\n", rows->count, mc_shape_format(&file->shape).text,
             training->images ? "scaled as images" : "each column standardised");
     mc_print_names(stderr, "features: ", &file->features, LISTED_COLUMNS);

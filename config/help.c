@@ -4,10 +4,11 @@
 enum { HELP_COLUMN = 30 };
 
 static void write_flag(mc_buffer *out, const mc_setting *row) {
+    const char *value = mc_setting_value(row);
     if (row->secret)
-        mc_buffer_printf(out, "%s=%s", mc_setting_variable(row).text, row->value);
+        mc_buffer_printf(out, "%s=%s", mc_setting_variable(row).text, value);
     else
-        mc_buffer_printf(out, "--%s%s%s", row->name, row->value ? " " : "", row->value ? row->value : "");
+        mc_buffer_printf(out, "--%s%s%s", row->name, value ? " " : "", value ? value : "");
 }
 
 void mc_settings_write_help(mc_buffer *out, mc_command_id command) {
@@ -22,7 +23,9 @@ void mc_settings_write_help(mc_buffer *out, mc_command_id command) {
             mc_buffer_puts(out, "\n");
             width = 0;
         }
-        mc_buffer_printf(out, "%*s%s", HELP_COLUMN - width, "", row->help);
+        mc_buffer_printf(out, "%*s%s", HELP_COLUMN - width, "", mc_setting_help(row));
+        if (row->parameter && command == MC_SERVE)
+            mc_buffer_puts(out, ", for a request that does not say");
         if (row->type == MC_SETTING_LIST)
             mc_buffer_puts(out, " (repeatable)");
         if (row->initial || row->computed)

@@ -83,10 +83,10 @@ static mc_status read_arguments(mc_command_id command, int count, char *const *a
         const char *text = "true";
         if (argument[length])
             text = argument + length + 1;
-        else if (row->type != MC_SETTING_SWITCH)
+        else if (mc_setting_value(row))
             text = ++i < count && strncmp(arguments[i], "--", 2) != 0 ? arguments[i] : NULL;
         if (!text)
-            return mc_fail(error, MC_INVALID, "%s needs a value: %s", flag, row->value);
+            return mc_fail(error, MC_INVALID, "%s needs a value: %s", flag, mc_setting_value(row));
         MC_TRY(give(row, text, flag, settings, error));
     }
     if (settings->file && settings->data)

@@ -6,8 +6,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "core/base/error.h"
+#include "config/server.h"
 #include "core/base/names.h"
+#include "core/request/parameters.h"
 
 /* Bits, so that a row can name several commands. */
 typedef enum {
@@ -34,9 +35,7 @@ typedef struct {
 
     /* Sampling. */
     uint64_t threads; /* never 0 */
-    uint64_t samples, seed;
-    double tolerance, coverage, max_error;
-    bool draws;
+    mc_parameters parameters;
 
     /* Data files. */
     char *file; /* the operand of `predict` */
@@ -56,16 +55,14 @@ typedef struct {
     uint64_t epochs, batch_size;
 
     /* The service. */
-    char *host;
-    uint64_t port;
-    char *api_key, *api_key_file, *tls_cert, *tls_key;
-    uint64_t max_samples, max_inputs, max_steps, max_body_bytes, max_envelope_bytes;
-    uint64_t max_queue, max_memory_bytes, max_connections;
-    double max_wait_s, request_timeout_s, transfer_timeout_s, idle_timeout_s, drain_delay_s;
+    mc_address address;
+    mc_access_settings access;
+    mc_request_limits limits;
+    mc_capacity capacity;
+    mc_timeouts timeouts;
     bool watch;
     double watch_interval_s;
-    char *log_format, *log_level;
-    bool access_log;
+    mc_log_settings log;
 
     bool given[MC_MAX_SETTINGS]; /* by row; see mc_setting_given */
 } mc_settings;
@@ -76,6 +73,6 @@ mc_status mc_settings_read(mc_command_id command, int argument_count, char *cons
                            mc_settings *settings, mc_error *error);
 void mc_settings_free(mc_settings *settings);
 
-/* Whether the user gave it, in any of the three ways: mc_setting_given(settings, seed). */
+/* Whether the user gave it, in any of the three ways: mc_setting_given(settings, epochs). */
 #define mc_setting_given(settings, field) mc_setting_given_at(settings, offsetof(mc_settings, field))
 bool mc_setting_given_at(const mc_settings *settings, size_t offset);

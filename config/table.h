@@ -5,13 +5,14 @@
 #include "core/base/buffer.h"
 
 typedef enum {
-    MC_SETTING_SWITCH,  /* bool */
-    MC_SETTING_INTEGER, /* uint64_t */
-    MC_SETTING_BYTES,   /* uint64_t, written with an optional K, M or G */
-    MC_SETTING_REAL,    /* double */
-    MC_SETTING_TEXT,    /* char * */
-    MC_SETTING_CHOICE,  /* char *: one of the words of `value`, which has them between bars */
-    MC_SETTING_LIST,    /* mc_names: a repeated flag, a JSON array, or a variable with commas */
+    MC_SETTING_SWITCH,    /* bool */
+    MC_SETTING_INTEGER,   /* uint64_t */
+    MC_SETTING_BYTES,     /* uint64_t, written with an optional K, M or G */
+    MC_SETTING_REAL,      /* double */
+    MC_SETTING_TEXT,      /* char * */
+    MC_SETTING_CHOICE,    /* char *: one of the words of `value`, which has them between bars */
+    MC_SETTING_LIST,      /* mc_names: a repeated flag, a JSON array, or a variable with commas */
+    MC_SETTING_PARAMETER, /* of a request: `parameter` has its value, help and range */
 } mc_setting_type;
 
 typedef struct {
@@ -27,10 +28,20 @@ typedef struct {
     bool above_low, below_high; /* that end is outside the range */
     unsigned operand;           /* the commands that also take it without its flag */
     bool secret;                /* never taken as a flag, which other users could see, and never quoted */
+    const mc_parameter *parameter;
 } mc_setting;
 
 /* Ends with a row that has no name. */
 extern const mc_setting mc_setting_table[];
+
+/* What stands for the row's value in help; NULL for a switch. */
+static inline const char *mc_setting_value(const mc_setting *row) {
+    return row->parameter ? row->parameter->value : row->value;
+}
+
+static inline const char *mc_setting_help(const mc_setting *row) {
+    return row->parameter ? row->parameter->help : row->help;
+}
 
 /* The row's MCD_ variable. */
 typedef struct {

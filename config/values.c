@@ -54,7 +54,10 @@ mc_status mc_setting_store(const mc_setting *row, const char *text, const char *
     void *field = (char *)settings + row->offset;
     if (!*text)
         return mc_fail(error, MC_INVALID, "%s is empty", source);
+    if (row->parameter && mc_setting_value(row))
+        return mc_parameter_set(row->parameter, text, source, &settings->parameters, error);
     switch (row->type) {
+    case MC_SETTING_PARAMETER: /* a switch, for which a setting takes more words than a request does */
     case MC_SETTING_SWITCH:
         *(bool *)field = find_word("true|yes|on|1", text);
         if (*(bool *)field || find_word("false|no|off|0", text))

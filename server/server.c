@@ -53,12 +53,12 @@ static mc_status limit_connections(mc_service *service, size_t memory_bytes, mc_
         limit.rlim_cur = limit.rlim_max;
     const size_t for_files = 16, tls_bytes = 32 << 10;
     size_t kept = for_files + MC_RESERVE_CONNECTIONS + MC_LOOP_DESCRIPTORS * service->settings->threads;
-    size_t wanted = service->settings->max_connections;
+    size_t wanted = service->settings->capacity.max_connections;
     if (limit.rlim_cur < kept + mc_size_max(wanted, 1))
         return mc_fail(error, MC_TOO_LARGE,
                        "the server needs %zu descriptors, and the limit (ulimit -n) is %zu",
                        kept + mc_size_max(wanted, 1), (size_t)limit.rlim_cur);
-    size_t beside = 2 * sizeof(mc_connection) + (service->settings->tls_cert ? tls_bytes : 0);
+    size_t beside = 2 * sizeof(mc_connection) + (service->settings->access.tls_cert ? tls_bytes : 0);
     size_t share = memory_bytes / (wanted ? wanted : ENOUGH_CONNECTIONS);
     service->connection_buffer_bytes =
         choose_buffer_bytes(service->served->info, share - mc_size_min(share, beside));
@@ -81,9 +81,10 @@ static mc_status start_threads(mc_service *service, mc_error *error) {
         service->contexts[service->context_count++] =
             (mc_thread_context){.worker = worker, .fresh = mc_fresh_start()};
     }
-    double max_wait_s = settings->max_wait_s > 0 ? settings->max_wait_s : settings->request_timeout_s / 3;
+    double max_wait_s =
+        settings->capacity.max_wait_s > 0 ? settings->capacity.max_wait_s : settings->timeouts.request_s / 3;
     mc_pool_options options = {.threads = threads,
-                               .max_waiting = settings->max_queue,
+                               .max_waiting = settings->capacity.max_queue,
                                .max_wait_us = 1e6 * max_wait_s,
                                .scratch_bytes = service->budget.thread_scratch_bytes};
     MC_TRY(mc_pool_start(service->contexts + threads, options, &service->pool, error));
@@ -101,9 +102,9 @@ static void log_start(const mc_service *service) {
     const mc_settings *settings = service->settings;
     const mc_served *served = service->served;
     int port = mc_socket_port(service->listener);
-    bool is_ipv6 = strchr(settings->host, ':');
-    json_t *url = json_sprintf("http%s://%s%s%s:%d/", settings->tls_cert ? "s" : "", is_ipv6 ? "[" : "",
-                               settings->host, is_ipv6 ? "]" : "", port);
+    bool is_ipv6 = strchr(settings->address.host, ':');
+    json_t *url = json_sprintf("http%s://%s%s%s:%d/", settings->access.tls_cert ? "s" : "",
+                               is_ipv6 ? "[" : "", settings->address.host, is_ipv6 ? "]" : "", port);
     mc_log_event(service->log, MC_LOG_INFO, "listening",
                  json_pack("{sosisosssIsIsI}", "url", url, "port", port, "model", mc_json_text(served->name),
                            "model_version", served->info->version, "threads", (json_int_t)settings->threads,
@@ -113,15 +114,16 @@ static void log_start(const mc_service *service) {
 
 static mc_status start(mc_service *service, mc_reloader *reloader, mc_error *error) {
     const mc_settings *settings = service->settings;
-    MC_TRY(mc_log_open(settings, &service->log, error));
-    MC_TRY(mc_access_load(settings, &service->access, error));
+    MC_TRY(mc_log_open(&settings->log, &service->log, error));
+    MC_TRY(mc_access_load(&settings->access, &service->access, error));
     MC_TRY(mc_reloader_load_first(reloader, error));
     /* Half for requests, three eighths for connections, and the rest for the allocator's slack. */
     size_t free_bytes = free_memory_bytes(service->served);
-    mc_budget_init(&service->budget, settings->max_memory_bytes ? settings->max_memory_bytes : free_bytes / 2,
+    mc_budget_init(&service->budget,
+                   settings->capacity.max_memory_bytes ? settings->capacity.max_memory_bytes : free_bytes / 2,
                    2 * settings->threads);
     MC_TRY(limit_connections(service, free_bytes / 8 * 3, error));
-    MC_TRY(mc_socket_listen(settings, &service->listener, error));
+    MC_TRY(mc_socket_listen(&settings->address, &service->listener, error));
     MC_TRY(start_threads(service, error));
     log_start(service);
     return mc_reloader_start(reloader, error);
@@ -151,7 +153,7 @@ static int serve(const mc_service *service, int signals) {
 }
 
 static void drain(mc_service *service, int signals, bool interrupted) {
-    double delay_s = interrupted ? 0 : service->settings->drain_delay_s;
+    double delay_s = interrupted ? 0 : service->settings->timeouts.drain_delay_s;
     int64_t close_ns = mc_now_ns() + mc_to_ns(delay_s);
     enter_phase(service, interrupted ? MC_INTERRUPTED : MC_DRAINING);
     mc_log_event(service->log, MC_LOG_INFO, "draining",

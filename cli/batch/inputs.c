@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "cli/commands.h"
-#include "core/base/fresh.h"
 #include "core/base/sizes.h"
 
 /* A mark given as itself or by name; 0 when it is neither. */
@@ -51,7 +50,7 @@ mc_status mc_open_data(const char *path, mc_read_role role, const mc_settings *s
                                .id = settings->id,
                                .ignore = &settings->ignore,
                                .keep = &settings->keep,
-                               .max_steps = settings->max_steps,
+                               .max_steps = settings->limits.max_steps,
                                .shape = model ? &model->input_shape : NULL,
                                .features = model ? &model->features : NULL};
     if (role != MC_READ_LABELS && strcmp(settings->header, "auto") != 0)
@@ -110,9 +109,4 @@ void mc_labelled_close(mc_labelled *data) {
     mc_reader_close(data->reader);
     mc_reader_close(data->label_reader);
     mc_labels_free(&data->labels);
-}
-
-uint64_t mc_chosen_seed(const mc_settings *settings) {
-    mc_fresh fresh = mc_fresh_start();
-    return mc_setting_given(settings, seed) ? settings->seed : mc_fresh_seed(&fresh);
 }

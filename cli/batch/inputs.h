@@ -30,6 +30,3 @@ mc_status mc_labelled_open(mc_labelled *data, const mc_settings *settings, const
 /* Joins the labels to the rows by id if both files have ids, and otherwise pairs them in order. */
 mc_status mc_labelled_align(mc_labelled *data, size_t rows, const mc_ids *ids, mc_error *error);
 void mc_labelled_close(mc_labelled *data);
-
-/* That of --seed, or a fresh one. */
-uint64_t mc_chosen_seed(const mc_settings *settings);

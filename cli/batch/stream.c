@@ -7,7 +7,6 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "cli/batch/inputs.h"
 #include "core/base/sizes.h"
 #include "core/base/thread_pool.h"
 
@@ -40,16 +39,12 @@ typedef struct {
     mc_error error;
 } thread_context;
 
-mc_stream mc_stream_for(const mc_settings *settings, const mc_loaded *loaded) {
-    return (mc_stream){.model = loaded->model,
-                       .request = {.samples = (uint32_t)settings->samples,
-                                   .seed = mc_chosen_seed(settings),
-                                   .tolerance = (float)settings->tolerance,
-                                   .draws = settings->draws,
-                                   .calibration_samples =
-                                       loaded->calibration ? mc_calibration_samples(loaded->calibration) : 0},
-                       .threads = settings->threads,
-                       .progress = mc_progress_start()};
+mc_status mc_stream_init(mc_stream *stream, const mc_loaded *loaded, const mc_parameters *parameters,
+                         size_t threads, mc_error *error) {
+    *stream = (mc_stream){.model = loaded->model, .threads = threads, .progress = mc_progress_start()};
+    mc_fresh fresh = mc_fresh_start();
+    return mc_request_build(loaded->model, loaded->calibration, parameters, &fresh, &stream->request,
+                            &stream->answers, error);
 }
 
 static mc_status blame_row(const thread_context *self, size_t index, mc_error *error) {

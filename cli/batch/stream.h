@@ -4,6 +4,7 @@
 #include "cli/batch/progress.h"
 #include "config/load.h"
 #include "core/data/reader.h"
+#include "core/request/request.h"
 
 /* Consecutive rows, and their answers. */
 typedef struct {
@@ -16,6 +17,7 @@ typedef struct {
 typedef struct {
     const mc_model *model;
     mc_request request; /* without inputs. Under seed_per_input, row i of the file takes seed + i */
+    mc_answer_context answers;
     mc_reader *reader;
     mc_labels *labels; /* for the reader, or NULL */
     size_t threads;
@@ -28,8 +30,9 @@ typedef struct {
     void *context;
 } mc_stream;
 
-/* A stream of the loaded model, with the sampling that the settings ask for. */
-mc_stream mc_stream_for(const mc_settings *settings, const mc_loaded *loaded);
+/* A stream of the loaded model, with no reader yet. Fails as mc_request_build does. */
+mc_status mc_stream_init(mc_stream *stream, const mc_loaded *loaded, const mc_parameters *parameters,
+                         size_t threads, mc_error *error);
 
 /* Stops at the file's first bad row. Rows before it may have been delivered, and none after it is. */
 mc_status mc_stream_run(mc_stream *stream, mc_error *error);

@@ -12,11 +12,11 @@
 enum { EARNEST_BYTES = 2 << 20 };
 
 static mc_status check_size(mc_inference *inference, size_t bytes, const char *relation) {
-    if (bytes <= inference->settings->max_body_bytes)
+    if (bytes <= inference->served->limits->max_body_bytes)
         return MC_OK;
     return mc_refuse(&inference->problem, MC_PROBLEM_TOO_LARGE,
                      "the body has %s%zu bytes, and the limit is %zu; send it in parts", relation, bytes,
-                     (size_t)inference->settings->max_body_bytes);
+                     (size_t)inference->served->limits->max_body_bytes);
 }
 
 mc_status mc_inference_expect(mc_inference *inference, size_t bytes) {
@@ -76,7 +76,7 @@ static mc_status read_object(mc_json *json, mc_json_member_reader *read_member, 
 mc_status mc_inference_read_object(mc_inference *inference, size_t size, mc_json *json,
                                    mc_json_member_reader *read_member, void *context) {
     mc_problem *problem = &inference->problem;
-    size_t allowance = inference->settings->max_envelope_bytes;
+    size_t allowance = inference->served->limits->max_envelope_bytes;
     mc_error error;
     *json = mc_json_open(size ? inference->body.data : "", size, allowance, &error);
     mc_status status = read_object(json, read_member, context);

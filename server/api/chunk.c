@@ -12,7 +12,7 @@ static mc_status read_tensor(mc_inputs *inputs, mc_chunk *chunk, mc_json *json, 
         room = mc_size_min(room, mc_shape_count(&inputs->shape));
     MC_TRY(mc_json_tensor(json, inputs->values + chunk->first_value + *filled, room, &nesting));
     mc_status status =
-        mc_tensor_match(&nesting, &inputs->shape, inputs->settings->max_steps, &shape, json->error);
+        mc_tensor_match(&nesting, &inputs->shape, inputs->limits->max_steps, &shape, json->error);
     if (status == MC_INVALID) {
         bool is_lone_batch = !inputs->is_batch && nesting.rank > 1 &&
                              mc_shape_span(&nesting, 1, nesting.rank) == mc_shape_count(&inputs->shape);

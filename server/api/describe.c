@@ -37,12 +37,13 @@ json_t *mc_describe_model(const mc_loaded *loaded, const char *name) {
     return model;
 }
 
-json_t *mc_describe_served(const mc_served *served, const mc_settings *settings) {
+json_t *mc_describe_served(const mc_served *served) {
     json_t *model = mc_describe_model(&served->loaded, served->name);
-    mc_json_put(&model, "default_samples", json_integer(served->default_samples));
+    mc_json_put(&model, "default_samples", json_integer((json_int_t)served->defaults.samples));
     mc_json_put(&model, "limits",
-                json_pack("{sIsIsIsI}", "samples", (json_int_t)settings->max_samples, "inputs",
-                          (json_int_t)settings->max_inputs, "steps", (json_int_t)settings->max_steps,
-                          "body_bytes", (json_int_t)settings->max_body_bytes));
+                json_pack("{sIsIsIsI}", "samples", (json_int_t)served->limits->max_samples, "inputs",
+                          (json_int_t)served->limits->max_inputs, "steps",
+                          (json_int_t)served->limits->max_steps, "body_bytes",
+                          (json_int_t)served->limits->max_body_bytes));
     return model;
 }

@@ -8,4 +8,4 @@
 /* What /model and `mcdrop inspect --json` share. */
 json_t *mc_describe_model(const mc_loaded *loaded, const char *name);
 /* The body of /model. */
-json_t *mc_describe_served(const mc_served *served, const mc_settings *settings);
+json_t *mc_describe_served(const mc_served *served);

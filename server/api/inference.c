@@ -3,22 +3,23 @@
 #include <stdlib.h>
 
 #include "core/base/sizes.h"
+#include "core/request/request.h"
 
 #define WRITE_BYTES_PER_US 500.0
 
 enum { PIECE_BYTES = 256 << 10, ANSWER_HEADER_BYTES = 4096 };
 
 void mc_inference_init(mc_inference *inference, const mc_protocol *protocol, const mc_served *served,
-                       const mc_settings *settings, mc_budget *budget) {
+                       mc_budget *budget, size_t threads) {
     *inference = (mc_inference){
         .protocol = protocol,
         .served = served,
-        .settings = settings,
         .budget = budget,
+        .threads = threads,
         .width = 1,
         .cost_us = 1,
-        .parameters.max_samples = settings->max_samples,
-        .inputs = {.settings = settings,
+        .parameters = {.values = served->defaults, .max_samples = served->limits->max_samples},
+        .inputs = {.limits = served->limits,
                    .budget = budget,
                    .model_shape = &served->info->input_shape,
                    .problem = &inference->problem},
@@ -32,38 +33,23 @@ static mc_status hold(mc_inference *inference, size_t bytes) {
 
 static mc_status begin_stage(mc_inference *inference, mc_stage stage, size_t parts) {
     inference->stage = stage;
-    inference->width = mc_size_min(parts, inference->settings->threads);
+    inference->width = mc_size_min(parts, inference->threads);
     atomic_store_explicit(&inference->next_part, 0, memory_order_relaxed);
     return MC_OK;
 }
 
-static mc_status settle_request(mc_inference *inference, mc_thread_context *thread) {
-    const mc_served *served = inference->served;
-    const mc_calibration *calibration = served->loaded.calibration;
-    const mc_parameter *values = inference->parameters.values;
-    mc_request *request = &inference->request;
-    *request = (mc_request){
-        .samples = values[MC_PARAMETER_SAMPLES].given ? (uint32_t)values[MC_PARAMETER_SAMPLES].whole
-                                                      : served->default_samples,
-        .seed = values[MC_PARAMETER_SEED].given ? values[MC_PARAMETER_SEED].whole
-                : served->has_default_seed      ? inference->settings->seed
-                                                : mc_fresh_seed(&thread->fresh),
-        .tolerance = (float)values[MC_PARAMETER_TOLERANCE].real,
-        .draws = values[MC_PARAMETER_DRAWS].whole,
-        .calibration_samples = calibration ? mc_calibration_samples(calibration) : 0,
-    };
-    inference->context =
-        (mc_answer_context){.model = served->loaded.model, .request = request, .name = served->name};
+static mc_status build_request(mc_inference *inference, mc_thread_context *thread) {
+    const mc_loaded *loaded = &inference->served->loaded;
     mc_error error;
-    mc_status status =
-        mc_calibration_promise(calibration, values[MC_PARAMETER_COVERAGE].real,
-                               values[MC_PARAMETER_MAX_ERROR].real, &inference->context.promises, &error);
+    mc_status status = mc_request_build(loaded->model, loaded->calibration, &inference->parameters.values,
+                                        &thread->fresh, &inference->request, &inference->context, &error);
+    inference->context.name = inference->served->name;
     return mc_problem_adopt(&inference->problem, status, &error, MC_PROBLEM_INVALID_PARAMETER);
 }
 
 static mc_status open_body(mc_inference *inference, mc_thread_context *thread) {
     MC_TRY(inference->protocol->open(inference));
-    MC_TRY(settle_request(inference, thread));
+    MC_TRY(build_request(inference, thread));
     if (inference->protocol->prepare)
         MC_TRY(inference->protocol->prepare(inference));
     MC_TRY(hold(inference, inference->body.size + mc_inputs_bytes(&inference->inputs)));
@@ -77,7 +63,7 @@ static mc_status hold_job(mc_inference *inference, const mc_estimate *estimate) 
                                inference->answer_bytes);
     size_t scratch_bytes =
         estimate->scratch_bytes > inference->budget->thread_scratch_bytes ? estimate->scratch_bytes : 0;
-    inference->job_width = mc_size_min(estimate->parts, inference->settings->threads);
+    inference->job_width = mc_size_min(estimate->parts, inference->threads);
     while (hold(inference, mc_size_add(bytes, mc_size_mul(scratch_bytes, inference->job_width))) != MC_OK) {
         if (!scratch_bytes || inference->job_width <= 1)
             return MC_NO_MEMORY;

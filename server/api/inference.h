@@ -56,8 +56,8 @@ typedef struct {
 struct mc_inference {
     const mc_protocol *protocol;
     const mc_served *served;
-    const mc_settings *settings;
     mc_budget *budget;
+    size_t threads;
 
     mc_stage stage;
     size_t width;
@@ -69,7 +69,7 @@ struct mc_inference {
 
     size_t declared_bytes; /* of the body; 0 when unknown */
     mc_buffer body;
-    mc_parameters parameters;
+    mc_parameter_reader parameters;
     mc_oip_request oip;
     mc_inputs inputs;
 
@@ -85,7 +85,7 @@ struct mc_inference {
 
 /* What it is given must outlive it, and it must not move. */
 void mc_inference_init(mc_inference *inference, const mc_protocol *protocol, const mc_served *served,
-                       const mc_settings *settings, mc_budget *budget);
+                       mc_budget *budget, size_t threads);
 void mc_inference_free(mc_inference *inference);
 
 /* Refuses a body of this size, if it can be seen not to fit. Calling it is optional, and then binding. */

@@ -14,10 +14,10 @@ static mc_status set_count(mc_inputs *inputs, size_t count) {
     if (count == 0)
         return mc_refuse(inputs->problem, MC_PROBLEM_WRONG_SHAPE,
                          "%s is empty; a batch needs at least one input", inputs->key);
-    if (count > inputs->settings->max_inputs)
+    if (count > inputs->limits->max_inputs)
         return mc_refuse(inputs->problem, MC_PROBLEM_TOO_LARGE,
                          "the request has %zu inputs, and the limit is %zu; send it in parts", count,
-                         (size_t)inputs->settings->max_inputs);
+                         (size_t)inputs->limits->max_inputs);
     return MC_OK;
 }
 
@@ -49,7 +49,7 @@ mc_status mc_inputs_from_json(mc_inputs *inputs, const mc_json *json, mc_json_sp
     inputs->span = inside(span);
     size_t count = mc_ceil_div(span.values, size);
     if (is_open)
-        count = mc_size_min(count, inputs->settings->max_inputs);
+        count = mc_size_min(count, inputs->limits->max_inputs);
     return set_count(inputs, first_item(span) == ']' ? 0 : count);
 }
 
@@ -64,7 +64,7 @@ static mc_status split_batch(mc_inputs *inputs, const mc_shape *whole) {
     }
     mc_error error;
     mc_status status =
-        mc_tensor_match(&each, inputs->model_shape, inputs->settings->max_steps, &inputs->shape, &error);
+        mc_tensor_match(&each, inputs->model_shape, inputs->limits->max_steps, &inputs->shape, &error);
     if (status == MC_INVALID)
         return mc_refuse(
             inputs->problem, MC_PROBLEM_WRONG_SHAPE,

@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "config/settings.h"
+#include "config/server.h"
 #include "core/data/npy.h"
 #include "core/json/tensor.h"
 #include "server/compute/budget.h"
@@ -24,7 +24,7 @@ typedef struct {
 
 /* Start from {0} and the first four. */
 typedef struct {
-    const mc_settings *settings;
+    const mc_request_limits *limits;
     mc_budget *budget;
     const mc_shape *model_shape;
     mc_problem *problem;

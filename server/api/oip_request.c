@@ -225,7 +225,7 @@ static mc_status read_parameter(mc_json *json, const char *key, void *context) {
     reading *state = context;
     if (strcmp(key, "binary_data_output") == 0)
         return read_flag(state, json, key, &state->inference->oip.binary_by_default);
-    if (!mc_parameter_exists(key))
+    if (!mc_parameter_find(key))
         return skip_parameter(state, json, key, "the request's parameters");
     return mc_parameters_read_member(&state->inference->parameters, key, json, "binary_data_output",
                                      state->problem);

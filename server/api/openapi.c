@@ -60,9 +60,9 @@ static json_t *value_schema(const mc_model_info *info) {
     return json_pack("{sssfsf}", "type", "number", "minimum", -(double)FLT_MAX, "maximum", (double)FLT_MAX);
 }
 
-static json_t *tensor_schema(const mc_model_info *info, const mc_settings *settings) {
+static json_t *tensor_schema(const mc_model_info *info, size_t max_steps) {
     const mc_shape *shape = &info->input_shape;
-    json_t *forms = json_pack("[o]", nest(value_schema(info), shape, settings->max_steps));
+    json_t *forms = json_pack("[o]", nest(value_schema(info), shape, max_steps));
     if (shape->rank > 1 && !mc_shape_is_open(shape))
         mc_json_push(&forms, nest(value_schema(info), &MC_SHAPE((int64_t)mc_shape_count(shape)), 0));
     return described(
@@ -70,30 +70,38 @@ static json_t *tensor_schema(const mc_model_info *info, const mc_settings *setti
         "One input. Axes of size 1 may also be left out, and a batch axis of size 1 may come first.");
 }
 
-/* An object of the parameters that this model and its calibration allow. */
-static json_t *parameters_schema(const mc_served *served, const mc_settings *settings,
-                                 mc_statistic_set offered) {
-    json_t *object = new_object(), *samples = integer_from(1, (json_int_t)settings->max_samples);
-    mc_json_put(&samples, "default", json_integer(served->default_samples));
-    add_property(&object, "samples", described(samples, "Sampled passes an input"), false);
-    add_property(&object, "seed", described(integer_from(0, INT64_MAX), "Makes the answer repeatable"),
-                 false);
-    add_property(&object, "tolerance",
-                 described(json_pack("{sssi}", "type", "number", "exclusiveMinimum", 0),
-                           "Stop sampling once the mean is this accurate"),
-                 false);
-    add_property(&object, "draws", described(typed("boolean"), "Add every sampled output"), false);
-    json_t *share = json_pack("{sssisi}", "type", "number", "exclusiveMinimum", 0, "exclusiveMaximum", 1);
-    if (mc_statistic_in(offered, MC_STATISTIC_PREDICTION_SET) ||
-        mc_statistic_in(offered, MC_STATISTIC_INTERVAL))
-        add_property(
-            &object, "coverage",
-            described(json_copy(share), "How often the prediction set or interval must hold the truth"),
-            false);
-    if (mc_statistic_in(offered, MC_STATISTIC_REFER))
-        add_property(&object, "max_error",
-                     described(json_copy(share), "The share of unreferred answers that may be wrong"), false);
-    json_decref(share);
+static json_t *parameter_schema(const mc_served *served, const mc_parameter *row) {
+    if (row->id == MC_PARAMETER_SAMPLES) {
+        json_t *schema = integer_from((json_int_t)row->least, (json_int_t)served->limits->max_samples);
+        mc_json_put(&schema, "default", json_integer((json_int_t)served->defaults.samples));
+        return schema;
+    }
+    switch (row->type) {
+    case MC_TAKES_WHOLE:
+        return integer_from((json_int_t)row->least, (json_int_t)row->most);
+    case MC_TAKES_POSITIVE:
+        return json_pack("{sssi}", "type", "number", "exclusiveMinimum", 0);
+    case MC_TAKES_SHARE:
+        return json_pack("{sssisi}", "type", "number", "exclusiveMinimum", 0, "exclusiveMaximum", 1);
+    case MC_TAKES_SWITCH:
+        break;
+    }
+    return typed("boolean");
+}
+
+/* Whether this model and its calibration can honour the parameter. */
+static bool is_usable(mc_parameter_id id, mc_statistic_set offered) {
+    if (id == MC_PARAMETER_COVERAGE)
+        return mc_statistic_in(offered, MC_STATISTIC_PREDICTION_SET) ||
+               mc_statistic_in(offered, MC_STATISTIC_INTERVAL);
+    return id != MC_PARAMETER_MAX_ERROR || mc_statistic_in(offered, MC_STATISTIC_REFER);
+}
+
+static json_t *parameters_schema(const mc_served *served, mc_statistic_set offered) {
+    json_t *object = new_object();
+    for (const mc_parameter *row = mc_parameter_table; row < mc_parameter_table + MC_PARAMETER_COUNT; row++)
+        if (is_usable(row->id, offered))
+            add_property(&object, row->name, described(parameter_schema(served, row), row->help), false);
     return object;
 }
 
@@ -164,13 +172,14 @@ static void add_answers(json_t **schemas, const mc_served *served, mc_statistic_
     mc_json_put(schemas, "V2OutputName", json_pack("{so}", "enum", outputs));
 }
 
-json_t *mc_openapi(const mc_served *served, const mc_settings *settings) {
+json_t *mc_openapi(const mc_served *served, bool needs_key) {
     mc_statistic_set offered = mc_statistics_offered(served->info, served->loaded.calibration);
-    json_t *parameters = parameters_schema(served, settings, offered), *schemas = json_object();
-    mc_json_put(&schemas, "Tensor", tensor_schema(served->info, settings));
+    json_t *parameters = parameters_schema(served, offered), *schemas = json_object();
+    mc_json_put(&schemas, "Tensor", tensor_schema(served->info, served->limits->max_steps));
     mc_json_put(&schemas, "SingleRequest", extended(parameters, "input", reference("Tensor"), true));
-    mc_json_put(&schemas, "BatchRequest",
-                extended(parameters, "inputs", list_of(reference("Tensor"), 1, settings->max_inputs), true));
+    mc_json_put(
+        &schemas, "BatchRequest",
+        extended(parameters, "inputs", list_of(reference("Tensor"), 1, served->limits->max_inputs), true));
     json_t *v2_parameters = extended(parameters, "binary_data_output", typed("boolean"), false);
     json_object_del(v2_parameters, "additionalProperties");
     mc_json_put(&schemas, "V2Parameters", v2_parameters);
@@ -183,7 +192,7 @@ json_t *mc_openapi(const mc_served *served, const mc_settings *settings) {
         "components", "schemas", schemas,
                       "parameters", "name", "schema", "enum", mc_json_text(served->name));
     // clang-format on
-    if (settings->api_key || settings->api_key_file)
+    if (needs_key)
         mc_json_put(&additions, "security", json_pack("[{s[]}{s[]}]", "bearer", "header"));
     json_t *document = json_loadb(skeleton, MC_EMBEDDED_SIZE(skeleton), 0, NULL);
     if (json_object_update_recursive(document, additions) != 0) {

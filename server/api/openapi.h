@@ -6,4 +6,4 @@
 #include "server/api/served.h"
 
 /* A new reference, or NULL without memory. */
-json_t *mc_openapi(const mc_served *served, const mc_settings *settings);
+json_t *mc_openapi(const mc_served *served, bool needs_key);

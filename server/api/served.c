@@ -18,8 +18,10 @@ static mc_status fill(mc_served *served, const mc_settings *settings, mc_error *
     MC_TRY(mc_load(settings, &served->loaded, error));
     served->info = mc_model_describe(served->loaded.model);
     served->name = settings->name ? settings->name : served->info->name;
-    served->default_samples = (uint32_t)mc_size_min(settings->samples, settings->max_samples);
-    served->has_default_seed = mc_setting_given(settings, seed);
+    served->limits = &settings->limits;
+    served->defaults = settings->parameters;
+    served->defaults.samples = mc_size_min(served->defaults.samples, served->limits->max_samples);
+    bool needs_key = settings->access.api_key || settings->access.api_key_file;
 
     mc_buffer label = {0};
     for (size_t i = 0; i < served->info->classes.count; i++) {
@@ -27,10 +29,9 @@ static mc_status fill(mc_served *served, const mc_settings *settings, mc_error *
         mc_json_write_string(&label, served->info->classes.items[i]);
         served->label_bytes = mc_size_max(served->label_bytes, label.size + 1);
     }
-    bool written = !label.failed &&
-                   write_document(&served->description, mc_describe_served(served, settings)) &&
+    bool written = !label.failed && write_document(&served->description, mc_describe_served(served)) &&
                    write_document(&served->metadata, mc_oip_metadata(served)) &&
-                   write_document(&served->openapi, mc_openapi(served, settings));
+                   write_document(&served->openapi, mc_openapi(served, needs_key));
     mc_buffer_free(&label);
     return written ? MC_OK : mc_fail_memory(error);
 }

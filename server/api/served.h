@@ -11,8 +11,8 @@ typedef struct {
     const mc_model_info *info;
     const char *name;
     size_t label_bytes; /* the longest class name, as JSON */
-    uint32_t default_samples;
-    bool has_default_seed;
+    const mc_request_limits *limits;
+    mc_parameters defaults;
     mc_buffer description, metadata, openapi; /* the bodies of /model, /v2/models/NAME and /openapi.json */
     _Alignas(64) atomic_size_t holders;
 } mc_served;

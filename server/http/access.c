@@ -50,7 +50,7 @@ static gnutls_datum_t datum(const mc_buffer *buffer) {
 }
 
 /* libmicrohttpd would fail too, but would not say why. */
-static mc_status load_certificate(const mc_settings *settings, mc_access *access, mc_error *error) {
+static mc_status load_certificate(const mc_access_settings *settings, mc_access *access, mc_error *error) {
     MC_TRY(mc_file_read(settings->tls_cert, MAX_FILE_BYTES, &access->certificate, error));
     MC_TRY(mc_file_read(settings->tls_key, MAX_FILE_BYTES, &access->private_key, error));
     gnutls_certificate_credentials_t credentials;
@@ -65,7 +65,7 @@ static mc_status load_certificate(const mc_settings *settings, mc_access *access
     return MC_OK;
 }
 
-mc_status mc_access_load(const mc_settings *settings, mc_access *access, mc_error *error) {
+mc_status mc_access_load(const mc_access_settings *settings, mc_access *access, mc_error *error) {
     *access = (mc_access){0};
     if (settings->api_key)
         MC_TRY(add_keys(access, settings->api_key, "MCD_API_KEY", error));

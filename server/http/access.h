@@ -1,8 +1,9 @@
 /* The API keys and the TLS certificate. Once loaded they never change, so threads may share them. */
 #pragma once
 
-#include "config/settings.h"
+#include "config/server.h"
 #include "core/base/buffer.h"
+#include "core/base/error.h"
 
 #define MC_TLS_PRIORITIES "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
 
@@ -12,7 +13,7 @@ typedef struct {
 } mc_access;
 
 /* Free it even when this fails. */
-mc_status mc_access_load(const mc_settings *settings, mc_access *access, mc_error *error);
+mc_status mc_access_load(const mc_access_settings *settings, mc_access *access, mc_error *error);
 void mc_access_free(mc_access *access);
 
 /* Takes the same time wherever a wrong key differs from a right one. */

@@ -45,7 +45,8 @@ static const mc_work_ops inference_ops = {step, advance, abandon, interrupt, fin
 
 static void run_inline(mc_loop *loop, mc_inference *inference) {
     const mc_service *service = loop->service;
-    size_t short_queue = mc_size_min(SHORT_QUEUE * service->loop_count, service->settings->max_queue / 2);
+    size_t short_queue =
+        mc_size_min(SHORT_QUEUE * service->loop_count, service->settings->capacity.max_queue / 2);
     if (loop->inline_us <= 0 || mc_pool_waiting(service->pool) > short_queue)
         return;
     int64_t start_ns = mc_now_ns();
@@ -69,7 +70,7 @@ bool mc_exchange_compute(mc_connection *connection) {
         .owner = connection,
         .outlook = outlook(&exchange->inference),
         .submitted_ns = now_ns,
-        .deadline_ns = now_ns + mc_to_ns(service->settings->request_timeout_s),
+        .deadline_ns = now_ns + mc_to_ns(service->settings->timeouts.request_s),
     };
     if (!mc_pool_submit(service->pool, &exchange->work)) {
         mc_inference_abandon(&exchange->inference, MC_PROBLEM_QUEUE_FULL);

@@ -164,7 +164,7 @@ static void check_work(mc_connection *connection, int64_t now_ns) {
 
 static bool is_overdue(const mc_connection *connection, int64_t now_ns) {
     const mc_loop *loop = connection->loop;
-    const mc_settings *settings = loop->service->settings;
+    const mc_timeouts *timeouts = &loop->service->settings->timeouts;
     int64_t waited_ns = now_ns - connection->since_ns;
     bool is_idle = connection->state == MC_IDLE;
     bool has_no_request = is_idle || connection->state == MC_LINGERING;
@@ -179,10 +179,10 @@ static bool is_overdue(const mc_connection *connection, int64_t now_ns) {
     if (waited_ns > BRIEF_NS && (takes_room || delays_exit))
         return true;
 
-    if (is_idle && waited_ns > mc_to_ns(settings->idle_timeout_s))
+    if (is_idle && waited_ns > mc_to_ns(timeouts->idle_s))
         return true;
     bool is_between_requests = is_idle && connection->is_used;
-    return !is_between_requests && waited_ns > mc_to_ns(settings->transfer_timeout_s);
+    return !is_between_requests && waited_ns > mc_to_ns(timeouts->transfer_s);
 }
 
 void mc_connection_check(mc_connection *connection, int64_t now_ns) {

@@ -142,7 +142,7 @@ static mc_status start_inference(mc_connection *connection, const headers *found
     mc_inference *inference = &exchange->inference;
     mc_service *service = connection->loop->service;
     mc_inference_init(inference, exchange->is_open_inference ? &mc_oip_protocol : &mc_predict_protocol,
-                      exchange->served, service->settings, &service->budget);
+                      exchange->served, &service->budget, service->settings->threads);
     exchange->has_inference = true;
     MC_TRY(mc_inference_expect(inference, found->body_bytes));
 

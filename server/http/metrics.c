@@ -147,7 +147,7 @@ void mc_metrics_write(mc_buffer *out, const mc_service *service, const mc_served
     write_single(out, "threads", (double)service->settings->threads, "Compute threads.");
     write_single(out, "queue_depth", (double)mc_pool_waiting(service->pool),
                  "Requests waiting for a thread.");
-    write_single(out, "queue_limit", (double)service->settings->max_queue,
+    write_single(out, "queue_limit", (double)service->settings->capacity.max_queue,
                  "The most of one class of cost that may wait.");
     write_single(out, "connections", (double)service->connections, "Open connections.");
     write_single(out, "connection_limit", (double)service->max_connections, "The most that are served.");

@@ -163,7 +163,7 @@ void mc_exchange_record(mc_connection *connection, const char *method, mc_proble
     const mc_service *service = connection->loop->service;
     double seconds = mc_to_seconds(mc_now_ns() - exchange->start_ns);
     mc_count_request(&connection->loop->context->counts, exchange->route, outcome, seconds);
-    if (!service->settings->access_log)
+    if (!service->settings->log.requests)
         return;
     json_t *fields =
         json_pack("{ss*so*so*sssiss*sfsI}", "request_id", *exchange->id ? exchange->id : NULL, "client",

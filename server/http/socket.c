@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 /* A name with both kinds of address, such as localhost, stands for its IPv4 one, which every client tries. */
-static mc_status resolve(const mc_settings *settings, struct sockaddr_storage *address, socklen_t *length,
+static mc_status resolve(const mc_address *settings, struct sockaddr_storage *address, socklen_t *length,
                          mc_error *error) {
     char port[8];
     snprintf(port, sizeof port, "%u", (unsigned)settings->port);
@@ -25,7 +25,7 @@ static mc_status resolve(const mc_settings *settings, struct sockaddr_storage *a
     return MC_OK;
 }
 
-static mc_status give_up(const mc_settings *settings, const char *action, int *descriptor, mc_error *error) {
+static mc_status give_up(const mc_address *settings, const char *action, int *descriptor, mc_error *error) {
     mc_error_set(error, MC_IO, "can't %s %s, port %u: %s%s", action, settings->host, (unsigned)settings->port,
                  strerror(errno), errno == EADDRINUSE ? "; choose another with --port" : "");
     if (*descriptor >= 0)
@@ -34,7 +34,7 @@ static mc_status give_up(const mc_settings *settings, const char *action, int *d
     return MC_IO;
 }
 
-mc_status mc_socket_listen(const mc_settings *settings, int *descriptor, mc_error *error) {
+mc_status mc_socket_listen(const mc_address *settings, int *descriptor, mc_error *error) {
     struct sockaddr_storage address;
     socklen_t length;
     MC_TRY(resolve(settings, &address, &length, error));
@@ -47,7 +47,7 @@ mc_status mc_socket_listen(const mc_settings *settings, int *descriptor, mc_erro
     return MC_OK;
 }
 
-mc_status mc_socket_connect(const mc_settings *settings, int timeout_s, int *descriptor, mc_error *error) {
+mc_status mc_socket_connect(const mc_address *settings, int timeout_s, int *descriptor, mc_error *error) {
     struct sockaddr_storage address;
     socklen_t length;
     MC_TRY(resolve(settings, &address, &length, error));

@@ -1,12 +1,13 @@
 /* The server's address, from either side. Thread-safe. */
 #pragma once
 
-#include "config/settings.h"
+#include "config/server.h"
+#include "core/base/error.h"
 
 /* A non-blocking listener on --host and --port. */
-mc_status mc_socket_listen(const mc_settings *settings, int *descriptor, mc_error *error);
+mc_status mc_socket_listen(const mc_address *settings, int *descriptor, mc_error *error);
 /* A connection to it, whose every operation gives up after `timeout_s`. */
-mc_status mc_socket_connect(const mc_settings *settings, int timeout_s, int *descriptor, mc_error *error);
+mc_status mc_socket_connect(const mc_address *settings, int timeout_s, int *descriptor, mc_error *error);
 
 int mc_socket_port(int descriptor);
 /* Whether the peer has closed its sending side, or the connection is broken. */

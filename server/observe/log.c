@@ -74,14 +74,14 @@ static void *run_writer(void *argument) {
     return NULL;
 }
 
-mc_status mc_log_open(const mc_settings *settings, mc_log **result, mc_error *error) {
+mc_status mc_log_open(const mc_log_settings *settings, mc_log **result, mc_error *error) {
     mc_log *log = malloc(sizeof *log);
     if (!log)
         return mc_fail_memory(error);
     *log = (mc_log){.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
-    log->json = strcmp(settings->log_format, "json") == 0 ||
-                (strcmp(settings->log_format, "auto") == 0 && !isatty(STDERR_FILENO));
-    while (log->least < MC_LOG_ERROR && strcmp(level_names[log->least], settings->log_level) != 0)
+    log->json = strcmp(settings->format, "json") == 0 ||
+                (strcmp(settings->format, "auto") == 0 && !isatty(STDERR_FILENO));
+    while (log->least < MC_LOG_ERROR && strcmp(level_names[log->least], settings->level) != 0)
         log->least++;
     int failure = pthread_create(&log->writer, NULL, run_writer, log);
     if (failure) {

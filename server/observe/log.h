@@ -8,13 +8,14 @@
 
 #include <jansson.h>
 
-#include "config/settings.h"
+#include "config/server.h"
+#include "core/base/error.h"
 
 typedef enum { MC_LOG_INFO, MC_LOG_WARNING, MC_LOG_ERROR } mc_log_level;
 
 typedef struct mc_log mc_log;
 
-mc_status mc_log_open(const mc_settings *settings, mc_log **result, mc_error *error);
+mc_status mc_log_open(const mc_log_settings *settings, mc_log **result, mc_error *error);
 /* Gives the pending lines half a second to be written. Other threads may go on logging, to no effect. */
 void mc_log_close(mc_log *log);
 /* Closes it first. No other thread may be using it. Takes NULL too. */

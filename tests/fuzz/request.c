@@ -60,7 +60,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     bool is_open_inference = data[0] & 2;
     mc_inference inference;
     mc_inference_init(&inference, is_open_inference ? &mc_oip_protocol : &mc_predict_protocol,
-                      models[data[0] & 1].served, &models[data[0] & 1].settings, &budget);
+                      models[data[0] & 1].served, &budget, 1);
     inference.oip.has_json_bytes = is_open_inference && line_end;
     inference.oip.json_bytes = line_end ? (size_t)(line_end + 1 - body) : 0;
     if (mc_inference_receive(&inference, body, size - 1) != MC_OK)

@@ -106,7 +106,9 @@ def test_every_setting_has_an_effect(command, folder):
 
 def test_the_service_reads_every_setting_that_it_accepts():
     """Their effects are tested with the service. This finds a setting that no code reads."""
-    files = [*(ROOT / "server").rglob("*.c"), ROOT / "config/load.c", ROOT / "cli/serve.c"]
-    code = "".join(file.read_text() for file in files)
+    files = [*(ROOT / "server").rglob("*.c"), *(ROOT / "core/request").glob("*.c")]
+    code = "".join(file.read_text() for file in [*files, ROOT / "config/load.c", ROOT / "cli/serve.c"])
+    rows = re.findall(r'^    \{"([\w-]+)",(.*?)\},$', (ROOT / "config/table.c").read_text(), re.M | re.S)
     for name in {*accepted("serve"), *accepted("health")} - {"config"}:
-        assert re.search(rf"settings(->|\.){name.replace('-', '_')}(s|_s|_bytes)?\b", code), name
+        field = re.search(r"\b[A-Z]+\((?:[A-Z]+, )?(?:\w+\.)?(\w+)", dict(rows)[name])[1]
+        assert re.search(rf"(->|\.){field}\b", code), name

@@ -10,9 +10,10 @@ static void write_line(mc_buffer *out, const mc_setting *row) {
     static const char *const commands[] = {"serve",     "inspect", "predict", "evaluate",
                                            "calibrate", "train",   "health"};
     mc_buffer_printf(out, "\n| `%s%s", row->secret ? "" : "--", row->name);
-    for (const char *c = row->value; c && *c; c++)
-        mc_buffer_printf(out, "%s%s%c", c == row->value ? " " : "", *c == '|' ? "\\" : "", *c);
-    mc_buffer_printf(out, "` | %s%s | %s |", row->help, row->type == MC_SETTING_LIST ? " (repeatable)" : "",
+    for (const char *c = mc_setting_value(row); c && *c; c++)
+        mc_buffer_printf(out, "%s%s%c", c == mc_setting_value(row) ? " " : "", *c == '|' ? "\\" : "", *c);
+    mc_buffer_printf(out, "` | %s%s | %s |", mc_setting_help(row),
+                     row->type == MC_SETTING_LIST ? " (repeatable)" : "",
                      row->initial    ? row->initial
                      : row->computed ? row->computed
                                      : "");
@@ -50,7 +51,21 @@ Test(settings_table, sizes_take_units) {
         mc_error error;
         mc_status status =
             mc_settings_read(MC_SERVE, 2, (char *[]){"--max-body", cases[i].text}, &settings, &error);
-        cr_expect_eq(status == MC_OK ? settings.max_body_bytes : 0, cases[i].bytes, "%s", cases[i].text);
+        cr_expect_eq(status == MC_OK ? settings.limits.max_body_bytes : 0, cases[i].bytes, "%s",
+                     cases[i].text);
         mc_settings_free(&settings);
     }
+}
+
+Test(settings_table, every_parameter_of_a_request_is_a_flag_of_predict) {
+    size_t found = 0;
+    for (const mc_setting *row = mc_setting_table; row->name; row++) {
+        if (!row->parameter)
+            continue;
+        cr_expect(row->commands & MC_PREDICT, "%s", row->name);
+        cr_expect_eq(row->offset, offsetof(mc_settings, parameters) + row->parameter->offset, "%s",
+                     row->name);
+        found++;
+    }
+    cr_expect_eq(found, MC_PARAMETER_COUNT);
 }

@@ -1,0 +1,23 @@
+#include "core/request/request.h"
+
+#include <assert.h>
+
+uint64_t mc_request_seed(const mc_parameters *parameters, mc_fresh *fresh) {
+    return parameters->given[MC_PARAMETER_SEED] ? parameters->seed : mc_fresh_seed(fresh);
+}
+
+mc_status mc_request_build(const mc_model *model, const mc_calibration *calibration,
+                           const mc_parameters *parameters, mc_fresh *fresh, mc_request *request,
+                           mc_answer_context *answers, mc_error *error) {
+    assert(parameters->samples > 0);
+    *request = (mc_request){
+        .samples = (uint32_t)parameters->samples,
+        .seed = mc_request_seed(parameters, fresh),
+        .tolerance = (float)parameters->tolerance,
+        .draws = parameters->draws,
+        .calibration_samples = calibration ? mc_calibration_samples(calibration) : 0,
+    };
+    *answers = (mc_answer_context){.model = model, .request = request};
+    return mc_calibration_promise(calibration, parameters->coverage, parameters->max_error,
+                                  &answers->promises, error);
+}
