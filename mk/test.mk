@@ -31,6 +31,12 @@ $(VENV)/tools-installed: tests/requirements-tools.txt $(VENV)/installed
 $(FRAMEWORKS_VENV)/installed: tests/frameworks/requirements.txt tests/requirements.txt | setup-test
 	$(install_requirements)
 
+# Older releases of Keras 3, each alone in a folder. They run on the environment's TensorFlow.
+KERAS_RELEASES := $(addprefix build/keras-releases/,3.3.3 3.6.0 3.10.0)
+
+build/keras-releases/%: | $(FRAMEWORKS_VENV)/installed
+	@$(FRAMEWORKS_VENV)/bin/python -m pip install --quiet --disable-pip-version-check --no-deps --target $@ keras==$*
+
 .PHONY: python-packages python-tools setup-test test-ready test manual soak-memory test-playground test-frameworks
 python-packages: $(VENV)/installed
 python-tools: $(VENV)/tools-installed
@@ -59,5 +65,5 @@ test-playground: test-ready python-tools
 
 test-frameworks: VENV = $(FRAMEWORKS_VENV)
 test-frameworks: setup-test
-	@$(MAKE) $(PARALLEL) all $(FRAMEWORKS_VENV)/installed
+	@$(MAKE) $(PARALLEL) all $(FRAMEWORKS_VENV)/installed $(KERAS_RELEASES)
 	$(PYTEST) tests/frameworks

@@ -153,3 +153,6 @@ typedef struct {
 
 /* One direction of a recurrent layer over x, [n, steps, features]. */
 mc_value mc_graph_recurrent(mc_graph *graph, mc_value x, const mc_recurrent *layer);
+/* The same, and unless `final_cell` is NULL, an LSTM's last cell state under the same dropout masks. */
+mc_value mc_graph_recurrent_with_cell(mc_graph *graph, mc_value x, const mc_recurrent *layer,
+                                      mc_value *final_cell);

@@ -266,6 +266,12 @@ static bool is_constant(const mc_graph *graph, mc_value value, mc_shape shape) {
 }
 
 mc_value mc_graph_recurrent(mc_graph *graph, mc_value x, const mc_recurrent *layer) {
+    return mc_graph_recurrent_with_cell(graph, x, layer, NULL);
+}
+
+/* A node has one result, so a second one repeats the steps, on the same products and masks. */
+mc_value mc_graph_recurrent_with_cell(mc_graph *graph, mc_value x, const mc_recurrent *layer,
+                                      mc_value *final_cell) {
     mc_shape shape = mc_graph_shape(graph, x);
     int64_t units = mc_graph_shape(graph, layer->recurrent_weights).dims[0];
     int64_t gates = (int64_t)mc_gate_count(layer->cell), width = gates * units;
@@ -285,5 +291,11 @@ mc_value mc_graph_recurrent(mc_graph *graph, mc_value x, const mc_recurrent *lay
         node.inputs[MC_RECURRENT_STATE_MASKS] =
             mc_graph_dropout(graph, ones, MC_DROPOUT_PLAIN, layer->state_rate, 0);
     }
-    return mc_graph_add(graph, node);
+    mc_value output = mc_graph_add(graph, node);
+    if (final_cell) {
+        node.as.recurrent.sequences = false;
+        node.as.recurrent.final_cell = true;
+        *final_cell = mc_graph_add(graph, node);
+    }
+    return output;
 }

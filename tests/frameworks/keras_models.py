@@ -1,5 +1,6 @@
 """Small Keras models with random layers and options, for Keras 3 and Keras 2 alike."""
 
+import inspect
 import random
 
 import numpy as np
@@ -53,6 +54,7 @@ class Maker:
                 "soft_shrink",
             ]
             names += ["squareplus", "sparse_plus", "sparse_sigmoid", "log_softmax"]
+            names = [name for name in names if hasattr(self.keras.activations, name)]
         return self.pick(*names, "softmax", self.layers.LeakyReLU(0.1))
 
     def dense(self, units=None):
@@ -232,8 +234,8 @@ class Maker:
         start, x, inputs = self.padded_sequences()
         kind = self.pick(layers.LSTM, layers.GRU)
         wrap = self.pick(layers.Bidirectional, lambda layer: layer)
-        dropout = 0.3 if kind is layers.GRU else 0.0
-        y, *states = wrap(kind(3, return_state=True, return_sequences=self.flag(), dropout=dropout))(x)
+        rates = {"dropout": self.pick(0.0, 0.3), "recurrent_dropout": self.pick(0.0, 0.3)}
+        y, *states = wrap(kind(3, return_state=True, return_sequences=self.flag(), **rates))(x)
         y = layers.GlobalMaxPooling1D()(y) if len(y.shape) == 3 else y
         z = wrap(kind(3))(x, initial_state=states)
         return self.finish(start, layers.Concatenate()([y, z, *states]), inputs)
@@ -244,10 +246,11 @@ class Maker:
         dropout, causal = self.pick(0.0, 0.3), self.flag()
         if self.random.random() < 0.7:
             options = {"value_dim": self.pick(None, 2), "dropout": dropout, "use_bias": self.flag()}
-            if self.modern and self.random.random() < 0.2:
+            has_gate = "use_gate" in inspect.signature(layers.MultiHeadAttention.__init__).parameters
+            if has_gate and self.random.random() < 0.2:
                 options["use_gate"] = True
             layer = layers.MultiHeadAttention(self.size(1, 3), self.size(), **options)
-            y = layer(x, self.dense()(x), self.pick(None, x), use_causal_mask=causal)
+            y = layer(x, self.dense()(x), *self.pick([], [x]), use_causal_mask=causal)
         else:
             options = {"use_scale": self.flag(), "dropout": dropout}
             luong = layers.Attention(score_mode=self.pick("dot", "concat"), **options)
@@ -330,6 +333,133 @@ class Maker:
             x = ops.tanh(step(x))
         return self.finish(start, x)
 
+    def recurrent_dropout(self):
+        """A steady input tells masks for each step, and strong rates tell masks for each gate."""
+        layers, kind = self.layers, self.pick("LSTM", "GRU", "GRU", "SimpleRNN")
+        rates = self.pick((0.4, 0.0), (0.0, 0.5), (0.2, 0.5))
+        cell = {
+            "dropout": rates[0],
+            "recurrent_dropout": rates[1],
+            "activation": self.pick("tanh", "softsign"),
+        }
+        if kind == "GRU":
+            cell["reset_after"] = self.flag()
+        if kind != "SimpleRNN" and not self.modern:  # Keras 3 does not save it
+            cell["implementation"] = self.pick(1, 2)
+        unroll = self.random.random() < 0.25
+        layer = self.pick(
+            lambda: getattr(layers, kind)(3, **cell, unroll=unroll),
+            lambda: layers.Bidirectional(getattr(layers, kind)(3, **cell, unroll=unroll)),
+            lambda: layers.RNN(getattr(layers, kind + "Cell")(3, **cell), unroll=unroll),
+        )()
+        start = self.keras.Input((6 if unroll else self.pick(6, None), 3))
+        inputs = np.repeat(self.numbers.normal(0, 2, (2, 1, 3)), 6, axis=1)
+        inputs[:, 4] = 0
+        return self.finish(start, layer(layers.Masking()(start) if self.flag() else start), inputs)
+
+    def training_argument(self):
+        """No dropout follows the nested model, since Keras 3.16.0 leaks its argument to later layers."""
+        layers = self.layers
+
+        def call(layer, x):
+            return layer(x, **self.pick({}, {"training": False}, {"training": True}))
+
+        x = start = self.keras.Input((4,))
+        base = self.keras.Model(start, call(layers.Dropout(0.5), layers.Dense(4)(x)))
+        if self.flag():
+            base = self.keras.Sequential([self.keras.Input((4,)), base])
+        x = start = self.keras.Input((4,))
+        x = call(base, layers.Dropout(0.1)(x))
+        return self.keras.Model(start, layers.Dense(3)(x)), self.numbers.normal(size=(2, 4))
+
+    def dicts(self):
+        layers, names = self.layers, self.random.sample(["mu", "logvar", "z", "a"], 3)
+        starts = [self.keras.Input((4,), name=name) for name in names]
+        ends = [layers.Dense(4, "tanh")(x) for x in (layers.Concatenate()(starts), *starts[:2])]
+
+        def arrange(tensors, keys):
+            return self.pick(tensors, dict(zip(keys, tensors, strict=True)))
+
+        inner = self.keras.Model(arrange(starts, names), arrange(ends, self.random.sample(names, 3)))
+        start = self.keras.Input((4,))
+        results = inner(arrange([layers.Dense(4)(start) for _ in names], self.random.sample(names, 3)))
+        results = [results[name] for name in names] if isinstance(results, dict) else results
+        return self.finish(start, layers.Concatenate()(results))
+
+    def masks(self):
+        """Steps that keep, drop or replace a mask, before a layer that heeds it."""
+        layers, ops = self.layers, self.functions()
+        start = self.keras.Input((6,), dtype=self.pick("float32", "int32"))
+        x = layers.Embedding(9, 4, mask_zero=True)(start)
+
+        def nested(x):
+            first, second = self.keras.Input((6, 4)), self.keras.Input((6, 4))
+            inner = self.keras.Model([first, second], layers.Dense(4)(layers.Add()([first, second])))
+            return inner([x, layers.Dense(4)(x)])
+
+        def own_mask():
+            return ops.greater(start, 3)
+
+        steps = [
+            nested,
+            lambda x: self.keras.Sequential([self.keras.Input((6, 4)), layers.Dense(4)])(x),
+            lambda x: ops.cast(x, "float32"),
+            lambda x: ops.cast(ops.cast(x, "float64"), "float32"),
+            lambda x: x * 2.0,
+            lambda x: layers.Dense(4)(
+                self.merge(x, layers.Embedding(9, 4, mask_zero=self.flag())(8 - start))
+            ),
+            lambda x: layers.Attention()([x, x]),
+            lambda x: layers.MultiHeadAttention(1, 2)(query=x, value=x),
+            lambda x: layers.GRU(4, return_sequences=True)(x, mask=own_mask()),
+            lambda x: layers.Softmax(1)(x, mask=ops.expand_dims(ops.cast(own_mask(), "float32"), -1)) * 1.0,
+            lambda x: layers.TimeDistributed(layers.Dense(4))(x),
+            lambda x: self.pick(layers.Identity(), layers.Reshape((6, 4)), layers.Cropping1D(0))(x),
+            lambda x: self.pick(layers.Rescaling(2.0), layers.GroupNormalization(1), layers.Masking())(x),
+            self.pointwise,
+        ]
+        for step in self.random.sample(steps, 2):
+            x = step(x)
+        x = self.pick(
+            layers.GlobalAveragePooling1D(),
+            layers.SimpleRNN(3),
+            lambda x: layers.GlobalAveragePooling1D()(x, own_mask()),
+        )(x)
+        return self.finish(start, x, np.array([[5, 2, 8, 4, 0, 0], [0, 0, 1, 7, 6, 8], [4, 0, 3, 5, 0, 1]]))
+
+    def integers(self):
+        """Integer arithmetic that stays within its type."""
+        layers, ops = self.layers, self.functions()
+        dtype = self.pick("uint8", "int32", "int64", "float64")
+        start = self.keras.Input((4,), dtype=dtype)
+
+        def nested(x):
+            inner = self.keras.Input((4,), dtype="int32")
+            return self.keras.Model(inner, inner + 1)(ops.cast(x, "float32") * 0.7)
+
+        steps = [
+            nested,
+            lambda x: x * 2 + 1,
+            lambda x: x / 4,
+            lambda x: ops.cast(x, "int32") ** 2,
+            lambda x: ops.cast(ops.cast(x, "int32") * 77 - 300, self.pick("uint8", "int8", "int16", "bool")),
+            lambda x: ops.cast(ops.cast(x, "float32") * -0.7, "int32"),
+            lambda x: layers.Add()([x, layers.Identity()(x)]),
+            lambda x: x * 0.5 - 128.0 if self.modern else x,
+            lambda x: x - 128.0 if self.modern else x,
+            lambda x: ops.cast(ops.cast(x, "float32") * 33.3, "float16"),
+            lambda x: (ops.mean if self.modern else ops.reduce_mean)(ops.stack([x, x * 2], 1), axis=1),
+        ]
+        x = ops.cast(self.pick(*steps)(start), "float32")
+        return self.finish(start, x, self.numbers.integers(0, 50, (3, 4)))
+
+    def functions(self):
+        if self.modern:
+            return self.keras.ops
+        import tensorflow
+
+        return tensorflow
+
     def randomize(self, model):
         """Replaces the initial weights, many of which are 0 or 1 and would hide a mistake."""
         for weight in model.weights:
@@ -351,6 +481,11 @@ FAMILIES = [
     "nested",
     "distributed",
     "operations",
+    "recurrent_dropout",
+    "training_argument",
+    "dicts",
+    "masks",
+    "integers",
 ]
 
 
@@ -365,13 +500,36 @@ def make(keras, family, seed):
     return model, inputs
 
 
+def as_input(model, values):
+    dtype = model.inputs[0].dtype
+    return np.asarray(values, getattr(dtype, "name", dtype))
+
+
+def without_dropout(model, inputs):
+    """The answer at inference, even of a model that calls its dropout with training=True."""
+    rates = {layer: layer.rate for layer in every_layer(model) if type(layer).__name__ == "Dropout"}
+    for layer in rates:
+        layer.rate = 0.0
+    answer = np.asarray(model(as_input(model, inputs), training=False))
+    for layer, rate in rates.items():
+        layer.rate = rate
+    return answer
+
+
 def sample(model, x, count):
-    """Runs one input with dropout on and every other layer as at inference. This changes the model."""
+    """Runs one input with dropout as under fit() and every other layer as at inference. Changes the model."""
+    import tensorflow as tf
+
     for layer in every_layer(model):
-        if hasattr(layer, "_could_use_gpu_kernel"):
-            layer._could_use_gpu_kernel = False  # that path of Keras 2 draws a mask for each step
         if type(layer).__name__.startswith(("BatchNormalization", "Random", "GaussianNoise")):
             call = getattr(layer, "inference_call", None) or layer.call
             layer.inference_call = call
             layer.call = lambda inputs, *_, call=call, **__: call(inputs, training=False)
-    return np.asarray(model(np.repeat(x[None], count, axis=0), training=True), np.float64)
+
+    def run(inputs):
+        return model(inputs, training=True)
+
+    # fit() runs a graph, in which the recurrent layers of Keras 2 draw their masks differently.
+    if any(hasattr(layer, "recurrent_dropout") for layer in every_layer(model)):
+        run = tf.function(run, autograph=False)
+    return np.asarray(run(tf.constant(as_input(model, np.repeat(x[None], count, axis=0)))), np.float64)

@@ -1,42 +1,58 @@
-"""Random models, saved by Keras 3 and by Keras 2 in both containers, get the framework's own answers.
+"""Random models, saved by several releases of Keras in both containers, get that release's own answers.
 
-KERAS_SEEDS=100:200 tries other models than the usual ones.
+KERAS_SEEDS=100:200 tries other models than the usual ones. KERAS_RELEASES is the folder in which
+`make test-frameworks` has installed the older releases of Keras 3.
 """
 
+import functools
 import importlib
+import json
 import os
+import sys
+from pathlib import Path
 
+import keras_answers
 import keras_models
 import numpy as np
 import pytest
+import support
+from support import tools
 from support.server import Server
 
-os.environ["TF_ENABLE_ONEDNN_OPTS"] = "1"  # without it, TensorFlow has no channels_first on a CPU
-
-SEEDS = range(*map(int, os.environ.get("KERAS_SEEDS", "0:12").split(":")))
-PASSES, SAMPLES = 3000, 10_000
+SEEDS = range(*map(int, os.environ.get("KERAS_SEEDS", "0:8").split(":")))
+OLDER = Path(os.environ.get("KERAS_RELEASES", support.ROOT / "build" / "keras-releases"))
+RELEASES = ["keras", "tf_keras", *sorted(path.name for path in OLDER.glob("3.*"))]
+SAMPLES = 10_000
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 
-def assert_same_spread(answer, draws):
+def serve(path):
+    return Server("--model", path, "--task", "regression", "--threads", 1)
+
+
+def assert_same_spread(answer, want):
     """Within five standard errors, that of the variance judged by the fourth moment."""
-    noise = 5 * np.sqrt(1 / PASSES + 1 / SAMPLES)
-    squares = (draws - draws.mean(0)) ** 2
-    rounding = 1e-3 * (1 + np.abs(draws).mean(0))
-    np.testing.assert_array_less(np.abs(answer["mean"] - draws.mean(0)), noise * draws.std(0) + rounding)
-    gap = np.abs(np.square(answer["std"]) - squares.mean(0))
-    np.testing.assert_array_less(gap, 1.5 * noise * squares.std(0) + rounding**2)
+    noise = 5 * np.sqrt(1 / keras_answers.PASSES + 1 / SAMPLES)
+    mean, std, std_of_squares = (np.array(want[key]) for key in ("mean", "std", "std_of_squares"))
+    rounding = 1e-3 * (1 + np.abs(mean) + std)
+    np.testing.assert_array_less(np.abs(answer["mean"] - mean), noise * std + rounding)
+    gap = np.abs(np.square(answer["std"]) - std**2)
+    np.testing.assert_array_less(gap, 1.5 * noise * std_of_squares + rounding**2)
+
+
+def assert_deterministic(server, inputs, expected, name):
+    answers = server.predict({"inputs": inputs}, samples=2, seed=0)["predictions"]
+    got = [answer["deterministic"]["values"] for answer in answers]
+    np.testing.assert_allclose(got, expected, atol=2e-4 * np.abs(expected).max(), err_msg=name)
 
 
 def assert_same_answers(model, inputs, folder):
     expected = np.asarray(model(inputs, training=False))
     for path in (folder / "model.keras", folder / "model.h5"):
         model.save(path)
-        with Server("--model", path, "--task", "regression", "--threads", 1) as server:
-            answers = server.predict({"inputs": inputs.tolist()}, samples=2, seed=0)["predictions"]
-        got = [answer["deterministic"]["values"] for answer in answers]
-        np.testing.assert_allclose(got, expected, atol=2e-4 * np.abs(expected).max(), err_msg=path.name)
+        with serve(path) as server:
+            assert_deterministic(server, inputs.tolist(), expected, path.name)
 
 
 @pytest.mark.parametrize("package, name", [("keras", "MobileNetV3Small"), ("tf_keras", "EfficientNetB0")])
@@ -76,15 +92,40 @@ def test_layers_that_only_keras_3_has(tmp_path):
     assert_same_answers(model, maker.numbers.normal(size=(2, 4, 4, 3)).astype("float32"), tmp_path)
 
 
+@pytest.fixture(scope="module")
+def written(tmp_path_factory):
+    """Gives the folder of a release's models. One process writes all, as TensorFlow is slow to start."""
+
+    @functools.cache
+    def write(release):
+        folder = tmp_path_factory.mktemp(release)
+        names = [f"{family}:{seed}" for family in keras_models.FAMILIES for seed in SEEDS]
+        is_older = release.startswith("3.")
+        command = [sys.executable, keras_answers.__file__, "keras" if is_older else release, folder, *names]
+        tools.output(*command, env={"PYTHONPATH": str(OLDER / release)} if is_older else None, timeout=None)
+        return folder
+
+    return write
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("family", keras_models.FAMILIES)
-@pytest.mark.parametrize("package", ["keras", "tf_keras"])
-def test_random_model(package, family, seed, tmp_path):
-    model, inputs = keras_models.make(importlib.import_module(package), family, seed)
-    assert_same_answers(model, inputs, tmp_path)
+@pytest.mark.parametrize("release", RELEASES)
+def test_random_model(written, release, family, seed):
+    stem = written(release) / f"{family}_{seed}"
+    want = json.loads(stem.with_suffix(".json").read_text())
+    if "error" in want:
+        pytest.skip(f"Keras itself fails: {want['error'][:200]}")
     answers = []
-    for name in ("model.keras", "model.h5"):
-        with Server("--model", tmp_path / name, "--task", "regression", "--threads", 1) as server:
-            answers.append(server.predict({"input": inputs[0].tolist()}, samples=SAMPLES, seed=0))
-    assert_same_spread(answers[0], keras_models.sample(model, inputs[0], PASSES))
-    assert answers[0]["mean"] == answers[1]["mean"], "a seed means the same in both containers"
+    for path in filter(Path.exists, (stem.with_suffix(".keras"), stem.with_suffix(".h5"))):
+        with serve(path) as server:
+            assert_deterministic(server, want["inputs"], want["deterministic"], path.name)
+            answers.append(server.predict({"input": want["inputs"][0]}, samples=SAMPLES, seed=0))
+    assert_same_spread(answers[0], want)
+    assert answers[0]["mean"] == answers[-1]["mean"], "a seed means the same in both containers"
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_keras_itself_runs_most_models(written, release):
+    failed = ["error" in json.loads(path.read_text()) for path in written(release).glob("*.json")]
+    assert np.mean(failed) < 0.25

@@ -138,9 +138,7 @@ def test_cudnn_layers_keep_their_kernels_in_column_order(tmp_path):
 
 
 def test_infinity_in_a_config(tmp_path):
-    config = sequential(
-        [2], DROPOUT, layer("ReLU", 'NaN \\" Infinity', max_value=math.inf, momentum=math.nan)
-    )
+    config = sequential([2], DROPOUT, layer("ReLU", 'NaN \\" Infinity', max_value=math.inf, seed=math.nan))
     path = write_h5(tmp_path / "m.h5", config)
     assert values(path, [-1, 1e30]) == pytest.approx([0, 1e30])
     assert 'NaN \\" Infinity' in [one["name"] for one in inspect(path)["layers"]]

@@ -34,6 +34,28 @@ def functional(name, shape, layers, outputs, inputs=("input",)):
     )
 
 
+def operation(class_name, name, **config):
+    """An entry of Keras 3 for a function of keras.ops."""
+    return {"module": "keras.src.ops.numpy", "class_name": class_name, "config": {"name": name, **config}}
+
+
+def tensor(name, dtype="float32", output=0):
+    """A reference to a layer's output, in Keras 3's form."""
+    return {"class_name": "__keras_tensor__", "config": {"dtype": dtype, "keras_history": [name, 0, output]}}
+
+
+def chain(name, shape, *steps, dtype="float32"):
+    """A functional model of Keras 3. A step is an entry, (entry, keywords) or (entry, keywords, dtype)."""
+    entries = [layer("InputLayer", "input", batch_shape=[None, *shape], dtype=dtype)]
+    last = "input"
+    for step in steps:
+        entry, keywords, *result = step if isinstance(step, tuple) else (step, {})
+        entries.append({**entry, "inbound_nodes": [{"args": [tensor(last, dtype)], "kwargs": keywords}]})
+        last, dtype = entry["config"]["name"], result[0] if result else "float32"
+    ends = {"input_layers": ["input", 0, 0], "output_layers": [last, 0, 0]}
+    return layer("Functional", name, layers=entries, **ends)
+
+
 def write_h5(path, config, weights=None, version="3.8.0", loss="mse"):
     """`weights` has a list of arrays for each layer's name."""
     with h5py.File(path, "w") as file:

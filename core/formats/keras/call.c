@@ -3,8 +3,14 @@
 #include <stdlib.h>
 
 #include "core/base/sizes.h"
+#include "core/formats/keras/arguments.h"
+#include "core/graph/numbers.h"
 
 enum { MAX_WORK = 20 << 20, WORK_PER_CALL = 200 };
+
+/* A packed tensor has its value in the lowest bits, then its mask, then its dtype. */
+enum { VALUE_BITS = 26, LARGEST_VALUE = (1 << VALUE_BITS) - 1 };
+_Static_assert((int)MC_MAX_NODES < (int)LARGEST_VALUE, "a value fits its bits");
 
 bool mc_keras_spend(mc_keras_reader *reader, size_t steps) {
     reader->work = mc_size_add(reader->work, steps);
@@ -15,8 +21,18 @@ bool mc_keras_spend(mc_keras_reader *reader, size_t steps) {
     return mc_graph_status(reader->graph) == MC_OK;
 }
 
+static json_int_t to_bits(mc_keras_tensor tensor) {
+    return (json_int_t)tensor.dtype << 2 * VALUE_BITS | (json_int_t)tensor.mask << VALUE_BITS | tensor.value;
+}
+
+static mc_keras_tensor from_bits(json_int_t bits) {
+    return (mc_keras_tensor){.value = (mc_value)(bits & LARGEST_VALUE),
+                             .mask = (mc_value)(bits >> VALUE_BITS & LARGEST_VALUE),
+                             .dtype = (mc_keras_dtype)(bits >> 2 * VALUE_BITS)};
+}
+
 json_t *mc_keras_pack(mc_keras_tensor tensor) {
-    return json_integer((json_int_t)tensor.mask << 32 | tensor.value);
+    return json_integer(to_bits(tensor));
 }
 
 /* Returns the end of what it wrote, or NULL if the lists are ragged or hold anything but numbers. */
@@ -50,22 +66,19 @@ static mc_value to_constant(mc_keras_layer *layer, const json_t *value) {
 }
 
 mc_keras_tensor mc_keras_unpack(mc_keras_layer *layer, const json_t *value) {
-    json_int_t packed = json_integer_value(value);
     if (!value || json_is_null(value) || json_is_integer(value))
-        return (mc_keras_tensor){(mc_value)(packed & INT32_MAX), (mc_value)(packed >> 32)};
-    if (json_is_string(value))
-        return (mc_keras_tensor){.value =
-                                     mc_keras_refuse(layer, "can't use %.400s", json_string_value(value))};
+        return from_bits(json_integer_value(value));
     return (mc_keras_tensor){.value = to_constant(layer, value)};
 }
 
 void mc_keras_unmask(json_t *tensor) {
-    json_integer_set(tensor, json_integer_value(tensor) & INT32_MAX);
+    mc_keras_tensor unmasked = from_bits(json_integer_value(tensor));
+    unmasked.mask = MC_NO_VALUE;
+    json_integer_set(tensor, to_bits(unmasked));
 }
 
-json_t *mc_keras_argument(const mc_keras_call *call, size_t position, const char *keyword) {
-    json_t *value = json_array_get(call->arguments, position);
-    return value && !json_is_null(value) ? value : mc_keras_json_get(call->keywords, keyword);
+json_t *mc_keras_argument(const mc_keras_call *call, const char *name) {
+    return mc_keras_json_get(call->keywords, name);
 }
 
 static void append_output(mc_keras_call *call, json_t *output) {
@@ -74,11 +87,8 @@ static void append_output(mc_keras_call *call, json_t *output) {
 }
 
 void mc_keras_add_output(mc_keras_call *call, mc_keras_tensor tensor) {
+    tensor.dtype = call->output_dtype;
     append_output(call, mc_keras_pack(tensor));
-}
-
-void mc_keras_add_refused_output(mc_keras_call *call, const char *message) {
-    append_output(call, json_string(message));
 }
 
 mc_value mc_keras_forward_outputs(mc_keras_call *call, json_t *outputs) {
@@ -87,45 +97,80 @@ mc_value mc_keras_forward_outputs(mc_keras_call *call, json_t *outputs) {
         append_output(call, json_incref(json_array_get(outputs, i)));
     json_decref(outputs);
     call->output_mask = first.mask;
+    call->output_dtype = first.dtype;
     return first.value;
 }
 
-static bool lists_tensors(const json_t *list) {
-    for (size_t i = 0; i < json_array_size(list); i++)
-        if (json_is_integer(json_array_get(list, i)))
-            return true;
-    return false;
+/* Keras 3 before 3.16 writes training=False on calls that never asked for it, and fit() and predict()
+ * overwrite whatever a call says. In the other versions it is the author's choice, and the innermost one
+ * counts. */
+static void apply_training_argument(mc_keras_call *call) {
+    mc_keras_layer *layer = call->layer;
+    const json_t *given = mc_keras_argument(call, "training");
+    bool overwritten = call->version >= MC_KERAS(3, 0) && call->version < MC_KERAS(3, 16);
+    if (!layer->schema || overwritten)
+        return;
+    if (given && !json_is_boolean(given) && !json_is_real(given))
+        mc_keras_refuse(layer, "its `training` argument must be True, False or None");
+    if (given)
+        layer->reader->training = mc_keras_json_truth(given) ? MC_KERAS_TRAINING_ON : MC_KERAS_TRAINING_OFF;
+    bool frozen = layer->slot_count > 0 && !mc_keras_flag(layer, "trainable", true);
+    if (layer->reader->training == MC_KERAS_TRAINING_ON && layer->schema->differs_in_training && !frozen)
+        mc_keras_refuse(layer,
+                        "it is called with training=True, so that its result is random or depends on the "
+                        "rest of the batch. Build the model without that argument, copy the weights with "
+                        "set_weights(), and save again; mcdrop turns dropout on by itself");
 }
 
-/* Masks travel with their tensors, but newer files also compute them with operations and pass them by name.
- */
-static void read_inputs(mc_keras_call *call) {
-    json_t *first = json_array_get(call->arguments, 0);
-    if (json_object_size(first) == 1)
-        first = json_object_iter_value(json_object_iter(first));
-    bool several = lists_tensors(first);
-    call->input_count = several ? json_array_size(first) : first != NULL;
-    if (call->input_count > MC_KERAS_MAX_INPUTS) {
-        mc_keras_refuse(call->layer, "it has %zu inputs; the limit is %d", call->input_count,
-                        MC_KERAS_MAX_INPUTS);
-        call->input_count = 0;
-    }
-    for (size_t i = 0; i < call->input_count; i++) {
-        call->inputs[i] = mc_keras_unpack(call->layer, several ? json_array_get(first, i) : first);
-        mc_value mask =
-            mc_keras_unpack(call->layer, mc_keras_json_item(json_object_get(call->keywords, "mask"), i))
-                .value;
-        if (mask)
-            call->inputs[i].mask = mask;
-    }
-    call->x = call->inputs[0].value;
-    call->mask = call->inputs[0].mask;
+/* A layer casts floats to the dtype of its policy, and leaves integers as they are. */
+static void choose_output_dtype(mc_keras_call *call) {
+    mc_keras_layer *layer = call->layer;
+    mc_keras_dtype given = call->inputs[0].dtype;
+    for (size_t i = 1; i < call->input_count; i++)
+        given = mc_keras_promote(given, call->inputs[i].dtype);
+    bool keeps = layer->schema && layer->schema->integers != MC_KERAS_TO_FLOAT && !mc_keras_is_float(given);
+    call->output_dtype = keeps ? given : layer->dtype;
+    if (keeps && layer->schema->integers == MC_KERAS_AVERAGES_INTEGERS)
+        mc_keras_refuse(layer, "an average of integers is not supported; put Rescaling(1.0) before it");
 }
 
-/* Keras 3 writes training=False on calls that never asked for it. In Keras 2 it was the author's choice, and
- * the network was trained without that dropout. */
-static bool turns_dropout_off(const mc_keras_call *call) {
-    return call->version < MC_KERAS(3, 0) && json_is_false(json_object_get(call->keywords, "training"));
+/* Repeats a float64 step on inputs that are off by a little more than float32 makes them, and requires the
+ * same result. Such steps matter where raw inputs are centered. After dropout its noise is far larger. */
+static mc_value check_float64(const mc_keras_call *call, mc_value output) {
+    if (call->output_dtype != MC_KERAS_FLOAT64 || call->layer->first_child ||
+        call->layer->reader->past_dropout || !call->x || output == call->x)
+        return output;
+    mc_keras_call *again = malloc(sizeof *again); /* too large for each level of a deep stack */
+    if (!again)
+        return mc_graph_fail(call->graph, MC_NO_MEMORY, "out of memory");
+    *again = *call;
+    again->outputs = json_array();
+    mc_keras_bind_arguments(again, call->keywords);
+    again->x = again->inputs[0].value = mc_graph_round(call->graph, again->x, MC_PERTURB);
+    mc_value perturbed = call->layer->class->translate(again);
+    json_decref(again->outputs);
+    json_decref(again->keywords);
+    free(again);
+    return mc_keras_require_stable(call->graph, output, perturbed);
+}
+
+static mc_value translate(mc_keras_call *call) {
+    mc_keras_layer *layer = call->layer;
+    choose_output_dtype(call);
+    call->output_mask = layer->class->keeps_mask ? call->passed_mask : MC_NO_VALUE;
+    mc_keras_training outer = layer->reader->training;
+    apply_training_argument(call);
+    mc_value output = check_float64(call, layer->class->translate(call));
+    layer->reader->training = outer;
+
+    /* Keras 3 before 3.4 looks for a mask on the list of inputs itself, which has none. */
+    bool is_early_keras3 = call->version >= MC_KERAS(3, 0) && call->version < MC_KERAS(3, 4);
+    if (is_early_keras3 && json_is_array(call->first) && !layer->first_child)
+        call->output_mask = MC_NO_VALUE;
+    if (layer->schema && layer->schema->integers == MC_KERAS_COMPUTES_INTEGERS &&
+        !mc_keras_is_float(call->output_dtype))
+        output = mc_keras_require_fit(call->graph, output, call->output_dtype);
+    return output;
 }
 
 json_t *mc_keras_run(mc_keras_layer *layer, json_t *arguments, json_t *keywords) {
@@ -136,24 +181,19 @@ json_t *mc_keras_run(mc_keras_layer *layer, json_t *arguments, json_t *keywords)
                           .graph = reader->graph,
                           .version = reader->version,
                           .arguments = arguments,
-                          .keywords = keywords,
                           .outputs = json_array()};
     mc_graph_label(call.graph, layer->label);
-    read_inputs(&call);
-    call.output_mask = layer->class->keeps_mask ? call.mask : MC_NO_VALUE;
-
-    bool was_off = reader->dropout_off;
-    reader->dropout_off |= turns_dropout_off(&call);
-    mc_value output = layer->class->translate(&call);
-    reader->dropout_off = was_off;
+    mc_keras_bind_arguments(&call, keywords);
+    mc_value output = translate(&call);
+    json_decref(call.keywords);
 
     mc_graph_label(call.graph, layer->label);
     if (!output)
         mc_keras_refuse(layer, "it is called without its input");
     else if (layer->listed && !mc_graph_data(call.graph, output))
         output = mc_import_layer(reader->import, layer->label, layer->name, layer->type, output);
-    if (json_array_insert_new(call.outputs, 0, mc_keras_pack((mc_keras_tensor){output, call.output_mask})) !=
-        0)
+    json_t *first = mc_keras_pack((mc_keras_tensor){output, call.output_mask, call.output_dtype});
+    if (json_array_insert_new(call.outputs, 0, first) != 0)
         mc_graph_fail(call.graph, MC_NO_MEMORY, "out of memory");
     if (mc_graph_status(call.graph) == MC_OK)
         return call.outputs;

@@ -12,6 +12,7 @@ enum { MC_KERAS_MAX_INPUTS = 512 };
  */
 typedef struct {
     mc_value value, mask;
+    mc_keras_dtype dtype;
 } mc_keras_tensor;
 
 struct mc_keras_call {
@@ -19,12 +20,16 @@ struct mc_keras_call {
     mc_graph *graph;
     int version;
     json_t *arguments, *keywords; /* an array and an object */
+    json_t *first;                /* the first argument, whether it was named or not */
     /* The tensors of the first argument, then the first of those again. */
     mc_keras_tensor inputs[MC_KERAS_MAX_INPUTS];
     size_t input_count;
     mc_value x, mask;
-    mc_value output_mask; /* of the first output */
-    json_t *outputs;      /* those after the first */
+    mc_keras_dtype mask_dtype; /* bool, unless the schema takes any mask */
+    mc_value passed_mask;      /* what a layer that keeps masks gives its output */
+    mc_value output_mask;      /* of the first output */
+    mc_keras_dtype output_dtype;
+    json_t *outputs; /* those after the first */
 };
 
 json_t *mc_keras_pack(mc_keras_tensor tensor);
@@ -32,12 +37,11 @@ json_t *mc_keras_pack(mc_keras_tensor tensor);
 mc_keras_tensor mc_keras_unpack(mc_keras_layer *layer, const json_t *value);
 /* Takes the mask off a tensor, for all who hold it. */
 void mc_keras_unmask(json_t *tensor);
-/* The argument at `position` or under `keyword`; NULL if it is missing or null. */
-json_t *mc_keras_argument(const mc_keras_call *call, size_t position, const char *keyword);
+/* A layer's argument after the first, by its name in the schema; NULL if it is missing or null. */
+json_t *mc_keras_argument(const mc_keras_call *call, const char *name);
 
-/* Adds a further output. A string in place of a tensor refuses whichever layer uses it, with that message. */
+/* Adds a further output. */
 void mc_keras_add_output(mc_keras_call *call, mc_keras_tensor tensor);
-void mc_keras_add_refused_output(mc_keras_call *call, const char *message);
 /* Makes `outputs`, which this releases, the call's own. Returns the first, for `translate` to return. */
 mc_value mc_keras_forward_outputs(mc_keras_call *call, json_t *outputs);
 

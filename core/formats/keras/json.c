@@ -1,6 +1,7 @@
 #include "core/formats/keras/json.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Python writes Infinity and NaN, which JSON lacks. The first becomes a number too large for a float, and the
@@ -89,8 +90,44 @@ json_t *mc_keras_json_item(json_t *list, size_t index) {
     return json_is_array(list) ? json_array_get(list, index) : list;
 }
 
+static int compare_keys(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+const char **mc_keras_json_sorted_keys(json_t *object) {
+    const char **keys = calloc(json_object_size(object) + 1, sizeof *keys);
+    if (!keys)
+        return NULL;
+    size_t count = 0;
+    for (void *member = json_object_iter(object); member; member = json_object_iter_next(object, member))
+        keys[count++] = json_object_iter_key(member);
+    qsort(keys, count, sizeof *keys, compare_keys);
+    return keys;
+}
+
+static bool append_leaves(json_t *leaves, json_t *value, bool (*is_leaf)(json_t *value)) {
+    if (is_leaf(value))
+        return json_array_append(leaves, value) == 0;
+    const char **keys = mc_keras_json_sorted_keys(value);
+    bool appended = keys != NULL;
+    for (size_t i = 0; appended && i < json_object_size(value); i++)
+        appended = append_leaves(leaves, json_object_get(value, keys[i]), is_leaf);
+    for (size_t i = 0; appended && i < json_array_size(value); i++)
+        appended = append_leaves(leaves, json_array_get(value, i), is_leaf);
+    free(keys);
+    return appended;
+}
+
+json_t *mc_keras_json_flatten(json_t *structure, bool (*is_leaf)(json_t *value)) {
+    json_t *leaves = json_array();
+    if (!leaves || !structure || append_leaves(leaves, structure, is_leaf))
+        return leaves;
+    json_decref(leaves);
+    return NULL;
+}
+
 bool mc_keras_among(const char *word, const char *words) {
-    while (*words) {
+    while (words && *words) {
         size_t length = strcspn(words, " ");
         if (!strncmp(word, words, length) && !word[length])
             return true;

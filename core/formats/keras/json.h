@@ -20,7 +20,13 @@ bool mc_keras_json_truth(const json_t *value);
 size_t mc_keras_json_count(const json_t *list);
 json_t *mc_keras_json_item(json_t *list, size_t index);
 
-/* Whether `word` is among `words`, which spaces separate. */
+/* A new array of the leaves of nested lists and dicts in Keras's order, which is that of the sorted keys.
+ * NULL has no leaves. Returns NULL when out of memory. */
+json_t *mc_keras_json_flatten(json_t *structure, bool (*is_leaf)(json_t *value));
+/* The keys of an object in that order, in an array from malloc. NULL when out of memory. */
+const char **mc_keras_json_sorted_keys(json_t *object);
+
+/* Whether `word` is among `words`, which spaces separate. NULL is an empty list. */
 bool mc_keras_among(const char *word, const char *words);
 
 /* Keras's own snake case, in which "ReLU" is "re_lu" and "Conv2D" is "conv2d". */

@@ -6,7 +6,9 @@
 
 #include "core/formats/import.h"
 #include "core/formats/keras/archive.h"
+#include "core/formats/keras/dtype.h"
 #include "core/formats/keras/json.h"
+#include "core/formats/keras/schema.h"
 
 enum {
     MC_KERAS_MAX_LAYERS = 20000,
@@ -31,19 +33,25 @@ typedef struct {
     bool keeps_mask; /* the output has the input's mask, unless `translate` sets another */
 } mc_keras_class;
 
+/* The `training` argument of the innermost call that has one. */
+typedef enum { MC_KERAS_TRAINING_UNSET, MC_KERAS_TRAINING_OFF, MC_KERAS_TRAINING_ON } mc_keras_training;
+
 typedef struct {
     mc_import *import;
     mc_graph *graph;
     mc_keras_archive *archive;
     int version;
+    bool tf_keras; /* Keras 2 as part of TensorFlow, and not the separate package that ended with 2.3 */
     mc_keras_layer *newest; /* all layers are on this list, which owns them */
     size_t layer_count;
     json_t *refusals;    /* each message, with the layers that it is about */
     json_t *data_format; /* of the latest layer in the config that has one */
     size_t work;         /* see mc_keras_spend */
     bool translating;    /* from then on the first refusal fails the graph */
+    bool past_dropout;   /* a call so far has added dropout */
     /* What the enclosing calls ask of the layers inside. */
-    bool dropout_off, steps_in_batch;
+    mc_keras_training training;
+    bool steps_in_batch;
 } mc_keras_reader;
 
 typedef struct {
@@ -54,11 +62,14 @@ typedef struct {
 
 struct mc_keras_layer {
     mc_keras_reader *reader;
-    const mc_keras_class *class; /* NULL if it was refused */
-    json_t *entry, *config;      /* borrowed: {"class_name": ..., "config": ...} and that config */
-    const char *name, *type;     /* as the file has them */
-    char label[200];             /* the name, after those of the models around it */
-    bool custom;                 /* read as `class` because of --layer */
+    const mc_keras_class *class;   /* NULL if it was refused */
+    const mc_keras_schema *schema; /* NULL for an operation */
+    mc_keras_dtype dtype;          /* that its policy computes in; of an InputLayer, the input's */
+    const char *result_dtype;      /* as Keras 3 recorded it at a use of the layer's output, or NULL */
+    json_t *entry, *config;        /* borrowed: {"class_name": ..., "config": ...} and that config */
+    const char *name, *type;       /* as the file has them */
+    char label[200];               /* the name, after those of the models around it */
+    bool custom;                   /* read as `class` because of --layer */
     /* Where a zip keeps its weights, under its parent's. A listed child has a folder of its own in there. */
     const char *folder;
     bool listed;

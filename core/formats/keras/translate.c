@@ -59,12 +59,12 @@ static mc_status translate_model(mc_keras_reader *reader, json_t *document) {
     mc_keras_layer *model = mc_keras_tree_new(reader, document);
     if (!model)
         return mc_graph_status(reader->graph);
-    mc_shape shape = model->class ? mc_keras_model_input(model) : (mc_shape){0};
+    mc_keras_input port = model->class ? mc_keras_model_input(model) : (mc_keras_input){0};
     MC_TRY(mc_graph_status(reader->graph));
     MC_TRY(report_refusals(reader));
     MC_TRY(mc_keras_bind_weights(model));
     reader->translating = true;
-    mc_keras_tensor input = {.value = mc_graph_input(reader->graph, shape)};
+    mc_keras_tensor input = {.value = mc_graph_input(reader->graph, port.shape), .dtype = port.dtype};
     mc_graph_set_output(reader->graph, mc_keras_apply(model, input).value);
     return mc_graph_status(reader->graph);
 }
@@ -81,6 +81,10 @@ static void read_loss(mc_keras_archive *archive, const json_t *document, mc_impo
 mc_status mc_keras_translate(mc_keras_archive *archive, mc_import *import) {
     mc_keras_reader reader = {.import = import, .graph = import->graph, .archive = archive};
     MC_TRY(read_version(&archive->version, &reader.version, import->error));
+    if (reader.version > MC_KERAS(3, 16))
+        mc_import_note_untested(import, "Keras", archive->version.data, "3.16");
+    reader.tf_keras = reader.version < MC_KERAS(3, 0) &&
+                      (reader.version >= MC_KERAS(2, 4) || strstr(archive->version.data, "-tf"));
     json_t *document;
     MC_TRY(mc_keras_json_parse(&archive->config, &document, import->error));
     read_loss(archive, document, import);

@@ -49,7 +49,7 @@ static const mc_keras_class *find_class(const char *name) {
 }
 
 /* A zip names the module of each class, so a user's own "Attention" is not taken for Keras's. */
-static bool is_foreign(const json_t *entry) {
+bool mc_keras_is_foreign(const json_t *entry) {
     if (!json_object_get(entry, "module"))
         return false;
     const char *module = mc_keras_json_text(entry, "module", "");
@@ -61,8 +61,11 @@ static bool is_foreign(const json_t *entry) {
 /* Keras 3 lists an operation such as x + y among the layers, often under a layer's name. Its config lacks
  * what every layer has. */
 static bool is_operation(const mc_keras_layer *layer) {
-    return layer->reader->version >= MC_KERAS(3, 0) && !json_object_get(layer->config, "trainable") &&
-           mc_keras_is_operation(layer->type);
+    if (layer->reader->version < MC_KERAS(3, 0) || json_object_get(layer->config, "trainable"))
+        return false;
+    /* An .h5 file names no modules, and keras.ops.dot is not supported, though the layer is. */
+    return strstr(mc_keras_json_text(layer->entry, "module", ""), ".ops") ||
+           mc_keras_is_operation(layer->type) || !strcmp(layer->type, "Dot");
 }
 
 static void refuse_class(mc_keras_layer *layer) {
@@ -76,7 +79,7 @@ static void refuse_class(mc_keras_layer *layer) {
         mc_keras_refuse(layer,
                         "a subclassed model keeps its architecture in Python code, not in the file. Call its "
                         "layers on a keras.Input, and save that keras.Model");
-    else if (json_object_get(layer->entry, "module") && !is_foreign(layer->entry))
+    else if (json_object_get(layer->entry, "module") && !mc_keras_is_foreign(layer->entry))
         mc_keras_refuse(layer,
                         "mcdrop does not support this part of Keras; docs/models.md lists what it does");
     else
@@ -96,9 +99,11 @@ static const mc_keras_class *choose_class(mc_keras_layer *layer) {
     const mc_keras_class *class = NULL;
     if (builtin)
         class = find_class(builtin);
-    else if (!is_foreign(layer->entry))
+    else if (!mc_keras_is_foreign(layer->entry))
         class = is_operation(layer) ? &mc_keras_operation_class : find_class(layer->type);
 
+    if (class && class->translate != mc_keras_translate_operation)
+        layer->schema = mc_keras_schema_of(builtin ? builtin : layer->type);
     if (!class && builtin)
         mc_keras_refuse(
             layer,
@@ -109,15 +114,41 @@ static const mc_keras_class *choose_class(mc_keras_layer *layer) {
     return class;
 }
 
-static void refuse_quantization(mc_keras_layer *layer) {
-    const json_t *policy = json_object_get(layer->config, "dtype");
-    const json_t *settings = json_object_get(policy, "config");
-    const char *name =
-        mc_keras_json_text(settings, "name", json_is_string(policy) ? json_string_value(policy) : "");
-    if (mc_keras_json_get(layer->config, "quantization_config") || json_object_get(settings, "mode") ||
-        strstr(name, "_from_"))
+void mc_keras_check_options(mc_keras_layer *layer, const mc_keras_schema *schema, json_t *config) {
+    const char *key;
+    json_t *value;
+    json_object_foreach(config, key, value) {
+        if (!json_is_null(value) && !mc_keras_schema_has_option(schema, key))
+            mc_keras_refuse(layer,
+                            "mcdrop does not know the option %.40s. If the layer computes just what it would "
+                            "without it, say so: --layer %.80s=%.80s",
+                            key, layer->type, layer->type);
+    }
+}
+
+/* The dtype of an input is that of its values. Keras 2 keeps it on the first layer, beside the input's shape.
+ */
+static void read_dtype_policy(mc_keras_layer *layer) {
+    const json_t *policy = mc_keras_json_get(layer->config, "dtype");
+    const char *name = mc_keras_dtype_name(policy);
+    bool quantized = mc_keras_json_get(layer->config, "quantization_config") ||
+                     json_object_get(json_object_get(policy, "config"), "mode") ||
+                     (name && strstr(name, "_from_"));
+    if (quantized) {
         mc_keras_refuse(layer,
                         "quantized weights are not supported; save the model before calling quantize()");
+        return;
+    }
+    if (policy && (mc_keras_is_foreign(policy) || !mc_keras_parse_dtype(name, &layer->dtype)))
+        mc_keras_refuse(layer, "the dtype %.40s is not supported; use a float, integer or bool type",
+                        name ? name : "policy");
+    if (mc_keras_is_float(layer->dtype) || mc_keras_among("InputLayer", layer->class->names))
+        return;
+    /* Keras 2 casts only to floats, except in the layers that preprocess. */
+    bool preprocesses = mc_keras_among(layer->type, "Rescaling Normalization Resizing CenterCrop RandomCrop");
+    if (layer->reader->version >= MC_KERAS(3, 0) || preprocesses)
+        mc_keras_refuse(layer, "a layer with the dtype %.40s is not supported; give it a float dtype", name);
+    layer->dtype = MC_KERAS_FLOAT32;
 }
 
 static mc_keras_layer *new_layer(mc_keras_reader *reader, const mc_keras_layer *parent, json_t *entry,
@@ -155,7 +186,11 @@ static void prepare(mc_keras_layer *layer) {
     layer->class = choose_class(layer);
     if (!layer->class)
         return;
-    refuse_quantization(layer);
+    if (layer->schema)
+        read_dtype_policy(layer);
+    /* --layer vouches for the options of a user's own class. */
+    if (layer->schema && !layer->custom)
+        mc_keras_check_options(layer, layer->schema, layer->config);
     if (mc_keras_json_get(layer->config, "data_format"))
         layer->reader->data_format = json_object_get(layer->config, "data_format");
     if (layer->class->prepare)

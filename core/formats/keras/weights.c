@@ -98,7 +98,19 @@ static void take_like_keras3(mc_keras_layer *layer, selection wanted, listing *l
         take_like_keras3(child, wanted, list);
 }
 
+static mc_status refuse_lora(const mc_keras_layer *layer, const mc_keras_array *arrays, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (strstr(arrays[i].name, "lora_kernel_") || strstr(arrays[i].name, "lora_embeddings_"))
+            return mc_fail(
+                layer->reader->import->error, MC_UNSUPPORTED,
+                "layer '%s' (%.80s): an .h5 file keeps LoRA weights apart, which is not supported; "
+                "save the model as .keras, which merges them into the layer's own",
+                layer->label, layer->type);
+    return MC_OK;
+}
+
 static mc_status bind_list(mc_keras_layer *layer, mc_keras_array *arrays, size_t count) {
+    MC_TRY(refuse_lora(layer, arrays, count));
     if (count_weights(layer) > count)
         share_layers(layer);
     if (count_weights(layer) != count)

@@ -44,18 +44,26 @@ static mc_value tanh_shrink(mc_keras_call *call, mc_value x) {
     return mc_graph_binary(call->graph, MC_SUBTRACT, x, mc_keras_function(call, MC_TANH, x));
 }
 
+mc_value mc_keras_soft_shrink(mc_keras_call *call, mc_value x, float threshold) {
+    return mc_graph_binary(call->graph, MC_SUBTRACT, x, clip(call, x, -threshold, threshold));
+}
+
 static mc_value soft_shrink(mc_keras_call *call, mc_value x) {
-    return mc_graph_binary(call->graph, MC_SUBTRACT, x, clip(call, x, -0.5F, 0.5F));
+    return mc_keras_soft_shrink(call, x, 0.5F);
 }
 
 static mc_value hard_shrink(mc_keras_call *call, mc_value x) {
     return mc_graph_binary(call->graph, MC_GATE, x, soft_shrink(call, x));
 }
 
-/* (x + sqrt(x^2 + 4)) / 2 */
-static mc_value squareplus(mc_keras_call *call, mc_value x) {
-    mc_value root = mc_keras_function(call, MC_SQRT, mc_keras_with_number(call, MC_ADD, square(call, x), 4));
+/* (x + sqrt(x^2 + b)) / 2 */
+mc_value mc_keras_squareplus(mc_keras_call *call, mc_value x, float b) {
+    mc_value root = mc_keras_function(call, MC_SQRT, mc_keras_with_number(call, MC_ADD, square(call, x), b));
     return mc_keras_with_number(call, MC_MULTIPLY, mc_graph_binary(call->graph, MC_ADD, x, root), 0.5F);
+}
+
+static mc_value squareplus(mc_keras_call *call, mc_value x) {
+    return mc_keras_squareplus(call, x, 4);
 }
 
 /* 0 below -1, x above 1, and (x + 1)^2 / 4 between. */
@@ -66,11 +74,15 @@ static mc_value sparse_plus(mc_keras_call *call, mc_value x) {
     return mc_graph_binary(call->graph, MC_ADD, bend, excess);
 }
 
-static mc_value glu(mc_keras_call *call, mc_value x) {
-    int64_t half = mc_keras_fixed_dim(call, x, -1) / 2;
+mc_value mc_keras_glu(mc_keras_call *call, mc_value x, int axis) {
+    int64_t half = mc_keras_fixed_dim(call, x, axis) / 2;
     mc_value gate =
-        mc_keras_function(call, MC_SIGMOID, mc_graph_slice(call->graph, x, -1, half, INT64_MAX, 1));
-    return mc_graph_binary(call->graph, MC_MULTIPLY, mc_graph_slice(call->graph, x, -1, 0, half, 1), gate);
+        mc_keras_function(call, MC_SIGMOID, mc_graph_slice(call->graph, x, axis, half, INT64_MAX, 1));
+    return mc_graph_binary(call->graph, MC_MULTIPLY, mc_graph_slice(call->graph, x, axis, 0, half, 1), gate);
+}
+
+static mc_value glu(mc_keras_call *call, mc_value x) {
+    return mc_keras_glu(call, x, -1);
 }
 
 /* Each is one step of the graph, or has a function that composes it. */
@@ -158,12 +170,40 @@ static json_t *layer_entry(const mc_keras_layer *layer, const char *key) {
     return json_is_object(json_object_get(value, "config")) ? value : NULL;
 }
 
+/* A file gives a function by its bare name, or with its module. Most versions write the bare name of any
+ * function, so a name that this Keras has no activation for is the user's own. */
+static bool is_built_in(const mc_keras_layer *layer, const json_t *option, const char *name) {
+    static const char keras2[] =
+        "linear relu elu selu sigmoid hard_sigmoid tanh softplus softsign exponential "
+        "softmax softmax_v2 log_softmax log_softmax_v2 relu6 leaky_relu silu swish";
+    static const char only_operations[] =
+        "identity stop_gradient exp log sqrt erf abs absolute sin cos floor "
+        "negative neg square reciprocal rsqrt logical_not";
+    int version = layer->reader->version;
+    if (json_object_get(option, "module"))
+        return !mc_keras_is_foreign(option);
+    if (version >= MC_KERAS(3, 0))
+        return !mc_keras_among(name, only_operations);
+    return mc_keras_among(name, keras2) || (version >= MC_KERAS(2, 4) && !strcmp(name, "gelu")) ||
+           (version >= MC_KERAS(2, 12) && !strcmp(name, "mish"));
+}
+
 static const function *read_function(mc_keras_layer *layer, const char *key, const char *fallback) {
-    const char *name = mc_keras_json_text(json_object_get(layer->config, key), "config", NULL);
+    /* keras.ops.gelu approximates by default, and keras.activations.gelu does not. */
+    static const function approximate_gelu = {"gelu", .step = {.kind = MC_GELU_TANH}};
+    const json_t *option = json_object_get(layer->config, key);
+    const char *name = mc_keras_json_text(option, "config", NULL);
     if (!name)
         name = mc_keras_text(layer, key, fallback);
     const char *builtin = mc_keras_builtin_for(layer->reader, name);
-    const function *found = find_function(builtin ? builtin : name);
+    const function *found = NULL;
+    if (builtin)
+        found = find_function(builtin);
+    else if (!strcmp(name, "gelu") && mc_keras_among(mc_keras_json_text(option, "module", ""),
+                                                     "keras.ops keras.ops.nn keras.src.ops.nn"))
+        found = &approximate_gelu;
+    else if (is_built_in(layer, option, name))
+        found = find_function(name);
     if (!found)
         mc_keras_refuse(
             layer,
@@ -209,10 +249,11 @@ mc_activation mc_keras_cell_activation(mc_keras_layer *layer, const char *key, c
             return step_of(layer, found);
     }
     for (const mc_keras_class *class = mc_keras_activation_classes; class->names; class ++)
-        if (class->translate == one_step &&
+        if (class->translate == one_step && !mc_keras_is_foreign(entry) &&
             !strcmp(class->names, mc_keras_json_text(entry, "class_name", ""))) {
             mc_keras_layer inner = *layer;
             inner.config = json_object_get(entry, "config");
+            mc_keras_check_options(layer, mc_keras_schema_of(class->names), inner.config);
             return layer_step(&inner, (mc_activation_kind) class->variant);
         }
     mc_keras_refuse(
@@ -243,6 +284,8 @@ static mc_value relu_layer(mc_keras_call *call) {
 }
 
 static mc_value activation_layer(mc_keras_call *call) {
+    if (!mc_keras_among(mc_keras_json_text(call->layer->config, "activation", ""), "linear relu relu6"))
+        call->output_dtype = call->layer->dtype; /* only these give integers for integers */
     return mc_keras_activate(call, call->x);
 }
 
@@ -263,12 +306,24 @@ static void prepare_softmax(mc_keras_layer *layer) {
         mc_keras_refuse(layer, "a softmax over several axes is not supported; Reshape them into one");
 }
 
+/* Before Keras 3.13 a mask of other values than 0 and 1 makes no sense: it scales a huge penalty. */
+static mc_value softmax_mask(mc_keras_call *call) {
+    bool given = mc_keras_argument(call, "mask");
+    /* Keras broadcasts the mask from the right, so one that lacks an axis could never have been applied. */
+    if (!given && mc_keras_rank(call, call->mask) != mc_keras_rank(call, call->x))
+        return MC_NO_VALUE;
+    if (call->mask_dtype == MC_KERAS_BOOL)
+        return call->mask;
+    if (call->version >= MC_KERAS(3, 13) || mc_keras_flag(call->layer, "robust_masking", false))
+        return mc_graph_binary(call->graph, MC_LESS, mc_graph_scalar(call->graph, 0.5F), call->mask);
+    return mc_keras_require_truth(call->graph, call->mask, call->mask_dtype);
+}
+
 static mc_value softmax_layer(mc_keras_call *call) {
     unsigned axes = mc_keras_axes(call, call->x, json_object_get(call->layer->config, "axis"));
-    /* Keras broadcasts the mask from the right, so one that lacks an axis could never have been applied. */
-    mc_value allowed = mc_keras_unpack(call->layer, mc_keras_argument(call, 1, "mask")).value;
-    if (!allowed && mc_keras_rank(call, call->mask) == mc_keras_rank(call, call->x))
-        allowed = call->mask;
+    mc_value allowed = softmax_mask(call);
+    if (allowed && call->output_mask == call->mask)
+        call->output_mask = allowed;
     return mc_keras_masked_softmax(call, call->x, axes ? __builtin_ctz(axes) : -1, allowed,
                                    call->version >= MC_KERAS(3, 10));
 }

@@ -16,3 +16,8 @@ mc_value mc_keras_apply_function(mc_keras_call *call, const char *name, mc_value
 
 /* Keras's ReLU with all its options. */
 mc_value mc_keras_relu(mc_keras_call *call, mc_value x, float slope, float ceiling, float threshold);
+
+/* Those that an operation may give other than their default argument. */
+mc_value mc_keras_soft_shrink(mc_keras_call *call, mc_value x, float threshold);
+mc_value mc_keras_squareplus(mc_keras_call *call, mc_value x, float b);
+mc_value mc_keras_glu(mc_keras_call *call, mc_value x, int axis);

@@ -1,24 +1,10 @@
 /* Attention, composed of matrix products, a softmax and dropout. Scores are [n, ..., queries, keys]. */
 #include <math.h>
 
-#include "core/base/sizes.h"
 #include "core/formats/keras/layers/classes.h"
 #include "core/formats/keras/layers/tensors.h"
 
 typedef enum { QUERY, KEY, GATE, VALUE, OUTPUT, PROJECTION_COUNT } projection;
-
-/* The positions of MultiHeadAttention's arguments in Keras 3. Keras 2 names all but the first. */
-enum {
-    VALUE_AT = 1,
-    KEY_AT,
-    QUERY_MASK_AT,
-    VALUE_MASK_AT,
-    KEY_MASK_AT,
-    ATTENTION_MASK_AT,
-    SCORES_AT,
-    TRAINING_AT,
-    CAUSAL_AT
-};
 
 static const struct {
     const char *kernel, *bias;
@@ -93,13 +79,17 @@ static mc_value project_into_heads(mc_keras_call *call, projection which, mc_val
     return mc_keras_move_axis(call, mc_keras_split_axis(call, y, -1, heads), 2, 1);
 }
 
-static mc_keras_tensor read_operand(mc_keras_call *call, size_t position, const char *name,
-                                    size_t mask_position, const char *mask_name) {
-    mc_keras_tensor tensor = position == 0 && call->x
-                                 ? call->inputs[0]
-                                 : mc_keras_unpack(call->layer, mc_keras_argument(call, position, name));
-    mc_value mask = mc_keras_unpack(call->layer, mc_keras_argument(call, mask_position, mask_name)).value;
-    return (mc_keras_tensor){tensor.value, mask ? mask : tensor.mask};
+static mc_value read_mask(mc_keras_call *call, const char *name) {
+    mc_keras_tensor mask = mc_keras_unpack(call->layer, mc_keras_argument(call, name));
+    return mc_keras_require_truth(call->graph, mask.value, mask.dtype);
+}
+
+static mc_keras_tensor read_operand(mc_keras_call *call, const json_t *operand, const char *mask_name) {
+    mc_keras_tensor tensor = mc_keras_unpack(call->layer, operand);
+    mc_value mask = read_mask(call, mask_name);
+    if (mask)
+        tensor.mask = mask;
+    return tensor;
 }
 
 /* [n, 1, queries, keys], with a 1 for an axis that makes no difference; or none. */
@@ -108,30 +98,30 @@ static mc_value allowed_pairs(mc_keras_call *call, mc_value query_mask, mc_value
     mc_value keys =
         expand_optional(call, key_mask == value_mask ? key_mask : both(call, value_mask, key_mask), -2);
     mc_value allowed = expand_optional(call, both(call, expand_optional(call, query_mask, -1), keys), -3);
-    mc_value given =
-        mc_keras_unpack(call->layer, mc_keras_argument(call, ATTENTION_MASK_AT, "attention_mask")).value;
-    if (given)
-        given = mc_keras_differs(
-            call, mc_keras_rank(call, given) == 3 ? mc_keras_expand(call, given, -3) : given, 0);
+    mc_value given = read_mask(call, "attention_mask");
+    if (mc_keras_rank(call, given) == 3)
+        given = mc_keras_expand(call, given, -3);
     return both(call, allowed, given);
 }
 
 /* Since 3.8 Keras takes the masks off the layer's inputs, and so hides them from all later layers too. */
 static void unmask_operands(mc_keras_call *call) {
-    const char *const names[] = {"query", "value", "key"};
-    for (size_t i = 0; i < MC_COUNT(names) && call->version >= MC_KERAS(3, 8); i++)
-        mc_keras_unmask(mc_keras_argument(call, i, names[i]));
+    if (call->version < MC_KERAS(3, 8))
+        return;
+    mc_keras_unmask(call->first);
+    mc_keras_unmask(mc_keras_argument(call, "value"));
+    mc_keras_unmask(mc_keras_argument(call, "key"));
 }
 
 static mc_value multi_head(mc_keras_call *call) {
     mc_keras_layer *layer = call->layer;
-    mc_keras_tensor query = read_operand(call, 0, "query", QUERY_MASK_AT, "query_mask");
-    mc_keras_tensor value = read_operand(call, VALUE_AT, "value", VALUE_MASK_AT, "value_mask");
-    mc_keras_tensor key = read_operand(call, KEY_AT, "key", KEY_MASK_AT, "key_mask");
+    mc_keras_tensor query = read_operand(call, call->first, "query_mask");
+    mc_keras_tensor value = read_operand(call, mc_keras_argument(call, "value"), "value_mask");
+    mc_keras_tensor key = read_operand(call, mc_keras_argument(call, "key"), "key_mask");
     mc_value allowed = allowed_pairs(call, query.mask, value.mask, key.mask);
     unmask_operands(call);
-    bool causal = mc_keras_json_truth(mc_keras_argument(call, CAUSAL_AT, "use_causal_mask"));
-    bool wants_scores = mc_keras_json_truth(mc_keras_argument(call, SCORES_AT, "return_attention_scores"));
+    bool causal = mc_keras_json_truth(mc_keras_argument(call, "use_causal_mask"));
+    bool wants_scores = mc_keras_json_truth(mc_keras_argument(call, "return_attention_scores"));
     mc_shape shape = mc_graph_shape(call->graph, query.value);
     unsigned axes = mc_keras_axes(call, query.value, json_object_get(layer->config, "attention_axes"));
     if (shape.rank < 3 || (axes && axes != mc_keras_axis_range(1, shape.rank - 1)) ||
@@ -215,11 +205,11 @@ static mc_value single_head(mc_keras_call *call) {
     mc_value scores =
         single_head_scores(call, call->x, call->input_count > 2 ? call->inputs[2].value : value.value);
     bool causal = mc_keras_flag(call->layer, "causal", false) ||
-                  mc_keras_json_truth(json_object_get(call->keywords, "use_causal_mask"));
+                  mc_keras_json_truth(mc_keras_argument(call, "use_causal_mask"));
     mc_value weights = attention_weights(call, scores, expand_optional(call, value.mask, -2), causal,
                                          call->version >= MC_KERAS(3, 16));
     weights = drop_weights(call, weights);
-    if (mc_keras_json_truth(json_object_get(call->keywords, "return_attention_scores")))
+    if (mc_keras_json_truth(mc_keras_argument(call, "return_attention_scores")))
         mc_keras_add_output(call, (mc_keras_tensor){.value = weights});
     mc_value y = mc_graph_matmul(call->graph, weights, value.value);
     return mc_keras_with_optional(call, MC_GATE, y, expand_optional(call, call->mask, -1));

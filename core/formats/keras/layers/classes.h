@@ -16,8 +16,15 @@ bool mc_keras_is_operation(const char *type);
 void mc_keras_prepare_operation(mc_keras_layer *layer);
 mc_value mc_keras_translate_operation(mc_keras_call *call);
 
-/* The shape of the outermost model's input, with a batch of one. Refuses a model with several inputs or
- * outputs. */
-mc_shape mc_keras_model_input(mc_keras_layer *model);
+typedef struct {
+    mc_shape shape; /* with a batch of one */
+    mc_keras_dtype dtype;
+} mc_keras_input;
 
+/* The outermost model's input. Refuses a model with several inputs or outputs. */
+mc_keras_input mc_keras_model_input(mc_keras_layer *model);
+
+/* A new array of the references under a functional model's "input_layers" or "output_layers", in Keras's
+ * order, however they are nested. */
+json_t *mc_keras_references(mc_keras_layer *model, const char *key);
 mc_value mc_keras_translate_functional(mc_keras_call *call);

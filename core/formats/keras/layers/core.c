@@ -51,14 +51,7 @@ const mc_keras_class mc_keras_core_classes[] = {
     {"Embedding", prepare_embedding, .translate = embedding},
     {"Masking", .translate = masking},
     {"Identity ActivityRegularization GaussianNoise", .translate = identity, .keeps_mask = true},
-    {"AugMix CutMix MixUp RandAugment RandomBrightness RandomColorDegeneration RandomColorJitter "
-     "RandomContrast "
-     "RandomElasticTransform RandomErasing RandomFlip RandomGaussianBlur RandomGrayscale RandomHeight "
-     "RandomHue "
-     "RandomInvert RandomPerspective RandomPosterization RandomRotation RandomSaturation RandomSharpness "
-     "RandomShear "
-     "RandomTranslation RandomWidth RandomZoom",
-     .translate = identity},
+    {MC_KERAS_AUGMENTATIONS, .translate = identity},
     {"TFOpLambda SlicingOpLambda TensorFlowOpLayer", mc_keras_prepare_operation,
      .translate = mc_keras_translate_operation},
     {0},

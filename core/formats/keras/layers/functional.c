@@ -3,14 +3,15 @@
  *
  *   Keras 2   [[name, 0, 0, {keywords}], ...], a reference for each tensor of the first argument
  *   Keras 3   {"args": [...], "kwargs": {...}}, with references under "keras_history" */
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/formats/keras/layers/classes.h"
 
 typedef struct {
     mc_keras_layer *model;
-    /* By layer name: {"outputs": [the outputs of each call so far], "calls": how many there will be, and
-     * "counts_from_one" if references to it do}. */
+    /* By layer name: {"outputs": [the outputs of each call so far], "calls": how many there will be,
+     * "counts_from_one" if references to it do, and the "dtype" that they record}. */
     json_t *layers;
     bool waiting; /* a reference led to a call that has not been made yet */
 } scope;
@@ -19,7 +20,7 @@ static bool is_keras3(const scope *in) {
     return in->model->reader->version >= MC_KERAS(3, 0);
 }
 
-static bool is_reference(const json_t *value) {
+static bool is_reference(json_t *value) {
     return json_array_size(value) >= 3 && json_is_string(json_array_get(value, 0)) &&
            json_is_real(json_array_get(value, 1));
 }
@@ -58,8 +59,6 @@ static json_t *look_up(scope *in, const json_t *reference) {
     json_t *tensor = json_array_get(outputs, (size_t)output);
     if (!target || (outputs && !tensor))
         mc_keras_refuse(in->model, "it refers to an output of '%.80s' that does not exist", name);
-    else if (!json_is_integer(tensor) && tensor)
-        mc_keras_unpack(in->model, tensor);
     in->waiting |= !tensor;
     return tensor ? json_incref(tensor) : json_null();
 }
@@ -92,6 +91,12 @@ static json_t *find_keywords(json_t *node) {
     return json_array_get(node, 3);
 }
 
+/* Keras 2 puts a single tensor in a list too. */
+static json_t *first_argument(json_t *node) {
+    bool is_single = json_array_size(node) == 1 && is_reference(json_array_get(node, 0));
+    return is_single ? json_array_get(node, 0) : node;
+}
+
 static void record(scope *in, const mc_keras_layer *layer, json_t *outputs) {
     if (json_array_append_new(json_object_get(json_object_get(in->layers, layer->name), "outputs"),
                               outputs) != 0)
@@ -106,7 +111,8 @@ static bool advance(scope *in, mc_keras_layer *layer) {
         return false;
     in->waiting = false;
     json_t *positional = json_object_get(node, "args");
-    json_t *arguments = positional ? resolve(in, positional) : json_pack("[o]", resolve(in, node));
+    json_t *arguments =
+        positional ? resolve(in, positional) : json_pack("[o]", resolve(in, first_argument(node)));
     json_t *keywords = resolve(in, positional ? json_object_get(node, "kwargs") : find_keywords(node));
     bool ready = !in->waiting;
     if (ready)
@@ -116,32 +122,58 @@ static bool advance(scope *in, mc_keras_layer *layer) {
     return ready;
 }
 
-/* Appends the references of a model's inputs or outputs, however they are nested. */
-static void list_references(json_t *value, json_t *list) {
-    if (is_reference(value)) {
-        json_array_append(list, value);
+json_t *mc_keras_references(mc_keras_layer *model, const char *key) {
+    json_t *references = mc_keras_json_flatten(json_object_get(model->config, key), is_reference);
+    if (!references)
+        mc_graph_fail(model->reader->graph, MC_NO_MEMORY, "out of memory");
+    mc_keras_spend(model->reader, json_array_size(references));
+    return references;
+}
+
+static const char *layer_name(const json_t *reference) {
+    return json_string_value(json_array_get(reference, 0));
+}
+
+/* Puts the tensors of a dict in the order of the model's inputs, and leaves out those that it has no use for.
+ * The keys are those of the model's own dict, or else the names of its inputs. A dict that lacks one stays in
+ * sorted order, as any does in Keras 3.4 to 3.6. */
+static void match_dict_to_inputs(mc_keras_call *call, const json_t *inputs) {
+    json_t *declared = json_object_get(call->layer->config, "input_layers");
+    size_t count = json_array_size(inputs);
+    bool stays_sorted = call->version >= MC_KERAS(3, 4) && call->version < MC_KERAS(3, 7);
+    bool is_flat = json_object_size(call->first) == call->input_count &&
+                   (!json_is_object(declared) || json_object_size(declared) == count);
+    if (stays_sorted || !is_flat || count > call->input_count)
         return;
+    const char **given = mc_keras_json_sorted_keys(call->first), **own = mc_keras_json_sorted_keys(declared);
+    mc_keras_tensor matched[MC_KERAS_MAX_INPUTS];
+    size_t found = 0;
+    for (size_t i = 0; given && own && i < count && mc_keras_spend(call->layer->reader, call->input_count);
+         i++) {
+        const char *key = json_is_object(declared) ? own[i] : layer_name(json_array_get(inputs, i));
+        for (size_t j = 0; j < call->input_count; j++)
+            if (!strcmp(given[j], key))
+                matched[found++] = call->inputs[j];
     }
-    for (size_t i = 0; i < json_array_size(value); i++)
-        list_references(json_array_get(value, i), list);
-    for (void *member = json_object_iter(value); member; member = json_object_iter_next(value, member))
-        list_references(json_object_iter_value(member), list);
+    if (!given || !own) {
+        mc_graph_fail(call->graph, MC_NO_MEMORY, "out of memory");
+    } else if (found == count) {
+        memcpy(call->inputs, matched, count * sizeof *matched);
+        call->input_count = count;
+    }
+    free(given);
+    free(own);
 }
 
-static json_t *references_under(scope *in, const char *key) {
-    json_t *list = json_array();
-    list_references(json_object_get(in->model->config, key), list);
-    mc_keras_spend(in->model->reader, json_array_size(list));
-    return list;
-}
-
-static void feed_inputs(scope *in, const mc_keras_call *call) {
-    json_t *inputs = references_under(in, "input_layers");
+static void feed_inputs(scope *in, mc_keras_call *call) {
+    json_t *inputs = mc_keras_references(in->model, "input_layers");
+    if (json_is_object(call->first))
+        match_dict_to_inputs(call, inputs);
     if (json_array_size(inputs) != call->input_count)
         mc_keras_refuse(in->model, "it takes %zu inputs, but is given %zu", json_array_size(inputs),
                         call->input_count);
     for (size_t i = 0; i < call->input_count && i < json_array_size(inputs); i++) {
-        const char *name = json_string_value(json_array_get(json_array_get(inputs, i), 0));
+        const char *name = layer_name(json_array_get(inputs, i));
         for (mc_keras_layer *layer = in->model->first_child; layer && mc_keras_spend(layer->reader, 1);
              layer = layer->next_sibling)
             if (!strcmp(layer->name, name))
@@ -173,11 +205,33 @@ static void open_scope(scope *in) {
     }
 }
 
+static void note_dtypes_in(scope *in, json_t *value) {
+    if (!mc_keras_spend(in->model->reader, 1))
+        return;
+    json_t *history = json_object_get(value, "keras_history");
+    if (is_reference(history))
+        json_object_set(target_of(in, history), "dtype", json_object_get(value, "dtype"));
+    for (size_t i = 0; i < json_array_size(value); i++)
+        note_dtypes_in(in, json_array_get(value, i));
+    for (void *member = json_object_iter(value); member; member = json_object_iter_next(value, member))
+        note_dtypes_in(in, json_object_iter_value(member));
+}
+
+/* Keras 3 records the dtype of a tensor where it is used. */
+static void note_dtypes(scope *in) {
+    for (mc_keras_layer *layer = in->model->first_child; layer; layer = layer->next_sibling)
+        note_dtypes_in(in, calls_of(layer));
+    for (mc_keras_layer *layer = in->model->first_child; layer; layer = layer->next_sibling)
+        layer->result_dtype = mc_keras_json_text(json_object_get(in->layers, layer->name), "dtype", NULL);
+}
+
 mc_value mc_keras_translate_functional(mc_keras_call *call) {
     scope in = {.model = call->layer, .layers = json_object()};
     open_scope(&in);
     if (!is_keras3(&in))
         mark_counting_from_one(&in);
+    else
+        note_dtypes(&in);
     feed_inputs(&in, call);
     /* The list is in order of depth, but a later call of a shared layer has to wait for another round. */
     for (bool progress = true; progress;) {
@@ -190,7 +244,7 @@ mc_value mc_keras_translate_functional(mc_keras_call *call) {
         mark_counting_from_one(&in);
 
     in.waiting = false;
-    json_t *references = references_under(&in, "output_layers"), *outputs = resolve(&in, references);
+    json_t *references = mc_keras_references(in.model, "output_layers"), *outputs = resolve(&in, references);
     if (in.waiting || json_array_size(outputs) == 0)
         mc_keras_refuse(in.model, "its output does not follow from its input");
     json_decref(references);

@@ -20,6 +20,7 @@ static mc_value sequential(mc_keras_call *call) {
     for (mc_keras_layer *layer = call->layer->first_child; layer; layer = layer->next_sibling)
         tensor = mc_keras_apply(layer, tensor);
     call->output_mask = tensor.mask;
+    call->output_dtype = tensor.dtype;
     return tensor.value;
 }
 
@@ -28,8 +29,13 @@ static json_t *declared_shape(const mc_keras_layer *layer) {
     return shape ? shape : mc_keras_json_get(layer->config, "batch_input_shape");
 }
 
-/* A nested model adds or drops a last axis of size 1 to fit its input. */
+/* A nested model casts its input, and adds or drops a last axis of size 1 to make it fit. */
 static mc_value input_layer(mc_keras_call *call) {
+    mc_keras_dtype given = call->inputs[0].dtype;
+    if (given != call->output_dtype && call->version >= MC_KERAS(3, 0))
+        call->output_mask = MC_NO_VALUE; /* the cast makes a new tensor */
+    if (!mc_keras_is_float(call->output_dtype))
+        call->x = mc_keras_cast(call->graph, call->x, given, call->output_dtype);
     mc_shape wanted = mc_keras_to_shape(call->layer, declared_shape(call->layer), "the input's shape");
     int rank = mc_keras_rank(call, call->x);
     if (rank == wanted.rank - 1 && wanted.dims[rank] == 1)
@@ -55,13 +61,14 @@ static mc_value steps_out_of_batch(mc_keras_call *call, mc_value y) {
 
 static mc_value time_distributed(mc_keras_call *call) {
     mc_keras_reader *reader = call->layer->reader;
-    mc_keras_tensor steps = {.value = steps_into_batch(call, call->x)};
+    mc_keras_tensor steps = {.value = steps_into_batch(call, call->x), .dtype = call->inputs[0].dtype};
     if (mc_keras_rank(call, call->mask) > 2)
         steps.mask = steps_into_batch(call, call->mask);
     bool were_in_batch = reader->steps_in_batch;
     reader->steps_in_batch = true;
     steps = mc_keras_apply(call->layer->first_child, steps);
     reader->steps_in_batch = were_in_batch;
+    call->output_dtype = steps.dtype;
 
     if (call->version >= MC_KERAS(3, 16))
         call->output_mask = MC_NO_VALUE;
@@ -81,20 +88,20 @@ const mc_keras_class mc_keras_model_classes[] = {
     {0},
 };
 
-/* A reference is [name, call, output]; a model has one, or lists or dictionaries of them. */
-static size_t count_references(json_t *references) {
-    if (json_is_string(json_array_get(references, 0)))
-        return 1;
-    return json_array_size(references) + json_object_size(references);
+static size_t count_references(mc_keras_layer *model, const char *key) {
+    json_t *references = mc_keras_references(model, key);
+    size_t count = json_array_size(references);
+    json_decref(references);
+    return count;
 }
 
-/* The shape stands on the first layer, however deeply that is nested. */
-static json_t *find_input_shape(mc_keras_layer *layer) {
+/* The input's shape stands on the first layer, however deeply that is nested. */
+static mc_keras_layer *find_input_layer(mc_keras_layer *layer) {
     if (declared_shape(layer))
-        return declared_shape(layer);
+        return layer;
     if (layer->class && layer->class->translate == time_distributed)
         return NULL;
-    return layer->first_child ? find_input_shape(layer->first_child) : NULL;
+    return layer->first_child ? find_input_layer(layer->first_child) : NULL;
 }
 
 /* A Sequential that was given no shape records the one that it first saw. */
@@ -103,13 +110,13 @@ static json_t *find_built_shape(const mc_keras_layer *model) {
     return shape ? shape : mc_keras_json_get(json_object_get(model->entry, "build_config"), "input_shape");
 }
 
-mc_shape mc_keras_model_input(mc_keras_layer *model) {
+mc_keras_input mc_keras_model_input(mc_keras_layer *model) {
     if (model->class->prepare != prepare_model) {
         mc_keras_refuse(model, "this is a single layer; put it in a keras.Sequential, and save that");
-        return (mc_shape){0};
+        return (mc_keras_input){0};
     }
-    size_t inputs = count_references(json_object_get(model->config, "input_layers"));
-    size_t outputs = count_references(json_object_get(model->config, "output_layers"));
+    size_t inputs = count_references(model, "input_layers");
+    size_t outputs = count_references(model, "output_layers");
     if (inputs > 1)
         mc_keras_refuse(model,
                         "the model has %zu inputs, and mcdrop serves one; wrap it in a model that slices one "
@@ -121,14 +128,16 @@ mc_shape mc_keras_model_input(mc_keras_layer *model) {
                         "model.outputs[0]), or join them with Concatenate",
                         outputs);
 
-    json_t *sizes = find_input_shape(model);
-    if (!sizes)
-        sizes = find_built_shape(model);
+    const mc_keras_layer *first = find_input_layer(model);
+    json_t *sizes = first ? declared_shape(first) : find_built_shape(model);
     mc_shape shape = mc_keras_to_shape(model, sizes, "the input's shape");
     if (shape.rank == 0 && model->first_child)
         mc_keras_refuse(model,
                         "the file does not give the input's shape; start the model with keras.Input(shape), "
                         "and save it again");
     shape.dims[0] = 1;
-    return shape;
+    mc_keras_input input = {.shape = shape};
+    if (first)
+        mc_keras_parse_dtype(mc_keras_dtype_name(json_object_get(first->config, "dtype")), &input.dtype);
+    return input;
 }

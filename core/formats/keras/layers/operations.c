@@ -8,6 +8,7 @@
 #include "core/formats/keras/layers/activations.h"
 #include "core/formats/keras/layers/classes.h"
 #include "core/formats/keras/layers/tensors.h"
+#include "core/graph/numbers.h"
 
 enum { MAX_PARAMETERS = 4, MAX_INDICES = 2 * MC_MAX_RANK };
 
@@ -18,6 +19,7 @@ typedef struct {
     int variant;
     mc_value x; /* the first argument */
     json_t *values[MAX_PARAMETERS];
+    mc_keras_dtype operand_dtype;
 } bound;
 
 typedef struct {
@@ -27,7 +29,7 @@ typedef struct {
     int variant;
 } operation;
 
-#define FIRST "x x1 a input inputs tensor features logits input_tensor t value values xs condition"
+#define FIRST "x x1 a input inputs tensor features logits input_tensor t value values xs condition variable"
 #define SECOND "x2 y b"
 
 static mc_value tensor_at(const bound *op, int index) {
@@ -83,6 +85,12 @@ static mc_value binary(const bound *op) {
     return mc_graph_binary(op->call->graph, (mc_binary_kind)op->variant, op->x, tensor_at(op, 1));
 }
 
+static mc_value logical(const bound *op) {
+    mc_value other = mc_keras_differs(op->call, tensor_at(op, 1), 0);
+    return mc_graph_binary(op->call->graph, (mc_binary_kind)op->variant, mc_keras_differs(op->call, op->x, 0),
+                           other);
+}
+
 static mc_value negated(const bound *op) {
     return mc_keras_not(op->call, binary(op));
 }
@@ -120,6 +128,8 @@ static mc_value reduce_truth(const bound *op) {
 }
 
 static mc_value softmax(const bound *op) {
+    if (json_is_null(json_object_get(op->call->layer->config, "axis")))
+        return mc_keras_refuse(op->call->layer, "a softmax over all axes mixes the batch; give it an axis");
     return mc_graph_softmax(op->call->graph, op->x, axis_at(op, 1, -1), (mc_softmax_kind)op->variant);
 }
 
@@ -144,6 +154,31 @@ static mc_value elu(const bound *op) {
     return mc_graph_activation(op->call->graph, op->x, (mc_activation){MC_ELU, real_at(op, 1, 1), 1});
 }
 
+/* alpha elu(x / alpha) */
+static mc_value celu(const bound *op) {
+    float alpha = real_at(op, 1, 1);
+    if (alpha <= 0)
+        return mc_keras_refuse(op->call->layer, "the alpha of celu must be more than 0");
+    mc_value scaled = mc_keras_with_number(op->call, MC_DIVIDE, op->x, alpha);
+    return mc_graph_activation(op->call->graph, scaled, (mc_activation){MC_ELU, 1, alpha});
+}
+
+static mc_value soft_shrink(const bound *op) {
+    return mc_keras_soft_shrink(op->call, op->x, real_at(op, 1, 0.5F));
+}
+
+static mc_value hard_shrink(const bound *op) {
+    return mc_graph_binary(op->call->graph, MC_GATE, op->x, soft_shrink(op));
+}
+
+static mc_value squareplus(const bound *op) {
+    return mc_keras_squareplus(op->call, op->x, real_at(op, 1, 4));
+}
+
+static mc_value glu(const bound *op) {
+    return mc_keras_glu(op->call, op->x, axis_at(op, 1, -1));
+}
+
 /* keras.ops.gelu approximates by default, and TensorFlow's does not. */
 static mc_value gelu(const bound *op) {
     bool approximate =
@@ -152,14 +187,16 @@ static mc_value gelu(const bound *op) {
 }
 
 static mc_value dropout(const bound *op) {
+    op->call->layer->reader->past_dropout = true;
     return mc_graph_dropout(op->call->graph, op->x, MC_DROPOUT_PLAIN, real_at(op, 1, -1), 0);
 }
 
+/* A cast to the tensor's own dtype returns that tensor, and so its mask. */
 static mc_value cast(const bound *op) {
-    const char *type = json_string_value(op->values[1]);
-    if (type && strstr(type, "int"))
-        return mc_keras_function(op->call, MC_TRUNCATE, op->x);
-    return type && !strcmp(type, "bool") ? mc_keras_differs(op->call, op->x, 0) : op->x;
+    mc_keras_call *call = op->call;
+    if (call->output_dtype == op->operand_dtype)
+        call->output_mask = call->mask;
+    return mc_keras_cast(call->graph, op->x, op->operand_dtype, call->output_dtype);
 }
 
 static mc_value fill_like(const bound *op) {
@@ -248,17 +285,17 @@ static mc_value split(const bound *op) {
                                      : start + size / count;
         if (end <= start)
             mc_keras_refuse(op->call->layer, "give the size of each part but the last");
-        json_array_append_new(parts,
-                              mc_keras_pack((mc_keras_tensor){
-                                  .value = mc_graph_slice(op->call->graph, op->x, axis, start, end, 1)}));
+        json_array_append_new(parts, mc_keras_pack((mc_keras_tensor){
+                                         .value = mc_graph_slice(op->call->graph, op->x, axis, start, end, 1),
+                                         .dtype = op->call->output_dtype}));
         start = end;
     }
     return mc_keras_forward_outputs(op->call, parts);
 }
 
 static mc_value pad(const bound *op) {
-    const char *mode = json_string_value(op->values[2]);
-    if (mode && strcasecmp(mode, "constant") != 0)
+    const char *mode = json_is_string(op->values[2]) ? json_string_value(op->values[2]) : "?";
+    if (op->values[2] && strcasecmp(mode, "constant") != 0)
         return mc_keras_refuse(op->call->layer,
                                "padding by '%.20s' is not supported; pad the input in the client", mode);
     mc_value y = op->x;
@@ -323,8 +360,10 @@ static const operation operations[] = {
     {"multiply mul", {FIRST, SECOND}, binary, MC_MULTIPLY},
     {"divide true_divide truediv real_div realdiv", {FIRST, SECOND}, binary, MC_DIVIDE},
     {"power pow", {FIRST, SECOND}, binary, MC_POWER},
-    {"maximum logical_or", {FIRST, SECOND}, binary, MC_MAXIMUM},
-    {"minimum logical_and", {FIRST, SECOND}, binary, MC_MINIMUM},
+    {"maximum", {FIRST, SECOND}, binary, MC_MAXIMUM},
+    {"minimum", {FIRST, SECOND}, binary, MC_MINIMUM},
+    {"logical_or", {FIRST, SECOND}, logical, MC_MAXIMUM},
+    {"logical_and", {FIRST, SECOND}, logical, MC_MINIMUM},
     {"equal eq", {FIRST " self", SECOND " other"}, binary, MC_EQUAL},
     {"not_equal ne", {FIRST " self", SECOND " other"}, negated, MC_EQUAL},
     {"less", {FIRST, SECOND}, binary, MC_LESS},
@@ -335,6 +374,7 @@ static const operation operations[] = {
     {"matmul", {FIRST, SECOND, "transpose_a", "transpose_b"}, .translate = matmul},
     {"sum reduce_sum", {FIRST, "axis", "keepdims"}, reduce, MC_REDUCE_SUM},
     {"mean reduce_mean", {FIRST, "axis", "keepdims"}, reduce, MC_REDUCE_MEAN},
+    {"average", {FIRST, "axis"}, reduce, MC_REDUCE_MEAN},
     {"max amax reduce_max", {FIRST, "axis", "keepdims"}, reduce, MC_REDUCE_MAX},
     {"min amin reduce_min", {FIRST, "axis", "keepdims"}, reduce, MC_REDUCE_MIN},
     {"any reduce_any", {FIRST, "axis", "keepdims"}, reduce_truth, MC_REDUCE_MAX},
@@ -346,6 +386,11 @@ static const operation operations[] = {
     {"re_lu", {FIRST, "negative_slope", "max_value", "threshold"}, .translate = relu},
     {"leaky_relu", {FIRST, "negative_slope alpha"}, .translate = leaky_relu},
     {"elu", {FIRST, "alpha"}, .translate = elu},
+    {"celu", {FIRST, "alpha"}, .translate = celu},
+    {"soft_shrink", {FIRST, "threshold"}, .translate = soft_shrink},
+    {"hard_shrink", {FIRST, "threshold"}, .translate = hard_shrink},
+    {"squareplus", {FIRST, "b"}, .translate = squareplus},
+    {"glu", {FIRST, "axis"}, .translate = glu},
     {"gelu", {FIRST, "approximate"}, .translate = gelu},
     {"dropout", {FIRST, "rate"}, .translate = dropout},
     {"cast convert_to_tensor", {FIRST, "dtype"}, .translate = cast},
@@ -391,14 +436,33 @@ static mc_keras_name short_name(const mc_keras_layer *layer) {
     return mc_keras_snake_case(dot ? dot + 1 : full_name(layer));
 }
 
+/* tf.sparse.add and tf.experimental.numpy.split are not the functions that their last names suggest. */
+static bool has_known_module(const char *name) {
+    static const char modules[] = "math nn linalg __operators__ compat.v1 compat.v1.math compat.v1.nn";
+    const char *dot = strrchr(name, '.');
+    if (!dot)
+        return true;
+    char module[40];
+    snprintf(module, sizeof module, "%.*s", (int)(dot - name), name);
+    return mc_keras_among(module, modules);
+}
+
 void mc_keras_prepare_operation(mc_keras_layer *layer) {
     const operation *found = find_operation(short_name(layer).text);
     /* A raw node keeps its options as protocol buffers, so only those without any are read. */
     bool raw = json_object_get(layer->config, "node_def");
     if (!found || (raw && found != &one_tensor && found->translate != binary) ||
-        strstr(full_name(layer), "image."))
-        mc_keras_refuse(layer, "the function %.80s is not supported; docs/models.md lists those that are",
+        !has_known_module(full_name(layer)))
+        mc_keras_refuse(layer, "the function %.80s is not supported; docs/keras.md lists those that are",
                         full_name(layer));
+}
+
+/* For an argument that is none of the operation's parameters. */
+static bool is_harmless(const char *key, const json_t *value) {
+    if (json_is_null(value) || mc_keras_among(key, "name seed optimize a_is_sparse b_is_sparse"))
+        return true;
+    return json_is_false(value) &&
+           mc_keras_among(key, "adjoint_a adjoint_b grad_a grad_b conjugate sparse ragged");
 }
 
 /* Keywords and config entries fill the parameters that no positional argument did. */
@@ -412,9 +476,7 @@ static void bind_named(bound *op, const operation *found, json_t *named) {
             index++;
         if (index < MAX_PARAMETERS && !op->values[index] && !json_is_null(value))
             op->values[index] = value;
-        bool harmless = mc_keras_among(key, "name trainable dtype function node_def constants seed optimize");
-        if (index == MAX_PARAMETERS && !harmless && (mc_keras_json_truth(value) || !strcmp(key, "initial")) &&
-            !json_is_null(value))
+        if (index == MAX_PARAMETERS && !is_harmless(key, value))
             mc_keras_refuse(op->call->layer, "the argument %.40s of %s is not supported", key, op->name);
     }
 }
@@ -429,26 +491,92 @@ static void bind_raw(bound *op, const json_t *constants) {
     }
 }
 
+/* The dtype that the operands are promoted to. A plain number takes the tensors' dtype, unless it has a
+ * fraction. The condition of `where` is no operand. */
+static mc_keras_dtype operand_dtype(const bound *op, const operation *found) {
+    mc_keras_dtype dtype = MC_KERAS_BOOL;
+    bool has_fraction = false;
+    for (int i = found->translate == where ? 1 : 0; i < MAX_PARAMETERS; i++) {
+        bool is_operand = i == 0 || mc_keras_among("x2", found->parameters[i]) || found->translate == where;
+        for (size_t j = 0; is_operand && j < mc_keras_json_count(op->values[i]); j++) {
+            json_t *value = mc_keras_json_item(op->values[i], j);
+            if (json_is_integer(value))
+                dtype = mc_keras_promote(dtype, mc_keras_unpack(op->call->layer, value).dtype);
+            else
+                has_fraction |=
+                    json_is_array(value) || json_real_value(value) != floor(json_real_value(value));
+        }
+    }
+    bool promotes = op->call->version >= MC_KERAS(3, 0) || dtype == MC_KERAS_BOOL;
+    return has_fraction && promotes ? mc_keras_promote(dtype, MC_KERAS_FLOAT32) : dtype;
+}
+
+static mc_keras_dtype result_dtype(const bound *op, const operation *found, mc_keras_dtype operands) {
+    static const char truths[] = "equal eq not_equal ne less less_equal greater greater_equal logical_and "
+                                 "logical_or logical_not any all reduce_any reduce_all";
+    mc_keras_dtype dtype = operands;
+    if (mc_keras_among("dtype", found->parameters[1]) && op->values[1]) {
+        const char *name = mc_keras_dtype_name(op->values[1]);
+        if (!mc_keras_parse_dtype(name, &dtype))
+            mc_keras_refuse(op->call->layer, "the dtype %.40s is not supported", name ? name : "given");
+        return dtype;
+    }
+    if (mc_keras_among(op->name, truths))
+        return MC_KERAS_BOOL;
+    if (found->translate == shape_of)
+        return MC_KERAS_INT32;
+    if (mc_keras_is_float(operands) || found->translate == cast)
+        return operands;
+    if (mc_keras_among(op->name, "divide true_divide truediv mean average"))
+        return MC_KERAS_FLOAT32;
+    /* Only this tells x - 128 from x - 128.0. */
+    mc_keras_parse_dtype(op->call->layer->result_dtype, &dtype);
+    return dtype;
+}
+
+static mc_value translate_typed(bound *op, const operation *found) {
+    static const char can_overflow[] = "add add_v2 subtract sub multiply mul power pow matmul sum reduce_sum "
+                                       "square negative neg abs absolute";
+    mc_keras_call *call = op->call;
+    op->operand_dtype = operand_dtype(op, found);
+    call->output_dtype = result_dtype(op, found, op->operand_dtype);
+    if (mc_keras_is_float(call->output_dtype))
+        return found->translate(op);
+    if (mc_keras_among(op->name, "reduce_mean real_div realdiv reciprocal"))
+        return mc_keras_function(call, MC_TRUNCATE, found->translate(op));
+    if (!mc_keras_among(op->name, can_overflow))
+        return found->translate(op);
+    mc_value y = mc_graph_require_exact(call->graph, found->translate(op), op->x);
+    if (mc_keras_among("x2", found->parameters[1]))
+        y = mc_graph_require_exact(call->graph, y, tensor_at(op, 1));
+    if (mc_keras_among(op->name, "power pow")) /* which is computed from logarithms */
+        y = mc_graph_round(call->graph, y, MC_ROUND_TO_INTEGER);
+    return mc_keras_require_fit(call->graph, y, call->output_dtype);
+}
+
 mc_value mc_keras_translate_operation(mc_keras_call *call) {
     mc_keras_layer *layer = call->layer;
     mc_keras_name name = short_name(layer);
     const operation *found = find_operation(name.text);
     bound op = {.call = call, .name = name.text, .variant = found->variant, .x = call->x};
     for (size_t i = 0; i < json_array_size(call->arguments); i++) {
-        json_t *value = mc_keras_argument(call, i, "");
+        json_t *value = json_array_get(call->arguments, i);
+        if (json_is_null(value))
+            continue;
         if (i < MAX_PARAMETERS && found->parameters[i])
             op.values[i] = value;
-        else if (value)
+        else
             return mc_keras_refuse(layer, "argument %zu of %s is not supported", i + 1, op.name);
     }
     bind_named(&op, found, call->keywords);
-    bind_named(&op, found, layer->config);
+    if (layer->class == &mc_keras_operation_class) /* Keras 2's config is that of the wrapping layer */
+        bind_named(&op, found, layer->config);
     bool raw = json_object_get(layer->config, "node_def");
     if (raw)
         bind_raw(&op, json_object_get(layer->config, "constants"));
     if (raw || !op.x)
         op.x = tensor_at(&op, 0);
-    return found->translate(&op);
+    return translate_typed(&op, found);
 }
 
 const mc_keras_class mc_keras_operation_class = {"", mc_keras_prepare_operation,

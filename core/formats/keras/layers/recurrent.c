@@ -17,12 +17,44 @@ typedef struct {
     bool zero_masked_output;
 } direction;
 
+static void prepare_rnn(mc_keras_layer *layer);
+
 static mc_value refuse_lone_cell(mc_keras_call *call) {
     return mc_keras_refuse(call->layer, "a cell can only run inside an RNN layer");
 }
 
 static bool is_cudnn(const mc_keras_layer *layer) {
     return !strncmp(layer->class->names, "CuDNN", strlen("CuDNN"));
+}
+
+/* Implementation 2 multiplies all gates at once. Since 3.8 recurrent dropout selects implementation 1, as it
+ * does in tf.keras, which saves the one that it selected. Keras 3.0 to 3.7 always share one mask. */
+static bool has_mask_per_gate(mc_keras_layer *cell) {
+    int version = cell->reader->version;
+    if (cell->class->variant == MC_CELL_SIMPLE || (version >= MC_KERAS(3, 0) && version < MC_KERAS(3, 8)))
+        return false;
+    if (version >= MC_KERAS(3, 8) && mc_keras_real(cell, "recurrent_dropout", 0) > 0)
+        return true;
+    return mc_keras_integer(cell, "implementation", 2) != 2;
+}
+
+/* Whether TensorFlow 2 gives the layer's whole input to one kernel, and so drops from all steps at once. */
+static bool is_fused(mc_keras_layer *layer, const mc_recurrent *step) {
+    bool has_kernel = step->cell == MC_CELL_LSTM || step->reset_after;
+    return layer->class->prepare != prepare_rnn && has_kernel && step->activation.kind == MC_TANH &&
+           step->gate_activation.kind == MC_SIGMOID && mc_keras_flag(layer, "use_bias", true) &&
+           mc_keras_real(layer, "recurrent_dropout", 0) == 0;
+}
+
+/* Keras means to draw its masks once a sequence. But tf.keras, since TensorFlow 2.2 ("2.3.0-tf"), keeps them
+ * for each graph, and under fit() the body of the loop over the steps is a graph of its own. */
+static void choose_mask_timing(mc_keras_layer *layer, mc_recurrent *step) {
+    if (!layer->reader->tf_keras || mc_keras_flag(layer, "unroll", false))
+        return;
+    bool fused = is_fused(layer, step);
+    step->masks_per_step = fused || layer->reader->version >= MC_KERAS(2, 3);
+    if (fused)
+        step->input_mask_per_gate = false;
 }
 
 static mc_recurrent read_cell_options(mc_keras_layer *cell) {
@@ -34,8 +66,12 @@ static mc_recurrent read_cell_options(mc_keras_layer *cell) {
         .state_rate = mc_keras_dropout_rate(cell, "recurrent_dropout"),
     };
     options.reset_after = options.cell == MC_CELL_GRU && mc_keras_flag(cell, "reset_after", is_cudnn(cell));
-    bool per_gate = options.state_rate > 0 || mc_keras_integer(cell, "implementation", 2) != 2;
-    options.input_mask_per_gate = options.state_mask_per_gate = per_gate && options.cell != MC_CELL_SIMPLE;
+    options.input_mask_per_gate = options.state_mask_per_gate = has_mask_per_gate(cell);
+    options.drops_kept_state = options.cell == MC_CELL_GRU && !options.state_mask_per_gate;
+    /* Keras 3.0 and 3.1 draw the state's mask at the input's rate. */
+    int version = cell->reader->version;
+    if (version >= MC_KERAS(3, 0) && version < MC_KERAS(3, 2) && options.state_rate > 0)
+        options.state_rate = options.input_rate;
     return options;
 }
 
@@ -120,19 +156,19 @@ static mc_recurrent read_cell(mc_keras_call *call, mc_keras_layer *cell, mc_valu
     return step;
 }
 
-/* The graph gives one result for each run, and a second run would draw other masks. So the hidden state is
- * taken from the sequence, and the cell state exists only without dropout. */
+/* The hidden state is the last output, unless every step is masked: then it is the initial state. */
 static mc_value run_for_states(mc_keras_call *call, mc_value x, mc_recurrent step, direction *way) {
     mc_recurrent whole = step;
     whole.sequences = true;
     whole.zero_masked_output = false;
-    mc_value sequence = mc_graph_recurrent(call->graph, x, &whole);
+    mc_value *cell = step.cell == MC_CELL_LSTM ? &way->final[1] : NULL;
+    mc_value sequence = mc_graph_recurrent_with_cell(call->graph, x, &whole, cell);
     int64_t last = step.reverse ? 0 : -1;
     way->final[0] = mc_keras_pick(call, sequence, 1, last);
-    if (step.cell == MC_CELL_LSTM && step.input_rate == 0 && step.state_rate == 0) {
-        whole.sequences = false;
-        whole.final_cell = true;
-        way->final[1] = mc_graph_recurrent(call->graph, x, &whole);
+    if (step.initial_state && step.step_mask) {
+        mc_value any_step = mc_graph_reduce(call->graph, mc_keras_differs(call, step.step_mask, 0),
+                                            MC_REDUCE_MAX, 1U << 1, true);
+        way->final[0] = mc_keras_where(call, any_step, way->final[0], step.initial_state);
     }
     if (step.zero_masked_output && step.step_mask)
         sequence = mc_graph_binary(call->graph, MC_GATE, sequence, mc_keras_expand(call, step.step_mask, -1));
@@ -141,14 +177,18 @@ static mc_value run_for_states(mc_keras_call *call, mc_value x, mc_recurrent ste
 
 /* Keras 3 passes on the input's mask only to a call that has no other tensor, such as an initial state. */
 static mc_value step_mask(const mc_keras_call *call) {
-    bool lost = call->version >= MC_KERAS(3, 0) && mc_keras_argument(call, 1, "initial_state") &&
-                !mc_keras_json_get(call->keywords, "mask");
+    bool lost = call->version >= MC_KERAS(3, 0) && mc_keras_argument(call, "initial_state") &&
+                !mc_keras_argument(call, "mask");
     return lost ? MC_NO_VALUE : call->mask;
 }
 
 /* Since 3.16 a recurrent layer heeds a mask, but does not pass it on. */
 static mc_value sequence_mask(const mc_keras_call *call) {
-    return call->version < MC_KERAS(3, 16) ? call->mask : MC_NO_VALUE;
+    if (call->version >= MC_KERAS(3, 16))
+        return MC_NO_VALUE;
+    bool was_given = call->passed_mask == call->mask;
+    return mc_keras_require_truth(call->graph, call->passed_mask,
+                                  was_given ? call->mask_dtype : MC_KERAS_BOOL);
 }
 
 /* The output has each step at its own place, even when the layer goes backwards. */
@@ -163,6 +203,7 @@ static mc_value run_direction(mc_keras_call *call, mc_keras_layer *layer, direct
     mc_keras_expect_rank(call, x, 3);
     for (cell = stacked ? cell->first_child : cell; cell; cell = stacked ? cell->next_sibling : NULL) {
         mc_recurrent step = read_cell(call, cell, x);
+        choose_mask_timing(layer, &step);
         step.step_mask = step_mask(call);
         step.reverse = mc_keras_flag(layer, "go_backwards", false);
         step.sequences = (stacked && cell->next_sibling) || mc_keras_flag(layer, "return_sequences", false);
@@ -177,7 +218,7 @@ static mc_value run_direction(mc_keras_call *call, mc_keras_layer *layer, direct
 
 /* Keras 2 appends the initial states to the input; Keras 3 names them. */
 static size_t read_initial_states(mc_keras_call *call, mc_value states[MAX_STATES]) {
-    json_t *named = mc_keras_argument(call, 1, "initial_state");
+    json_t *named = mc_keras_argument(call, "initial_state");
     size_t count = named || call->input_count == 0 ? mc_keras_json_count(named) : call->input_count - 1;
     for (size_t i = 0; i < count && i < MAX_STATES; i++)
         states[i] = named ? mc_keras_unpack(call->layer, mc_keras_json_item(named, i)).value
@@ -187,12 +228,7 @@ static size_t read_initial_states(mc_keras_call *call, mc_value states[MAX_STATE
 
 static void add_final_states(mc_keras_call *call, mc_keras_layer *layer, const direction *way) {
     for (int i = 0; i < way->state_count && mc_keras_flag(layer, "return_state", false); i++)
-        if (way->final[i])
-            mc_keras_add_output(call, (mc_keras_tensor){.value = way->final[i]});
-        else
-            mc_keras_add_refused_output(
-                call,
-                "the cell state of an LSTM that has dropout inside; put Dropout before that LSTM instead");
+        mc_keras_add_output(call, (mc_keras_tensor){.value = way->final[i]});
 }
 
 static mc_value recurrent(mc_keras_call *call) {
@@ -242,7 +278,7 @@ static mc_value merge_directions(mc_keras_call *call, const mc_value outputs[2])
     if (mode == CONCATENATE)
         return mc_graph_concat(call->graph, outputs, 2, -1);
     if (mode == APART) {
-        mc_keras_add_output(call, (mc_keras_tensor){outputs[1], call->output_mask});
+        mc_keras_add_output(call, (mc_keras_tensor){.value = outputs[1], .mask = call->output_mask});
         return outputs[0];
     }
     mc_value merged =
@@ -253,7 +289,7 @@ static mc_value merge_directions(mc_keras_call *call, const mc_value outputs[2])
 static mc_value bidirectional(mc_keras_call *call) {
     mc_keras_layer *layers[2] = {call->layer->first_child, call->layer->last_child};
     bool sequences = mc_keras_flag(layers[0], "return_sequences", false);
-    /* Only tf.keras, which writes time_major, and Keras 3 zero the masked steps. */
+    /* Only tf.keras, since it writes time_major, and Keras 3 zero the masked steps. */
     bool zero =
         sequences && (call->version >= MC_KERAS(2, 4) || json_object_get(layers[0]->config, "time_major"));
     direction ways[2] = {{.zero_masked_output = zero}, {.zero_masked_output = zero}};

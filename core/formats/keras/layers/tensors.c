@@ -193,5 +193,9 @@ mc_value mc_keras_masked_softmax(mc_keras_call *call, mc_value x, int axis, mc_v
 }
 
 float mc_keras_dropout_rate(mc_keras_layer *layer, const char *key) {
-    return layer->reader->dropout_off && !layer->custom ? 0 : mc_keras_real(layer, key, 0);
+    mc_keras_reader *reader = layer->reader;
+    bool off = reader->training == MC_KERAS_TRAINING_OFF && !layer->custom;
+    float rate = off ? 0 : mc_keras_real(layer, key, 0);
+    reader->past_dropout |= reader->translating && rate > 0;
+    return rate;
 }
