@@ -1,4 +1,5 @@
 /* TextVectorization. Its letter case, punctuation and whitespace are ASCII's alone, as in TensorFlow. */
+#include <assert.h>
 #include <stdlib.h>
 
 #include "core/base/sizes.h"
@@ -36,7 +37,8 @@ static void split(const mc_keras_words *self, mc_chars text, mc_buffer *words) {
 static void add_ngrams(const mc_keras_words *self, const mc_chars *words, size_t count, size_t width,
                        mc_buffer *tokens) {
     mc_buffer utf8 = {0};
-    for (size_t start = 0; start + width <= count; start++) {
+    assert(width > 0);
+    for (size_t start = 0; start < count && start + width <= count; start++) {
         for (size_t i = 0; i < width; i++) {
             if (i)
                 mc_buffer_puts(&utf8, " ");

@@ -11,7 +11,7 @@ class Refused(Exception):
 
 
 def tokenize(tokenizer, requests):
-    """`tokenizer` is a folder, or the fields of an mc_text_vectorization. Returns a reply for each request."""
+    """A reply for each request. `tokenizer` is a folder, or the fields of an mc_text_vectorization."""
     first = {"layer": tokenizer} if isinstance(tokenizer, dict) else {"folder": str(tokenizer)}
     lines = "".join(json.dumps(line) + "\n" for line in [first, *requests])
     done = subprocess.run(
@@ -25,13 +25,14 @@ def tokenize(tokenizer, requests):
     return replies
 
 
-WORDS = (
+SAMPLE = (
     "the film was long but not dull unbelievably Tokenization don't I'll WE'RE it's 'd 'm 've 3.14 1,000,000 "
     "x86_64 a@b.org https://example.org/?q=1 naïve Café Ångström İstanbul Straße ΟΔΟΣ Σ ΑΣ'Α σοφός Привет "
     "مرحبا שָׁלוֹם नमस्ते क्षत्रिय ภาษาไทย 東京都 こんにちは ｶﾞｷﾞ 한국어 Việt ﬁne ½ ™ Ⅻ ㍿ ﷺ ① ▁ Ġ ## ##ing "
     "👩‍👩‍👧 👍🏽 🇳🇴 ❤️ 1️⃣"
-).split()
-SPACES = [" "] * 12 + ["", "", "", "  ", "   ", "\n", "\r\n", "\t", " \n ", "\xa0", "\u3000", "\u2028", "\u200b"]
+)
+WORDS = SAMPLE.split()
+SPACES = [" "] * 12 + [""] * 3 + ["  ", "   ", "\n", "\r\n", "\t", " \n ", *"\xa0\u3000\u2028\u200b"]
 BLOCKS = [
     *[(0x20, 0x7E)] * 4,
     (0x00, 0x1F),  # controls

@@ -1,4 +1,4 @@
-"""Ids, types and offsets against the `tokenizers` library. SOAK=1 tries 100,000 texts for each published model."""
+"""Ids, types and offsets against the `tokenizers` library. SOAK=1 tries 100,000 texts a published model."""
 
 import json
 import os
@@ -113,7 +113,12 @@ PIPELINES = {
     "accents": ("WordPiece", N.Sequence([N.NFKD(), N.StripAccents(), N.Lowercase()]), P.Whitespace(), None),
     "roberta": ("BPE", None, P.ByteLevel(), processors.RobertaProcessing(("</s>", 2), ("<s>", 1))),
     "gpt2": ("BPE", N.NFC(), P.ByteLevel(add_prefix_space=False), processors.ByteLevel(trim_offsets=True)),
-    "unsplit": ("BPE", None, P.ByteLevel(use_regex=False), processors.Sequence([processors.ByteLevel(), BERT])),
+    "unsplit": (
+        "BPE",
+        None,
+        P.ByteLevel(use_regex=False),
+        processors.Sequence([processors.ByteLevel(), BERT]),
+    ),
     "fused": ("fused BPE", N.Sequence([N.NFD(), N.Replace("ll", "L")]), P.WhitespaceSplit(), None),
     "sentencepiece": (
         "Unigram",
@@ -188,7 +193,9 @@ def test_vocab_txt_with_its_settings(tmp_path):
     def ids(text):
         return [token[0] for token in tokenize(tmp_path, [{"text": text}])[0]["tokens"]]
 
-    (tmp_path / "vocab.txt").write_bytes("[PAD] [UNK] [CLS] [SEP] cafe Café café ##s".replace(" ", "\r\n").encode())
+    (tmp_path / "vocab.txt").write_bytes(
+        "[PAD] [UNK] [CLS] [SEP] cafe Café café ##s".replace(" ", "\r\n").encode()
+    )
     assert ids("Cafés [PAD] tea") == [2, 4, 7, 0, 1, 3]
     (tmp_path / "tokenizer_config.json").write_text('{"strip_accents": false}')
     assert ids("Cafés") == [2, 6, 7, 3]
