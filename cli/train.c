@@ -8,6 +8,7 @@
 #include "cli/batch/output.h"
 #include "cli/batch/progress.h"
 #include "cli/commands.h"
+#include "config/load.h"
 #include "core/base/sizes.h"
 #include "core/data/fingerprint.h"
 #include "core/data/lookup.h"
@@ -72,9 +73,10 @@ static mc_status read_data(training_run *run, const mc_settings *settings, mc_er
     MC_TRY(mc_reader_read_all(run->data.reader, &run->rows, &run->data.labels, error));
     MC_TRY(mc_labelled_align(&run->data, run->rows.count, &run->rows.ids, error));
 
-    mc_task task = settings->task ? mc_task_from_name(settings->task) : MC_TASK_CLASSIFICATION;
-    const char *reason = settings->task ? "as --task says" : "as --classes is given";
-    bool inferred = !settings->task && (!settings->classes || run->data.labels.width > 1);
+    mc_model_spec spec = mc_settings_spec(settings);
+    mc_task given = mc_spec_task(&spec, NULL), task = given ? given : MC_TASK_CLASSIFICATION;
+    const char *reason = given ? "as --task says" : "as --classes is given";
+    bool inferred = !given && (!settings->classes || run->data.labels.width > 1);
     if (inferred)
         MC_TRY(mc_task_of_labels(&run->data.labels, &task, &reason, error));
     MC_TRY(mc_task_targets(&run->data.labels, task, &run->classes, &run->targets, error));

@@ -1,25 +1,35 @@
 #include "config/load.h"
 
+#include <string.h>
+
 #include "config/embed.h"
 
 MC_EMBED(default_model, "config/default_model.onnx");
 
-static mc_status load(const mc_settings *settings, bool describe_only, mc_loaded *loaded, mc_error *error) {
-    mc_load_options options = {
-        .task = settings->task ? mc_task_from_name(settings->task) : MC_TASK_UNKNOWN,
-        .layers = (const char *const *)settings->layers.items,
-        .layer_count = settings->layers.count,
-        .dropouts = (const char *const *)settings->dropouts.items,
-        .dropout_count = settings->dropouts.count,
-        .classes_path = settings->classes,
+mc_model_spec mc_settings_spec(const mc_settings *settings) {
+    return (mc_model_spec){
+        .architecture = settings->architecture,
+        .layers = settings->layers,
+        .dropouts = settings->dropouts,
+        .last_sites_only = settings->sites && strcmp(settings->sites, "last") == 0,
+        .outputs = settings->outputs,
+        .tasks = settings->tasks,
+        .noise_form = mc_noise_form_from_name(settings->aleatoric),
+        .class_axis = (int)settings->class_axis,
+        .classes = settings->classes,
+        .output_classes = settings->output_classes,
         .encoding = settings->encoding,
-        .describe_only = describe_only,
     };
+}
+
+static mc_status load(const mc_settings *settings, bool describe_only, mc_loaded *loaded, mc_error *error) {
+    mc_model_spec spec = mc_settings_spec(settings);
+    spec.describe_only = describe_only;
     *loaded = (mc_loaded){0};
     if (settings->model)
-        MC_TRY(mc_model_load(settings->model, &options, &loaded->model, error));
+        MC_TRY(mc_model_load(settings->model, &spec, &loaded->model, error));
     else
-        MC_TRY(mc_model_load_bytes(default_model, MC_EMBEDDED_SIZE(default_model), "digits", &options,
+        MC_TRY(mc_model_load_bytes(default_model, MC_EMBEDDED_SIZE(default_model), "digits", &spec,
                                    &loaded->model, error));
     if (!settings->calibration)
         return MC_OK;

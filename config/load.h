@@ -9,8 +9,11 @@ typedef struct {
     mc_calibration *calibration; /* NULL without --calibration */
 } mc_loaded;
 
+/* It borrows from the settings. */
+mc_model_spec mc_settings_spec(const mc_settings *settings);
+
 /* Loads both or neither. */
 mc_status mc_load(const mc_settings *settings, mc_loaded *loaded, mc_error *error);
-/* The same, under mc_load_options.describe_only. */
+/* The same, under mc_model_spec.describe_only. */
 mc_status mc_load_to_describe(const mc_settings *settings, mc_loaded *loaded, mc_error *error);
 void mc_loaded_free(mc_loaded *loaded);

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "config/load.h"
 #include "config/machine.h"
 #include "config/table.h"
 #include "core/base/decode.h"
@@ -211,7 +212,11 @@ mc_status mc_settings_read(mc_command_id command, int argument_count, char *cons
             MC_TRY(mc_setting_store(row, row->initial, row->name, settings, error));
     if (!settings->threads)
         settings->threads = mc_machine_cpus("");
-    return MC_OK;
+    mc_model_spec spec = mc_settings_spec(settings);
+    if (command == MC_TRAIN && settings->tasks.count &&
+        (settings->tasks.count > 1 || !mc_spec_task(&spec, NULL)))
+        return mc_fail(error, MC_INVALID, "--task takes one of classification, multilabel and regression");
+    return mc_spec_check(&(mc_model_spec){.tasks = spec.tasks}, error);
 }
 
 void mc_settings_free(mc_settings *settings) {

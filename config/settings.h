@@ -29,9 +29,11 @@ typedef struct {
     char *config;
 
     /* The model. */
-    char *model, *task, *classes, *calibration, *name;
+    char *model, *architecture, *classes, *calibration, *name;
+    char *aleatoric, *sites;
+    uint64_t class_axis;
     char *encoding; /* of --classes and of data files */
-    mc_names layers, dropouts;
+    mc_names layers, dropouts, tasks, outputs, output_classes;
 
     /* Sampling. */
     uint64_t threads; /* never 0 */

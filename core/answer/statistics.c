@@ -92,9 +92,9 @@ size_t mc_statistic_whole(mc_statistic_id id, const mc_answer_context *context,
         return mc_prediction_refer(&context->promises, prediction);
     case MC_STATISTIC_DETERMINISTIC_CLASS:
     case MC_STATISTIC_DETERMINISTIC_LABEL:
-        return prediction->deterministic_class;
+        return *prediction->deterministic_class;
     default:
-        return prediction->predicted_class;
+        return *prediction->predicted_class;
     }
 }
 
@@ -114,7 +114,7 @@ const float *mc_statistic_floats(mc_statistic_id id, const mc_answer_context *co
     case MC_STATISTIC_MUTUAL_INFORMATION:
         return prediction->mutual_information;
     case MC_STATISTIC_VARIATION_RATIO:
-        return &prediction->variation_ratio;
+        return prediction->variation_ratio;
     case MC_STATISTIC_STANDARD_ERROR:
         return &prediction->standard_error;
     case MC_STATISTIC_DRAWS:

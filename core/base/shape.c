@@ -1,5 +1,6 @@
 #include "core/base/shape.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -27,6 +28,30 @@ bool mc_shape_is_open(const mc_shape *shape) {
 
 bool mc_shape_equal(const mc_shape *a, const mc_shape *b) {
     return a->rank == b->rank && memcmp(a->dims, b->dims, (size_t)a->rank * sizeof a->dims[0]) == 0;
+}
+
+bool mc_shapes_equal(const mc_shape *a, const mc_shape *b, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (!mc_shape_equal(&a[i], &b[i]))
+            return false;
+    return true;
+}
+
+mc_shape mc_shape_without(const mc_shape *shape, int axis) {
+    assert(axis >= 0 && axis < shape->rank);
+    mc_shape result = {.rank = shape->rank - 1};
+    for (int i = 0; i < result.rank; i++)
+        result.dims[i] = shape->dims[i < axis ? i : i + 1];
+    return result;
+}
+
+mc_shape mc_shape_with(const mc_shape *shape, int axis, int64_t size) {
+    assert(axis >= 0 && axis <= shape->rank && shape->rank < MC_MAX_RANK);
+    mc_shape result = {.rank = shape->rank + 1};
+    for (int i = 0; i < shape->rank; i++)
+        result.dims[i < axis ? i : i + 1] = shape->dims[i];
+    result.dims[axis] = size;
+    return result;
 }
 
 mc_shape_text mc_shape_format(const mc_shape *shape) {

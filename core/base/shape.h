@@ -23,6 +23,11 @@ size_t mc_shape_span(const mc_shape *shape, int first, int end);
 size_t mc_shape_count(const mc_shape *shape);
 bool mc_shape_is_open(const mc_shape *shape);
 bool mc_shape_equal(const mc_shape *a, const mc_shape *b);
+/* The same for two lists of shapes. */
+bool mc_shapes_equal(const mc_shape *a, const mc_shape *b, size_t count);
+/* The shape less one axis, and with one more, which needs a rank below the limit. */
+mc_shape mc_shape_without(const mc_shape *shape, int axis);
+mc_shape mc_shape_with(const mc_shape *shape, int axis, int64_t size);
 
 /* "[28, 28]", with "?" for an open axis: printf("%s", mc_shape_format(&shape).text). */
 typedef struct {

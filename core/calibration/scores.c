@@ -56,7 +56,7 @@ size_t mc_prediction_set(const mc_promises *promises, const mc_prediction *predi
     mc_tempered tempered = mc_temper(promises->calibration, prediction->calibration_mean, prediction->size);
     size_t likeliest = mc_floats_argmax(prediction->calibration_mean, prediction->size), count = 0;
     for (size_t i = 0; i < prediction->size; i++)
-        if (i == likeliest || i == prediction->predicted_class ||
+        if (i == likeliest || i == *prediction->predicted_class ||
             mc_class_score(&tempered, i) <= promises->coverage_threshold)
             classes[count++] = (uint32_t)i;
     return count;
@@ -74,6 +74,6 @@ void mc_prediction_interval(const mc_promises *promises, const mc_prediction *pr
 bool mc_prediction_refer(const mc_promises *promises, const mc_prediction *prediction) {
     const float *mean = prediction->calibration_mean;
     /* The threshold vouches for the class of the calibration's samples. Other `samples` may pick another. */
-    return prediction->predicted_class != mc_floats_argmax(mean, prediction->size) ||
+    return *prediction->predicted_class != mc_floats_argmax(mean, prediction->size) ||
            mc_doubt(mean, prediction->size) >= promises->refer_threshold;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/data/labels.h"
-#include "core/model/options.h"
+#include "core/spec/spec.h"
 
 /* Start from {0}, and free it even after a failure. */
 typedef struct {

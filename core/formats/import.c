@@ -5,46 +5,18 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "core/formats/keras/keras.h"
-#include "core/formats/onnx/onnx.h"
-#include "core/formats/sniff.h"
+#include "core/base/sizes.h"
+#include "core/ops/op.h"
 
-/* The text after "KEY=" if `setting` has that key, or NULL. A key may hold '=' itself. */
-static const char *value_for(const char *setting, const char *key) {
-    const char *equals = strrchr(setting, '=');
-    size_t length = key ? strlen(key) : 0;
-    return key && equals == setting + length && strncmp(setting, key, length) == 0 ? equals + 1 : NULL;
-}
-
-static mc_status check_options(const mc_load_options *options, mc_error *error) {
-    for (size_t i = 0; i < options->layer_count; i++) {
-        const char *setting = options->layers[i], *equals = strrchr(setting, '=');
-        if (!equals || equals == setting || !equals[1])
-            return mc_fail(error, MC_INVALID,
-                           "--layer takes CUSTOM=BUILTIN, as in MCDropout=Dropout, not '%s'", setting);
-    }
-    for (size_t i = 0; i < options->dropout_count; i++) {
-        const char *setting = options->dropouts[i], *equals = strrchr(setting, '=');
-        char *end = NULL;
-        float rate = equals ? strtof(equals + 1, &end) : 0;
-        if (!equals || equals == setting || *end || !(rate > 0 && rate < 1))
-            return mc_fail(
-                error, MC_INVALID,
-                "--dropout takes NODE=RATE with a rate above 0 and below 1, as in relu_1=0.25, not '%s'",
-                setting);
-    }
-    return MC_OK;
-}
-
-mc_status mc_import_init(mc_import *import, const mc_load_options *options, const char *path, mc_buffer file,
+mc_status mc_import_init(mc_import *import, const mc_model_spec *spec, const char *path, mc_buffer file,
                          mc_error *error) {
-    *import = (mc_import){.options = options, .path = path, .file = file, .error = error};
+    *import = (mc_import){.spec = spec, .path = path, .file = file, .error = error};
     import->graph = mc_graph_new(error);
-    import->dropouts_placed = calloc(options->dropout_count + 1, sizeof(bool));
-    if (!import->graph || !import->dropouts_placed || file.failed)
+    import->dropouts_used = calloc(spec->dropouts.count + 1, sizeof(bool));
+    if (!import->graph || !import->dropouts_used || file.failed)
         return mc_fail_memory(error);
     mc_import_hash(import, file.data, file.size);
-    return check_options(options, error);
+    return mc_spec_check(spec, error);
 }
 
 void mc_layers_free(mc_layer *layers, size_t count) {
@@ -65,7 +37,7 @@ void mc_import_free(mc_import *import) {
     free(import->training_rows);
     mc_names_free(&import->weight_files);
     mc_layers_free(import->layers, import->layer_count);
-    free(import->dropouts_placed);
+    free(import->dropouts_used);
 }
 
 static bool list_layer(mc_import *import, const char *name, const char *type, mc_value output) {
@@ -81,6 +53,39 @@ static bool list_layer(mc_import *import, const char *name, const char *type, mc
     return layer->name && layer->type;
 }
 
+static bool has_own_site(const mc_graph *graph, const char *name) {
+    for (const mc_node *node = graph->nodes + 1; node < graph->nodes + graph->count; node++)
+        if (node->op == &mc_op_dropout && !node->dropout.is_added && strcmp(node->label, name) == 0)
+            return true;
+    return false;
+}
+
+/* A layer's own sites get their rates later, with the patterns. */
+static mc_value add_site(mc_import *import, const char *name, const char *alias, mc_value output) {
+    mc_graph *graph = import->graph;
+    const mc_names *entries = &import->spec->dropouts;
+    size_t by_name = mc_assignments_find(entries, name);
+    size_t by_alias =
+        alias && strcmp(alias, name) != 0 ? mc_assignments_find(entries, alias) : entries->count;
+    if (by_name < entries->count && has_own_site(graph, name))
+        by_name = entries->count;
+    size_t index = mc_size_min(by_name, by_alias);
+    if (index == entries->count)
+        return output;
+    mc_graph_label(graph, name);
+    if (by_name < entries->count && by_alias < entries->count)
+        return mc_graph_fail(graph, MC_INVALID, "--dropout names it twice");
+    float rate = strtof(mc_assignment_split(entries->items[index]).value, NULL);
+    if (rate == 0)
+        return mc_graph_fail(graph, MC_INVALID, "--dropout %s turns nothing off: this is no dropout site",
+                             entries->items[index]);
+    import->dropouts_used[index] = true;
+    mc_value site = mc_graph_dropout(graph, output, MC_DROPOUT_PLAIN, rate, 0);
+    if (site)
+        graph->nodes[site].dropout.is_added = true;
+    return site;
+}
+
 mc_value mc_import_layer(mc_import *import, const char *name, const char *alias, const char *type,
                          mc_value output) {
     if (mc_graph_status(import->graph) != MC_OK)
@@ -89,25 +94,11 @@ mc_value mc_import_layer(mc_import *import, const char *name, const char *alias,
         return mc_graph_fail(import->graph, MC_TOO_LARGE, "the model has more than %d layers", MC_MAX_NODES);
     if (!list_layer(import, name, type, output))
         return mc_graph_fail(import->graph, MC_NO_MEMORY, "out of memory");
-    bool placed = false;
-    for (size_t i = 0; i < import->options->dropout_count; i++) {
-        const char *setting = import->options->dropouts[i], *rate = value_for(setting, name);
-        if (!rate && !(rate = value_for(setting, alias)))
-            continue;
-        mc_graph_label(import->graph, name);
-        if (placed)
-            return mc_graph_fail(import->graph, MC_INVALID, "--dropout names it twice");
-        output = mc_graph_dropout(import->graph, output, MC_DROPOUT_PLAIN, strtof(rate, NULL), 0);
-        import->dropouts_placed[i] = placed = true;
-    }
-    return output;
+    return add_site(import, name, alias, output);
 }
 
 const char *mc_import_builtin_for(const mc_import *import, const char *custom) {
-    const char *builtin = NULL;
-    for (size_t i = 0; i < import->options->layer_count && !builtin; i++)
-        builtin = value_for(import->options->layers[i], custom);
-    return builtin;
+    return custom ? mc_assignments_get(&import->spec->layers, custom) : NULL;
 }
 
 void mc_import_hash(mc_import *import, const void *bytes, size_t size) {
@@ -121,27 +112,4 @@ void mc_import_note_untested(mc_import *import, const char *what, const char *ve
         "the file is from %.32s %.32s, and mcdrop was tested up to %.32s. A new version can change what a "
         "layer means, so compare a few deterministic answers with the framework's own",
         what, version, newest_tested);
-}
-
-mc_status mc_import_read(mc_import *import) {
-    static const struct {
-        const char *name;
-        mc_status (*read)(mc_import *import);
-    } readers[] = {
-        [MC_FORMAT_ONNX] = {"ONNX", mc_onnx_read},
-        [MC_FORMAT_ZIP] = {"Keras", mc_keras_read_zip},
-        [MC_FORMAT_HDF5] = {"Keras", mc_keras_read_hdf5},
-    };
-    mc_format format;
-    MC_TRY(mc_format_sniff(import->file.data, import->file.size, &format, import->error));
-    MC_TRY(readers[format].read(import));
-    MC_TRY(mc_graph_status(import->graph));
-    import->format = readers[format].name;
-    mc_buffer_free(&import->file);
-    for (size_t i = 0; i < import->options->dropout_count; i++)
-        if (!import->dropouts_placed[i])
-            return mc_fail(import->error, MC_INVALID,
-                           "--dropout %s names no node of this model; `mcdrop inspect` lists them",
-                           import->options->dropouts[i]);
-    return MC_OK;
 }

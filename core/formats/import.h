@@ -4,7 +4,7 @@
 #include "core/base/buffer.h"
 #include "core/base/names.h"
 #include "core/graph/graph.h"
-#include "core/model/options.h"
+#include "core/spec/spec.h"
 
 #define MC_MAX_MODEL_FILE_BYTES ((size_t)4 << 30)
 enum { MC_NOTICE_BYTES = 320 };
@@ -16,6 +16,13 @@ typedef enum {
     MC_LOSS_REGRESSION,
 } mc_loss;
 
+/* The loss that an output was trained with. */
+typedef struct {
+    mc_loss kind;
+    bool from_logits;
+    char name[64];
+} mc_saved_loss;
+
 /* A layer or node as the file has it. */
 typedef struct {
     char *name, *type;
@@ -26,7 +33,7 @@ void mc_layers_free(mc_layer *layers, size_t count);
 
 typedef struct {
     /* Given. */
-    const mc_load_options *options;
+    const mc_model_spec *spec;
     const char *path; /* NULL for a model in memory */
     mc_buffer file;   /* a reader frees it as soon as it can, to keep the peak of memory low */
     mc_graph *graph;  /* reports to `error` */
@@ -35,33 +42,36 @@ typedef struct {
     /* Filled in by the reader, where the file says. */
     char *name;   /* from malloc; only a name that a person chose, as in mcdrop's own metadata */
     mc_task task; /* from mcdrop's own metadata */
-    mc_loss loss;
-    bool loss_from_logits;
-    char loss_name[64];
-    mc_names classes, features, targets;
+    mc_saved_loss losses[MC_MAX_OUTPUTS]; /* in the order of the graph's outputs */
+    mc_names classes, targets;            /* of the first output */
+    mc_names features;
     char *training_rows;   /* from malloc; see core/data/fingerprint.h */
     mc_names weight_files; /* the paths of other files that were read, each once */
 
-    /* Kept by the functions below. */
+    /* Set by whoever chose the reader. */
     const char *format;
+    bool channels_first; /* the format's convention for images */
+
+    /* Kept by the functions below. */
     mc_layer *layers;
     size_t layer_count;
-    bool *dropouts_placed; /* for each of options->dropouts */
+    bool *dropouts_used; /* for each of spec->dropouts */
     uint64_t hash;
     char notice[MC_NOTICE_BYTES]; /* empty for none */
 } mc_import;
 
 /* Takes over `file`. Free the import with mc_import_free, even when this fails. */
-mc_status mc_import_init(mc_import *import, const mc_load_options *options, const char *path, mc_buffer file,
+mc_status mc_import_init(mc_import *import, const mc_model_spec *spec, const char *path, mc_buffer file,
                          mc_error *error);
 void mc_import_free(mc_import *import);
 
 /* Call with the output of each layer or node that is not a constant, and use what it returns. It lists the
- * layer for `inspect`, and adds the dropout that --dropout asks for under `name` or `alias` (or NULL). */
+ * layer for `inspect`, and unless the layer is a dropout site itself, adds the dropout that the spec asks for
+ * under `name` or `alias` (or NULL). */
 mc_value mc_import_layer(mc_import *import, const char *name, const char *alias, const char *type,
                          mc_value output);
 
-/* The built-in class that --layer gives for `custom`, or NULL. */
+/* The built-in class that the spec gives for `custom`, or NULL. */
 const char *mc_import_builtin_for(const mc_import *import, const char *custom);
 
 /* Adds bytes from outside `file` that decide the answers, such as external weights, to the version. */
@@ -71,6 +81,3 @@ void mc_import_hash(mc_import *import, const void *bytes, size_t size);
  * ("Keras", "3.17.0", "3.16"). */
 void mc_import_note_untested(mc_import *import, const char *what, const char *version,
                              const char *newest_tested);
-
-/* Tells the format by content, runs its reader, and checks that every --dropout found its node. */
-mc_status mc_import_read(mc_import *import);

@@ -37,8 +37,15 @@ void mc_graph_compact(mc_graph *graph) {
     mc_value *renamed = calloc(2 * count, sizeof *renamed);
     mc_graph sorted = {.nodes = calloc(count, sizeof(mc_node)), .count = 1};
     if (renamed && sorted.nodes) {
-        visit(graph, graph->input, renamed, renamed + count, &sorted);
-        visit(graph, graph->output, renamed, renamed + count, &sorted);
+        for (size_t i = 0; i < graph->signature.inputs.count; i++) {
+            visit(graph, graph->inputs[i], renamed, renamed + count, &sorted);
+            graph->inputs[i] = renamed[graph->inputs[i]];
+        }
+        for (size_t i = 0; i < graph->signature.outputs.count; i++) {
+            visit(graph, graph->outputs[i], renamed, renamed + count, &sorted);
+            graph->outputs[i] = renamed[graph->outputs[i]];
+            sorted.nodes[graph->outputs[i]].uses++;
+        }
         for (mc_value value = 1; value < graph->count; value++)
             mc_node_release(&graph->nodes[value]);
         mc_node *old = graph->nodes;
@@ -46,9 +53,6 @@ void mc_graph_compact(mc_graph *graph) {
         sorted.nodes = old;
         graph->count = sorted.count;
         graph->capacity = count;
-        graph->input = renamed[graph->input];
-        graph->output = renamed[graph->output];
-        graph->nodes[graph->output].uses++;
     } else {
         mc_graph_fail(graph, MC_NO_MEMORY, "out of memory");
     }

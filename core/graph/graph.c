@@ -8,7 +8,6 @@
 #include "core/base/sizes.h"
 #include "core/ops/op.h"
 
-const mc_op mc_op_input = {.name = "input"};
 const mc_op mc_op_constant = {.name = "constant"};
 
 mc_graph *mc_graph_new(mc_error *error) {
@@ -36,6 +35,7 @@ void mc_graph_free(mc_graph *graph) {
         return;
     for (mc_value value = 1; value < graph->count; value++)
         mc_node_release(&graph->nodes[value]);
+    mc_signature_free(&graph->signature);
     mc_names_free(&graph->labels);
     free(graph->nodes);
     free(graph);
@@ -58,8 +58,7 @@ mc_status mc_error_at_layer(mc_error *error, const char *label) {
     return error->status;
 }
 
-/* Makes the failure that is in the graph's error the graph's own. */
-static mc_value take_failure(mc_graph *graph) {
+mc_value mc_graph_take_failure(mc_graph *graph) {
     graph->status = mc_error_at_layer(graph->error, graph->label);
     return MC_NO_VALUE;
 }
@@ -73,7 +72,7 @@ mc_value mc_graph_fail(mc_graph *graph, mc_status status, const char *format, ..
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     mc_error_set(graph->error, status, "%s", text);
-    return take_failure(graph);
+    return mc_graph_take_failure(graph);
 }
 
 mc_shape mc_graph_shape(const mc_graph *graph, mc_value value) {
@@ -93,7 +92,7 @@ bool mc_graph_axis(mc_graph *graph, mc_value x, int *axis) {
     return graph->status == MC_OK;
 }
 
-static mc_status check_shape(const mc_shape *shape, mc_error *error) {
+mc_status mc_shape_check(const mc_shape *shape, mc_error *error) {
     if (shape->rank < 0 || shape->rank > MC_MAX_RANK)
         return mc_fail(error, MC_UNSUPPORTED, "a tensor has more than %d axes", MC_MAX_RANK);
     size_t count = 1;
@@ -114,10 +113,10 @@ mc_status mc_node_infer(const mc_node *node, const mc_shape *const *inputs, mc_s
     *shape = *inputs[0];
     if (node->op->infer)
         MC_TRY(node->op->infer(node, inputs, shape, error));
-    return check_shape(shape, error);
+    return mc_shape_check(shape, error);
 }
 
-static mc_value append(mc_graph *graph, mc_node node) {
+mc_value mc_graph_append(mc_graph *graph, mc_node node) {
     if (graph->count > MC_MAX_NODES)
         return mc_graph_fail(graph, MC_TOO_LARGE, "the model has more than %d operations", MC_MAX_NODES);
     if ((size_t)graph->count == graph->capacity) {
@@ -142,8 +141,8 @@ static mc_value append(mc_graph *graph, mc_node node) {
 static bool admit_constant(mc_graph *graph, const mc_shape *shape, size_t *account) {
     if (graph->status != MC_OK)
         return false;
-    if (check_shape(shape, graph->error) != MC_OK)
-        return take_failure(graph);
+    if (mc_shape_check(shape, graph->error) != MC_OK)
+        return mc_graph_take_failure(graph);
     if (mc_shape_is_open(shape))
         return mc_graph_fail(graph, MC_UNSUPPORTED, "a constant's shape, %s, depends on the input's size",
                              mc_shape_format(shape).text);
@@ -169,7 +168,8 @@ static mc_value append_constant(mc_graph *graph, mc_shape shape, float *values) 
     }
     memset(padded + count, 0, MC_SLACK * sizeof(float));
     storage->values = padded;
-    mc_value value = append(graph, (mc_node){.op = &mc_op_constant, .shape = shape, .constant = storage});
+    mc_value value =
+        mc_graph_append(graph, (mc_node){.op = &mc_op_constant, .shape = shape, .constant = storage});
     if (!value) {
         free(padded);
         free(storage);
@@ -207,28 +207,12 @@ mc_value mc_graph_scalar(mc_graph *graph, float value) {
     return mc_graph_fill(graph, (mc_shape){0}, value);
 }
 
-mc_value mc_graph_input(mc_graph *graph, mc_shape shape) {
-    if (graph->status != MC_OK)
-        return MC_NO_VALUE;
-    if (check_shape(&shape, graph->error) != MC_OK)
-        return take_failure(graph);
-    if (graph->input)
-        return mc_graph_fail(graph, MC_UNSUPPORTED, "the model has several inputs; mcdrop serves one");
-    if (shape.rank == 0 || shape.dims[0] != 1 || mc_shape_count(&shape) == 0)
-        return mc_graph_fail(graph, MC_INVALID, "the input's shape, %s, is empty or has no batch axis",
-                             mc_shape_format(&shape).text);
-    return graph->input = append(graph, (mc_node){.op = &mc_op_input, .shape = shape});
-}
-
-void mc_graph_set_output(mc_graph *graph, mc_value value) {
-    graph->output = value;
-}
-
 /* Runs on the portable kernels, so that the constants are the same on every CPU. */
 static mc_value fold(mc_graph *graph, const mc_node *node) {
     if (node->op == &mc_op_reshape) {
         mc_storage *storage = graph->nodes[node->inputs[0]].constant;
-        return append(graph, (mc_node){.op = &mc_op_constant, .shape = node->shape, .constant = storage});
+        return mc_graph_append(graph,
+                               (mc_node){.op = &mc_op_constant, .shape = node->shape, .constant = storage});
     }
     mc_value value = derive_constant(graph, node->shape);
     if (!value || mc_shape_count(&node->shape) == 0)
@@ -246,7 +230,7 @@ static mc_value fold(mc_graph *graph, const mc_node *node) {
         if (node->inputs[i])
             call.in[i] =
                 (mc_operand){mc_graph_data(graph, node->inputs[i]), 0, &graph->nodes[node->inputs[i]].shape};
-    return node->op->run(&call) == MC_OK ? value : take_failure(graph);
+    return node->op->run(&call) == MC_OK ? value : mc_graph_take_failure(graph);
 }
 
 mc_value mc_graph_add(mc_graph *graph, mc_node node) {
@@ -264,11 +248,11 @@ mc_value mc_graph_add(mc_graph *graph, mc_node node) {
         empty |= mc_shape_count(shapes[i]) == 0;
     }
     if (mc_node_infer(&node, shapes, &node.shape, graph->error) != MC_OK)
-        return take_failure(graph);
+        return mc_graph_take_failure(graph);
     bool makes_nothing = mc_shape_count(&node.shape) == 0;
     if (foldable && (!empty || makes_nothing))
         return fold(graph, &node);
     if (empty || makes_nothing)
         return mc_graph_fail(graph, MC_INVALID, "a %s would read or give an empty tensor", node.op->name);
-    return append(graph, node);
+    return mc_graph_append(graph, node);
 }

@@ -12,9 +12,8 @@
  * Not thread-safe. */
 #pragma once
 
-#include "core/base/error.h"
-#include "core/base/shape.h"
 #include "core/graph/activation.h"
+#include "core/signature/signature.h"
 
 enum { MC_MAX_NODES = 50000 };
 #define MC_MAX_TENSOR_VALUES ((size_t)1 << 29)
@@ -42,7 +41,14 @@ mc_value mc_graph_fail(mc_graph *graph, mc_status status, const char *format, ..
 mc_shape mc_graph_shape(const mc_graph *graph, mc_value value);
 const float *mc_graph_data(const mc_graph *graph, mc_value value);
 
-/* The one input, whose first axis is the batch, of size 1; and the one output. */
+/* A new input port, whose first axis is the batch, of size 1. `axis_names` is NULL, or has a name or NULL for
+ * each axis; dynamic axes with one name must have one size in a request. A request's values are checked
+ * against `type`, so those of an integer port are whole, within its range, and below 2^24. */
+mc_value mc_graph_add_input(mc_graph *graph, const char *name, mc_dtype type, mc_shape shape,
+                            const char *const *axis_names);
+void mc_graph_add_output(mc_graph *graph, const char *name, mc_value value);
+
+/* The same for a model's only input, of floats, and its only output. */
 mc_value mc_graph_input(mc_graph *graph, mc_shape shape);
 void mc_graph_set_output(mc_graph *graph, mc_value value);
 

@@ -21,6 +21,7 @@ typedef struct {
     uint32_t site;
     mc_dropout_kind kind;
     unsigned shared_axes;
+    bool is_added; /* by the spec, and not by the file */
 } mc_dropout;
 
 typedef struct {
@@ -30,8 +31,9 @@ typedef struct {
     const char *label;
     mc_storage *constant;
     mc_dropout dropout;
-    uint32_t uses; /* never fewer than the nodes that read it, plus one for the graph's output */
+    uint32_t uses; /* never fewer than the nodes that read it, plus one for each output that it is */
     union {
+        size_t port; /* of an input */
         mc_activation activation;
         mc_binary_kind binary;
         mc_softmax_kind softmax;
@@ -82,7 +84,8 @@ struct mc_graph {
     mc_node *nodes; /* by value, so nodes[0] is unused; adding a node may move them */
     mc_value count; /* one more than the last value */
     size_t capacity;
-    mc_value input, output;
+    mc_signature signature;
+    mc_value inputs[MC_MAX_INPUT_PORTS], outputs[MC_MAX_OUTPUTS]; /* by port */
     uint32_t site_count;
     size_t given_bytes, derived_bytes; /* of constants */
     mc_names labels;
@@ -93,6 +96,14 @@ struct mc_graph {
 
 /* Infers the node's shape, and adds it or the constant that it comes to. */
 mc_value mc_graph_add(mc_graph *graph, mc_node node);
+/* Adds the node as it is. */
+mc_value mc_graph_append(mc_graph *graph, mc_node node);
+void mc_graph_remove_output(mc_graph *graph, size_t index);
+/* Makes the failure that is in the graph's error the graph's own. Returns MC_NO_VALUE. */
+mc_value mc_graph_take_failure(mc_graph *graph);
+
+/* Holds a tensor's shape to the limits. */
+mc_status mc_shape_check(const mc_shape *shape, mc_error *error);
 /* The shape of the node's output, checked against the limits. An absent input's shape is NULL. */
 mc_status mc_node_infer(const mc_node *node, const mc_shape *const *inputs, mc_shape *shape, mc_error *error);
 /* Puts the layer's name before the message. */
@@ -103,5 +114,5 @@ bool mc_graph_axis(mc_graph *graph, mc_value x, int *axis);
 /* Drops a constant's hold on its values. */
 void mc_node_release(mc_node *node);
 
-/* Deletes what the output does not need, puts inputs before their readers and counts uses. Values change. */
+/* Deletes what the outputs do not need, puts inputs before their readers and counts uses. Values change. */
 void mc_graph_compact(mc_graph *graph);

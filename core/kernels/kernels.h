@@ -107,20 +107,25 @@ typedef struct {
     uint32_t *out;
 } mc_noise;
 
+/* How a position's values, as the network gives them, become the entries of an answer. */
 typedef enum {
-    MC_HEAD_VALUES,
-    MC_HEAD_SOFTMAX,
-    MC_HEAD_BINARY, /* one logit, answered as two classes */
-    MC_HEAD_SIGMOIDS,
-} mc_head;
+    MC_LINK_IDENTITY,
+    MC_LINK_SOFTMAX,
+    MC_LINK_BINARY, /* one logit, answered as two classes */
+    MC_LINK_SIGMOID,
+} mc_link;
 
-/* The outputs of `rows` samples, an entry at a time: entry e of row r is at [e * stride + r]. */
+static inline bool mc_link_has_classes(mc_link link) {
+    return link == MC_LINK_SOFTMAX || link == MC_LINK_BINARY;
+}
+
+/* `length` samples or positions, an entry at a time: entry e of item i is at values[e * stride + i]. */
 typedef struct {
-    size_t rows, entries, stride; /* the stride is a multiple of 16, no less than `rows` */
+    size_t length, entries, stride; /* the stride is a multiple of 16, no less than the length */
     float *values;
-    float *entropies; /* one entry for classes, `entries` for sigmoids */
-    int32_t *classes; /* [rows], for classes */
-} mc_outputs;
+    float *entropies; /* [stride], for probabilities */
+    int32_t *classes; /* [stride], for classes */
+} mc_columns;
 
 /* A value that is not zero, and its place in a vector. */
 typedef struct {
@@ -182,10 +187,15 @@ typedef struct {
     /* Each word is a float from N(1, rate / (1 - rate)). */
     void (*gaussian)(const mc_noise *noise);
 
-    /* Turns rows of the graph's output into answers. Returns the first row that is not finite, or `rows`. */
-    size_t (*head)(mc_head head, const float *x, const mc_outputs *outputs);
+    /* The index of the first value that is infinite or NaN, or `count`. */
+    size_t (*first_not_finite)(const float *x, size_t count);
+    /* Item i of `out` comes from the values at x + i * x_stride. */
+    void (*link)(mc_link link, const float *x, size_t x_stride, const mc_columns *out);
     /* The mean of x, and the sum of squares about it. */
     void (*moments)(const float *x, size_t count, double *mean, double *squares);
+    /* Adds x[i] as one more sample to mean[i] and, unless that is NULL, squares[i]. `share` is 1 / samples.
+     */
+    void (*welford)(const float *x, size_t count, double share, double *mean, double *squares);
 } mc_kernels;
 
 /* The best kernels for this CPU, or those that the environment variable MCD_KERNELS names. */

@@ -1,123 +1,45 @@
 #include "core/model/build.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <xxhash.h>
 
 #include "core/base/sizes.h"
-#include "core/formats/onnx/onnx.h"
-#include "core/model/classes.h"
-#include "core/model/task.h"
+#include "core/model/naming.h"
+#include "core/model/outputs.h"
+#include "core/model/sites.h"
+#include "core/model/version.h"
 #include "core/passes/passes.h"
 
-static const char *site_kind(const mc_dropout *dropout) {
-    if (dropout->kind == MC_DROPOUT_PLAIN)
-        return dropout->shared_axes ? "shared dropout" : "dropout";
-    return dropout->kind == MC_DROPOUT_ALPHA ? "alpha dropout" : "gaussian dropout";
-}
-
-/* Whether a value is the whole input, at most rearranged, checked or cast to integers. */
-static bool is_input(const mc_graph *graph, mc_value value) {
+/* The input port that a value is the whole of, at most rearranged, checked or cast to integers; or NULL. */
+static mc_port *port_behind(const mc_graph *graph, mc_value value) {
     const mc_node *node = &graph->nodes[value];
     while (node->op == &mc_op_reshape || node->op == &mc_op_transpose || node->op == &mc_op_guard ||
            (node->op == &mc_op_activation && node->as.activation.kind == MC_TRUNCATE))
         node = &graph->nodes[node->inputs[0]];
-    return node->op == &mc_op_input;
+    return node->op == &mc_op_input ? &graph->signature.inputs.items[node->as.port] : NULL;
 }
 
-/* Reads the graph before fusion, while each site is still a node. */
-static mc_status survey(mc_model *model, const mc_graph *graph) {
-    mc_model_info *info = &model->info;
-    info->sites = model->sites = calloc(graph->site_count + 1, sizeof *model->sites);
-    if (!model->sites)
-        return mc_fail_memory(graph->error);
+/* Counts the parameters, and finds the ports that hold the ids of an embedding. */
+static void survey_weights(mc_model_info *info, const mc_graph *graph) {
     for (const mc_node *node = graph->nodes + 1; node < graph->nodes + graph->count; node++) {
-        if (node->op == &mc_op_dropout)
-            model->sites[node->dropout.site] =
-                (mc_site){node->label, site_kind(&node->dropout), node->dropout.rate,
-                          mc_mask_shape(&node->dropout, &node->shape)};
         if (node->constant && node->shape.rank)
             info->parameter_count += mc_shape_count(&node->shape);
-        if (node->op == &mc_op_gather && mc_graph_data(graph, node->inputs[0]) &&
-            is_input(graph, node->inputs[1])) {
-            size_t tokens = (size_t)graph->nodes[node->inputs[0]].shape.dims[node->as.along.axis];
-            info->token_count = info->token_count ? mc_size_min(info->token_count, tokens) : tokens;
-        }
+        if (node->op != &mc_op_gather || !mc_graph_data(graph, node->inputs[0]))
+            continue;
+        mc_port *ids = port_behind(graph, node->inputs[1]);
+        size_t tokens = (size_t)graph->nodes[node->inputs[0]].shape.dims[node->as.along.axis];
+        if (ids && (!ids->token_count || tokens < ids->token_count))
+            ids->token_count = tokens;
     }
-    for (uint32_t site = 0; site < graph->site_count; site++)
-        if (model->sites[site].kind)
-            model->sites[info->site_count++] = model->sites[site];
-    mc_shape input = graph->nodes[graph->input].shape;
-    info->input_shape.rank = input.rank - 1;
-    memcpy(info->input_shape.dims, input.dims + 1, (size_t)(input.rank - 1) * sizeof(int64_t));
+}
+
+static mc_status check_ports(const mc_graph *graph) {
+    bool answers = false;
+    for (size_t output = 0; output < graph->signature.outputs.count; output++)
+        answers |= graph->outputs[output] && !mc_graph_data(graph, graph->outputs[output]);
+    if (!graph->signature.inputs.count || !answers)
+        return mc_fail(graph->error, MC_INVALID, "the model has no output that depends on an input");
     return MC_OK;
-}
-
-static mc_status refuse_without_dropout(const mc_import *import) {
-    static const char cause[] = "the model has no dropout, so it would report zero uncertainty";
-    if (import->format && strcmp(import->format, "ONNX") != 0)
-        return mc_fail(import->error, MC_INVALID, "%s. Add Dropout layers, and train it again", cause);
-    return mc_fail(import->error, MC_INVALID,
-                   "%s. Exporters delete dropout; from PyTorch, export like this to keep it:\n\n%s\n"
-                   "From Keras, give mcdrop the .keras or .h5 file itself. If you can't export again, "
-                   "`mcdrop inspect` lists the nodes, and --dropout NODE=RATE puts dropout back after one",
-                   cause, mc_onnx_export_recipe);
-}
-
-/* Reads --classes into `given`. */
-static mc_status read_classes(const mc_model_info *info, const mc_import *import, mc_names *given) {
-    const char *path = import->options->classes_path;
-    MC_TRY(mc_classes_read(path, import->options->encoding, given, import->error));
-    if (info->task == MC_TASK_REGRESSION)
-        return mc_fail(import->error, MC_INVALID, "--classes does not apply to a regression model");
-    if (info->task && given->count != info->output_size)
-        return mc_fail(import->error, MC_INVALID,
-                       "%s has %zu names, one a line, but the model has %zu classes", path, given->count,
-                       info->output_size);
-    return mc_classes_check_renaming(path, given, &import->classes, import->error);
-}
-
-static mc_status name_outputs(mc_model_info *info, mc_import *import) {
-    if (import->options->classes_path) {
-        mc_names given = {0};
-        mc_status status = read_classes(info, import, &given);
-        mc_names_free(&import->classes);
-        import->classes = given;
-        MC_TRY(status);
-    }
-    if (import->targets.count == info->output_size && info->task == MC_TASK_REGRESSION) {
-        info->targets = import->targets;
-        import->targets = (mc_names){0};
-    }
-    /* Names in the file may not fit a task that --task changed. */
-    if (import->classes.count == info->output_size && info->task != MC_TASK_REGRESSION) {
-        info->classes = import->classes;
-        import->classes = (mc_names){0};
-    }
-    if (import->features.count == mc_shape_count(&info->input_shape) &&
-        !mc_shape_is_open(&info->input_shape)) {
-        info->features = import->features;
-        import->features = (mc_names){0};
-    }
-    return MC_OK;
-}
-
-/* Calibration files are bound to this hash, so it rests on the file and the options, and never on how a
- * release translates them. The order of the options, and the spelling of a rate, don't matter. */
-static void set_version(mc_model_info *info, const mc_import *import) {
-    const mc_load_options *options = import->options;
-    uint64_t parts[3] = {import->hash, info->task, 0};
-    for (size_t i = 0; i < options->layer_count; i++)
-        parts[2] += XXH3_64bits(options->layers[i], strlen(options->layers[i]));
-    for (size_t i = 0; i < options->dropout_count; i++) {
-        const char *setting = options->dropouts[i], *equals = strrchr(setting, '=');
-        uint64_t rate = (uint64_t)(strtof(equals + 1, NULL) * 0x1p40F);
-        parts[2] += XXH3_64bits_withSeed(setting, (size_t)(equals - setting), rate);
-    }
-    snprintf(info->hash, sizeof info->hash, "%016" PRIx64, (uint64_t)XXH3_64bits(parts, sizeof parts));
-    memcpy(info->version, info->hash, sizeof info->version - 1);
 }
 
 static mc_status list_steps(mc_model *model, mc_error *error) {
@@ -139,25 +61,34 @@ static mc_status list_steps(mc_model *model, mc_error *error) {
 static mc_status build(mc_model *model, mc_import *import, const mc_kernels *kernels) {
     mc_model_info *info = &model->info;
     mc_graph *graph = import->graph;
-    if (!graph->input || !graph->output || mc_graph_data(graph, graph->output))
-        mc_graph_fail(graph, MC_INVALID, "the model has no output that depends on an input");
+    info->signature = &graph->signature;
+    info->outputs = model->outputs;
+    MC_TRY(mc_graph_status(graph));
+    MC_TRY(mc_outputs_select(import));
+    MC_TRY(check_ports(graph));
+    MC_TRY(mc_sites_apply_spec(import));
     mc_pass_layout(graph);
     MC_TRY(mc_graph_status(graph));
-    MC_TRY(survey(model, graph));
+    MC_TRY(mc_sites_list(model, graph));
+    survey_weights(info, graph);
 
-    mc_status status = mc_task_resolve(import, &info->task, &model->head);
-    if (info->site_count == 0)
-        status = refuse_without_dropout(import);
-    if (status != MC_OK && !import->options->describe_only)
+    mc_status status = mc_outputs_connect(model, import);
+    MC_TRY(mc_graph_status(graph));
+    if (status != MC_NO_MEMORY && info->site_count == 0)
+        status = mc_sites_refuse_none(import);
+    if (status != MC_OK && (status == MC_NO_MEMORY || !import->spec->describe_only))
         return status;
     if (status != MC_OK && !(info->refusal = model->refusal = strdup(import->error->message)))
         return mc_fail_memory(import->error);
 
-    mc_shape output = mc_graph_shape(graph, graph->output);
-    info->output_size =
-        mc_shape_is_open(&output) ? 0 : mc_shape_count(&output) + (model->head == MC_HEAD_BINARY);
-    MC_TRY(name_outputs(info, import));
-    set_version(info, import);
+    MC_TRY(mc_model_take_names(model, import));
+    mc_model_set_version(info, import);
+    info->task = info->outputs[0].task;
+    info->output_size = info->outputs[0].size;
+    info->classes = info->outputs[0].classes;
+    info->targets = info->outputs[0].targets;
+    info->input_shape = info->signature->inputs.items[0].shape;
+    info->token_count = info->signature->inputs.items[0].token_count;
     import->graph = NULL;
     MC_TRY(mc_plan_init(&model->plan, graph, kernels));
     return list_steps(model, import->error);
@@ -191,9 +122,11 @@ void mc_model_free(mc_model *model) {
     if (!model)
         return;
     mc_plan_free(&model->plan);
-    mc_names_free(&model->info.classes);
+    for (size_t output = 0; output < model->info.output_count; output++) {
+        mc_names_free(&model->outputs[output].classes);
+        mc_names_free(&model->outputs[output].targets);
+    }
     mc_names_free(&model->info.features);
-    mc_names_free(&model->info.targets);
     free(model->info.training_rows);
     mc_names_free(&model->info.weight_files);
     mc_layers_free(model->layers, model->info.layer_count);

@@ -7,9 +7,10 @@
 struct mc_model {
     mc_model_info info;
     mc_plan plan;
-    mc_head head;
+    double rarest_draw; /* see mc_tolerance */
     /* What `info` points to. */
     char *name, *refusal;
+    mc_output_info outputs[MC_MAX_OUTPUTS];
     mc_layer *layers;
     mc_site *sites;
     mc_step_info *steps;

@@ -3,21 +3,47 @@
 #include <string.h>
 
 #include "core/base/file.h"
+#include "core/formats/keras/keras.h"
+#include "core/formats/onnx/onnx.h"
+#include "core/formats/sniff.h"
 #include "core/json/guard.h"
 #include "core/model/build.h"
 
-static mc_status load(const char *path, mc_buffer file, const char *name, const mc_load_options *options,
+/* Tells the format by content, and runs its reader. */
+static mc_status read_file(mc_import *import) {
+    static const struct {
+        const char *name;
+        mc_status (*read)(mc_import *import);
+        bool channels_first;
+    } readers[] = {
+        [MC_FORMAT_ONNX] = {"ONNX", mc_onnx_read, true},
+        [MC_FORMAT_ZIP] = {"Keras", mc_keras_read_zip, false},
+        [MC_FORMAT_HDF5] = {"Keras", mc_keras_read_hdf5, false},
+    };
+    mc_format format;
+    MC_TRY(mc_format_sniff(import->file.data, import->file.size, &format, import->error));
+    if (import->spec->architecture && format == MC_FORMAT_ONNX)
+        return mc_fail(import->error, MC_INVALID,
+                       "--architecture is for a Keras file of weights, and this is ONNX");
+    MC_TRY(readers[format].read(import));
+    import->format = readers[format].name;
+    import->channels_first = readers[format].channels_first;
+    mc_buffer_free(&import->file);
+    return mc_graph_status(import->graph);
+}
+
+static mc_status load(const char *path, mc_buffer file, const char *name, const mc_model_spec *spec,
                       mc_model **model, mc_error *error) {
-    static const mc_load_options defaults = {0};
+    static const mc_model_spec defaults = {0};
     const mc_kernels *kernels;
     mc_import import;
     *model = NULL;
-    mc_status status = mc_import_init(&import, options ? options : &defaults, path, file, error);
+    mc_status status = mc_import_init(&import, spec ? spec : &defaults, path, file, error);
     if (status == MC_OK)
         status = mc_kernels_select(&kernels, error);
     if (status == MC_OK) {
         mc_json_guard_begin();
-        status = mc_json_guard_end(mc_import_read(&import), error);
+        status = mc_json_guard_end(read_file(&import), error);
     }
     if (status == MC_OK)
         status = mc_model_build(&import, name, kernels, model);
@@ -25,7 +51,7 @@ static mc_status load(const char *path, mc_buffer file, const char *name, const 
     return status;
 }
 
-mc_status mc_model_load(const char *path, const mc_load_options *options, mc_model **model, mc_error *error) {
+mc_status mc_model_load(const char *path, const mc_model_spec *spec, mc_model **model, mc_error *error) {
     mc_buffer file = {0};
     mc_status status = mc_file_read(path, MC_MAX_MODEL_FILE_BYTES, &file, error);
     if (status != MC_OK) {
@@ -37,13 +63,13 @@ mc_status mc_model_load(const char *path, const mc_load_options *options, mc_mod
     char *extension = strrchr(name, '.');
     if (extension && extension != name)
         *extension = '\0';
-    status = load(path, file, name, options, model, error);
+    status = load(path, file, name, spec, model, error);
     return status == MC_OK ? MC_OK : mc_fail(error, status, "%s: %s", path, error->message);
 }
 
-mc_status mc_model_load_bytes(const void *bytes, size_t size, const char *name,
-                              const mc_load_options *options, mc_model **model, mc_error *error) {
+mc_status mc_model_load_bytes(const void *bytes, size_t size, const char *name, const mc_model_spec *spec,
+                              mc_model **model, mc_error *error) {
     mc_buffer file = {0};
     mc_buffer_append(&file, bytes, size);
-    return load(NULL, file, name, options, model, error);
+    return load(NULL, file, name, spec, model, error);
 }

@@ -3,7 +3,7 @@
 
 #include "core/base/names.h"
 #include "core/formats/import.h"
-#include "core/model/options.h"
+#include "core/heads/head.h"
 
 typedef struct mc_model mc_model;
 
@@ -21,21 +21,36 @@ typedef struct {
     mc_shape shape;     /* of its output, batch axis included */
 } mc_step_info;
 
+/* One of the model's outputs, as it is answered. */
+typedef struct {
+    const char *name;
+    const mc_head *head; /* NULL, with an unknown task, in a model that is only described */
+    mc_task task;
+    mc_shape shape;     /* of its mean: no batch axis, and any classes last; may be dynamic */
+    size_t size;        /* the values in that shape; 0 if it is dynamic */
+    size_t class_count; /* the classes or labels of a position: 2 for one logit, and 0 for a regression */
+    mc_names classes;   /* none, or class_count of them */
+    mc_names targets;   /* none, or for a regression `size` of them */
+} mc_output_info;
+
 /* Names come from the user's files, and need not be valid UTF-8. */
 typedef struct {
     const char *name;
     const char *format; /* "ONNX" or "Keras" */
     char version[13];   /* a prefix of `hash` */
-    char hash[17];      /* of the file's bytes, the task, --layer and --dropout, in hexadecimal */
+    char hash[17];      /* of the file's bytes and the spec, in hexadecimal */
+    const mc_signature *signature;
+    const mc_output_info *outputs; /* in the order of the signature's */
+    size_t output_count;
+    /* Those of the first input and output. */
     mc_task task;
-    mc_shape input_shape;  /* without the batch axis; may have MC_OPEN */
-    size_t output_size;    /* entries of an answer: 2 for one sigmoid or logit; 0 if it follows the input */
-    size_t token_count;    /* when the input is ids, the size of their smallest table; else 0 */
-    mc_names classes;      /* none, or output_size of them */
-    mc_names features;     /* none, or one for each input value */
-    mc_names targets;      /* none, or for a regression output_size of them */
+    mc_shape input_shape;
+    size_t output_size, token_count;
+    mc_names classes, targets;
+
+    mc_names features;     /* none, or one for each value of the only input */
     char *training_rows;   /* NULL, or as in core/data/fingerprint.h */
-    mc_names weight_files; /* the paths of the files beside it that hold its weights */
+    mc_names weight_files; /* the paths of other files that were read, each once */
     size_t parameter_count;
     const mc_layer *layers;
     size_t layer_count;
@@ -44,15 +59,15 @@ typedef struct {
     const mc_step_info *steps;
     size_t step_count;
     const char *instruction_set;  /* of the kernels */
-    const char *refusal;          /* NULL, except under mc_load_options.describe_only */
+    const char *refusal;          /* NULL, except under mc_model_spec.describe_only */
     char notice[MC_NOTICE_BYTES]; /* that the file is newer than any we tested; empty for none */
 } mc_model_info;
 
 /* The model is named by its metadata or else after the file. */
-mc_status mc_model_load(const char *path, const mc_load_options *options, mc_model **model, mc_error *error);
+mc_status mc_model_load(const char *path, const mc_model_spec *spec, mc_model **model, mc_error *error);
 /* The same for a file in memory, which is copied; `name` stands in for the file's. */
-mc_status mc_model_load_bytes(const void *bytes, size_t size, const char *name,
-                              const mc_load_options *options, mc_model **model, mc_error *error);
+mc_status mc_model_load_bytes(const void *bytes, size_t size, const char *name, const mc_model_spec *spec,
+                              mc_model **model, mc_error *error);
 void mc_model_free(mc_model *model);
 
 const mc_model_info *mc_model_describe(const mc_model *model);

@@ -22,7 +22,8 @@ static bool sweep(mc_graph *graph, const mc_rule *rules, size_t rule_count, mc_v
         for (int i = 0; i < MC_MAX_INPUTS; i++)
             graph->nodes[node.inputs[i]].uses--;
     }
-    graph->output = replaced[graph->output];
+    for (size_t i = 0; i < graph->signature.outputs.count; i++)
+        graph->outputs[i] = replaced[graph->outputs[i]];
     return changed;
 }
 

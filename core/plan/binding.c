@@ -29,17 +29,16 @@ static bool is_instance(const mc_shape *shape, const mc_shape *pattern) {
     return fits;
 }
 
-static mc_status find_shape(const mc_graph *graph, mc_binding *binding, mc_value value, const mc_shape *input,
-                            mc_error *error) {
+static mc_status find_shape(const mc_graph *graph, mc_binding *binding, mc_value value,
+                            const mc_shape *shapes, mc_error *error) {
     const mc_node *node = &graph->nodes[value];
     mc_shape *shape = &binding->values[value].shape;
     *shape = node->shape;
-    if (!input || node->op == &mc_op_constant)
+    if (!shapes || node->op == &mc_op_constant)
         return MC_OK;
-    if (value == graph->input) {
-        shape->rank = input->rank < MC_MAX_RANK ? input->rank + 1 : 0;
-        for (int axis = 1; axis < shape->rank; axis++)
-            shape->dims[axis] = input->dims[axis - 1];
+    if (node->op == &mc_op_input) {
+        *shape = mc_shape_with(&shapes[node->as.port], 0, 1);
+        MC_TRY(mc_shape_check(shape, error));
     } else {
         const mc_shape *inputs[MC_MAX_INPUTS];
         for (int i = 0; i < MC_MAX_INPUTS; i++)
@@ -76,19 +75,31 @@ static void add_work(const mc_plan *plan, mc_binding *binding, mc_value value) {
         needs->prefix_cycles += 2 * work.cycles;
 }
 
-mc_status mc_bind(const mc_plan *plan, const mc_shape *input, mc_binding *binding, mc_error *error) {
+static mc_status refuse_shapes(const mc_ports *ports, const mc_shape *shapes, mc_error *error) {
+    if (ports->count == 1)
+        return mc_fail(error, error->status, "the model can't take an input of shape %s: %s",
+                       mc_shape_format(shapes).text, error->message);
+    mc_error_set(error, error->status, "%s. The dynamic shapes are:", error->message);
+    for (size_t i = 0; i < ports->count; i++)
+        if (mc_shape_is_open(&ports->items[i].shape))
+            mc_error_set(error, error->status, "%s '%s' %s", error->message, ports->items[i].name,
+                         mc_shape_format(&shapes[i]).text);
+    return mc_fail(error, error->status, "the model can't take these inputs: %s", error->message);
+}
+
+mc_status mc_bind(const mc_plan *plan, const mc_shape *shapes, mc_binding *binding, mc_error *error) {
     const mc_graph *graph = plan->graph;
+    if (shapes)
+        MC_TRY(mc_signature_check_shapes(&graph->signature, shapes, error));
     binding->needs = (mc_needs){0};
     binding->values[MC_NO_VALUE] = (mc_bound){0};
     for (mc_value value = 1; value < graph->count; value++) {
         const mc_node *node = &graph->nodes[value];
         mc_bound *bound = &binding->values[value];
         *bound = (mc_bound){0};
-        if (find_shape(graph, binding, value, input, error) != MC_OK) {
+        if (find_shape(graph, binding, value, shapes, error) != MC_OK) {
             mc_error_at_layer(error, node->label);
-            mc_error_set(error, error->status, "the model can't take an input of shape %s: %s",
-                         mc_shape_format(input).text, error->message);
-            return error->status;
+            return refuse_shapes(&graph->signature.inputs, shapes, error);
         }
         bound->size = mc_shape_count(&bound->shape);
         mc_bound *slot = &binding->values[plan->steps[value].slot];
@@ -104,6 +115,7 @@ mc_status mc_bind(const mc_plan *plan, const mc_shape *input, mc_binding *bindin
         binding->values[value].offset = *floats;
         *floats += binding->values[value].room;
     }
-    binding->needs.output_floats = binding->values[graph->output].size;
+    for (size_t i = 0; i < graph->signature.inputs.count; i++)
+        binding->needs.input_floats += binding->values[graph->inputs[i]].size;
     return MC_OK;
 }

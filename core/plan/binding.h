@@ -4,12 +4,12 @@
 #include "core/plan/plan.h"
 
 typedef struct {
+    size_t input_floats;   /* of all the ports */
     size_t prefix_floats;  /* for each input */
     size_t sampled_floats; /* for each sample */
     size_t mask_words;     /* for each sample */
     size_t mask_count;
     size_t scratch_bytes; /* of the neediest operator */
-    size_t output_floats; /* of one sample */
     double prefix_cycles, sample_cycles;
 } mc_needs;
 
@@ -28,8 +28,12 @@ struct mc_binding {
 
 size_t mc_binding_bytes(const mc_plan *plan);
 
-/* `input` has no batch axis, and is NULL when the plan's has no open one. */
-mc_status mc_bind(const mc_plan *plan, const mc_shape *input, mc_binding *binding, mc_error *error);
+/* `shapes` has one for each input port, without the batch axis. It is NULL when no port is dynamic. */
+mc_status mc_bind(const mc_plan *plan, const mc_shape *shapes, mc_binding *binding, mc_error *error);
+
+static inline const mc_bound *mc_bound_output(const mc_plan *plan, const mc_binding *binding, size_t output) {
+    return &binding->values[plan->graph->outputs[output]];
+}
 
 /* The parts of a call that hold for any data. */
 void mc_call_init(mc_call *call, const mc_plan *plan, const mc_binding *binding, mc_value value);

@@ -120,8 +120,17 @@ static mc_status run_phase(mc_frame *frame, mc_phase phase, size_t first, size_t
 }
 
 mc_status mc_frame_run_prefix(mc_frame *frame, const float *values, size_t count) {
-    mc_value input = frame->plan->graph->input;
-    memcpy(tensor(frame, input), values, count * frame->binding->values[input].size * sizeof(float));
+    const mc_graph *graph = frame->plan->graph;
+    const mc_ports *ports = &graph->signature.inputs;
+    for (size_t row = 0; row < count; row++) {
+        frame->failed_input = row;
+        for (size_t i = 0; i < ports->count; i++) {
+            size_t size = frame->binding->values[graph->inputs[i]].size;
+            MC_TRY(mc_port_check_values(&ports->items[i], values, size, frame->error));
+            memcpy(tensor(frame, graph->inputs[i]) + row * size, values, size * sizeof(float));
+            values += size;
+        }
+    }
     return run_phase(frame, MC_PHASE_PREFIX, 0, count, 0);
 }
 
@@ -133,6 +142,6 @@ mc_status mc_frame_run_block(mc_frame *frame, size_t first, size_t count, mc_sam
     return run_phase(frame, MC_PHASE_SAMPLED, first, count, samples.count);
 }
 
-const float *mc_frame_output(const mc_frame *frame) {
-    return tensor(frame, frame->plan->graph->output);
+const float *mc_frame_output(const mc_frame *frame, size_t output) {
+    return tensor(frame, frame->plan->graph->outputs[output]);
 }

@@ -21,11 +21,12 @@ size_t mc_frame_bytes(const mc_needs *needs, size_t inputs, size_t rows);
 void mc_frame_init(mc_frame *frame, const mc_plan *plan, const mc_binding *binding, size_t inputs,
                    size_t rows, void *memory);
 
+/* `values` has `count` inputs one after another, each with its ports in order. */
 mc_status mc_frame_run_prefix(mc_frame *frame, const float *values, size_t count);
 
 /* Runs these samples of inputs first..first+count-1 of the group; no samples means the deterministic pass.
  * Masks that the frame still holds are not drawn again. */
 mc_status mc_frame_run_block(mc_frame *frame, size_t first, size_t count, mc_samples samples);
 
-/* Of the last block: [input][sample][output_floats]. */
-const float *mc_frame_output(const mc_frame *frame);
+/* Of the last block: [input][sample][the output's values]. */
+const float *mc_frame_output(const mc_frame *frame, size_t output);

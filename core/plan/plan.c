@@ -8,13 +8,31 @@
 #include "core/plan/binding.h"
 #include "core/plan/slots.h"
 
+/* An output that no dropout reaches, beside others that it does, is copied for each sample, so that every
+ * output has a row a sample. */
+static void repeat_constant_outputs(mc_graph *graph) {
+    bool *sampled = mc_find_sampled(graph);
+    for (size_t i = 0; sampled && i < graph->signature.outputs.count; i++) {
+        if (sampled[graph->outputs[i]])
+            continue;
+        graph->label = graph->signature.outputs.items[i].name;
+        graph->outputs[i] = mc_graph_binary(graph, MC_MULTIPLY, graph->outputs[i], mc_graph_scalar(graph, 1));
+    }
+    free(sampled);
+}
+
 static mc_status assign_phases(mc_plan *plan) {
-    bool *sampled = mc_find_sampled(plan->graph);
-    for (mc_value value = 1; sampled && value < plan->graph->count; value++)
-        if (plan->graph->nodes[value].op != &mc_op_constant)
+    mc_graph *graph = plan->graph;
+    bool *sampled = mc_find_sampled(graph);
+    if (!sampled)
+        return graph->status;
+    for (size_t i = 0; i < graph->signature.outputs.count; i++)
+        sampled[graph->outputs[i]] = true;
+    for (mc_value value = 1; value < graph->count; value++)
+        if (graph->nodes[value].op != &mc_op_constant)
             plan->steps[value].phase = sampled[value] ? MC_PHASE_SAMPLED : MC_PHASE_PREFIX;
     free(sampled);
-    return plan->graph->status;
+    return MC_OK;
 }
 
 static bool packs_alike(const mc_node *a, const mc_node *b) {
@@ -59,6 +77,7 @@ static mc_status pack_weights(mc_plan *plan, mc_value *packed_for) {
 mc_status mc_plan_init(mc_plan *plan, mc_graph *graph, const mc_kernels *kernels) {
     *plan = (mc_plan){.graph = graph, .kernels = kernels};
     mc_pass_fuse(graph);
+    repeat_constant_outputs(graph);
     mc_pass_share(graph);
     MC_TRY(graph->status);
     plan->steps = calloc((size_t)graph->count, sizeof *plan->steps);
@@ -69,7 +88,7 @@ mc_status mc_plan_init(mc_plan *plan, mc_graph *graph, const mc_kernels *kernels
     MC_TRY(status);
     MC_TRY(assign_phases(plan));
     MC_TRY(mc_assign_slots(plan));
-    if (mc_shape_is_open(&graph->nodes[graph->input].shape))
+    if (mc_ports_are_dynamic(&graph->signature.inputs))
         return MC_OK;
     plan->fixed = malloc(mc_binding_bytes(plan));
     return plan->fixed ? mc_bind(plan, NULL, plan->fixed, graph->error) : mc_fail_memory(graph->error);

@@ -24,7 +24,8 @@ static void find_lifetimes(const mc_plan *plan, record *records) {
                 records[owner].last_reader = value;
         }
     }
-    records[records[graph->output].owner].last_reader = graph->count;
+    for (size_t i = 0; i < graph->signature.outputs.count; i++)
+        records[records[graph->outputs[i]].owner].last_reader = graph->count;
 }
 
 static bool can_overwrite_input(const mc_graph *graph, const record *records, mc_value value) {

@@ -1,9 +1,13 @@
 /* Owns a job's memory, hands out its parts, and merges those of a split input in order. */
 #include <stdlib.h>
 #include <string.h>
+#include <xxhash.h>
 
-#include "core/base/sizes.h"
-#include "core/sampler/state.h"
+#include "core/sampler/series.h"
+
+uint64_t mc_input_seed(uint64_t seed, const float *values, size_t count) {
+    return XXH3_64bits_withSeed(values, count * sizeof *values, seed);
+}
 
 mc_status mc_fail_not_finite(mc_error *error) {
     return mc_fail(
@@ -12,78 +16,66 @@ mc_status mc_fail_not_finite(mc_error *error) {
         "model was trained on?");
 }
 
-static size_t tally_bytes(const mc_schedule *schedule) {
-    return schedule->split ? (1 + MC_MERGE_WINDOW) * mc_tally_doubles(schedule->entries) * sizeof(double) : 0;
+static size_t accumulators_bytes(const mc_schedule *schedule) {
+    static const size_t copies[] = {
+        [MC_WHOLE_INPUTS] = 0, [MC_SPLIT_AND_MERGE] = 1 + MC_MERGE_WINDOW, [MC_SPLIT_IN_TURN] = 1};
+    return mc_size_mul(copies[schedule->split], schedule->accumulator_bytes);
 }
 
-static size_t calibration_vectors(const mc_schedule *schedule) {
-    return schedule->pass_count > 1 ? 2 : 0;
+/* A job and its results are one block, which starts with the job. */
+static mc_results place_results(const mc_model *model, const mc_request *request, const mc_schedule *schedule,
+                                mc_arena *block) {
+    mc_results results = {0};
+    size_t predictions = mc_size_mul(request->count, schedule->series_count * model->info.output_count);
+    MC_ARENA_NEW(block, mc_job, 1);
+    results.first_values = MC_ARENA_NEW(block, size_t, request->count);
+    results.predictions = MC_ARENA_NEW(block, mc_prediction, predictions);
+    results.arena.memory = mc_arena_take(block, schedule->prediction_bytes, sizeof(double));
+    return results;
 }
 
-/* The job, its three arrays with an element an input, the tallies, then the answers' vectors. */
-static size_t job_bytes(const mc_model *model, const mc_request *request, const mc_schedule *schedule) {
-    size_t fixed = mc_prediction_floats(model->head, 0), each = mc_prediction_floats(model->head, 1) - fixed;
-    each += 1 + calibration_vectors(schedule) + (request->draws ? request->samples : 0);
-    size_t per_input =
-        sizeof(mc_prediction) + sizeof(mc_extent) + sizeof(mc_answer_memory) + fixed * sizeof(float);
-    return mc_size_add(
-        mc_size_add(sizeof(mc_job) + tally_bytes(schedule), mc_size_mul(request->count, per_input)),
-        mc_size_mul(schedule->output_values, each * sizeof(float)));
+static size_t block_bytes(const mc_model *model, const mc_request *request, const mc_schedule *schedule) {
+    mc_arena measured = {0};
+    place_results(model, request, schedule, &measured);
+    return measured.bytes;
 }
 
 mc_status mc_job_estimate(const mc_model *model, const mc_request *request, mc_estimate *estimate,
                           mc_error *error) {
     mc_schedule schedule;
-    MC_TRY(mc_schedule_plan(model, request, &schedule, NULL, error));
-    *estimate = (mc_estimate){.job_bytes = job_bytes(model, request, &schedule),
-                              .scratch_bytes = mc_worker_bytes(model, &schedule),
-                              .output_values = schedule.output_values,
-                              .parts = schedule.parts,
-                              .cost_us = schedule.cost_us};
+    MC_TRY(mc_schedule_plan(model, request, &schedule, estimate, error));
+    estimate->job_bytes = mc_size_add(block_bytes(model, request, &schedule), accumulators_bytes(&schedule));
+    estimate->scratch_bytes = mc_worker_bytes(model, &schedule);
     return MC_OK;
-}
-
-static void place_answers(mc_job *job, float *next) {
-    for (size_t i = 0; i < job->request.count; i++) {
-        size_t entries = job->extents[i].entries;
-        mc_answer_memory *memory = &job->memory[i];
-        memory->statistics = next;
-        memory->deterministic = next += mc_prediction_floats(job->model->head, entries);
-        memory->calibration = next += entries;
-        next += calibration_vectors(&job->schedule) * entries;
-        memory->draws = job->request.draws ? next : NULL;
-        next += job->request.draws ? job->request.samples * entries : 0;
-        job->predictions[i] =
-            (mc_prediction){.size = entries, .deterministic = memory->deterministic, .draws = memory->draws};
-    }
 }
 
 mc_status mc_job_new(const mc_model *model, const mc_request *request, mc_job **job, mc_error *error) {
     static atomic_uint_fast64_t last_serial;
     mc_schedule schedule;
-    MC_TRY(mc_schedule_plan(model, request, &schedule, NULL, error));
-    size_t bytes = job_bytes(model, request, &schedule);
+    mc_estimate estimate;
+    MC_TRY(mc_schedule_plan(model, request, &schedule, &estimate, error));
+    size_t bytes = block_bytes(model, request, &schedule);
     mc_job *made = bytes < SIZE_MAX ? malloc(bytes) : NULL;
     if (!made)
         return mc_fail_memory(error);
     memset(made, 0, offsetof(mc_job, error.message) + 1);
     made->model = model;
     made->request = *request;
+    made->schedule = schedule;
     made->serial = schedule.parts > 1 ? ++last_serial : 0;
-    made->predictions = (mc_prediction *)(made + 1);
-    made->extents = (mc_extent *)(made->predictions + request->count);
-    made->memory = (mc_answer_memory *)(made->extents + request->count);
-    made->running = (double *)(made->memory + request->count);
-    mc_status status = mc_schedule_plan(model, request, &made->schedule, made->extents, error);
-    if (status != MC_OK) {
-        free(made);
-        return status;
-    }
-    place_answers(made, (float *)((char *)made->running + tally_bytes(&schedule)));
+    made->results = place_results(model, request, &schedule, &(mc_arena){(char *)made, 0});
     pthread_mutex_init(&made->lock, NULL);
     pthread_cond_init(&made->merged_more, NULL);
-    *job = made;
-    return MC_OK;
+    mc_status status = mc_schedule_place(model, request, &schedule, &made->results, error);
+    if (status == MC_OK && schedule.split != MC_WHOLE_INPUTS) {
+        made->accumulators = malloc(accumulators_bytes(&schedule));
+        status = made->accumulators ? MC_OK : mc_fail_memory(error);
+    }
+    if (status == MC_OK)
+        *job = made;
+    else
+        mc_job_free(made);
+    return status;
 }
 
 void mc_job_free(mc_job *job) {
@@ -91,39 +83,30 @@ void mc_job_free(mc_job *job) {
         return;
     pthread_cond_destroy(&job->merged_more);
     pthread_mutex_destroy(&job->lock);
+    free(job->accumulators);
     free(job);
 }
 
-bool mc_job_finish_pass(mc_job *job, size_t input, size_t pass, mc_tally tally) {
-    mc_prediction *prediction = &job->predictions[input];
-    if (pass == 1) {
-        float *mean = job->memory[input].calibration, *std = mean + tally.entries;
-        prediction->calibration_mean = mean;
-        prediction->calibration_std = std;
-        return mc_tally_moments(tally, mean, std);
-    }
-    bool finite = mc_tally_finish(tally, job->memory[input].statistics, prediction);
-    if (job->request.calibration_samples && job->schedule.pass_count == 1) {
-        prediction->calibration_mean = prediction->mean;
-        prediction->calibration_std = prediction->std;
-    }
-    return finite;
-}
-
+/* The parts of a split job go input by input, and within an input series by series. */
 static mc_part find_part(const mc_job *job, size_t index) {
     const mc_schedule *schedule = &job->schedule;
-    if (!schedule->split) {
-        size_t input = index * schedule->part_inputs;
-        return (mc_part){.input = input,
-                         .count = mc_size_min(schedule->part_inputs, job->request.count - input)};
+    mc_part part = {.index = index};
+    if (schedule->split == MC_WHOLE_INPUTS) {
+        part.input = index * schedule->part_inputs;
+        part.count = mc_size_min(schedule->part_inputs, job->request.count - part.input);
+        return part;
     }
-    size_t own_parts = schedule->passes[0].parts, per_input = own_parts + schedule->passes[1].parts;
-    size_t place = index % per_input;
-    mc_part part = {.input = index / per_input, .count = 1, .pass = place >= own_parts};
-    const mc_pass *pass = &schedule->passes[part.pass];
-    part.first = (uint32_t)(place - part.pass * own_parts) * pass->part_samples;
-    part.end = (uint32_t)mc_size_min(pass->samples, (size_t)part.first + pass->part_samples);
-    part.tally = job->running + (1 + index % MC_MERGE_WINDOW) * mc_tally_doubles(schedule->entries);
+    size_t input_parts = schedule->parts / job->request.count, place = index % input_parts;
+    for (; place >= schedule->series[part.series].parts; part.series++)
+        place -= schedule->series[part.series].parts;
+    const mc_series *series = &schedule->series[part.series];
+    part.input = index / input_parts;
+    part.count = 1;
+    part.first = (uint32_t)place * series->part_samples;
+    part.end = (uint32_t)mc_size_min(series->samples, (size_t)part.first + series->part_samples);
+    part.accumulators = job->accumulators;
+    if (schedule->split == MC_SPLIT_AND_MERGE)
+        part.accumulators += (1 + index % MC_MERGE_WINDOW) * schedule->accumulator_bytes;
     return part;
 }
 
@@ -135,20 +118,20 @@ static void record_failure(mc_job *job, size_t input, const mc_error *error) {
     }
 }
 
-static void merge_next(mc_job *job, bool finite) {
+static void merge_next(mc_job *job, bool finite, bool ended_series) {
     mc_part part = find_part(job, job->merged);
-    const mc_pass *pass = &job->schedule.passes[part.pass];
-    size_t entries = job->extents[part.input].entries;
-    mc_tally running = mc_tally_view(job->model->head, entries, job->running);
-    if (part.first == 0)
-        mc_tally_clear(running);
-    if (finite)
-        mc_tally_merge(running, mc_tally_view(job->model->head, entries, part.tally));
-    if (finite && (part.end == pass->samples ||
-                   (pass->tolerance > 0 && mc_tally_is_accurate(running, pass->tolerance)))) {
-        job->skip_until = job->merged - part.first / pass->part_samples + pass->parts;
-        finite = mc_job_finish_pass(job, part.input, part.pass, running);
+    const mc_series *series = &job->schedule.series[part.series];
+    if (finite && job->schedule.split == MC_SPLIT_AND_MERGE) {
+        if (part.first == 0)
+            mc_series_clear(job, part.input, job->accumulators);
+        mc_series_merge(job, part.input, job->accumulators, part.accumulators);
+        ended_series = part.end == series->samples ||
+                       mc_series_is_accurate(job, part.series, part.input, job->accumulators);
+        if (ended_series)
+            finite = mc_series_finish(job, part.series, part.input, job->accumulators);
     }
+    if (ended_series)
+        job->skip_until = part.index - part.first / series->part_samples + series->parts;
     if (!finite) {
         mc_error error;
         mc_fail_not_finite(&error);
@@ -157,45 +140,72 @@ static void merge_next(mc_job *job, bool finite) {
 }
 
 /* A sample that is not finite counts only once its turn comes: a tolerance may stop before it. */
-static void merge_finished(mc_job *job, size_t index, bool finite) {
+static void merge_finished(mc_job *job, size_t index, bool finite, bool ended_series) {
     job->window[index % MC_MERGE_WINDOW].finished = true;
     job->window[index % MC_MERGE_WINDOW].finite = finite;
+    job->window[index % MC_MERGE_WINDOW].ended_series = ended_series;
     for (; job->window[job->merged % MC_MERGE_WINDOW].finished; job->merged++) {
-        job->window[job->merged % MC_MERGE_WINDOW].finished = false;
+        size_t next = job->merged % MC_MERGE_WINDOW;
+        job->window[next].finished = false;
         if (job->merged >= job->skip_until && job->error.status == MC_OK)
-            merge_next(job, job->window[job->merged % MC_MERGE_WINDOW].finite);
+            merge_next(job, job->window[next].finite, job->window[next].ended_series);
     }
     pthread_cond_broadcast(&job->merged_more);
+}
+
+bool mc_job_wait_turn(mc_job *job, const mc_part *part) {
+    pthread_mutex_lock(&job->lock);
+    while (job->merged < part->index)
+        pthread_cond_wait(&job->merged_more, &job->lock);
+    bool wanted = part->index >= job->skip_until && job->error.status == MC_OK;
+    pthread_mutex_unlock(&job->lock);
+    return wanted;
 }
 
 static bool has_parts_left(const mc_job *job) {
     return job->started < job->schedule.parts && job->error.status == MC_OK;
 }
 
-bool mc_job_step(mc_job *job, mc_worker *worker) {
-    mc_error error;
-    pthread_mutex_lock(&job->lock);
-    while (job->schedule.split && has_parts_left(job)) {
+/* Skips the parts that a tolerance made needless, and waits for room in the window. */
+static bool reach_next_part(mc_job *job) {
+    while (job->schedule.split != MC_WHOLE_INPUTS && has_parts_left(job)) {
         if (job->started >= job->merged + MC_MERGE_WINDOW)
             pthread_cond_wait(&job->merged_more, &job->lock);
         else if (job->started < job->skip_until)
-            merge_finished(job, job->started++, true);
+            merge_finished(job, job->started++, true, false);
         else
             break;
     }
-    if (has_parts_left(job)) {
-        size_t index = job->started++, failed_input;
-        pthread_mutex_unlock(&job->lock);
-        mc_part part = find_part(job, index);
-        mc_status status = mc_worker_run(worker, job, &part, &failed_input, &error);
-        pthread_mutex_lock(&job->lock);
-        if (status != MC_OK && !(status == MC_NOT_FINITE && job->schedule.split))
-            record_failure(job, failed_input, &error);
-        if (job->schedule.split)
-            merge_finished(job, index, status == MC_OK);
-    }
-    bool more = has_parts_left(job);
+    return has_parts_left(job);
+}
+
+/* Is called with the lock, and releases it while the part runs. */
+static void run_next_part(mc_job *job, mc_worker *worker) {
+    mc_part part = find_part(job, job->started++);
+    size_t failed_input;
+    mc_error error;
     pthread_mutex_unlock(&job->lock);
+    mc_status status = mc_worker_run(worker, job, &part, &failed_input, &error);
+    pthread_mutex_lock(&job->lock);
+    bool is_split = job->schedule.split != MC_WHOLE_INPUTS;
+    if (status != MC_OK && !(status == MC_NOT_FINITE && is_split))
+        record_failure(job, failed_input, &error);
+    if (is_split)
+        merge_finished(job, part.index, status == MC_OK, part.ended_series);
+}
+
+bool mc_job_step(mc_job *job, mc_worker *worker) {
+    char *needless = NULL;
+    pthread_mutex_lock(&job->lock);
+    for (size_t done = 0; done < job->schedule.step_parts && reach_next_part(job); done++)
+        run_next_part(job, worker);
+    bool more = has_parts_left(job);
+    if (job->merged == job->schedule.parts) { /* a large map's answer needs the room */
+        needless = job->accumulators;
+        job->accumulators = NULL;
+    }
+    pthread_mutex_unlock(&job->lock);
+    free(needless);
     return more;
 }
 
@@ -216,5 +226,5 @@ mc_status mc_job_status(const mc_job *job, size_t *failed_input, mc_error *error
 }
 
 const mc_prediction *mc_job_prediction(const mc_job *job, size_t input) {
-    return &job->predictions[input];
+    return mc_job_series(job, MC_OWN_SERIES, input);
 }

@@ -10,39 +10,35 @@
 
 /* The job borrows the arrays until it is freed. */
 typedef struct {
-    const float *values;    /* the inputs, one after another; all finite */
-    const mc_shape *shapes; /* each input's, without a batch axis; NULL unless the model has an open axis */
+    const float *values;    /* the inputs, one after another, each with its ports in order; all finite */
+    const mc_shape *shapes; /* [count][input ports], without batch axes; NULL unless some port is dynamic */
     size_t count;           /* at least 1 */
     uint32_t samples;       /* at least 1 */
     uint64_t seed;
-    bool seed_per_input;          /* input i takes seed + i */
+    /* Each input takes the seed that mc_input_seed makes of its values. Otherwise all share their masks, and
+     * so their sampling errors, which then don't average out over the inputs. */
+    bool masks_per_input;
+    /* In place of that, input i takes seed + i. Calibration needs even equal inputs to have their own masks.
+     */
+    bool seed_per_input;
     float tolerance;              /* 0, or stop once the mean is this accurate */
     bool draws;                   /* keep each sample's output */
     uint32_t calibration_samples; /* 0, or also give the mean and spread of exactly this many samples */
 } mc_request;
 
-/* The statistics of one input, in memory that the job owns. With one sample every spread is 0. */
-typedef struct {
-    size_t size;                             /* entries of each vector */
-    uint32_t samples;                        /* drawn; fewer than asked only under a tolerance */
-    const float *mean, *std, *deterministic; /* [size] */
-    float standard_error;
-    /* One entry for classification, [size] for multilabel, NULL for regression. */
-    const float *predictive_entropy, *expected_entropy, *mutual_information;
-    /* Classification only. */
-    size_t predicted_class, deterministic_class;
-    float variation_ratio;
-    const float *draws;                              /* [samples][size], when asked for */
-    const float *calibration_mean, *calibration_std; /* [size], when asked for */
-} mc_prediction;
+uint64_t mc_input_seed(uint64_t seed, const float *values, size_t count);
 
 /* What a job would take. The sizes saturate at SIZE_MAX. */
 typedef struct {
     size_t job_bytes;     /* held by the job, results included */
     size_t scratch_bytes; /* held by each worker that runs it */
-    size_t output_values; /* the sum of mc_prediction.size over the inputs */
     size_t parts;
-    double cost_us; /* a rough upper figure for the processor time */
+    double cost_us;       /* a rough upper figure for the processor time */
+    size_t output_values; /* the sum of mc_prediction.size over the inputs and outputs */
+    /* For each output, the sums over the inputs of its prediction's size and positions. */
+    struct {
+        size_t size, positions;
+    } outputs[MC_MAX_OUTPUTS];
 } mc_estimate;
 
 typedef struct mc_job mc_job;
@@ -71,8 +67,9 @@ void mc_job_run(mc_job *job, mc_worker *const *workers, size_t worker_count);
 /* Makes running parts stop at their next block, and starts no more. Thread-safe. */
 void mc_job_cancel(mc_job *job);
 
-/* Of a complete job: MC_OK, MC_CANCELLED, MC_NO_MEMORY, MC_NOT_FINITE, or MC_INVALID for a bad token id.
- * For the last two, `failed_input` (or NULL) gets the first input at fault, which the message leaves out. */
+/* Of a complete job: MC_OK, MC_CANCELLED, MC_NO_MEMORY, MC_NOT_FINITE, or MC_INVALID for a value that the
+ * model can't take, such as a bad token id. For the last two, `failed_input` (or NULL) gets the first input
+ * at fault, which the message leaves out. */
 mc_status mc_job_status(const mc_job *job, size_t *failed_input, mc_error *error);
-/* Of a complete job whose status is MC_OK. */
+/* Of a complete job whose status is MC_OK: a prediction for each output, in memory that the job owns. */
 const mc_prediction *mc_job_prediction(const mc_job *job, size_t input);

@@ -1,11 +1,10 @@
 /* Runs one part of a job in a thread's scratch memory. */
 #include <stdlib.h>
 
-#include "core/base/floats.h"
 #include "core/base/memory.h"
-#include "core/base/sizes.h"
+#include "core/heads/block.h"
 #include "core/plan/frame.h"
-#include "core/sampler/state.h"
+#include "core/sampler/series.h"
 
 #ifdef __x86_64__
 #include <xmmintrin.h>
@@ -17,10 +16,10 @@ struct mc_worker {
     /* What the memory holds, which the next part of the same job need not compute again. */
     uint64_t serial;
     size_t prefix_input; /* the first of the group, or SIZE_MAX */
-    const mc_shape *shape;
+    const mc_shape *shapes;
     mc_frame frame;
-    mc_outputs outputs;
-    double *tally;
+    mc_block blocks[MC_MAX_OUTPUTS];
+    char *block_scratch, *accumulators;
 };
 
 mc_worker *mc_worker_new(void) {
@@ -40,162 +39,198 @@ void mc_worker_free(mc_worker *worker) {
     free(worker);
 }
 
-enum { VALUES, ENTROPIES, CLASSES, TALLY, BINDING, FRAME, END };
+typedef struct {
+    char *block_scratch, *accumulators, *frame;
+    mc_binding *binding;
+} regions;
 
-static void lay_out(const mc_model *model, const mc_schedule *schedule, size_t starts[END + 1]) {
-    size_t column = mc_round_up(schedule->rows, 16) * sizeof(float);
-    size_t bytes[END] = {
-        [VALUES] = schedule->entries * column,
-        [ENTROPIES] = (model->head == MC_HEAD_SIGMOIDS ? schedule->entries : 1) * column,
-        [CLASSES] = column,
-        [TALLY] = mc_tally_doubles(schedule->entries) * sizeof(double),
-        [BINDING] = model->plan.fixed ? 0 : mc_binding_bytes(&model->plan),
-        [FRAME] = mc_frame_bytes(&schedule->needs, schedule->group, schedule->rows),
-    };
-    starts[0] = 0;
-    for (int region = 0; region < END; region++)
-        starts[region + 1] = mc_size_add(starts[region], mc_round_up(bytes[region], MC_CACHE_LINE));
+static regions lay_out(const mc_model *model, const mc_schedule *schedule, mc_arena *arena) {
+    regions found = {.binding = model->plan.fixed};
+    found.block_scratch = mc_arena_take(arena, schedule->block_bytes, MC_CACHE_LINE);
+    if (schedule->split == MC_WHOLE_INPUTS)
+        found.accumulators = mc_arena_take(arena, schedule->accumulator_bytes, MC_CACHE_LINE);
+    if (!model->plan.fixed)
+        found.binding = mc_arena_take(arena, mc_binding_bytes(&model->plan), MC_CACHE_LINE);
+    found.frame = mc_arena_take(arena, mc_frame_bytes(&schedule->needs, schedule->group, schedule->rows),
+                                MC_CACHE_LINE);
+    return found;
 }
 
 size_t mc_worker_bytes(const mc_model *model, const mc_schedule *schedule) {
-    size_t starts[END + 1];
-    lay_out(model, schedule, starts);
-    return starts[END];
+    mc_arena measured = {0};
+    lay_out(model, schedule, &measured);
+    return measured.bytes;
 }
 
 /* Readies the memory for inputs shaped like `input`, unless it is ready. */
 static mc_status prepare(mc_worker *worker, const mc_job *job, size_t input, mc_error *error) {
-    const mc_plan *plan = &job->model->plan;
-    const mc_shape *shape = plan->fixed ? NULL : &job->request.shapes[input];
-    if (job->serial && worker->serial == job->serial && (!shape || mc_shape_equal(shape, worker->shape)))
+    const mc_model *model = job->model;
+    const mc_shape *shapes = mc_request_shapes(model, &job->request, input);
+    if (job->serial && worker->serial == job->serial &&
+        (!shapes || mc_shapes_equal(shapes, worker->shapes, model->info.signature->inputs.count)))
         return MC_OK;
-    size_t starts[END + 1];
-    lay_out(job->model, &job->schedule, starts);
+    size_t bytes = mc_worker_bytes(model, &job->schedule);
     worker->serial = 0;
-    if (worker->bytes < starts[END]) {
+    if (worker->bytes < bytes) {
         mc_worker_trim(worker, 0);
-        if (!(worker->memory = mc_alloc_aligned(starts[END])))
+        if (!(worker->memory = mc_alloc_aligned(bytes)))
             return mc_fail_memory(error);
-        mc_advise_huge_pages(worker->memory, starts[END]);
-        worker->bytes = starts[END];
+        mc_advise_huge_pages(worker->memory, bytes);
+        worker->bytes = bytes;
     }
-    mc_binding *binding = shape ? (mc_binding *)(worker->memory + starts[BINDING]) : plan->fixed;
-    if (shape)
-        MC_TRY(mc_bind(plan, shape, binding, error));
-    mc_frame_init(&worker->frame, plan, binding, job->schedule.group, job->schedule.rows,
-                  worker->memory + starts[FRAME]);
-    worker->outputs = (mc_outputs){.entries = job->extents[input].entries,
-                                   .stride = mc_round_up(job->schedule.rows, 16),
-                                   .values = (float *)(worker->memory + starts[VALUES]),
-                                   .entropies = (float *)(worker->memory + starts[ENTROPIES]),
-                                   .classes = (int32_t *)(worker->memory + starts[CLASSES])};
-    worker->tally = (double *)(worker->memory + starts[TALLY]);
+    regions found = lay_out(model, &job->schedule, &(mc_arena){worker->memory, 0});
+    if (shapes)
+        MC_TRY(mc_bind(&model->plan, shapes, found.binding, error));
+    mc_frame_init(&worker->frame, &model->plan, found.binding, job->schedule.group, job->schedule.rows,
+                  found.frame);
+    worker->block_scratch = found.block_scratch;
+    worker->accumulators = found.accumulators;
     worker->serial = job->serial;
     worker->prefix_input = SIZE_MAX;
-    worker->shape = shape;
+    worker->shapes = shapes;
     return MC_OK;
 }
 
-/* Runs `samples` of `count` inputs of the group from `input` on, as far as the worker's outputs. */
-static mc_status run_block(mc_worker *worker, mc_job *job, size_t input, size_t count, mc_samples samples) {
+/* Opens the `rows` rows of each output of the network's last run, which was on inputs shaped like `input`. */
+static void open_blocks(mc_worker *worker, const mc_job *job, size_t input, size_t rows) {
+    mc_arena scratch = {worker->block_scratch, 0};
+    for (size_t output = 0; output < job->model->info.output_count; output++) {
+        mc_layout layout = mc_job_series(job, MC_OWN_SERIES, input)[output].layout;
+        worker->blocks[output] =
+            (mc_block){layout, job->model->plan.kernels, mc_frame_output(&worker->frame, output), rows,
+                       mc_arena_take(&scratch, mc_block_scratch_bytes(layout, rows), MC_CACHE_LINE)};
+        mc_block_open(&worker->blocks[output]);
+    }
+}
+
+/* Runs the network for `samples` of `count` inputs of the group, from `input` on, and opens the blocks. */
+static mc_status run_network(mc_worker *worker, const mc_job *job, size_t input, size_t count,
+                             mc_samples samples) {
     mc_frame *frame = &worker->frame;
+    size_t first = input - worker->prefix_input, each = mc_size_max(1, samples.count);
+    frame->failed_input = first;
     if (atomic_load_explicit(&job->cancelled, memory_order_relaxed))
         return mc_fail(frame->error, MC_CANCELLED, "the job was cancelled");
-    size_t first = input - worker->prefix_input, each = mc_size_max(1, samples.count);
     MC_TRY(mc_frame_run_block(frame, first, count, samples));
-    worker->outputs.rows = count * each;
-    size_t finite = frame->plan->kernels->head(job->model->head, mc_frame_output(frame), &worker->outputs);
-    frame->failed_input = first + finite / each;
-    return finite == count * each ? MC_OK : mc_fail_not_finite(frame->error);
+    size_t finite_rows = count * each;
+    for (size_t output = 0; output < job->model->info.output_count; output++) {
+        size_t size = mc_bound_output(frame->plan, frame->binding, output)->size;
+        finite_rows =
+            frame->plan->kernels->first_not_finite(mc_frame_output(frame, output), finite_rows * size) / size;
+    }
+    frame->failed_input = first + finite_rows / each;
+    if (finite_rows < count * each)
+        return mc_fail_not_finite(frame->error);
+    open_blocks(worker, job, input, finite_rows);
+    return MC_OK;
 }
 
-static void copy_rows(const mc_outputs *outputs, size_t first, size_t count, float *to) {
-    for (size_t row = first; row < first + count; row++)
-        for (size_t e = 0; e < outputs->entries; e++)
-            *to++ = outputs->values[e * outputs->stride + row];
-}
-
-static mc_status run_deterministic(mc_worker *worker, mc_job *job, size_t input, size_t end) {
+static mc_status run_deterministic(mc_worker *worker, const mc_job *job, size_t input, size_t end) {
     for (size_t count; input < end; input += count) {
         count = mc_size_min(end - input, job->schedule.rows);
-        MC_TRY(run_block(worker, job, input, count, (mc_samples){0}));
-        for (size_t i = 0; i < count; i++) {
-            float *values = job->memory[input + i].deterministic;
-            copy_rows(&worker->outputs, i, 1, values);
-            job->predictions[input + i].deterministic_class =
-                mc_floats_argmax(values, worker->outputs.entries);
+        MC_TRY(run_network(worker, job, input, count, (mc_samples){0}));
+        for (size_t output = 0; output < job->model->info.output_count; output++) {
+            for (size_t i = 0; i < count; i++) {
+                const mc_prediction *prediction = &mc_job_series(job, MC_OWN_SERIES, input + i)[output];
+                mc_block_copy(&worker->blocks[output], i, 1, mc_prediction_entries(prediction),
+                              prediction->deterministic);
+            }
         }
     }
     return MC_OK;
 }
 
-/* Adds samples first..end-1 of a pass to the tally. Several inputs at once must have all their samples in one
- * block, and are finished here, as is one whose whole pass this is. */
-static mc_status run_samples(mc_worker *worker, mc_job *job, const mc_part *part) {
-    const mc_pass *pass = &job->schedule.passes[part->pass];
-    size_t entries = worker->outputs.entries;
-    mc_tally tally = mc_tally_view(job->model->head, entries, part->tally);
-    mc_samples samples = {job->request.seed + (job->request.seed_per_input ? part->input : 0), part->first,
-                          0};
-    for (bool done = false; !done; samples.first += (uint32_t)samples.count) {
-        samples.count = mc_size_min(pass->block, part->end - samples.first);
-        MC_TRY(run_block(worker, job, part->input, part->count, samples));
-        done = samples.first + samples.count == part->end;
+/* Adds the network's last run to the statistics of the part's input number `index`. */
+static void accumulate(const mc_worker *worker, const mc_job *job, const mc_part *part, size_t index,
+                       mc_samples samples) {
+    size_t input = part->input + index, first = index * samples.count;
+    mc_arena arena = {part->accumulators, 0};
+    for (size_t output = 0; output < job->model->info.output_count; output++) {
+        const mc_prediction *prediction = &mc_job_series(job, part->series, input)[output];
+        mc_accumulator accumulator = mc_accumulator_place(prediction->layout, &arena);
+        if (prediction->draws)
+            mc_block_copy(&worker->blocks[output], first, samples.count, mc_prediction_entries(prediction),
+                          prediction->draws + samples.first * prediction->size);
+        mc_block_accumulate(&worker->blocks[output], first, samples.count, &accumulator);
+    }
+}
+
+static uint64_t seed_of(const mc_worker *worker, const mc_job *job, size_t input) {
+    const mc_request *request = &job->request;
+    if (request->seed_per_input)
+        return request->seed + input;
+    if (!request->masks_per_input)
+        return request->seed;
+    return mc_input_seed(request->seed, request->values + job->results.first_values[input],
+                         worker->frame.binding->needs.input_floats);
+}
+
+/* Runs the part's samples a block at a time. Several inputs at once must have all their samples in one block.
+ */
+static mc_status run_samples(mc_worker *worker, mc_job *job, mc_part *part) {
+    const mc_series *series = &job->schedule.series[part->series];
+    bool in_turn = job->schedule.split == MC_SPLIT_IN_TURN,
+         is_merged = job->schedule.split == MC_SPLIT_AND_MERGE;
+    /* Whether the accumulators hold all the samples so far. If not, the merge decides when to stop. */
+    bool sees_all = in_turn || part->first == 0;
+    mc_samples samples = {.seed = seed_of(worker, job, part->input), .first = part->first};
+    for (bool ended = false; !ended && samples.first < part->end; samples.first += (uint32_t)samples.count) {
+        samples.count = mc_size_min(series->block, part->end - samples.first);
+        MC_TRY(run_network(worker, job, part->input, part->count, samples));
+        if (in_turn && !mc_job_wait_turn(job, part))
+            return MC_OK;
         for (size_t i = 0; i < part->count; i++) {
-            float *draws = job->memory[part->input + i].draws;
-            if (draws && part->pass == 0)
-                copy_rows(&worker->outputs, i * samples.count, samples.count,
-                          draws + samples.first * entries);
-            if (samples.first == part->first)
-                mc_tally_clear(tally);
-            mc_tally_add(tally, job->model->plan.kernels, &worker->outputs, i * samples.count, samples.count);
-            /* A later part knows only its own samples, so there the merge decides. */
-            if (pass->tolerance > 0 && part->first == 0)
-                done = done || mc_tally_is_accurate(tally, pass->tolerance);
-            if (job->schedule.split)
+            size_t input = part->input + i;
+            if (samples.first == (in_turn ? 0 : part->first))
+                mc_series_clear(job, input, part->accumulators);
+            accumulate(worker, job, part, i, samples);
+            ended = samples.first + samples.count == series->samples ||
+                    (sees_all && mc_series_is_accurate(job, part->series, input, part->accumulators));
+            if (!ended || is_merged)
                 continue;
-            worker->frame.failed_input = part->input + i - worker->prefix_input;
-            if (done && !mc_job_finish_pass(job, part->input + i, part->pass, tally))
+            part->ended_series = true;
+            worker->frame.failed_input = input - worker->prefix_input;
+            if (!mc_series_finish(job, part->series, input, part->accumulators))
                 return mc_fail_not_finite(worker->frame.error);
         }
     }
     return MC_OK;
 }
 
-/* Inputs input..end-1 have one shape, and fit one prefix. */
-static mc_status run_group(mc_worker *worker, mc_job *job, const mc_part *part, size_t input, size_t end) {
+/* Inputs input..end-1 have the same shapes, and fit one prefix. */
+static mc_status run_group(mc_worker *worker, mc_job *job, mc_part *part, size_t input, size_t end) {
     const mc_schedule *schedule = &job->schedule;
     if (worker->prefix_input != input) {
         worker->prefix_input = input;
-        MC_TRY(mc_frame_run_prefix(&worker->frame, job->request.values + job->extents[input].first_value,
+        MC_TRY(mc_frame_run_prefix(&worker->frame, job->request.values + job->results.first_values[input],
                                    end - input));
     }
-    if (part->pass == 0 && part->first == 0)
+    if (part->series == MC_OWN_SERIES && part->first == 0)
         MC_TRY(run_deterministic(worker, job, input, end));
-    if (schedule->split)
+    if (schedule->split != MC_WHOLE_INPUTS)
         return run_samples(worker, job, part);
-    for (size_t index = 0; index < schedule->pass_count; index++) {
-        const mc_pass *pass = &schedule->passes[index];
-        bool alone = pass->block < pass->samples || job->request.seed_per_input;
-        mc_part some = {.input = input, .pass = index, .end = pass->samples, .tally = worker->tally};
+    for (size_t index = 0; index < schedule->series_count; index++) {
+        const mc_series *series = &schedule->series[index];
+        bool alone =
+            series->block < series->samples || job->request.masks_per_input || job->request.seed_per_input;
+        mc_part some = {
+            .input = input, .series = index, .end = series->samples, .accumulators = worker->accumulators};
         for (; some.input < end; some.input += some.count) {
-            some.count = alone ? 1 : mc_size_min(end - some.input, schedule->rows / pass->block);
+            some.count = alone ? 1 : mc_size_min(end - some.input, schedule->rows / series->block);
             MC_TRY(run_samples(worker, job, &some));
         }
     }
     return MC_OK;
 }
 
-static mc_status run_part(mc_worker *worker, mc_job *job, const mc_part *part, size_t *failed_input,
+static mc_status run_part(mc_worker *worker, mc_job *job, mc_part *part, size_t *failed_input,
                           mc_error *error) {
     size_t last = part->input + part->count;
     for (size_t input = part->input, end; input < last; input = end) {
         *failed_input = input;
         MC_TRY(prepare(worker, job, input, error));
-        end = input + 1;
-        while (end < mc_size_min(last, input + job->schedule.group) &&
-               (!worker->shape || mc_shape_equal(worker->shape, &job->request.shapes[end])))
-            end++;
+        end = mc_request_run_end(job->model, &job->request, input,
+                                 mc_size_min(last, input + job->schedule.group));
         worker->frame.error = error;
         mc_status status = run_group(worker, job, part, input, end);
         if (status != MC_OK) {
@@ -208,7 +243,7 @@ static mc_status run_part(mc_worker *worker, mc_job *job, const mc_part *part, s
 }
 
 /* Denormal numbers, below 1.2e-38, can slow x86 arithmetic a hundredfold, so they count as zero there. */
-mc_status mc_worker_run(mc_worker *worker, mc_job *job, const mc_part *part, size_t *failed_input,
+mc_status mc_worker_run(mc_worker *worker, mc_job *job, mc_part *part, size_t *failed_input,
                         mc_error *error) {
 #ifdef __x86_64__
     enum { FLUSH_RESULTS = 0x8000, FLUSH_OPERANDS = 0x40 };

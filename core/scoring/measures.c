@@ -51,11 +51,11 @@ double mc_measure_value(mc_measure measure, mc_task task, const mc_prediction *p
     double sum = 0;
     switch (measure) {
     case MC_VARIATION_RATIO:
-        return prediction->variation_ratio;
+        return *prediction->variation_ratio;
     case MC_LOW_CONFIDENCE:
-        return 1.0 - prediction->mean[prediction->predicted_class];
+        return 1.0 - prediction->mean[*prediction->predicted_class];
     case MC_DETERMINISTIC_LOW_CONFIDENCE:
-        return 1.0 - prediction->deterministic[prediction->deterministic_class];
+        return 1.0 - prediction->deterministic[*prediction->deterministic_class];
     case MC_STD:
         for (size_t i = 0; i < size; i++)
             sum += (double)prediction->std[i] * prediction->std[i];

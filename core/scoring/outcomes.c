@@ -47,7 +47,7 @@ mc_status mc_outcomes_add(mc_outcomes *outcomes, const mc_prediction *prediction
             measures[measure] = mc_measure_value(measure, outcomes->task, prediction);
     MC_TRY(extend(&outcomes->measures, measures, sizeof measures, &entry, error));
     if (outcomes->task == MC_TASK_CLASSIFICATION)
-        MC_TRY(extend(&outcomes->classes, &(uint32_t){(uint32_t)prediction->predicted_class},
+        MC_TRY(extend(&outcomes->classes, &(uint32_t){(uint32_t)*prediction->predicted_class},
                       sizeof(uint32_t), &entry, error));
     if (outcomes->promises.calibration)
         MC_TRY(add_calibrated(outcomes, prediction, error));

@@ -40,8 +40,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         add_array(&archive, json_array_get(arrays, i));
     json_decref(document);
 
-    const char *layers[] = {"Custom=Dropout", "Other=Dense"};
-    mc_load_options options = {.layers = layers, .layer_count = MC_COUNT(layers)};
+    char *layers[] = {"Custom=Dropout", "Other=Dense"};
+    mc_model_spec options = {.layers = {layers, MC_COUNT(layers)}};
     mc_import import;
     mc_error error = {0};
     if (mc_import_init(&import, &options, NULL, (mc_buffer){0}, &error) == MC_OK &&

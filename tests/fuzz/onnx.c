@@ -6,7 +6,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    mc_load_options options = {.task = MC_TASK_REGRESSION};
+    mc_model_spec options = {.tasks = {(char *[]){"regression"}, 1}};
     mc_model *model = NULL;
     mc_error error;
     if (mc_model_load_bytes(data, size, "fuzz", &options, &model, &error) == MC_OK)

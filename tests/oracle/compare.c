@@ -38,7 +38,7 @@ static void make_request(trial *own, const mc_model_info *info) {
         random_chance(&own->random, 0.5) ? 1 : (size_t)random_between(&own->random, 2, MAX_INPUTS);
     own->request.samples = RANDOM_ITEM(&own->random, sample_counts);
     own->request.seed = own->random.state;
-    own->request.seed_per_input = random_chance(&own->random, 0.2);
+    own->request.masks_per_input = random_chance(&own->random, 0.2);
     for (size_t i = 0; i < own->request.count; i++) {
         mc_shape *shape = &own->shapes[i];
         *shape = info->input_shape;
@@ -107,8 +107,10 @@ static mc_status compare_job(trial *own, const mc_job *job, mc_error *error) {
     for (size_t input = 0; input < request->count; input++) {
         const mc_prediction *answer = mc_job_prediction(job, input);
         MC_TRY(compare_pass(own, input, (oracle_pass){0}, answer->deterministic, answer->size, error));
-        oracle_pass pass = {true, request->seed + (request->seed_per_input ? input : 0), request->samples - 1,
-                            NULL};
+        oracle_pass pass = {true, request->seed, request->samples - 1, NULL};
+        if (request->masks_per_input)
+            pass.seed = mc_input_seed(pass.seed, own->values + own->starts[input],
+                                      own->starts[input + 1] - own->starts[input]);
         for (size_t left = request->count > 1 ? 2 : 5; left > 0; left--) {
             MC_TRY(compare_pass(own, input, pass, answer->draws + pass.sample * answer->size, answer->size,
                                 error));
@@ -121,7 +123,7 @@ static mc_status compare_job(trial *own, const mc_job *job, mc_error *error) {
 static mc_value start(test_network *network, network_family family, uint64_t seed) {
     network_start(network, MC_TASK_REGRESSION, seed * 8 + family);
     mc_graph_set_output(network->graph, network_random(network, family));
-    return network->graph->output;
+    return network->graph->outputs[0];
 }
 
 mc_status oracle_check_network(network_family family, uint64_t seed, const mc_kernels *kernels,

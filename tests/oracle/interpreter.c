@@ -291,21 +291,21 @@ oracle_tensor oracle_run(const mc_graph *graph, const float *input, mc_shape sha
     oracle_tensor *tensors = calloc((size_t)graph->count, sizeof *tensors);
     bool fits = true;
     for (mc_value value = 1; fits && value < graph->count; value++) {
-        const float *given = value == graph->input ? input : mc_graph_data(graph, value);
+        const float *given = value == graph->inputs[0] ? input : mc_graph_data(graph, value);
         if (!given) {
             fits = run_node(graph, value, tensors, pass);
             continue;
         }
         oracle_tensor *tensor = &tensors[value];
-        tensor->shape = value == graph->input ? shape : graph->nodes[value].shape;
+        tensor->shape = value == graph->inputs[0] ? shape : graph->nodes[value].shape;
         size_t count = mc_shape_count(&tensor->shape);
         tensor->values = calloc(count + 1, sizeof(double));
         for (size_t i = 0; i < count; i++)
             tensor->values[i] = given[i];
     }
-    oracle_tensor result = tensors[graph->output];
+    oracle_tensor result = tensors[graph->outputs[0]];
     for (mc_value value = 1; value < graph->count; value++)
-        if (value != graph->output)
+        if (value != graph->outputs[0])
             free(tensors[value].values);
     free(tensors);
     return result;

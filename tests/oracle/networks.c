@@ -3,9 +3,10 @@
 #include <stdlib.h>
 
 void network_start(test_network *network, mc_task task, uint64_t seed) {
-    network->options = (mc_load_options){.task = task};
+    network->task = (char *)mc_task_name(task);
+    network->spec = (mc_model_spec){.tasks = {&network->task, task != MC_TASK_UNKNOWN}};
     network->random = (test_random){seed};
-    if (mc_import_init(&network->import, &network->options, NULL, (mc_buffer){0}, &network->error) != MC_OK)
+    if (mc_import_init(&network->import, &network->spec, NULL, (mc_buffer){0}, &network->error) != MC_OK)
         abort();
     network->graph = network->import.graph;
 }

@@ -7,7 +7,8 @@
 
 /* A graph being built, with what it takes to make a model of it. It must not move. */
 typedef struct {
-    mc_load_options options;
+    mc_model_spec spec;
+    char *task;
     mc_import import;
     mc_error error;
     mc_graph *graph;

@@ -27,7 +27,7 @@ def test_help_and_version(mcdrop):
         (["serve", "--drain-delay", "nan"], "at least 0"),
         (["serve", "--watch=maybe"], "true or false"),
         (["serve", "--samples", "20000"], "--max-samples"),
-        (["inspect", "--task", "ranking"], "classification|multilabel|regression"),
+        (["inspect", "--task", "ranking"], "classification, multilabel or regression"),
         (["serve", "--model", "a", "--model", "b"], "--ensemble"),
         (["inspect", "a", "--model", "b"], "--model is given twice"),
         (["predict", "a", "--seed", "1", "--seed=2"], "--seed is given twice"),

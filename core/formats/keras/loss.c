@@ -32,9 +32,10 @@ void mc_keras_read_loss(const json_t *compiled, mc_import *import) {
         mc_keras_json_text(loss, "config", mc_keras_json_text(loss, "class_name", json_string_value(loss)));
     if (!name)
         return;
-    snprintf(import->loss_name, sizeof import->loss_name, "%s", name);
-    import->loss_from_logits = json_is_true(json_object_get(json_object_get(loss, "config"), "from_logits"));
+    mc_saved_loss *saved = &import->losses[0];
+    snprintf(saved->name, sizeof saved->name, "%s", name);
+    saved->from_logits = json_is_true(json_object_get(json_object_get(loss, "config"), "from_logits"));
     for (size_t i = 0; i < MC_COUNT(losses); i++)
         if (mc_keras_among(mc_keras_snake_case(name).text, losses[i].names))
-            import->loss = losses[i].loss;
+            saved->kind = losses[i].loss;
 }

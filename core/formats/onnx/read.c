@@ -33,7 +33,7 @@ static mc_status take_weights(translation *state) {
 /* Swaps the import for one whose graph holds the weights alone. */
 static mc_status start_over(translation *state) {
     mc_import *import = state->import, old = *import;
-    mc_status status = mc_import_init(import, old.options, old.path, (mc_buffer){0}, old.error);
+    mc_status status = mc_import_init(import, old.spec, old.path, (mc_buffer){0}, old.error);
     import->hash = old.hash;
     import->weight_files = old.weight_files;
     old.weight_files = (mc_names){0};

@@ -1,10 +1,10 @@
-/* From the graph's outputs to probabilities, entropies and moments, with one sample in each lane. Entropies
- * come from the logits, so a probability that rounds to 0 or 1 gives no NaN. */
+/* From the graph's outputs to probabilities, entropies and moments, with one sample or position in each lane.
+ * Entropies come from the logits, so a probability that rounds to 0 or 1 gives no NaN. */
 #include "core/kernels/simd/functions.h"
 
-static void softmax_columns(const mc_outputs *outputs, size_t row) {
-    float *values = outputs->values + row;
-    size_t stride = outputs->stride, entries = outputs->entries;
+static void softmax_columns(const mc_columns *columns, size_t item) {
+    float *values = columns->values + item;
+    size_t stride = columns->stride, entries = columns->entries;
     vec peak = vload(values);
     ivec best = {0};
     for (size_t e = 1; e < entries; e++) {
@@ -23,20 +23,17 @@ static void softmax_columns(const mc_outputs *outputs, size_t row) {
     vec share = 1 / (1 + others);
     for (size_t e = 0; e < entries; e++)
         vstore(values + e * stride, vload(values + e * stride) * share);
-    vstore(outputs->entropies + row, vlog1p(others) - weighted * share);
-    memcpy(outputs->classes + row, &best, sizeof best);
+    vstore(columns->entropies + item, vlog1p(others) - weighted * share);
+    memcpy(columns->classes + item, &best, sizeof best);
 }
 
-static void sigmoid_columns(const mc_outputs *outputs, size_t row) {
-    for (size_t e = 0; e < outputs->entries; e++) {
-        size_t at = e * outputs->stride + row;
-        vec logit = vload(outputs->values + at), odds = vexp_bounded(-vabs(logit)), share = 1 / (1 + odds);
-        vstore(outputs->values + at, vselect(logit < 0, odds * share, share));
-        vstore(outputs->entropies + at, vfma(vabs(logit), odds * share, vlog1p(odds)));
-    }
+static void sigmoid_column(const mc_columns *columns, size_t item) {
+    vec logit = vload(columns->values + item), odds = vexp_bounded(-vabs(logit)), share = 1 / (1 + odds);
+    vstore(columns->values + item, vselect(logit < 0, odds * share, share));
+    vstore(columns->entropies + item, vfma(vabs(logit), odds * share, vlog1p(odds)));
 }
 
-static size_t first_not_finite(const float *x, size_t count) {
+size_t KERNEL(first_not_finite)(const float *x, size_t count) {
     ivec finite = ~(ivec){0};
     for (size_t i = 0; i < count; i += LANES)
         finite &= vabs(vfirst(vload(x + i), count - i, 0)) < INFINITY;
@@ -62,33 +59,59 @@ static void copy_column(const float *x, size_t width, size_t rows, float *out) {
         out[r] = x[r * width];
 }
 
-size_t KERNEL(head)(mc_head head, const float *x, const mc_outputs *outputs) {
-    size_t rows = outputs->rows, zeros = head == MC_HEAD_BINARY, width = outputs->entries - zeros;
-    memset(outputs->values, 0, zeros * outputs->stride * sizeof(float));
-    for (size_t e = 0; e < width; e++)
-        copy_column(x + e, width, rows, outputs->values + (zeros + e) * outputs->stride);
-    for (size_t row = 0; row < rows && head != MC_HEAD_VALUES; row += LANES) {
-        if (head == MC_HEAD_SIGMOIDS)
-            sigmoid_columns(outputs, row);
+void KERNEL(link)(mc_link link, const float *x, size_t x_stride, const mc_columns *out) {
+    size_t zeros = link == MC_LINK_BINARY; /* the first class's logit is 0 */
+    memset(out->values, 0, zeros * out->stride * sizeof(float));
+    for (size_t e = zeros; e < out->entries; e++)
+        copy_column(x + e - zeros, x_stride, out->length, out->values + e * out->stride);
+    for (size_t item = 0; item < out->length && link != MC_LINK_IDENTITY; item += LANES) {
+        if (link == MC_LINK_SIGMOID)
+            sigmoid_column(out, item);
         else
-            softmax_columns(outputs, row);
+            softmax_columns(out, item);
     }
-    return first_not_finite(x, rows * width) / mc_size_max(1, width);
+}
+
+typedef double wide __attribute__((vector_size(4 * LANES)));
+enum { HALF = LANES / 2 };
+
+INLINE wide load_widened(const float *x) {
+    wide values = {0};
+    UNROLLED for (int lane = 0; lane < HALF; lane++) {
+        values[lane] = x[lane];
+    }
+    return values;
+}
+
+void KERNEL(welford)(const float *x, size_t count, double share, double *mean, double *squares) {
+    size_t i = 0;
+    for (; i + HALF <= count; i += HALF) {
+        wide means, sums;
+        memcpy(&means, mean + i, sizeof means);
+        wide gap = load_widened(x + i) - means;
+        means += gap * share;
+        memcpy(mean + i, &means, sizeof means);
+        if (!squares)
+            continue;
+        memcpy(&sums, squares + i, sizeof sums);
+        sums += gap * gap * (1 - share);
+        memcpy(squares + i, &sums, sizeof sums);
+    }
+    for (; i < count; i++) {
+        double gap = x[i] - mean[i];
+        mean[i] += gap * share;
+        if (squares)
+            squares[i] += gap * gap * (1 - share);
+    }
 }
 
 /* In double precision, about the first value, so that a large mean does not swamp a small spread. */
 void KERNEL(moments)(const float *x, size_t count, double *mean, double *squares) {
-    typedef double wide __attribute__((vector_size(4 * LANES)));
-    enum { HALF = LANES / 2 };
     double origin = x[0], sum = 0, square = 0;
     wide sums = {0}, squared = {0};
     size_t i = 0;
     for (; i + HALF <= count; i += HALF) {
-        wide offset;
-        UNROLLED for (int lane = 0; lane < HALF; lane++) {
-            offset[lane] = x[i + lane];
-        }
-        offset -= origin;
+        wide offset = load_widened(x + i) - origin;
         sums += offset;
         squared += offset * offset;
     }

@@ -23,6 +23,8 @@ const mc_kernels KERNEL(kernels) = {
     .nadam = KERNEL(nadam),
     .bernoulli = KERNEL(bernoulli),
     .gaussian = KERNEL(gaussian),
-    .head = KERNEL(head),
+    .first_not_finite = KERNEL(first_not_finite),
+    .link = KERNEL(link),
     .moments = KERNEL(moments),
+    .welford = KERNEL(welford),
 };

@@ -29,5 +29,7 @@ DECLARE_KERNEL(dot_rows);
 DECLARE_KERNEL(nadam);
 DECLARE_KERNEL(bernoulli);
 DECLARE_KERNEL(gaussian);
-DECLARE_KERNEL(head);
+DECLARE_KERNEL(first_not_finite);
+DECLARE_KERNEL(link);
 DECLARE_KERNEL(moments);
+DECLARE_KERNEL(welford);

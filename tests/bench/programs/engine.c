@@ -14,12 +14,12 @@
 static mc_model *load(int argc, char **argv) {
     static const struct option flags[] = {
         {"task", required_argument, NULL, 't'}, {"layer", required_argument, NULL, 'l'}, {0}};
-    const char *layer = NULL;
-    mc_load_options options = {.layers = &layer};
+    char *task = NULL, *layer = NULL;
+    mc_model_spec spec = {.tasks = {&task}, .layers = {&layer}};
     for (int flag; (flag = getopt_long(argc, argv, "", flags, NULL)) != -1;) {
-        if (flag == 't')
-            options.task = mc_task_from_name(optarg);
-        else if (flag == 'l' && options.layer_count++ == 0)
+        if (flag == 't' && spec.tasks.count++ == 0)
+            task = optarg;
+        else if (flag == 'l' && spec.layers.count++ == 0)
             layer = optarg;
         else
             mc_bench_fail("the flags are --task and one --layer");
@@ -28,7 +28,7 @@ static mc_model *load(int argc, char **argv) {
         mc_bench_fail("usage: engine MODEL INPUTS.f32 SIZE...");
     mc_model *model;
     mc_error error;
-    if (mc_model_load(argv[optind++], &options, &model, &error) != MC_OK)
+    if (mc_model_load(argv[optind++], &spec, &model, &error) != MC_OK)
         mc_bench_fail(error.message);
     return model;
 }

@@ -119,14 +119,15 @@ Test(promises, a_class_that_other_samples_chose_is_in_the_set_and_referred) {
     mc_promises promises;
     mc_error error;
     cr_assert_eq(mc_calibration_promise(calibration, 0.5, 0.05, &promises, &error), MC_OK);
-    mc_prediction saturated = {.size = 2, .calibration_mean = (float[]){1, 0}};
+    mc_prediction saturated = {
+        .size = 2, .calibration_mean = (float[]){1, 0}, .predicted_class = &(uint32_t){0}};
     uint32_t set[2];
     float probabilities[2];
     mc_calibrated_probabilities(calibration, &saturated, probabilities);
     cr_assert(probabilities[0] == 1 && probabilities[1] == 0);
     cr_assert(mc_prediction_set(&promises, &saturated, set) == 1 &&
               !mc_prediction_refer(&promises, &saturated));
-    saturated.predicted_class = 1;
+    *saturated.predicted_class = 1;
     cr_assert(mc_prediction_set(&promises, &saturated, set) == 2 &&
               mc_prediction_refer(&promises, &saturated));
     mc_calibration_free(calibration);

@@ -17,8 +17,8 @@ typedef struct {
 /* Its deterministic logits are its input. */
 static mc_model *build(test_network *network, description own) {
     network_start(network, own.option, 0);
-    network->import.loss = own.loss;
-    network->import.loss_from_logits = own.from_logits;
+    network->import.losses[0].kind = own.loss;
+    network->import.losses[0].from_logits = own.from_logits;
     mc_graph *graph = network->graph;
     mc_value x = network_dropout(network, mc_graph_input(graph, own.shape), 0.5F);
     if (own.last == SIGMOID)
@@ -79,9 +79,7 @@ Test(task, is_never_guessed) {
         {{SOFTMAX, three, .loss = MC_LOSS_BINARY}, "contradicts"},
         {{SOFTMAX, three, .loss = MC_LOSS_REGRESSION}, "contradicts"},
         {{SOFTMAX, .shape = one}, "always 1"},
-        {{SOFTMAX, .shape = MC_SHAPE(1, 4, 3)}, "each position"},
-        {{SOFTMAX, .shape = MC_SHAPE(1, MC_OPEN, 3)}, "each position"},
-        {{SIGMOID, MC_SHAPE(1, 4, 1), .loss = MC_LOSS_BINARY}, "each position"},
+        {{SOFTMAX, .shape = MC_SHAPE(1, MC_OPEN)}, "follows the size of the input"},
         {{THINNED_SOFTMAX, three, .option = MC_TASK_CLASSIFICATION}, "not probabilities"},
     };
     for (size_t i = 0; i < MC_COUNT(cases); i++) {

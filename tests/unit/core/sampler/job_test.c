@@ -39,7 +39,7 @@ static bool same_floats(const float *a, const float *b, size_t count) {
 static bool same_answer(const mc_prediction *a, const mc_prediction *b) {
     return a->samples == b->samples && same_floats(a->mean, b->mean, CLASSES) &&
            same_floats(a->std, b->std, CLASSES) && same_floats(a->deterministic, b->deterministic, CLASSES) &&
-           *a->mutual_information == *b->mutual_information && a->variation_ratio == b->variation_ratio;
+           *a->mutual_information == *b->mutual_information && *a->variation_ratio == *b->variation_ratio;
 }
 
 static mc_estimate estimate_of(const mc_request *request) {
@@ -53,7 +53,7 @@ Test(job, no_bit_depends_on_the_threads) {
     const mc_request requests[] = {
         {values, .count = INPUTS, .samples = 700},
         {values, .count = 2, .samples = 30000, .calibration_samples = 9000},
-        {values, .count = 3, .samples = 50000, .tolerance = 0.002F},
+        {values, .count = 3, .samples = 50000, .tolerance = 0.005F},
     };
     for (const mc_request *request = requests; request < requests + MC_COUNT(requests); request++) {
         cr_assert_gt(estimate_of(request).parts, 2);
@@ -67,10 +67,10 @@ Test(job, no_bit_depends_on_the_threads) {
 }
 
 Test(job, a_high_cap_does_not_delay_an_early_stop) {
-    mc_job *low = network_run(model, &(mc_request){values, .count = 1, .samples = 100, .tolerance = 0.1F}, 1);
+    mc_job *low = network_run(model, &(mc_request){values, .count = 1, .samples = 300, .tolerance = 0.1F}, 1);
     mc_job *high =
         network_run(model, &(mc_request){values, .count = 1, .samples = 50000, .tolerance = 0.1F}, 3);
-    cr_expect_eq(mc_job_prediction(high, 0)->samples, 32);
+    cr_expect_leq(mc_job_prediction(high, 0)->samples, 128);
     cr_expect(same_answer(mc_job_prediction(low, 0), mc_job_prediction(high, 0)));
     mc_job_free(low);
     mc_job_free(high);
@@ -80,9 +80,9 @@ Test(job, an_input_gets_the_same_answer_alone_and_in_a_batch) {
     static const uint32_t counts[] = {1, 3, 10, 100, 300};
     for (size_t i = 0; i < 2 * MC_COUNT(counts); i++) {
         mc_request request = {values, .count = INPUTS, .samples = counts[i / 2], .seed = 9,
-                              .seed_per_input = i % 2};
+                              .masks_per_input = i % 2};
         mc_request last = {values + (size_t)(INPUTS - 1) * WIDTH, .count = 1, .samples = request.samples,
-                           .seed = i % 2 ? 9 + INPUTS - 1 : 9};
+                           .seed = 9, .masks_per_input = i % 2};
         mc_job *batch = network_run(model, &request, 1), *alone = network_run(model, &last, 1);
         cr_expect(same_answer(mc_job_prediction(batch, INPUTS - 1), mc_job_prediction(alone, 0)));
         cr_expect_not(same_answer(mc_job_prediction(batch, 0), mc_job_prediction(alone, 0)));

@@ -49,7 +49,7 @@ Test(statistics, follow_from_the_draws) {
             double std = sqrt(fmax(0, square[c] - mean[c] * mean[c]));
             cr_expect_float_eq(answer->mean[c], mean[c], 1e-7);
             cr_expect_float_eq(answer->std[c], std, 1e-6);
-            cr_expect_leq(mean[c], mean[answer->predicted_class]);
+            cr_expect_leq(mean[c], mean[*answer->predicted_class]);
             entropy += surprise(mean[c]);
             widest = fmax(widest, std);
             most_votes = fmax(most_votes, votes[c]);
@@ -58,9 +58,9 @@ Test(statistics, follow_from_the_draws) {
         cr_expect_float_eq(*answer->predictive_entropy, entropy, 1e-6);
         cr_expect_float_eq(*answer->expected_entropy, expected, 1e-6);
         cr_expect_float_eq(*answer->mutual_information, entropy - expected, 1e-6);
-        cr_expect_float_eq(answer->variation_ratio, 1 - most_votes / samples, 1e-6);
-        cr_expect_float_eq(answer->standard_error, widest / sqrt(samples), 1e-6);
-        cr_expect_eq(answer->deterministic_class, 1);
+        cr_expect_float_eq(*answer->variation_ratio, 1 - most_votes / samples, 1e-6);
+        cr_expect_float_eq(answer->standard_error, widest / sqrt(samples - 1), 1e-6);
+        cr_expect_eq(*answer->deterministic_class, 1);
         cr_expect_float_eq(answer->deterministic[1],
                            exp(2) / (exp(1) + exp(2) + exp(-1) + exp(1.9) + exp(0.3)), 1e-6);
         mc_job_free(job);
@@ -125,10 +125,12 @@ Test(statistics, a_tolerance_stops_by_the_spread_and_is_not_fooled_by_agreement)
     mc_model *model = thinned_logits(MC_TASK_CLASSIFICATION, 1, 0.5F);
     mc_job *steady = run(model, (float[]){0}, 10000, 0.01F),
            *varied = run(model, (float[]){50}, 10000, 0.01F);
-    cr_expect_eq(mc_job_prediction(steady, 0)->samples, 64);
+    /* A risk of 3% is 2.17 deviations, so the rule needs 4.71 (variance + tolerance) / tolerance^2 samples.
+     */
+    cr_expect_eq(mc_job_prediction(steady, 0)->samples, 480);
     const mc_prediction *answer = mc_job_prediction(varied, 0); /* its deviation is 0.25 */
-    cr_expect(answer->samples > 625 && answer->samples < 1000, "%u", answer->samples);
-    cr_expect_leq(answer->standard_error, 0.01F);
+    cr_expect(answer->samples > 3350 && answer->samples < 3500, "%u", answer->samples);
+    cr_expect(answer->tolerance_met);
     mc_job_free(steady);
     mc_job_free(varied);
     mc_model_free(model);

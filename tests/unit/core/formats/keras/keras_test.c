@@ -14,7 +14,7 @@ static void *count_good_loads(void *count) {
             i % 2 ? "tests/fixtures/keras/classifier.h5" : "tests/fixtures/keras/classifier.keras";
         mc_model *model;
         mc_error error;
-        if (mc_model_load(path, &(mc_load_options){0}, &model, &error) != MC_OK)
+        if (mc_model_load(path, &(mc_model_spec){0}, &model, &error) != MC_OK)
             continue;
         *(int *)count += mc_model_describe(model)->parameter_count == CLASSIFIER_PARAMETERS;
         mc_model_free(model);

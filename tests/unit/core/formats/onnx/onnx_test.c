@@ -48,7 +48,7 @@ static void check_file(mc_buffer file, mc_task task, float first, float second) 
     mc_job *job;
     mc_error error;
     mc_blas_configure();
-    cr_assert_eq(mc_model_load_bytes(file.data, file.size, "file", &(mc_load_options){0}, &model, &error),
+    cr_assert_eq(mc_model_load_bytes(file.data, file.size, "file", &(mc_model_spec){0}, &model, &error),
                  MC_OK, "%s", error.message);
     mc_buffer_free(&file);
     const mc_model_info *info = mc_model_describe(model);
@@ -102,7 +102,7 @@ Test(onnx, refuses_to_write_names_that_are_not_utf8) {
 }
 
 static void check_truncations(mc_buffer file) {
-    mc_load_options options = {.task = MC_TASK_REGRESSION};
+    mc_model_spec options = {.tasks = {(char *[]){"regression"}, 1}};
     for (size_t size = 0; size < file.size; size++) {
         mc_model *model;
         mc_error error;

@@ -1,0 +1,157 @@
+/* The kernels work along one long axis. For an output with few positions that is the samples: the link runs
+ * once on the whole block, a position at a time. For a map it is the positions: the link runs on one tile of
+ * one sample at a time, so that the scratch stays small however large the map is. */
+#include "core/heads/block.h"
+
+#include <assert.h>
+
+enum {
+    MAP_POSITIONS = 64, /* from this many on, an output is treated as a map */
+    TILE_VALUES = 4096, /* of a map, at a time; with their statistics they stay in L2 */
+    WIDEST_VECTOR = 16,
+};
+
+static bool is_map(const mc_layout *layout) {
+    return layout->positions >= MAP_POSITIONS;
+}
+
+static size_t tile_positions(const mc_layout *layout) {
+    return mc_round_up(mc_ceil_div(TILE_VALUES, layout->entries), WIDEST_VECTOR);
+}
+
+/* A column for each entry, one for the entropies and one for the classes. */
+static size_t columns_floats(const mc_layout *layout, size_t length) {
+    return mc_size_mul(layout->entries + 2, mc_round_up(length, WIDEST_VECTOR));
+}
+
+static mc_columns columns_in(float *memory, const mc_layout *layout, size_t length) {
+    size_t stride = mc_round_up(length, WIDEST_VECTOR);
+    return (mc_columns){.length = length,
+                        .entries = layout->entries,
+                        .stride = stride,
+                        .values = memory,
+                        .entropies = memory + layout->entries * stride,
+                        .classes = (int32_t *)(memory + (layout->entries + 1) * stride)};
+}
+
+size_t mc_block_scratch_bytes(mc_layout layout, size_t rows) {
+    size_t floats = is_map(&layout) ? columns_floats(&layout, tile_positions(&layout))
+                                    : mc_size_mul(layout.positions, columns_floats(&layout, rows));
+    return mc_size_mul(floats, sizeof(float));
+}
+
+/* Where mc_block_open leaves every sample's entries for one position. */
+static mc_columns samples_of(const mc_block *block, size_t position) {
+    float *memory = (float *)block->scratch + position * columns_floats(&block->layout, block->count);
+    return columns_in(memory, &block->layout, block->count);
+}
+
+/* Runs the link on the tile of a map's row that starts at position `first`. */
+static mc_columns link_tile(const mc_block *block, size_t row, size_t first) {
+    const mc_layout *layout = &block->layout;
+    size_t length = mc_size_min(tile_positions(layout), layout->positions - first);
+    mc_columns tile = columns_in(block->scratch, layout, length);
+    block->kernels->link(layout->link, block->rows + (row * layout->positions + first) * layout->width,
+                         layout->width, &tile);
+    return tile;
+}
+
+void mc_block_open(const mc_block *block) {
+    const mc_layout *layout = &block->layout;
+    if (is_map(layout))
+        return;
+    for (size_t position = 0; position < layout->positions; position++) {
+        mc_columns samples = samples_of(block, position);
+        block->kernels->link(layout->link, block->rows + position * layout->width,
+                             layout->positions * layout->width, &samples);
+    }
+}
+
+/* Items first..first+count-1 of the columns go to out[i * out_stride + entry]. */
+static void copy_items(const mc_columns *columns, size_t first, size_t count, size_t entries, float *out,
+                       size_t out_stride) {
+    for (size_t i = 0; i < count; i++)
+        for (size_t entry = 0; entry < entries; entry++)
+            out[i * out_stride + entry] = columns->values[entry * columns->stride + first + i];
+}
+
+void mc_block_copy(const mc_block *block, size_t first, size_t count, size_t entries, float *out) {
+    const mc_layout *layout = &block->layout;
+    assert(first + count <= block->count && entries <= layout->entries);
+    size_t row_floats = layout->positions * entries;
+    if (!is_map(layout)) {
+        for (size_t position = 0; position < layout->positions; position++) {
+            mc_columns samples = samples_of(block, position);
+            copy_items(&samples, first, count, entries, out + position * entries, row_floats);
+        }
+        return;
+    }
+    for (size_t row = 0; row < count; row++) {
+        for (size_t position = 0; position < layout->positions; position += tile_positions(layout)) {
+            mc_columns tile = link_tile(block, first + row, position);
+            copy_items(&tile, 0, tile.length, entries, out + row * row_floats + position * entries, entries);
+        }
+    }
+}
+
+/* Samples mostly agree, so a run of equal votes is added at once. */
+static void add_votes(const int32_t *classes, size_t count, uint32_t *votes, size_t class_stride) {
+    for (size_t start = 0, end; start < count; start = end) {
+        end = start + 1;
+        while (end < count && classes[end] == classes[start])
+            end++;
+        votes[(size_t)classes[start] * class_stride] += (uint32_t)(end - start);
+    }
+}
+
+static void accumulate_position(const mc_block *block, size_t position, size_t first, size_t count,
+                                const mc_accumulator *accumulator) {
+    mc_columns samples = samples_of(block, position);
+    size_t positions = block->layout.positions;
+    double mean, squares;
+    for (size_t entry = 0; entry < samples.entries; entry++) {
+        block->kernels->moments(samples.values + entry * samples.stride + first, count, &mean, &squares);
+        mc_accumulator_fold(accumulator, entry * positions + position, (double)count, mean, squares);
+    }
+    if (accumulator->entropy) {
+        double share = (double)count / (*accumulator->samples + (double)count);
+        block->kernels->moments(samples.entropies + first, count, &mean, &squares);
+        accumulator->entropy[position] += (mean - accumulator->entropy[position]) * share;
+    }
+    if (accumulator->votes)
+        add_votes(samples.classes + first, count, accumulator->votes + position, positions);
+}
+
+static void accumulate_tile(const mc_block *block, size_t position, size_t first, size_t count,
+                            const mc_accumulator *accumulator) {
+    size_t positions = block->layout.positions;
+    for (size_t row = 0; row < count; row++) {
+        mc_columns tile = link_tile(block, first + row, position);
+        double share = 1 / (*accumulator->samples + (double)row + 1);
+        for (size_t entry = 0; entry < tile.entries; entry++) {
+            size_t at = entry * positions + position;
+            block->kernels->welford(tile.values + entry * tile.stride, tile.length, share,
+                                    accumulator->mean + at, accumulator->squares + at);
+        }
+        if (accumulator->entropy)
+            block->kernels->welford(tile.entropies, tile.length, share, accumulator->entropy + position,
+                                    NULL);
+        if (accumulator->votes)
+            for (size_t i = 0; i < tile.length; i++)
+                accumulator->votes[(size_t)tile.classes[i] * positions + position + i]++;
+    }
+}
+
+void mc_block_accumulate(const mc_block *block, size_t first, size_t count,
+                         const mc_accumulator *accumulator) {
+    const mc_layout *layout = &block->layout;
+    assert(first + count <= block->count && layout->positions == accumulator->layout.positions);
+    if (is_map(layout)) {
+        for (size_t position = 0; position < layout->positions; position += tile_positions(layout))
+            accumulate_tile(block, position, first, count, accumulator);
+    } else {
+        for (size_t position = 0; position < layout->positions; position++)
+            accumulate_position(block, position, first, count, accumulator);
+    }
+    *accumulator->samples += (double)count;
+}

@@ -1,0 +1,12 @@
+/* The mean and spread of every value that the network gives. Each value counts as a position. */
+#include "core/heads/head.h"
+
+static mc_value connect(mc_graph *graph, const mc_output_facts *output) {
+    return mc_with_batch_axis(graph, output->ending.value);
+}
+
+const mc_head mc_head_regression = {.task = MC_TASK_REGRESSION,
+                                    .link = MC_LINK_IDENTITY,
+                                    .width = 1,
+                                    .connect = connect,
+                                    .miss_chance = mc_values_miss_chance};

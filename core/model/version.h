@@ -1,0 +1,7 @@
+/* A model's version: a hash of everything that decides its answers. */
+#pragma once
+
+#include "core/model/model.h"
+
+/* Sets `hash` and `version`, once the outputs have their tasks. */
+void mc_model_set_version(mc_model_info *info, const mc_import *import);
