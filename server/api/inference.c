@@ -4,10 +4,11 @@
 
 #include "core/base/sizes.h"
 #include "core/request/request.h"
+#include "server/base/clock.h"
 
 #define WRITE_BYTES_PER_US 500.0
 
-enum { PIECE_BYTES = 256 << 10, ANSWER_HEADER_BYTES = 4096 };
+enum { SEGMENT_BYTES = 256 << 10, ANSWER_HEADER_BYTES = 4096 };
 
 void mc_inference_init(mc_inference *inference, const mc_protocol *protocol, const mc_served *served,
                        mc_budget *budget, size_t threads) {
@@ -23,7 +24,7 @@ void mc_inference_init(mc_inference *inference, const mc_protocol *protocol, con
                    .budget = budget,
                    .model_shape = &served->info->input_shape,
                    .problem = &inference->problem},
-        .cells = 1,
+        .items_per_input = 1,
     };
 }
 
@@ -93,14 +94,45 @@ static mc_status estimate_job(mc_inference *inference) {
     inference->answer_bytes = mc_size_add(answer_bytes, ANSWER_HEADER_BYTES + inference->oip.id.size);
     MC_TRY(hold_job(inference, &estimate));
     inference->cost_us += estimate.cost_us + (double)answer_bytes / WRITE_BYTES_PER_US;
+    inference->forecast = (mc_forecast){.model = inference->context.model,
+                                        .request = request,
+                                        .threads = inference->job_width,
+                                        .cost_us = estimate.cost_us,
+                                        .timeout_us = 1e6 * inference->served->timeout_s};
     return begin_stage(inference, MC_STAGE_ADMIT, 1);
 }
 
-static mc_status make_job(mc_inference *inference) {
+static mc_status start_job(mc_inference *inference, const mc_request *request, mc_stage stage, size_t width) {
     mc_error error;
-    mc_status status = mc_job_new(inference->context.model, &inference->request, &inference->job, &error);
+    mc_status status = mc_job_new(inference->context.model, request, &inference->job, &error);
     MC_TRY(mc_problem_adopt(&inference->problem, status, &error, MC_PROBLEM_WRONG_SHAPE));
-    return begin_stage(inference, MC_STAGE_SAMPLE, inference->job_width);
+    return begin_stage(inference, stage, width);
+}
+
+static mc_status admit(mc_inference *inference) {
+    mc_request pilot;
+    if (mc_forecast_needs_pilot(&inference->forecast, &pilot))
+        return start_job(inference, &pilot, MC_STAGE_PILOT, 1);
+    return start_job(inference, &inference->request, MC_STAGE_SAMPLE, inference->job_width);
+}
+
+static bool step_pilot(mc_inference *inference, mc_thread_context *thread) {
+    int64_t wall_ns = mc_now_ns(), cpu_ns = mc_thread_cpu_ns();
+    bool has_more = mc_job_step(inference->job, thread->worker);
+    inference->forecast.cpu_us += mc_to_us(mc_thread_cpu_ns() - cpu_ns);
+    inference->forecast.wall_us += mc_to_us(mc_now_ns() - wall_ns);
+    return has_more;
+}
+
+/* A pilot job that failed has timed nothing, and the real one will report the cause. */
+static mc_status end_pilot(mc_inference *inference) {
+    mc_error error;
+    bool was_timed = mc_job_status(inference->job, NULL, &error) == MC_OK;
+    mc_job_free(inference->job);
+    inference->job = NULL;
+    if (was_timed)
+        MC_TRY(mc_forecast_judge(&inference->forecast, &inference->problem));
+    return start_job(inference, &inference->request, MC_STAGE_SAMPLE, inference->job_width);
 }
 
 static mc_status cut_answer(mc_inference *inference) {
@@ -112,30 +144,30 @@ static mc_status cut_answer(mc_inference *inference) {
         mc_error_set(&error, status, "inputs[%zu]: %s", input, error.message);
     MC_TRY(mc_problem_adopt(problem, status, &error, MC_PROBLEM_INVALID_VALUE));
 
-    size_t count =
-        mc_size_min(inference->cells * inference->request.count, 1 + inference->answer_bytes / PIECE_BYTES);
-    inference->pieces = calloc(count, sizeof *inference->pieces);
-    if (!inference->pieces)
+    size_t count = mc_size_min(inference->items_per_input * inference->request.count,
+                               1 + inference->answer_bytes / SEGMENT_BYTES);
+    inference->segments = calloc(count, sizeof *inference->segments);
+    if (!inference->segments)
         return mc_refuse_memory(problem);
-    inference->piece_count = count;
+    inference->segment_count = count;
     return begin_stage(inference, MC_STAGE_WRITE, count);
 }
 
-static void write_piece(mc_inference *inference, size_t index, mc_thread_context *thread) {
-    size_t count = inference->request.count, cells = inference->cells * count,
-           pieces = inference->piece_count;
-    mc_piece piece = {0}; /* apart from its neighbours, which other threads write */
-    mc_buffer_reserve(&piece.bytes, inference->answer_bytes / pieces);
-    inference->protocol->write(inference, cells * index / pieces, cells * (index + 1) / pieces, &piece);
-    inference->pieces[index] = piece;
-    for (size_t i = count * index / pieces; i < count * (index + 1) / pieces; i++)
+static void write_segment(mc_inference *inference, size_t index, mc_thread_context *thread) {
+    size_t count = inference->request.count, items = inference->items_per_input * count,
+           segments = inference->segment_count;
+    mc_segment segment = {0}; /* apart from its neighbours, which other threads write */
+    mc_buffer_reserve(&segment.bytes, inference->answer_bytes / segments);
+    inference->protocol->write(inference, items * index / segments, items * (index + 1) / segments, &segment);
+    inference->segments[index] = segment;
+    for (size_t i = count * index / segments; i < count * (index + 1) / segments; i++)
         mc_count_prediction(&thread->counts, inference->served->info->task,
                             mc_job_prediction(inference->job, i));
 }
 
 static mc_status check_answer(mc_inference *inference) {
-    for (size_t i = 0; i < inference->piece_count; i++)
-        if (inference->pieces[i].bytes.failed)
+    for (size_t i = 0; i < inference->segment_count; i++)
+        if (inference->segments[i].bytes.failed)
             return mc_refuse_memory(&inference->problem);
     return begin_stage(inference, MC_STAGE_DONE, 0);
 }
@@ -143,16 +175,18 @@ static mc_status check_answer(mc_inference *inference) {
 bool mc_inference_step(mc_inference *inference, mc_thread_context *thread) {
     if (inference->abandoned)
         return false;
+    if (inference->stage == MC_STAGE_PILOT)
+        return step_pilot(inference, thread);
     if (inference->stage == MC_STAGE_SAMPLE)
         return mc_job_step(inference->job, thread->worker);
     size_t parts = inference->stage == MC_STAGE_READ    ? inference->inputs.chunk_count
-                   : inference->stage == MC_STAGE_WRITE ? inference->piece_count
+                   : inference->stage == MC_STAGE_WRITE ? inference->segment_count
                                                         : 0;
     size_t part = parts ? inference->next_part++ : 0;
     if (part < parts && inference->stage == MC_STAGE_READ)
         mc_inputs_read_chunk(&inference->inputs, part);
     else if (part < parts)
-        write_piece(inference, part, thread);
+        write_segment(inference, part, thread);
     return part + 1 < parts;
 }
 
@@ -165,7 +199,9 @@ static mc_status end_stage(mc_inference *inference, mc_thread_context *thread) {
     case MC_STAGE_READ:
         return estimate_job(inference);
     case MC_STAGE_ADMIT:
-        return make_job(inference);
+        return admit(inference);
+    case MC_STAGE_PILOT:
+        return end_pilot(inference);
     case MC_STAGE_SAMPLE:
         return cut_answer(inference);
     default:
@@ -197,16 +233,16 @@ void mc_inference_abandon(mc_inference *inference, mc_problem_kind reason) {
 }
 
 void mc_inference_interrupt(mc_inference *inference) {
-    if (inference->stage == MC_STAGE_SAMPLE)
+    if (inference->job && inference->stage != MC_STAGE_WRITE)
         mc_job_cancel(inference->job);
 }
 
 static void free_answer(mc_inference *inference) {
-    for (size_t i = 0; i < inference->piece_count; i++)
-        mc_buffer_free(&inference->pieces[i].bytes);
-    free(inference->pieces);
-    inference->pieces = NULL;
-    inference->piece_count = 0;
+    for (size_t i = 0; i < inference->segment_count; i++)
+        mc_buffer_free(&inference->segments[i].bytes);
+    free(inference->segments);
+    inference->segments = NULL;
+    inference->segment_count = 0;
 }
 
 static void free_work(mc_inference *inference) {
@@ -226,8 +262,8 @@ void mc_inference_conclude(mc_inference *inference) {
     if (inference->problem.kind)
         free_answer(inference);
     size_t bytes = 0;
-    for (size_t i = 0; i < inference->piece_count; i++)
-        bytes += inference->pieces[i].bytes.size;
+    for (size_t i = 0; i < inference->segment_count; i++)
+        bytes += inference->segments[i].bytes.size;
     hold(inference, mc_size_min(bytes, inference->held_bytes));
 }
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "core/answer/statistics.h"
+#include "server/api/deadline.h"
 #include "server/api/inputs.h"
 #include "server/api/parameters.h"
 #include "server/api/served.h"
@@ -16,26 +17,29 @@ typedef enum {
     MC_STAGE_OPEN,  /* the body is to be opened */
     MC_STAGE_READ,  /* its chunks are read into floats */
     MC_STAGE_ADMIT, /* the cost is known, and the job is to be made */
+    MC_STAGE_PILOT, /* only if it may miss its deadline: a small job is timed */
     MC_STAGE_SAMPLE,
-    MC_STAGE_WRITE, /* the answer's pieces are written */
-    MC_STAGE_DONE,  /* with the pieces, or with a problem */
+    MC_STAGE_WRITE, /* the answer's segments are written */
+    MC_STAGE_DONE,  /* with the segments, or with a problem */
 } mc_stage;
 
 typedef struct {
     mc_buffer bytes;
     size_t binary_bytes; /* at its end, after the JSON */
-} mc_piece;
+} mc_segment;
 
 typedef struct mc_inference mc_inference;
 
-/* An answer is a row of cells, so that it can be cut anywhere: `cells` for each input. */
+/* An answer is a sequence of items, the same number for each input. Threads write runs of them, as segments.
+ */
 typedef struct {
     /* Reads the parameters, and calls one of the mc_inputs_from functions. */
     mc_status (*open)(mc_inference *inference);
-    /* Once the request is known: checks what it asks for, and sets `cells`. May be NULL, for one. */
+    /* Once the request is known: checks what it asks for, and sets `items_per_input`. May be NULL, for one.
+     */
     mc_status (*prepare)(mc_inference *inference);
-    /* Writes the cells from `first` to before `end`. Thread-safe. */
-    void (*write)(const mc_inference *inference, size_t first, size_t end, mc_piece *piece);
+    /* Writes the items from `first` to before `end`. Thread-safe. */
+    void (*write)(const mc_inference *inference, size_t first, size_t end, mc_segment *segment);
 } mc_protocol;
 
 extern const mc_protocol mc_predict_protocol, mc_oip_protocol;
@@ -76,11 +80,12 @@ struct mc_inference {
     mc_request request;
     mc_answer_context context;
     size_t job_width, answer_bytes;
+    mc_forecast forecast;
     mc_job *job;
 
-    size_t cells;
-    mc_piece *pieces;
-    size_t piece_count;
+    size_t items_per_input;
+    mc_segment *segments;
+    size_t segment_count;
 };
 
 /* What it is given must outlive it, and it must not move. */

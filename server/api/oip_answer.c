@@ -1,5 +1,5 @@
 /* Writes the answers and the metadata of the Open Inference Protocol. Each statistic is an output whose first
- * axis is the batch. The cells of an answer go output by output: first all the JSON, then all binary data. */
+ * axis is the batch. The items of an answer go output by output: first all the JSON, then all binary data. */
 #include <string.h>
 
 #include "core/base/sizes.h"
@@ -55,7 +55,7 @@ static mc_status prepare(mc_inference *inference) {
             oip->outputs[i].binary = oip->binary_by_default;
         oip->has_binary_output |= oip->outputs[i].binary;
     }
-    inference->cells = oip->output_count * (oip->has_binary_output ? 2 : 1);
+    inference->items_per_input = oip->output_count * (oip->has_binary_output ? 2 : 1);
     return MC_OK;
 }
 
@@ -180,11 +180,11 @@ static void write_output_opening(mc_buffer *out, const mc_inference *inference, 
         mc_json_write_integer(out, binary_size(inference, id, shape));
 }
 
-/* The cells of one output, in JSON or in the binary data, for the inputs from `first` to before `end`. */
+/* The items of one output, in JSON or in the binary data, for the inputs from `first` to before `end`. */
 static void write_column(const mc_inference *inference, size_t column, size_t first, size_t end,
-                         mc_piece *piece, mc_buffer *scratch) {
+                         mc_segment *segment, mc_buffer *scratch) {
     const mc_oip_request *oip = &inference->oip;
-    mc_buffer *out = &piece->bytes;
+    mc_buffer *out = &segment->bytes;
     bool in_json = column < oip->output_count;
     size_t output = in_json ? column : column - oip->output_count, size_before = out->size;
     mc_statistic_id id = oip->outputs[output].statistic;
@@ -199,24 +199,24 @@ static void write_column(const mc_inference *inference, size_t column, size_t fi
         write_entries(out, inference, id, input, mc_shape_count(&shape), binary, scratch);
     }
     if (!in_json) {
-        piece->binary_bytes += out->size - size_before;
+        segment->binary_bytes += out->size - size_before;
     } else if (end == inference->request.count) {
         mc_buffer_puts(out, binary ? "}}" : "]}");
         mc_buffer_puts(out, output + 1 < oip->output_count ? "," : "]}");
     }
 }
 
-static void write_answer(const mc_inference *inference, size_t first, size_t end, mc_piece *piece) {
+static void write_answer(const mc_inference *inference, size_t first, size_t end, mc_segment *segment) {
     size_t count = inference->request.count;
     mc_buffer scratch = {0};
     if (first == 0)
-        write_opening(&piece->bytes, inference);
+        write_opening(&segment->bytes, inference);
     for (size_t column = first / count; column * count < end; column++) {
         size_t start = column * count;
         write_column(inference, column, first > start ? first - start : 0, mc_size_min(end - start, count),
-                     piece, &scratch);
+                     segment, &scratch);
     }
-    piece->bytes.failed |= scratch.failed;
+    segment->bytes.failed |= scratch.failed;
     mc_buffer_free(&scratch);
 }
 

@@ -42,8 +42,8 @@ static mc_status open_body(mc_inference *inference) {
     return mc_inputs_from_json(&inference->inputs, &json, found.tensors, found.is_list);
 }
 
-static void write_answer(const mc_inference *inference, size_t first, size_t end, mc_piece *piece) {
-    mc_buffer *out = &piece->bytes;
+static void write_answer(const mc_inference *inference, size_t first, size_t end, mc_segment *segment) {
+    mc_buffer *out = &segment->bytes;
     bool is_batch = inference->inputs.is_batch;
     if (first == 0) {
         mc_buffer_puts(out, "{");

@@ -19,6 +19,7 @@ static mc_status fill(mc_served *served, const mc_settings *settings, mc_error *
     served->info = mc_model_describe(served->loaded.model);
     served->name = settings->name ? settings->name : served->info->name;
     served->limits = &settings->limits;
+    served->timeout_s = settings->timeouts.request_s;
     served->defaults = settings->parameters;
     served->defaults.samples = mc_size_min(served->defaults.samples, served->limits->max_samples);
     bool needs_key = settings->access.api_key || settings->access.api_key_file;

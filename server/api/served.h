@@ -12,6 +12,7 @@ typedef struct {
     const char *name;
     size_t label_bytes; /* the longest class name, as JSON */
     const mc_request_limits *limits;
+    double timeout_s; /* of a request */
     mc_parameters defaults;
     mc_buffer description, metadata, openapi; /* the bodies of /model, /v2/models/NAME and /openapi.json */
     _Alignas(64) atomic_size_t holders;

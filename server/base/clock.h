@@ -24,3 +24,10 @@ static inline double mc_to_seconds(int64_t ns) {
 static inline double mc_to_us(int64_t ns) {
     return (double)ns / 1000;
 }
+
+/* The processor time that the calling thread has had. */
+static inline int64_t mc_thread_cpu_ns(void) {
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return used.tv_sec * MC_SECOND_NS + used.tv_nsec;
+}

@@ -1,5 +1,5 @@
 /* One request and its reply. The daemon calls mc_exchange_begin at the first line, mc_exchange_handle for the
- * headers, each piece of the body and its end, and mc_exchange_end last. For the loop's thread. */
+ * headers, each block of the body and its end, and mc_exchange_end last. For the loop's thread. */
 #pragma once
 
 #include "server/http/loop.h"

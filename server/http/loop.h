@@ -32,7 +32,7 @@ struct mc_loop {
     mc_served *served;
     LIST_HEAD(, mc_connection) connections, handshakes;
     bool listening, closed, timer_is_set, sweep_is_due;
-    bool saw_upload;        /* a piece of a large body came in this round */
+    bool saw_upload;        /* a block of a large body came in this round */
     double inline_us;       /* what is left of this round for computing requests */
     size_t refusals;        /* for a full queue, since the last sweep */
     int64_t shed_ns;        /* when it last shed reserve connections */

@@ -43,16 +43,16 @@ static void add_header(reply *made, const char *name, const char *value) {
     }
 }
 
-static reply from_pieces(const mc_piece *pieces, size_t count) {
+static reply from_segments(const mc_segment *segments, size_t count) {
     if (count == 1)
-        return from_buffer(&pieces->bytes, JSON_TYPE);
+        return from_buffer(&segments->bytes, JSON_TYPE);
     reply made = {.type = JSON_TYPE};
     struct MHD_IoVec *vector = malloc(count * sizeof *vector);
     if (!vector)
         return made;
     for (size_t i = 0; i < count; i++) {
-        vector[i] = (struct MHD_IoVec){pieces[i].bytes.data, pieces[i].bytes.size};
-        made.size += pieces[i].bytes.size;
+        vector[i] = (struct MHD_IoVec){segments[i].bytes.data, segments[i].bytes.size};
+        made.size += segments[i].bytes.size;
     }
     made.response = MHD_create_response_from_iovec(vector, (unsigned)count, NULL, NULL);
     free(vector);
@@ -60,12 +60,12 @@ static reply from_pieces(const mc_piece *pieces, size_t count) {
 }
 
 static reply from_inference(const mc_inference *inference) {
-    reply made = from_pieces(inference->pieces, inference->piece_count);
+    reply made = from_segments(inference->segments, inference->segment_count);
     if (!inference->oip.has_binary_output)
         return made;
     size_t json_bytes = made.size;
-    for (size_t i = 0; i < inference->piece_count; i++)
-        json_bytes -= inference->pieces[i].binary_bytes;
+    for (size_t i = 0; i < inference->segment_count; i++)
+        json_bytes -= inference->segments[i].binary_bytes;
     char digits[MC_INTEGER_DIGITS + 1] = "";
     add_header(&made, MC_OIP_LENGTH_HEADER, mc_write_digits(digits + MC_INTEGER_DIGITS, json_bytes));
     made.type = "application/octet-stream";

@@ -39,9 +39,9 @@ static void check_reply(const mc_inference *inference) {
     size_t binary_bytes = 0;
     if (inference->problem.kind)
         mc_problem_write(&text, &inference->problem, false);
-    for (size_t i = 0; i < inference->piece_count; i++) {
-        mc_buffer_append(&text, inference->pieces[i].bytes.data, inference->pieces[i].bytes.size);
-        binary_bytes += inference->pieces[i].binary_bytes;
+    for (size_t i = 0; i < inference->segment_count; i++) {
+        mc_buffer_append(&text, inference->segments[i].bytes.data, inference->segments[i].bytes.size);
+        binary_bytes += inference->segments[i].binary_bytes;
     }
     assert(inference->problem.kind || text.size <= inference->answer_bytes);
     assert(mc_problems[inference->problem.kind].status < 499);

@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import json
+import re
 import resource
 import socket
 import time
@@ -78,9 +79,20 @@ def test_work_is_dropped_when_its_client_has_gone(serve):
 
 def test_work_past_its_deadline_gets_a_504(serve):
     server = serve(*ENDLESS_FLAGS, "--threads", 2, "--request-timeout", 0.2)
-    for path in (ENDLESS, ENDLESS + "&tolerance=1e-9"):
-        reply = server.post(path, DIGIT)
-        assert (reply.status, reply.json()["error"]["code"]) == (504, "deadline_exceeded")
+    reply = server.post(ENDLESS + "&tolerance=1e-9", DIGIT)
+    assert (reply.status, reply.json()["error"]["code"]) == (504, "deadline_exceeded")
+    assert "ran past" in reply.json()["error"]["message"]
+    wait_for_metric(server, "memory_reserved_bytes", 0)
+
+
+def test_work_that_cannot_meet_its_deadline_is_refused_with_what_would_fit(serve):
+    """The deadline is an hour away, and a hundred endless inputs would take a day."""
+    server = serve("--max-samples", 10**9, "--threads", 1, "--request-timeout", 3600)
+    reply = server.post(ENDLESS, {"inputs": [PIXELS] * 100})
+    error = reply.json()["error"]
+    assert (reply.status, error["code"]) == (504, "deadline_exceeded")
+    seconds, samples = re.search(r"about ([\d.]+) s.* (\d+) samples would fit", error["message"]).groups()
+    assert 0 < int(samples) < 10**9 * 3600 / float(seconds)
     wait_for_metric(server, "memory_reserved_bytes", 0)
 
 

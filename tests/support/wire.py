@@ -21,7 +21,7 @@ PIXELS = [255 if 8 <= i // 28 < 20 and 13 <= i % 28 < 16 else 0 for i in range(7
 DIGIT = json.dumps({"input": PIXELS}).encode()
 
 # With these flags, a request to this path computes until it is stopped.
-ENDLESS_FLAGS = ("--max-samples", 10**9, "--request-timeout", 3600, "--max-wait", 86400)
+ENDLESS_FLAGS = ("--max-samples", 10**9, "--request-timeout", 86400, "--max-wait", 86400)
 ENDLESS = "/predict?samples=1000000000"
 
 
