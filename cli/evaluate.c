@@ -63,6 +63,7 @@ static mc_status open_ood(evaluation_run *run, const mc_settings *settings, mc_e
 
 static mc_status assess(evaluation_run *run, const mc_settings *settings, mc_error *error) {
     mc_parameters parameters = settings->parameters;
+    parameters.masks = MC_MASKS_PER_INPUT; /* so that sampling errors average out over the rows */
     choose_levels(run->loaded.calibration, &parameters);
     mc_assessment assessment = {&run->trial.outcomes, settings->ood ? &run->ood.outcomes : NULL,
                                 &run->trial.targets, parameters.coverage, parameters.max_error};

@@ -36,7 +36,8 @@ static void write_id(const prediction_run *run, mc_id id, mc_buffer *out) {
     mc_buffer_puts(out, ",");
 }
 
-static void write_answer(const prediction_run *run, const mc_batch *batch, size_t index, mc_buffer *out) {
+static void write_answer(const prediction_run *run, const mc_scored_rows *batch, size_t index,
+                         mc_buffer *out) {
     mc_buffer_puts(out, "{\"row\":");
     mc_json_write_integer(out, batch->first + index);
     mc_buffer_puts(out, ",");
@@ -49,7 +50,7 @@ static void write_answer(const prediction_run *run, const mc_batch *batch, size_
     mc_buffer_puts(out, "}\n");
 }
 
-static void write_answers(void *run, mc_batch *batch) {
+static void write_answers(void *run, mc_scored_rows *batch) {
     for (size_t i = 0; i < batch->count; i++)
         write_answer(run, batch, i, &batch->text);
 }
@@ -63,11 +64,11 @@ static mc_status print_lines(prediction_run *run, const mc_buffer *answers, mc_e
     return mc_output_write(&run->output, &run->table_text, error);
 }
 
-static mc_status print_answers(void *run, const mc_batch *batch, mc_error *error) {
+static mc_status print_answers(void *run, const mc_scored_rows *batch, mc_error *error) {
     return print_lines(run, &batch->text, error);
 }
 
-static mc_status rank_answers(void *context, const mc_batch *batch, mc_error *error) {
+static mc_status rank_answers(void *context, const mc_scored_rows *batch, mc_error *error) {
     prediction_run *run = context;
     mc_task task = mc_model_describe(run->stream.model)->task;
     for (size_t i = 0; i < batch->count; i++) {

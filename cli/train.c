@@ -71,7 +71,7 @@ static mc_status read_data(training_run *run, const mc_settings *settings, mc_er
         MC_TRY(mc_classes_read(settings->classes, settings->encoding, &run->classes, error));
     MC_TRY(mc_labelled_open(&run->data, settings, NULL, error));
     MC_TRY(mc_reader_read_all(run->data.reader, &run->rows, &run->data.labels, error));
-    MC_TRY(mc_labelled_align(&run->data, run->rows.count, &run->rows.ids, error));
+    MC_TRY(mc_labelled_align(&run->data, run->rows.inputs.count, &run->rows.ids, error));
 
     mc_model_spec spec = mc_settings_spec(settings);
     mc_task given = mc_spec_task(&spec, NULL), task = given ? given : MC_TASK_CLASSIFICATION;
@@ -99,18 +99,20 @@ static void plan(mc_training *training, const mc_settings *settings, const mc_ro
     training->rate = (float)settings->rate;
     training->input_rate =
         (float)(mc_setting_given(settings, input_rate) ? settings->input_rate : settings->rate);
-    training->images = strcmp(settings->scaling, "auto") == 0
-                           ? mc_looks_like_images((const float *)rows->values.data, rows->count, &file->shape)
-                           : strcmp(settings->scaling, "image") == 0;
+    training->images =
+        strcmp(settings->scaling, "auto") == 0
+            ? mc_looks_like_images((const float *)rows->inputs.values.data, rows->inputs.count, &file->shape)
+            : strcmp(settings->scaling, "image") == 0;
     training->batch_size = settings->batch_size;
     training->epochs =
-        settings->epochs ? settings->epochs : mc_default_epochs(rows->count, settings->batch_size);
+        settings->epochs ? settings->epochs : mc_default_epochs(rows->inputs.count, settings->batch_size);
     training->threads = settings->threads;
     training->learning_rate = settings->learning_rate;
     training->weight_decay = settings->weight_decay;
     mc_fresh fresh = mc_fresh_start();
     training->seed = mc_request_seed(&settings->parameters, &fresh);
-    fprintf(stderr, "data: %zu rows of shape %s, %s\n", rows->count, mc_shape_format(&file->shape).text,
+    fprintf(stderr, "data: %zu rows of shape %s, %s\n", rows->inputs.count,
+            mc_shape_format(&file->shape).text,
             training->images ? "scaled as images" : "each column standardised");
     mc_print_names(stderr, "features: ", &file->features, LISTED_COLUMNS);
     mc_print_names(stderr, "left out as ids (--keep trains on one): ", &file->left_out, LISTED_COLUMNS);
@@ -148,7 +150,7 @@ static mc_status train(training_run *run, const mc_settings *settings, mc_error 
     mc_fingerprint_write(&run->hashes, &run->fingerprint);
     if (run->fingerprint.failed)
         return mc_fail_memory(error);
-    MC_TRY(mc_trainer_new(&run->training, (float *)run->rows.values.data, &file->shape, &run->targets,
+    MC_TRY(mc_trainer_new(&run->training, (float *)run->rows.inputs.values.data, &file->shape, &run->targets,
                           &run->trainer, error));
     MC_TRY(run_epochs(run, error));
     mc_dense_metadata metadata = {

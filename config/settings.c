@@ -79,7 +79,7 @@ static mc_status read_arguments(mc_command_id command, int count, char *const *a
             return mc_fail(error, MC_INVALID,
                            "other users can see a flag, so give %s as its MCD_ variable, or use %s-file",
                            flag, flag);
-        if (*given(settings, row) && row->type != MC_SETTING_LIST)
+        if (*given(settings, row) && row->type == MC_SETTING_TEXT)
             return refuse_repeat(row, error);
         const char *text = "true";
         if (argument[length])

@@ -59,6 +59,7 @@ const mc_setting mc_setting_table[] = {
     {"tolerance", PARAMETER(tolerance, TOLERANCE, MC_PREDICT | MC_EVALUATE)},
     {"coverage", PARAMETER(coverage, COVERAGE, MC_PREDICT | MC_EVALUATE)},
     {"max-error", PARAMETER(max_error, MAX_ERROR, MC_PREDICT | MC_EVALUATE)},
+    {"masks", PARAMETER(masks, MASKS, MC_PREDICT), .computed = "shared, or per-input with a calibration"},
     {"draws", PARAMETER(draws, DRAWS, MC_PREDICT)},
 
     {"file", "FILE", MC_PREDICT, "The data file to score, or - for standard input", FIELD(TEXT, file),

@@ -32,7 +32,7 @@ typedef struct {
     shared_state *shared;
     mc_worker *const *workers; /* its own first; the others' too until they start */
     mc_rows rows;
-    mc_batch batch;
+    mc_scored_rows batch;
     size_t batch_number;
     double progress;
     mc_status status; /* of a row after the batch's last, until the batch itself fails */
@@ -53,11 +53,9 @@ static mc_status blame_row(const thread_context *self, size_t index, mc_error *e
                    ((const size_t *)self->rows.places.data)[index], error->message);
 }
 
-static mc_request request_for(const thread_context *self, size_t first, size_t count) {
+static mc_request request_for(const thread_context *self) {
     mc_request request = self->shared->stream->request;
-    request.values = (const float *)self->rows.values.data;
-    request.shapes = self->rows.shapes.size ? (const mc_shape *)self->rows.shapes.data + first : NULL;
-    request.count = count;
+    mc_request_set_inputs(&request, &self->rows.inputs);
     request.seed += request.seed_per_input ? self->batch.first : 0;
     return request;
 }
@@ -69,11 +67,13 @@ static mc_status read_rows(thread_context *self) {
     double cost_us = 0;
     size_t result_bytes = 0;
     while (self->batch.count < BATCH_ROWS && cost_us < BATCH_COST_US &&
-           mc_size_max(self->rows.values.size, result_bytes) < BATCH_BYTES) {
+           mc_size_max(self->rows.inputs.values.size, result_bytes) < BATCH_BYTES) {
         MC_TRY(mc_reader_next(stream->reader, &self->rows, stream->labels, &shared->ended, &self->error));
         if (shared->ended)
             break;
-        mc_request request = request_for(self, self->batch.count, 1);
+        mc_request request = stream->request; /* an estimate reads no values */
+        request.count = 1;
+        request.shapes = mc_batch_shapes(&self->rows.inputs, self->batch.count);
         if ((self->batch.count == 0 || request.shapes) &&
             mc_job_estimate(stream->model, &request, &row, &self->error) != MC_OK)
             return blame_row(self, self->batch.count, &self->error);
@@ -105,7 +105,8 @@ static bool take_batch(thread_context *self) {
 }
 
 static mc_status sample(thread_context *self, size_t threads, mc_job **job, mc_error *error) {
-    mc_request request = request_for(self, 0, self->batch.count);
+    mc_request request = request_for(self);
+    request.count = self->batch.count; /* without a last row that the model can't take */
     MC_TRY(mc_job_new(self->shared->stream->model, &request, job, error));
     mc_job_run(*job, self->workers, threads);
     size_t failed_input;
@@ -182,7 +183,10 @@ mc_status mc_stream_run(mc_stream *stream, mc_error *error) {
     mc_worker **workers = calloc(stream->threads, sizeof *workers);
     size_t ready = 0;
     for (; contexts && workers && ready < stream->threads && (workers[ready] = mc_worker_new()); ready++)
-        contexts[ready] = (thread_context){.shared = &shared, .workers = workers + ready};
+        contexts[ready] =
+            (thread_context){.shared = &shared,
+                             .workers = workers + ready,
+                             .rows.inputs.ports = &mc_model_describe(stream->model)->signature->inputs};
     if (ready > 0)
         run_threads(contexts, ready);
     else

@@ -12,7 +12,7 @@ typedef struct {
     const mc_rows *rows;
     const mc_job *job;
     mc_buffer text; /* empty at first; for `prepare` to leave something for `deliver` */
-} mc_batch;
+} mc_scored_rows;
 
 typedef struct {
     const mc_model *model;
@@ -25,8 +25,8 @@ typedef struct {
 
     /* `prepare` is optional, and runs on several threads at once. `deliver` gets one batch at a time, in
      * order. */
-    void (*prepare)(void *context, mc_batch *batch);
-    mc_status (*deliver)(void *context, const mc_batch *batch, mc_error *error);
+    void (*prepare)(void *context, mc_scored_rows *batch);
+    mc_status (*deliver)(void *context, const mc_scored_rows *batch, mc_error *error);
     void *context;
 } mc_stream;
 

@@ -9,7 +9,7 @@ void mc_trial_free(mc_trial *trial) {
     mc_buffer_free(&trial->hashes);
 }
 
-static mc_status keep_batch(void *context, const mc_batch *batch, mc_error *error) {
+static mc_status keep_batch(void *context, const mc_scored_rows *batch, mc_error *error) {
     mc_trial *trial = context;
     for (size_t i = 0; i < batch->count; i++)
         MC_TRY(mc_outcomes_add(&trial->outcomes, mc_job_prediction(batch->job, i), error));

@@ -8,7 +8,7 @@
 #include "core/base/sizes.h"
 #include "core/data/format.h"
 #include "core/data/npy.h"
-#include "core/json/tensor.h"
+#include "core/signature/match.h"
 
 enum { BLOCK_BYTES = 4 << 20 };
 
@@ -208,7 +208,7 @@ static mc_status next_row(mc_reader *reader, mc_row *row, mc_error *error) {
     if (!row->values)
         return MC_OK;
     float *values;
-    MC_TRY(mc_row_reserve(row, self->width, &values, error));
+    MC_TRY(mc_batch_reserve(row->values, self->width, &values, error));
     size_t good = mc_elements_to_floats(self->type, elements, self->width, stride, values);
     if (good < self->width)
         return mc_fail(error, MC_INVALID,

@@ -271,7 +271,7 @@ static mc_status next_row(mc_reader *reader, mc_row *row, mc_error *error) {
     size_t inputs = self->layout.columns.inputs;
     float unused, *values = &unused;
     if (row->values)
-        MC_TRY(mc_row_reserve(row, inputs, &values, error));
+        MC_TRY(mc_batch_reserve(row->values, inputs, &values, error));
     row->nesting = MC_SHAPE((int64_t)inputs);
     while (!row->place) {
         mc_text line;

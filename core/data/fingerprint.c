@@ -29,9 +29,9 @@ static uint32_t hash_row(const float *values, size_t count) {
 }
 
 void mc_fingerprint_hash_rows(const mc_rows *rows, mc_buffer *hashes) {
-    for (size_t row = 0; row < rows->count; row++) {
-        size_t width = rows->values.size / sizeof(float) / rows->count;
-        uint32_t hash = hash_row((const float *)rows->values.data + row * width, width);
+    for (size_t row = 0; row < rows->inputs.count; row++) {
+        size_t width = rows->inputs.values.size / sizeof(float) / rows->inputs.count;
+        uint32_t hash = hash_row((const float *)rows->inputs.values.data + row * width, width);
         mc_buffer_append(hashes, &hash, sizeof hash);
     }
 }

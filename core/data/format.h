@@ -5,7 +5,7 @@
 
 /* One row, as a format reads it. */
 typedef struct {
-    mc_buffer *values; /* NULL for a file of labels; write after its `size`, which the reader then raises */
+    mc_batch *values;  /* NULL for a file of labels; reserve and write, and the reader then commits */
     mc_labels *labels; /* NULL unless labels are wanted */
     mc_shape nesting;  /* of the values */
     mc_text id;        /* NULL text for none; it lasts until the next row is read */
@@ -38,6 +38,3 @@ struct mc_reader {
     mc_shape nesting; /* of the last input read */
     size_t rows_read;
 };
-
-/* Room for the row's `count` values. */
-mc_status mc_row_reserve(mc_row *row, size_t count, float **values, mc_error *error);

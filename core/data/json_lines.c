@@ -173,7 +173,7 @@ static mc_status read_line(mc_reader *reader, mc_text line, mc_error *error) {
         MC_TRY(learn_columns(reader, json, error));
     self->capacity = mc_size_max(line.length / 2 + 1, self->columns.inputs);
     if (row->values)
-        MC_TRY(mc_row_reserve(row, self->capacity, &self->values, error));
+        MC_TRY(mc_batch_reserve(row->values, self->capacity, &self->values, error));
     if (is_object)
         MC_TRY(read_object(reader, &json));
     else if (!row->values)

@@ -5,7 +5,7 @@
 #include "core/base/sizes.h"
 #include "core/data/format.h"
 #include "core/data/npy.h"
-#include "core/json/tensor.h"
+#include "core/signature/match.h"
 
 enum { DETECTION_BYTES = 4096 };
 
@@ -106,22 +106,8 @@ void mc_reader_close(mc_reader *reader) {
     free(reader);
 }
 
-mc_status mc_row_reserve(mc_row *row, size_t count, float **values, mc_error *error) {
-    *values = (float *)mc_buffer_reserve(row->values, mc_size_mul(count, sizeof **values));
-    return *values ? MC_OK : mc_fail_memory(error);
-}
-
-static mc_shape without_unit_axes(const mc_shape *shape) {
-    mc_shape rest = {0};
-    for (int axis = 0; axis < shape->rank; axis++)
-        if (shape->dims[axis] != 1)
-            rest.dims[rest.rank++] = shape->dims[axis];
-    return rest;
-}
-
 static mc_status find_shape(mc_reader *reader, const mc_shape *nesting, mc_error *error) {
     const mc_shape *wanted = reader->options.shape;
-    size_t max_steps = reader->options.max_steps;
     mc_shape *shape = &reader->info.shape;
     if (reader->rows_read > 0 && mc_shape_equal(nesting, &reader->nesting))
         return MC_OK;
@@ -131,14 +117,9 @@ static mc_status find_shape(mc_reader *reader, const mc_shape *nesting, mc_error
         return mc_fail(error, MC_INVALID, "the input has shape %s, and those before it have %s",
                        mc_shape_format(nesting).text, mc_shape_format(&reader->nesting).text);
     reader->nesting = *nesting;
-    mc_shape squeezed = without_unit_axes(nesting); /* images are often saved with an axis for one channel */
-    if (!wanted)
-        *shape = nesting->rank ? *nesting : MC_SHAPE(1);
-    else if (wanted->rank == 1 && wanted->dims[0] == (int64_t)mc_shape_count(nesting))
-        *shape = *wanted; /* images, for a model that takes them flat */
-    else if (mc_tensor_match(nesting, wanted, max_steps, shape, error) != MC_OK)
-        MC_TRY(
-            mc_tensor_match(mc_shape_is_open(wanted) ? nesting : &squeezed, wanted, max_steps, shape, error));
+    if (wanted)
+        return mc_tensor_match(nesting, wanted, reader->options.max_steps, shape, error);
+    *shape = nesting->rank ? *nesting : MC_SHAPE(1);
     return MC_OK;
 }
 
@@ -147,15 +128,11 @@ static mc_status keep_input(mc_reader *reader, const mc_row *row, mc_rows *rows,
     if (status != MC_OK)
         return mc_fail(error, status, "%s %zu: %s%s", reader->info.unit, row->place, error->message,
                        status == MC_TOO_LARGE ? "; --max-steps raises it" : "");
-    MC_TRY(mc_ids_set(&rows->ids, rows->count, row->id, row->id_is_json, error));
-    if (reader->options.shape && mc_shape_is_open(reader->options.shape))
-        mc_buffer_append(&rows->shapes, &reader->info.shape, sizeof reader->info.shape);
+    MC_TRY(mc_ids_set(&rows->ids, rows->inputs.count, row->id, row->id_is_json, error));
     mc_buffer_append(&rows->places, &row->place, sizeof row->place);
-    if (rows->shapes.failed || rows->places.failed)
+    if (rows->places.failed)
         return mc_fail_memory(error);
-    rows->values.size += mc_shape_count(&row->nesting) * sizeof(float);
-    rows->count++;
-    return MC_OK;
+    return mc_batch_commit(&rows->inputs, 1, &reader->info.shape, error);
 }
 
 static mc_status keep_labels(mc_reader *reader, const mc_row *row, mc_error *error) {
@@ -174,7 +151,7 @@ static mc_status keep_labels(mc_reader *reader, const mc_row *row, mc_error *err
 
 static mc_status read_row(mc_reader *reader, mc_rows *rows, mc_labels *labels, bool *ended, mc_error *error) {
     mc_read_role role = reader->options.role;
-    mc_row row = {.values = role == MC_READ_LABELS ? NULL : &rows->values,
+    mc_row row = {.values = role == MC_READ_LABELS ? NULL : &rows->inputs,
                   .labels = role == MC_READ_INPUTS ? NULL : labels};
     MC_TRY(reader->format->next(reader, &row, error));
     *ended = row.place == 0;
@@ -208,13 +185,13 @@ double mc_reader_progress(const mc_reader *reader) {
 }
 
 void mc_rows_clear(mc_rows *rows) {
-    rows->count = rows->values.size = rows->shapes.size = rows->places.size = 0;
+    mc_batch_clear(&rows->inputs);
+    rows->places.size = 0;
     mc_ids_clear(&rows->ids);
 }
 
 void mc_rows_free(mc_rows *rows) {
-    mc_buffer_free(&rows->values);
-    mc_buffer_free(&rows->shapes);
+    mc_batch_free(&rows->inputs);
     mc_buffer_free(&rows->places);
     mc_ids_free(&rows->ids);
 }

@@ -2,7 +2,7 @@
  * apart by content. docs/data.md describes what it accepts. Not thread-safe. */
 #pragma once
 
-#include "core/base/shape.h"
+#include "core/batch/batch.h"
 #include "core/data/labels.h"
 
 #define MC_LABELS_NEEDED "labels are needed: give their file to --labels, or their column to --target"
@@ -31,11 +31,9 @@ typedef struct {
     size_t max_steps; /* the longest that a dynamic axis may be; 0 for no limit */
 } mc_read_options;
 
-/* Inputs, one after another. Start from {0}. */
+/* Inputs, with where they came from. Start from {0} and the batch's ports. */
 typedef struct {
-    size_t count;
-    mc_buffer values; /* float */
-    mc_buffer shapes; /* mc_shape[count], if the model has a dynamic axis */
+    mc_batch inputs;
     mc_buffer places; /* size_t[count]: each input's line or row in the file, from 1 */
     mc_ids ids;       /* none, or `count` */
 } mc_rows;

@@ -24,11 +24,3 @@ mc_status mc_json_skim(mc_json *json, mc_json_span *span);
 /* Cuts whole items, of `bytes` or a little more, from the front of `items`: what stands between the brackets
  * of a list. The comma at the cut goes to neither side. Returns false when it has taken all that was left. */
 bool mc_json_cut(mc_json_span *items, size_t bytes, mc_json_span *front);
-
-/* Finds the input's shape, with open axes filled in, for a tensor nested as `nesting` and a model that takes
- * `wanted`. Axes of size 1 may be left out, a batch axis of size 1 may come first, and a flat tensor will do.
- * MC_INVALID for another shape, and MC_TOO_LARGE for an open axis longer than `max_steps`. */
-mc_status mc_tensor_match(const mc_shape *nesting, const mc_shape *wanted, size_t max_steps, mc_shape *shape,
-                          mc_error *error);
-/* Whether it matches with no batch axis. */
-bool mc_tensor_is_single(const mc_shape *nesting, const mc_shape *wanted);

@@ -21,6 +21,7 @@ const mc_parameter mc_parameter_table[MC_PARAMETER_COUNT] = {
         "How often a prediction set or interval must hold the truth; needs a calibration"),
     ROW(MAX_ERROR, max_error, SHARE, "SHARE",
         "The share of unreferred answers that may be wrong; needs a calibration"),
+    ROW(MASKS, masks, WORD, "shared|per-input", "Whether all inputs share the dropout masks of a seed"),
     ROW(DRAWS, draws, SWITCH, NULL, "Add every sampled output to each answer"),
 };
 
@@ -58,6 +59,16 @@ static bool parse_real(const char *text, double *value) {
     return *text && !*end && !text[strspn(text, "0123456789.eE+-")];
 }
 
+static bool parse_word(const char *words, const char *text, uint64_t *place) {
+    for (*place = 0; *words; ++*place) {
+        size_t length = strcspn(words, "|");
+        if (length == strlen(text) && strncasecmp(words, text, length) == 0)
+            return true;
+        words += length + (words[length] == '|');
+    }
+    return false;
+}
+
 /* Returns false if the text is no value of the row's. */
 static bool parse(const mc_parameter *row, const char *text, void *field) {
     uint64_t *whole = field;
@@ -72,6 +83,8 @@ static bool parse(const mc_parameter *row, const char *text, void *field) {
         return true;
     case MC_TAKES_SHARE:
         return parse_real(text, real) && *real > 0 && *real < 1;
+    case MC_TAKES_WORD:
+        return parse_word(row->value, text, whole);
     case MC_TAKES_SWITCH:
         *(bool *)field = strcasecmp(text, "true") == 0;
         return *(bool *)field || strcasecmp(text, "false") == 0;
@@ -86,6 +99,7 @@ mc_status mc_parameter_set(const mc_parameter *row, const char *text, const char
         [MC_TAKES_POSITIVE] = "a number above 0",
         [MC_TAKES_SHARE] = "a number above 0 and below 1",
         [MC_TAKES_SWITCH] = "true or false",
+        [MC_TAKES_WORD] = "one of",
     };
     parameters->given[row->id] = true;
     if (parse(row, text, (char *)parameters + row->offset))
@@ -95,5 +109,7 @@ mc_status mc_parameter_set(const mc_parameter *row, const char *text, const char
     if (row->type == MC_TAKES_WHOLE)
         mc_error_set(error, MC_INVALID, "%s from %" PRIu64 " to %" PRIu64, error->message, row->least,
                      row->most);
+    if (row->type == MC_TAKES_WORD)
+        mc_error_set(error, MC_INVALID, "%s %s", error->message, row->value);
     return MC_INVALID;
 }

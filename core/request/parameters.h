@@ -14,13 +14,16 @@ typedef enum {
     MC_PARAMETER_TOLERANCE,
     MC_PARAMETER_COVERAGE,
     MC_PARAMETER_MAX_ERROR,
+    MC_PARAMETER_MASKS,
     MC_PARAMETER_DRAWS,
     MC_PARAMETER_COUNT
 } mc_parameter_id;
 
+enum { MC_MASKS_SHARED, MC_MASKS_PER_INPUT };
+
 /* One that was not given is 0. It owns no memory, so it may be copied. */
 typedef struct {
-    uint64_t samples, seed;
+    uint64_t samples, seed, masks;
     double tolerance, coverage, max_error;
     bool draws;
     bool given[MC_PARAMETER_COUNT];
@@ -31,6 +34,7 @@ typedef enum {
     MC_TAKES_POSITIVE, /* double, above 0 */
     MC_TAKES_SHARE,    /* double, above 0 and below 1 */
     MC_TAKES_SWITCH,   /* bool */
+    MC_TAKES_WORD,     /* uint64_t: its place among the words of `value`, which has them between bars */
 } mc_parameter_type;
 
 typedef struct {

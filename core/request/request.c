@@ -10,9 +10,15 @@ mc_status mc_request_build(const mc_model *model, const mc_calibration *calibrat
                            const mc_parameters *parameters, mc_fresh *fresh, mc_request *request,
                            mc_answer_context *answers, mc_error *error) {
     assert(parameters->samples > 0);
+    if (calibration && parameters->given[MC_PARAMETER_MASKS] && parameters->masks == MC_MASKS_SHARED)
+        return mc_fail(
+            error, MC_INVALID,
+            "masks can't be shared with a calibration: the inputs would share their sampling errors, "
+            "and its guarantees would hold only on average over seeds");
     *request = (mc_request){
         .samples = (uint32_t)parameters->samples,
         .seed = mc_request_seed(parameters, fresh),
+        .masks_per_input = calibration || parameters->masks == MC_MASKS_PER_INPUT,
         .tolerance = (float)parameters->tolerance,
         .draws = parameters->draws,
         .calibration_samples = calibration ? mc_calibration_samples(calibration) : 0,
@@ -20,4 +26,10 @@ mc_status mc_request_build(const mc_model *model, const mc_calibration *calibrat
     *answers = (mc_answer_context){.model = model, .request = request};
     return mc_calibration_promise(calibration, parameters->coverage, parameters->max_error,
                                   &answers->promises, error);
+}
+
+void mc_request_set_inputs(mc_request *request, const mc_batch *batch) {
+    request->values = (const float *)batch->values.data;
+    request->shapes = mc_batch_shapes(batch, 0);
+    request->count = batch->count;
 }

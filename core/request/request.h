@@ -3,6 +3,7 @@
 
 #include "core/answer/answer.h"
 #include "core/base/fresh.h"
+#include "core/batch/batch.h"
 #include "core/request/parameters.h"
 
 /* The seed that was given, or else a new one. */
@@ -13,3 +14,6 @@ uint64_t mc_request_seed(const mc_parameters *parameters, mc_fresh *fresh);
 mc_status mc_request_build(const mc_model *model, const mc_calibration *calibration,
                            const mc_parameters *parameters, mc_fresh *fresh, mc_request *request,
                            mc_answer_context *answers, mc_error *error);
+
+/* The request borrows the batch's memory. */
+void mc_request_set_inputs(mc_request *request, const mc_batch *batch);

@@ -96,7 +96,7 @@ static mc_status check_columns(const mc_rows *rows, const mc_reader_info *file, 
             kept++;
             continue;
         }
-        column input = {(const float *)rows->values.data + i, width, rows->count};
+        column input = {(const float *)rows->inputs.values.data + i, width, rows->inputs.count};
         const char *leak = find_leak(&input, targets, width == 1, work->scratch);
         if (file->features.count && mc_lookup_find(&work->labels, name) != MC_NOT_FOUND)
             leak = "has the name of the labels";
@@ -115,7 +115,7 @@ static mc_status check_columns(const mc_rows *rows, const mc_reader_info *file, 
 
 mc_status mc_check_leaks(const mc_rows *rows, const mc_reader_info *file, const mc_names *label_columns,
                          const mc_targets *targets, const mc_names *keep, mc_error *error) {
-    workspace work = {.scratch = calloc(rows->count + targets->size, sizeof *work.scratch)};
+    workspace work = {.scratch = calloc(rows->inputs.count + targets->size, sizeof *work.scratch)};
     mc_status status = work.scratch ? mc_lookup_init(&work.kept, keep, error) : mc_fail_memory(error);
     if (status == MC_OK)
         status = mc_lookup_init(&work.labels, label_columns, error);

@@ -6,6 +6,7 @@
 #include "config/server.h"
 #include "core/data/npy.h"
 #include "core/json/tensor.h"
+#include "core/signature/match.h"
 #include "server/compute/budget.h"
 
 typedef enum {

@@ -70,7 +70,19 @@ static json_t *tensor_schema(const mc_model_info *info, size_t max_steps) {
         "One input. Axes of size 1 may also be left out, and a batch axis of size 1 may come first.");
 }
 
+/* `words` has bars between them. */
+static json_t *words_schema(const char *words) {
+    json_t *list = json_array();
+    for (size_t length = 0; *words; words += length + (words[length] == '|')) {
+        length = strcspn(words, "|");
+        mc_json_push(&list, json_stringn(words, length));
+    }
+    return json_pack("{ssso}", "type", "string", "enum", list);
+}
+
 static json_t *parameter_schema(const mc_served *served, const mc_parameter *row) {
+    if (row->id == MC_PARAMETER_MASKS && served->loaded.calibration)
+        return words_schema("per-input");
     if (row->id == MC_PARAMETER_SAMPLES) {
         json_t *schema = integer_from((json_int_t)row->least, (json_int_t)served->limits->max_samples);
         mc_json_put(&schema, "default", json_integer((json_int_t)served->defaults.samples));
@@ -83,6 +95,8 @@ static json_t *parameter_schema(const mc_served *served, const mc_parameter *row
         return json_pack("{sssi}", "type", "number", "exclusiveMinimum", 0);
     case MC_TAKES_SHARE:
         return json_pack("{sssisi}", "type", "number", "exclusiveMinimum", 0, "exclusiveMaximum", 1);
+    case MC_TAKES_WORD:
+        return words_schema(row->value);
     case MC_TAKES_SWITCH:
         break;
     }

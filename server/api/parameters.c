@@ -84,7 +84,7 @@ mc_status mc_parameters_read_member(mc_parameter_reader *reader, const char *nam
         return refuse_key(name, json, other_keys, problem);
     mc_json_token token;
     MC_TRY(mc_json_value(json, &token));
-    if (token.kind == MC_JSON_STRING)
+    if (token.kind == MC_JSON_STRING && row->type != MC_TAKES_WORD)
         return mc_refuse(problem, MC_PROBLEM_INVALID_PARAMETER,
                          "%s is a string; it must be %s, with no quotes", name,
                          row->type == MC_TAKES_SWITCH ? "true or false" : "a number");

@@ -37,8 +37,8 @@ static void read_file(const char *path, const mc_read_options *options) {
     bool ended = false;
     for (int row = 0; row < 200 && !ended && status == MC_OK; row++)
         status = mc_reader_next(reader, &rows, &labels, &ended, &error);
-    for (size_t i = 0; i < rows.values.size / sizeof(float); i++)
-        if (!isfinite(((const float *)rows.values.data)[i]))
+    for (size_t i = 0; i < rows.inputs.values.size / sizeof(float); i++)
+        if (!isfinite(((const float *)rows.inputs.values.data)[i]))
             abort();
     if (status == MC_OK && labels.rows)
         use_labels(&labels);

@@ -170,3 +170,24 @@ def test_model_describes_it(small):
     model = small.get("/model").json()
     assert (model["name"], model["task"], model["classes"]) == ("small", "classification", LABELS)
     assert model["input_shape"] == [2, 3] and [site["rate"] for site in model["dropout_sites"]] == [0.5]
+
+
+def test_masks_are_shared_unless_asked_or_calibrated(serve, tmp_path):
+    """The dropout is on the outputs, so their relative spread depends on the masks alone."""
+    flags = small_models.calibrated_regression(tmp_path)
+    plain, calibrated = serve(*flags[:2]), serve(*flags)
+    body = {"inputs": [[1, 2, 3], [2, 4, 6]], "seed": 1}
+
+    def spreads(server, **query):
+        predictions = server.predict(body, **query)["predictions"]
+        return np.abs([np.divide(each["std"], each["deterministic"]["values"]) for each in predictions])
+
+    for shared in (spreads(plain), spreads(plain, masks="shared")):
+        assert shared[1] == pytest.approx(shared[0], rel=1e-4)
+    own = spreads(plain, masks="per-input")
+    assert own[1] != pytest.approx(own[0], rel=1e-3)
+    assert spreads(calibrated) == pytest.approx(own)
+    alone = plain.predict({"input": [2, 4, 6], "seed": 1, "masks": "per-input"})
+    assert np.abs(np.divide(alone["std"], alone["deterministic"]["values"])) == pytest.approx(own[1])
+    assert "can't be shared" in calibrated.post("/predict", body, masks="shared").json()["error"]["message"]
+    assert "shared|per-input" in plain.post("/predict", body, masks="own").json()["error"]["message"]

@@ -28,16 +28,13 @@ def test_a_stored_model_and_calibration_still_give_their_answers():
     stored = [json.loads(line) for line in (TRAINED / "flowers.answers.jsonl").read_text().splitlines()]
     for key in "model_version", "calibration_version", "label", "prediction_set", "refer":
         assert [answer[key] for answer in answers] == [answer[key] for answer in stored]
-    for key in "mean_probabilities", "calibrated_probabilities":
-        np.testing.assert_allclose(column(answers, key), column(stored, key), atol=1e-5)
-
-
-def test_the_temperature_is_on_the_logarithm_of_the_mean():
-    answers = predict(ROWS, "--model", FLOWERS, "--calibration", STORED)
-    powers = column(answers, "mean_probabilities") ** (1 / json.loads(STORED.read_text())["temperatures"][0])
-    np.testing.assert_allclose(
-        column(answers, "calibrated_probabilities"), powers / powers.sum(1, keepdims=True), atol=1e-6
-    )
+    # The stored answers were made with shared masks, which a calibration no longer allows.
+    shared, key = predict(ROWS, "--model", FLOWERS, "--seed", 1), "mean_probabilities"
+    np.testing.assert_allclose(column(shared, key), column(stored, key), atol=1e-5)
+    for each in answers, stored:
+        powers = column(each, key) ** (1 / json.loads(STORED.read_text())["temperatures"][0])
+        expected = powers / powers.sum(1, keepdims=True)
+        np.testing.assert_allclose(column(each, "calibrated_probabilities"), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -246,9 +246,10 @@ LABELS = {
 
 
 @pytest.mark.parametrize("form", LABELS)
-def test_every_form_of_labels(form, clean, tmp_path):
-    right = [json.loads(line)["class"] for line in clean.splitlines()] == CLASSES
+def test_every_form_of_labels(form, tmp_path):
     data = write_npy(tmp_path / "x.npy", INPUTS)
+    answers = run("predict", data, *MODEL, "--masks", "per-input").stdout
+    right = [json.loads(line)["class"] for line in answers.splitlines()] == CLASSES
     result = evaluate(*MODEL, "--data", data, "--labels", save(tmp_path, LABELS[form]))
     assert result["monte_carlo"]["accuracy"] == right.mean() > 0.8
 

@@ -157,7 +157,7 @@ def test_regression(tmp_path):
 def test_tolerance_reports_the_samples_saved(tmp_path):
     flags = ["--model", FLOWERS, "--seed", 1, "--samples", 400, "--tolerance", 0.05]
     result = evaluate(*flags, *files(tmp_path, CLASSES))
-    used = column(predict(tmp_path / "x.npy", *flags), "samples_used").mean()
+    used = column(predict(tmp_path / "x.npy", *flags, "--masks", "per-input"), "samples_used").mean()
     assert result["tolerance"] == close(
         {"target": 0.05, "mean_samples_used": used, "samples_saved": 1 - used / 400}
     )

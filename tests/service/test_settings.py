@@ -30,7 +30,7 @@ def test_help_and_version(mcdrop):
         (["inspect", "--task", "ranking"], "classification, multilabel or regression"),
         (["serve", "--model", "a", "--model", "b"], "--ensemble"),
         (["inspect", "a", "--model", "b"], "--model is given twice"),
-        (["predict", "a", "--seed", "1", "--seed=2"], "--seed is given twice"),
+        (["predict", "a", "--out", "b", "--out=c"], "--out is given twice"),
         (["predict", "a", "--data", "b"], "give one"),
         (["predict", "a", "--out", "b.xlsx"], "no other format"),
         (["inspect", "--port", "1"], "does not take --port"),
@@ -45,7 +45,9 @@ def test_a_flag_beats_a_variable_and_a_variable_the_file(serve, tmp_path):
     config = tmp_path / "config.json"
     config.write_text("\ufeff" + json.dumps({"samples": 3, "seed": 3, "name": "file", "epochs": 5}))
     variables = {"MCD_CONFIG": str(config), "MCD_SAMPLES": "2", "MCD_SEED": "2", "MCD_NAME": ""}
-    answer = serve("--samples", 1, env=variables | {"MCDROP_PORT": "tcp://service:80"}).predict(DIGIT)
+    answer = serve(
+        "--samples", 4, "--samples", 1, env=variables | {"MCDROP_PORT": "tcp://service:80"}
+    ).predict(DIGIT)
     assert (answer["samples"], answer["seed"], answer["model"]) == (1, 2, "file")
 
 

@@ -43,6 +43,7 @@ TRIALS = {
     "coverage": (0.8, CALIBRATION),
     "max-error": (0.2, CALIBRATION),
     "max-steps": (2, SEQUENCES),
+    "masks": ("per-input", {}),
     "draws": (True, {}),
     "file": ("x.csv", {"data": None}),
     "data": ("other.csv", {}),

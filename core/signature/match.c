@@ -1,5 +1,4 @@
-/* Which nestings stand for an input of a model's shape. */
-#include "core/json/tensor.h"
+#include "core/signature/match.h"
 
 /* Matches the nesting's axes from `given` on with the model's from `axis` on. */
 static bool match_axes(const mc_shape *nesting, int given, const mc_shape *wanted, int axis,
@@ -16,7 +15,7 @@ static bool match_axes(const mc_shape *nesting, int given, const mc_shape *wante
     return size == 1 && match_axes(nesting, given, wanted, axis + 1, shape);
 }
 
-/* A flat tensor can tell the size of one open axis, but not of two. */
+/* A flat tensor can tell the size of one dynamic axis, but not of two. */
 static bool match_flat(int64_t count, const mc_shape *wanted, mc_shape *shape) {
     size_t fixed = mc_shape_count(wanted);
     int open_axes = 0;
@@ -43,6 +42,20 @@ bool mc_tensor_is_single(const mc_shape *nesting, const mc_shape *wanted) {
     return match_from(nesting, 0, wanted, &shape);
 }
 
+/* Images are often saved with an axis for one channel, or nested for a model that takes them flat. Neither
+ * changes the order of the values. */
+static bool match_reshaped(const mc_shape *nesting, const mc_shape *wanted, mc_shape *shape) {
+    if (mc_shape_is_open(wanted))
+        return false;
+    mc_shape squeezed = {0};
+    for (int axis = 0; axis < nesting->rank; axis++)
+        if (nesting->dims[axis] != 1)
+            squeezed.dims[squeezed.rank++] = nesting->dims[axis];
+    if (wanted->rank == 1)
+        return match_flat((int64_t)mc_shape_count(nesting), wanted, shape);
+    return match_from(&squeezed, 0, wanted, shape);
+}
+
 static mc_status mismatch(const mc_shape *nesting, const mc_shape *wanted, mc_error *error) {
     mc_error_set(error, MC_INVALID, "the tensor has shape %s, but the model takes %s",
                  mc_shape_format(nesting).text, mc_shape_format(wanted).text);
@@ -57,13 +70,15 @@ static mc_status mismatch(const mc_shape *nesting, const mc_shape *wanted, mc_er
 mc_status mc_tensor_match(const mc_shape *nesting, const mc_shape *wanted, size_t max_steps, mc_shape *shape,
                           mc_error *error) {
     bool may_be_batch = nesting->rank > 0 && nesting->dims[0] == 1;
-    if (mc_shape_count(nesting) == 0 ||
-        !(match_from(nesting, 0, wanted, shape) || (may_be_batch && match_from(nesting, 1, wanted, shape))))
+    bool matches = match_from(nesting, 0, wanted, shape) ||
+                   (may_be_batch && match_from(nesting, 1, wanted, shape)) ||
+                   match_reshaped(nesting, wanted, shape);
+    if (!matches || mc_shape_count(nesting) == 0)
         return mismatch(nesting, wanted, error);
     for (int axis = 0; axis < wanted->rank; axis++)
         if (wanted->dims[axis] == MC_OPEN && (size_t)shape->dims[axis] > max_steps)
             return mc_fail(error, MC_TOO_LARGE,
-                           "the tensor has %lld steps on an open axis, and the limit is %zu",
+                           "the tensor has %lld steps on a dynamic axis, and the limit is %zu",
                            (long long)shape->dims[axis], max_steps);
     return MC_OK;
 }
