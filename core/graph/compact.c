@@ -33,6 +33,8 @@ static void visit(mc_graph *graph, mc_value root, mc_value *renamed, mc_value *s
 void mc_graph_compact(mc_graph *graph) {
     if (graph->status != MC_OK)
         return;
+    free(graph->axis_formulas);
+    graph->axis_formulas = NULL;
     size_t count = (size_t)graph->count;
     mc_value *renamed = calloc(2 * count, sizeof *renamed);
     mc_graph sorted = {.nodes = calloc(count, sizeof(mc_node)), .count = 1};

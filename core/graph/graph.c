@@ -37,6 +37,8 @@ void mc_graph_free(mc_graph *graph) {
         mc_node_release(&graph->nodes[value]);
     mc_signature_free(&graph->signature);
     mc_names_free(&graph->labels);
+    free(graph->formulas);
+    free(graph->axis_formulas);
     free(graph->nodes);
     free(graph);
 }
@@ -254,5 +256,7 @@ mc_value mc_graph_add(mc_graph *graph, mc_node node) {
         return fold(graph, &node);
     if (empty || makes_nothing)
         return mc_graph_fail(graph, MC_INVALID, "a %s would read or give an empty tensor", node.op->name);
+    if (mc_sizes_can_fold(graph, &node))
+        return mc_sizes_fold(graph, node);
     return mc_graph_append(graph, node);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base/names.h"
+#include "core/graph/formula.h"
 #include "core/graph/graph.h"
 #include "core/graph/numbers.h"
 
@@ -73,6 +74,10 @@ typedef struct {
         } guard;
         mc_rounding rounding;
         struct {
+            mc_shape shape; /* of the node */
+            mc_formula_list list;
+        } sizes;
+        struct {
             int first_axis;
             float epsilon;
         } norm;
@@ -88,6 +93,11 @@ struct mc_graph {
     mc_value inputs[MC_MAX_INPUT_PORTS], outputs[MC_MAX_OUTPUTS]; /* by port */
     uint32_t site_count;
     size_t given_bytes, derived_bytes; /* of constants */
+    /* Of open sizes; made on first use. The sizes of the axes of values up to `last_sized` are known, until
+     * the graph is compacted. */
+    mc_formulas *formulas;
+    mc_formula (*axis_formulas)[MC_MAX_RANK];
+    mc_value last_sized;
     mc_names labels;
     const char *label;
     mc_status status;
@@ -108,6 +118,10 @@ mc_status mc_shape_check(const mc_shape *shape, mc_error *error);
 mc_status mc_node_infer(const mc_node *node, const mc_shape *const *inputs, mc_shape *shape, mc_error *error);
 /* Puts the layer's name before the message. */
 mc_status mc_error_at_layer(mc_error *error, const char *label);
+
+/* Whether a node whose shape is inferred comes to a size tensor (open_sizes.h), and that tensor. */
+bool mc_sizes_can_fold(const mc_graph *graph, const mc_node *node);
+mc_value mc_sizes_fold(mc_graph *graph, mc_node node);
 
 /* Turns an axis that may count from the end into one that doesn't; else fails the graph and returns false. */
 bool mc_graph_axis(mc_graph *graph, mc_value x, int *axis);

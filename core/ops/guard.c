@@ -27,7 +27,10 @@ mc_value mc_graph_require_range(mc_graph *graph, mc_value x, mc_value checked, f
     const mc_node *last = &graph->nodes[checked];
     bool is_checked = last->op == &mc_op_guard && last->inputs[0] == last->inputs[1] &&
                       last->as.guard.low >= low && last->as.guard.high <= high;
-    if (is_checked && x == checked)
+    /* A size tensor is exact, and must stay one to serve as a shape. */
+    bool is_size =
+        last->op == &mc_op_sizes && low <= 1 - MC_EXACT_INTEGER_LIMIT && high >= MC_EXACT_INTEGER_LIMIT - 1;
+    if ((is_checked && x == checked) || is_size)
         return x;
     mc_node node = {.op = &mc_op_guard, .inputs = {x, checked}, .as.guard = {low, high, reason}};
     if (!mc_graph_data(graph, checked))

@@ -4,7 +4,7 @@ bool mc_indices_are_positions(const mc_graph *graph, mc_value indices) {
     enum { MAX_STEPS = 24 }; /* of casts, shifts and reshapes after the count */
     for (int step = 0; step < MAX_STEPS && indices; step++) {
         const mc_node *node = &graph->nodes[indices];
-        if (node->op == &mc_op_cumulative_sum)
+        if (node->op == &mc_op_range || node->op == &mc_op_cumulative_sum)
             return true;
         indices = node->inputs[0];
     }

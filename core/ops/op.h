@@ -54,7 +54,8 @@ struct mc_op {
 extern const mc_op mc_op_input, mc_op_constant, mc_op_activation, mc_op_binary, mc_op_dense, mc_op_conv,
     mc_op_depthwise, mc_op_matmul, mc_op_pool, mc_op_reduce, mc_op_reshape, mc_op_transpose, mc_op_slice,
     mc_op_pad, mc_op_concat, mc_op_gather, mc_op_softmax, mc_op_layer_norm, mc_op_dropout, mc_op_recurrent,
-    mc_op_gather_elements, mc_op_gather_nd, mc_op_cumulative_sum, mc_op_guard, mc_op_round;
+    mc_op_gather_elements, mc_op_gather_nd, mc_op_cumulative_sum, mc_op_guard, mc_op_sizes, mc_op_range,
+    mc_op_reshape_to, mc_op_round;
 
 /* The inputs of a dense layer or a convolution. The bias and the scale are optional constants, one entry a
  * column. When all samples thin the same input, FULL is its product with the weights, without the bias. */

@@ -85,6 +85,18 @@ static mc_value sink_transpose(mc_graph *graph, mc_node node) {
     return mc_graph_transpose(graph, add_before(graph, node, &moved), moved.order);
 }
 
+/* The same for a lookup of positions along one axis. */
+static mc_value sink_transpose_through_gather(mc_graph *graph, mc_node node) {
+    const mc_node *transpose = &graph->nodes[node.inputs[0]];
+    if (node.op != &mc_op_gather || transpose->op != &mc_op_transpose ||
+        graph->nodes[node.inputs[1]].shape.rank != 1)
+        return MC_NO_VALUE;
+    permutation moved = permutation_of(transpose);
+    node.inputs[0] = transpose->inputs[0];
+    node.as.along.axis = moved.order[node.as.along.axis];
+    return mc_graph_transpose(graph, mc_graph_add(graph, node), moved.order);
+}
+
 static mc_value merge_transposes(mc_graph *graph, mc_node node) {
     const mc_node *first = &graph->nodes[node.inputs[0]];
     if (node.op != &mc_op_transpose || first->op != &mc_op_transpose)
@@ -133,6 +145,7 @@ static mc_value transpose_weights(mc_graph *graph, mc_node node) {
 }
 
 void mc_pass_layout(mc_graph *graph) {
-    static const mc_rule rules[] = {merge_transposes, merge_reshapes, sink_transpose, transpose_weights};
+    static const mc_rule rules[] = {merge_transposes, merge_reshapes, sink_transpose,
+                                    sink_transpose_through_gather, transpose_weights};
     mc_rewrite(graph, rules, MC_COUNT(rules));
 }

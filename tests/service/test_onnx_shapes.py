@@ -150,3 +150,43 @@ def test_whatever_is_taken_for_the_batch_the_values_are_right(tmp_path, seed):
 def test_a_model_that_mixes_both_open_axes_has_no_batch(tmp_path):
     model = build("float[N,T,4] x", "y = ReduceMean(x, both)", both=[0, 1])
     assert_matches_onnxruntime(model, tmp_path, batch_axis=None)
+
+
+OPEN_SIZES = {
+    "swap two open axes": "to = Concat<axis=0>(n, w, t, four) y = Reshape(x, to)",
+    "merge and split again": "to = Concat<axis=0>(n, rest, four) m = Reshape(x, to) s = Softmax<axis=1>(m)"
+    " back = Concat<axis=0>(n, t, w, rest) y = Reshape(s, back)",
+    "split an open axis": "twice = Concat<axis=1>(x, x) to = Concat<axis=0>(n, t, two, rest, four)"
+    " y = Reshape(twice, to)",
+    "crop the centre": "half = Div(t, two) from = Div(half, two) end = Add(from, half)"
+    " y = Slice(x, from, end, one)",
+    "slice from the end": "half = Div(w, two) from = Neg(half) y = Slice(x, from, far, two)",
+    "slice backwards": "half = Div(w, two) y = Slice(x, far, half, two, rest)",
+    "slice past the end": "long = Mul(t, two) y = Slice(x, one, long, one, two)",
+    "slice a fixed axis": "some = Div(t, four) y = Slice(x, zero, some, rest)",
+    "chunks": "a, y = Split<axis=1, num_outputs=2>(x)",
+    "split by sizes": "left = Sub(w, two) parts = Concat<axis=0>(two, left) a, y = Split<axis=2>(x, parts)",
+    "tile": "times = Concat<axis=0>(one, w, one, two) y = Tile(x, times)",
+    "scale a size as a float": "f = Cast<to=1>(t) g = Mul(f, share) h = Ceil(g) end = Cast<to=7>(h)"
+    " y = Slice(x, zero, end, one)",
+    "count down": "top = Squeeze(w) r = Range(top, start, down) f = Cast<to=1>(r) s = ReduceSum(f) y = Add(x, s)",
+    "sizes as values": "all = Size(x) area = ReduceProd(shape) sum = Add(all, area) f = Cast<to=1>(sum)"
+    " each = Cast<to=1>(n) own = Div(f, each) r = Sqrt(own) y = Div(x, r)",
+    "compare sizes": "tall = Less(w, t) y = Where(tall, x, share)",
+    "measure a pool": "p = MaxPool<kernel_shape=[2,1], strides=[3,1], pads=[1,0,0,0]>(x)"
+    " q = MaxPool<kernel_shape=[2,1], strides=[2,1], ceil_mode=1>(x) a = Shape<start=2, end=3>(p)"
+    " b = Shape<start=2, end=3>(q) start_at = Sub(b, a) y = Slice(x, start_at, b, two)",
+    **{
+        f"pad by {mode}": "odd = Mod(t, four) crop = Sub(odd, two) half = Div(w, four)"
+        f' pads = Concat<axis=0>(zero, crop, half, one, zero, zero, odd, zero) y = Pad<mode="{mode}">(x, pads, share)'
+        for mode in ["constant", "edge", "reflect", "wrap"]
+    },
+}
+
+
+@pytest.mark.parametrize("name", OPEN_SIZES)
+def test_shapes_computed_from_open_sizes(tmp_path, name):
+    lists = {"zero": [0], "one": [1], "two": [2], "four": [4], "rest": [-1], "far": [2**63 - 1]}
+    sizes = "shape = Shape(x) n = Shape<end=1>(x) t = Gather(shape, one) w = Slice(shape, two, rest) "
+    model = build("float[batch,T,W,4] x", sizes + OPEN_SIZES[name], share=0.7, start=0, down=-3, **lists)
+    assert_matches_onnxruntime(model, tmp_path)

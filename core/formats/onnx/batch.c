@@ -191,7 +191,9 @@ static mc_onnx_batch batch_after_reshape(const mc_onnx_node *node, mc_onnx_value
     size_t batch = (size_t)node->reader->batch_size;
     size_t blocks = mc_shape_span(&from, 0, x.batch.axis + 1) / (size_t)x.batch.inner;
     int open_before = open_axes_before(&from, x.batch.axis);
-    bool keeps_open_sizes = open_axes_before(&from, from.rank) == open_axes_before(to, to->rank) &&
+    /* Open axes before the batch must keep their product, which is sure only if none lies after it. */
+    bool keeps_open_sizes = open_axes_before(&from, from.rank) == open_before &&
+                            open_axes_before(to, to->rank) == open_before &&
                             mc_shape_count(&from) == mc_shape_count(to);
     for (int axis = 0; axis < to->rank && blocks && (!open_before || keeps_open_sizes); axis++) {
         size_t before = mc_shape_span(to, 0, axis), through = mc_shape_span(to, 0, axis + 1);
@@ -202,14 +204,25 @@ static mc_onnx_batch batch_after_reshape(const mc_onnx_node *node, mc_onnx_value
     return (mc_onnx_batch){0};
 }
 
+/* Turns a shape that the file gives x into the graph's, and returns x with its batch's new place. */
+static mc_onnx_value move_batch(const mc_onnx_node *node, mc_onnx_value x, mc_shape *shape) {
+    if (!x.batch.present)
+        return x;
+    x.batch = batch_after_reshape(node, x, shape);
+    if (!x.batch.present)
+        return mc_onnx_fail_mixing(node);
+    shape->dims[x.batch.axis] /= node->reader->batch_size;
+    return x;
+}
+
 mc_onnx_value mc_onnx_reshape(const mc_onnx_node *node, mc_onnx_value x, mc_shape shape) {
-    if (x.batch.present) {
-        x.batch = batch_after_reshape(node, x, &shape);
-        if (!x.batch.present)
-            return mc_onnx_fail_mixing(node);
-        shape.dims[x.batch.axis] /= node->reader->batch_size;
-    }
+    x = move_batch(node, x, &shape);
     return mc_onnx_like(x, mc_graph_reshape(node->graph, x.id, shape));
+}
+
+mc_onnx_value mc_onnx_reshape_to(const mc_onnx_node *node, mc_onnx_value x, mc_sized_shape to) {
+    x = move_batch(node, x, &to.shape);
+    return mc_onnx_like(x, mc_graph_reshape_to(node->graph, x.id, &to));
 }
 
 mc_onnx_value mc_onnx_transpose(const mc_onnx_node *node, mc_onnx_value x, const int *order) {

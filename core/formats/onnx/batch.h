@@ -40,4 +40,5 @@ mc_onnx_row_step mc_onnx_joined_step(const mc_onnx_node *node, int axis);
 mc_onnx_value mc_onnx_combine(const mc_onnx_node *node, mc_binary_kind kind, mc_onnx_value a,
                               mc_onnx_value b);
 mc_onnx_value mc_onnx_reshape(const mc_onnx_node *node, mc_onnx_value x, mc_shape shape);
+mc_onnx_value mc_onnx_reshape_to(const mc_onnx_node *node, mc_onnx_value x, mc_sized_shape to);
 mc_onnx_value mc_onnx_transpose(const mc_onnx_node *node, mc_onnx_value x, const int *order);

@@ -1,6 +1,7 @@
 #include "core/formats/onnx/node.h"
 
 #include "core/base/sizes.h"
+#include "core/formats/onnx/sizes.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -31,8 +32,11 @@ const float *mc_onnx_constant_input(const mc_onnx_node *node, size_t index, size
     const float *data = mc_graph_data(node->graph, id);
     mc_shape shape = mc_graph_shape(node->graph, id);
     *count = data ? mc_shape_count(&shape) : 0;
-    if (!data)
-        mc_graph_fail(node->graph, MC_UNSUPPORTED, "input %zu of %s must be a constant", index + 1,
+    if (mc_onnx_has_open_sizes(node, index))
+        mc_onnx_fail_open(node);
+    else if (!data)
+        mc_graph_fail(node->graph, MC_UNSUPPORTED,
+                      "input %zu of %s must be a constant, and not depend on the input's values", index + 1,
                       node->proto->op_type);
     return data;
 }
@@ -72,9 +76,7 @@ const char *mc_onnx_text(const mc_onnx_node *node, const char *name, const char 
 
 int64_t mc_onnx_to_integer(const mc_onnx_node *node, float value) {
     if (isnan(value)) {
-        mc_graph_fail(node->graph, MC_UNSUPPORTED,
-                      "%s depends on the size of an open axis; export the model with that size fixed",
-                      node->proto->op_type);
+        mc_graph_fail(node->graph, MC_INVALID, "%s is given NaN for an integer", node->proto->op_type);
         return 0;
     }
     if (fabsf(value) >= MC_ONNX_MAX_EXACT)

@@ -7,6 +7,7 @@
 
 #include "core/formats/import.h"
 #include "core/graph/numbers.h"
+#include "core/graph/open_sizes.h"
 #include "onnx.pb-c.h"
 
 /* Every tensor of the graph holds floats. This is what the file means by them. */
@@ -33,7 +34,7 @@ typedef struct {
     size_t draw;          /* which random node it comes from */
     mc_shape shape;       /* as the file has it */
     unsigned shared_axes; /* along which it was expanded; bit 0 is the last axis */
-    mc_value like;        /* a tensor of the shape that it had before that */
+    mc_value like;        /* a tensor of that shape */
     mc_onnx_batch like_batch;
     double keep; /* the chance that a mask is 1 */
     /* Where the draw is r, which is 0 or 1, the value is x * scale[r] + shift[r]; x is its tensor, if it has
@@ -76,23 +77,15 @@ typedef struct {
 typedef struct {
     mc_import *import;
     const Onnx__Model *model;
-    int64_t batch_size;     /* of the file's tensors */
-    bool mixes_batch;       /* the graph failed because one input of the batch affects another */
-    size_t nodes_visited;   /* functions can call each other any number of times */
-    size_t values_made;     /* by mc_onnx_new_values */
-    mc_value last_measured; /* the newest tensor that an open size stands for */
-    mc_buffer draws_spent;  /* a byte for each random node: whether it became a dropout site */
+    int64_t batch_size;    /* of the file's tensors */
+    bool mixes_batch;      /* the graph failed because one input of the batch affects another */
+    size_t nodes_visited;  /* functions can call each other any number of times */
+    size_t values_made;    /* by mc_onnx_new_values */
+    mc_buffer draws_spent; /* a byte for each random node: whether it became a dropout site */
 } mc_onnx_reader;
 
 typedef struct mc_onnx_scope mc_onnx_scope;
 typedef struct mc_onnx_node mc_onnx_node;
-
-/* Which inputs may hold the size of an open axis (open.h). */
-typedef enum {
-    MC_ONNX_NO_SIZES,
-    MC_ONNX_FOLDS_SIZES, /* any, if all are constants */
-    MC_ONNX_READS_SIZES, /* the operator sees to it */
-} mc_onnx_sizes;
 
 /* What an operator does with integers (numbers.h). */
 typedef enum {
@@ -110,7 +103,6 @@ typedef struct {
     /* Those understood, with spaces between; "mode=a|b" allows only these values. */
     const char *attributes;
     int variant; /* tells `translate` which of its operators this is */
-    mc_onnx_sizes sizes;
     mc_onnx_integers_rule integers;
 } mc_onnx_operator;
 

@@ -8,6 +8,7 @@
 
 #include "core/formats/onnx/batch.h"
 #include "core/formats/onnx/operators.h"
+#include "core/formats/onnx/sizes.h"
 
 #include <math.h>
 
@@ -164,40 +165,38 @@ static mc_onnx_value follow_cast(const mc_onnx_node *node, mc_onnx_value noise) 
     return noise;
 }
 
-/* mask.expand_as(x), or mask.repeat() along axes of size 1: one draw serves each axis that grows. */
-static mc_onnx_value follow_expand(const mc_onnx_node *node, mc_onnx_value noise) {
-    size_t count;
-    const float *sizes = mc_onnx_constant_input(node, 1, &count);
-    mc_shape *shape = &noise.noise.shape, from = *shape;
-    bool repeats = node->row->translate == mc_onnx_op_tile;
-    if (!sizes || noise.id || count > MC_MAX_RANK)
-        return mc_onnx_refuse_noise(node);
-    shape->rank = (int)count > from.rank ? (int)count : from.rank;
-    for (int from_end = 1; from_end <= shape->rank; from_end++) {
-        int64_t *size = &shape->dims[shape->rank - from_end];
-        float wanted = from_end <= (int)count ? sizes[(int)count - from_end] : 1;
-        *size = from_end <= from.rank ? from.dims[from.rank - from_end] : 1;
-        if (*size != 1 && repeats && wanted != 1)
-            return mc_onnx_refuse_noise(node);
-        if (*size != 1 || fabsf(wanted) == 1)
-            continue;
-        *size = isnan(wanted) ? MC_OPEN : mc_onnx_to_integer(node, fabsf(wanted));
-        noise.noise.shared_axes |= 1U << (from_end - 1);
-    }
-    return mc_onnx_settle(node, noise);
-}
-
-/* Independent draws stay so in any order. Only their shape changes, as that of the tensor that they imitate.
- */
-static mc_onnx_value follow_reshape(mc_onnx_node *node, mc_onnx_value noise) {
-    if (noise.id || noise.noise.shared_axes)
-        return mc_onnx_refuse_noise(node);
+/* Gives noise the shape that the node makes of the tensor that it imitates. */
+static mc_onnx_value change_shape(mc_onnx_node *node, mc_onnx_value noise) {
     node->inputs[0] = (mc_onnx_value){.id = noise.noise.like, .batch = noise.noise.like_batch};
     mc_onnx_value like = node->row->translate(node);
     noise.noise.like = like.id;
     noise.noise.like_batch = like.batch;
     noise.noise.shape = mc_onnx_shape(node, like);
     return noise;
+}
+
+/* mask.expand_as(x), or mask.repeat() along axes of size 1: one draw serves each axis that grows. */
+static mc_onnx_value follow_expand(mc_onnx_node *node, mc_onnx_value noise) {
+    if (noise.id)
+        return mc_onnx_refuse_noise(node);
+    mc_shape from = noise.noise.shape, given = mc_onnx_read_shape(node, 1).shape;
+    noise = change_shape(node, noise);
+    const mc_shape *to = &noise.noise.shape;
+    for (int from_end = 1; from_end <= to->rank; from_end++) {
+        int64_t size = from_end <= from.rank ? from.dims[from.rank - from_end] : 1;
+        if (size == 1 && to->dims[to->rank - from_end] != 1)
+            noise.noise.shared_axes |= 1U << (from_end - 1);
+        if (size != 1 && node->row->translate == mc_onnx_op_tile && given.dims[to->rank - from_end] != 1)
+            return mc_onnx_refuse_noise(node);
+    }
+    return mc_onnx_settle(node, noise);
+}
+
+/* Independent draws stay so in any order. */
+static mc_onnx_value follow_reshape(mc_onnx_node *node, mc_onnx_value noise) {
+    if (noise.id || noise.noise.shared_axes)
+        return mc_onnx_refuse_noise(node);
+    return change_shape(node, noise);
 }
 
 mc_onnx_value mc_onnx_follow_noise(mc_onnx_node *node) {

@@ -1,6 +1,5 @@
 #include "core/formats/onnx/numbers.h"
 
-#include "core/formats/onnx/open.h"
 #include "core/formats/onnx/operators.h"
 #include "core/formats/onnx/tensor.h"
 
@@ -14,7 +13,7 @@ static bool is_float64(mc_onnx_value x) {
 }
 
 mc_onnx_value mc_onnx_perturb(mc_graph *graph, mc_onnx_value x) {
-    if (is_float64(x) && !x.perturbed && !mc_graph_data(graph, x.id))
+    if (is_float64(x) && !x.perturbed && !mc_graph_data(graph, x.id) && !mc_graph_is_size_tensor(graph, x.id))
         x.perturbed = mc_graph_round(graph, x.id, MC_PERTURB);
     return x;
 }
@@ -51,8 +50,8 @@ static void refuse_large_offsets(const mc_onnx_node *node) {
     }
 }
 
-static bool holds_integers(const mc_onnx_node *node, mc_onnx_value x) {
-    return x.id && x.type == MC_ONNX_INTEGER && !mc_onnx_has_open_sizes(node, x);
+static bool holds_integers(mc_onnx_value x) {
+    return x.id && x.type == MC_ONNX_INTEGER;
 }
 
 static mc_onnx_value translate_integers(mc_onnx_node *node) {
@@ -64,11 +63,11 @@ static mc_onnx_value translate_integers(mc_onnx_node *node) {
         mc_onnx_value *x = &node->inputs[i];
         bool needs_exact =
             rule == MC_ONNX_CALCULATES || (rule == MC_ONNX_COMPARES && !mc_graph_data(node->graph, x->id));
-        if (needs_exact && holds_integers(node, *x))
+        if (needs_exact && holds_integers(*x))
             x->id = mc_graph_require_exact(node->graph, x->id, x->id);
     }
     mc_onnx_value y = node->row->translate(node);
-    if (rule == MC_ONNX_CALCULATES && holds_integers(node, y))
+    if (rule == MC_ONNX_CALCULATES && holds_integers(y))
         y.id = mc_graph_wrap_integer(node->graph, y.id, mc_onnx_integer_type(y.element));
     return y;
 }
@@ -90,7 +89,7 @@ static void translate_twice(mc_onnx_node *node) {
     }
     node->outputs[0] = translate_integers(node);
     twin.outputs[0] = translate_integers(&twin);
-    for (size_t i = 0; i < outputs; i++)
+    for (size_t i = 0; i < outputs && !mc_graph_is_size_tensor(node->graph, node->outputs[i].id); i++)
         node->outputs[i].perturbed =
             mc_graph_data(node->graph, node->outputs[i].id) ? MC_NO_VALUE : twin.outputs[i].id;
     free(twin.inputs);

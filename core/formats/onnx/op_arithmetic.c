@@ -2,37 +2,16 @@
 #include "core/formats/onnx/batch.h"
 #include "core/formats/onnx/noise.h"
 #include "core/formats/onnx/numbers.h"
-#include "core/formats/onnx/open.h"
 #include "core/formats/onnx/operators.h"
 #include "core/formats/onnx/tensor.h"
 
 #include <math.h>
 
-/* An open size as a number to compute with, as in a sum divided by the length. */
-static mc_onnx_value measure(const mc_onnx_node *node, mc_onnx_value size) {
-    mc_graph *graph = node->graph;
-    mc_shape shape = mc_graph_shape(graph, size.id);
-    if (!mc_onnx_has_open_sizes(node, size))
-        return size;
-    if (mc_shape_count(&shape) != 1)
-        return mc_onnx_fail_open(node);
-    mc_value ones =
-        mc_onnx_with_scalar(graph, MC_ADD, mc_onnx_open_zeros(node, *mc_graph_data(graph, size.id)), 1);
-    return mc_onnx_like(size,
-                        mc_graph_reshape(graph, mc_graph_reduce(graph, ones, MC_REDUCE_SUM, 1, true), shape));
-}
-
 static mc_onnx_value calculate(const mc_onnx_node *node, mc_binary_kind kind, mc_onnx_value a,
                                mc_onnx_value b) {
-    if (!mc_graph_data(node->graph, a.id) || !mc_graph_data(node->graph, b.id)) {
-        a = measure(node, a);
-        b = measure(node, b);
-    }
     mc_onnx_value result = mc_onnx_combine(node, kind, a, b);
     if (a.type == MC_ONNX_INTEGER && (kind == MC_DIVIDE || kind == MC_POWER))
         result.id = mc_onnx_apply(node->graph, MC_TRUNCATE, result.id);
-    if (mc_onnx_has_open_sizes(node, a) || mc_onnx_has_open_sizes(node, b))
-        return mc_onnx_open_arithmetic(node, kind, a, b, result);
     return result;
 }
 
@@ -76,7 +55,7 @@ mc_onnx_value mc_onnx_op_mean(mc_onnx_node *node) {
 }
 
 mc_onnx_value mc_onnx_op_mod(mc_onnx_node *node) {
-    mc_onnx_value pair[] = {measure(node, node->inputs[0]), measure(node, node->inputs[1])}, y = pair[0];
+    mc_onnx_value pair[] = {node->inputs[0], node->inputs[1]}, y = pair[0];
     y.batch = mc_onnx_align(node, pair, 2);
     if (mc_onnx_int(node, "fmod", 0))
         return mc_onnx_like(y, mc_graph_binary(node->graph, MC_REMAINDER, pair[0].id, pair[1].id));
@@ -113,7 +92,6 @@ mc_onnx_value mc_onnx_op_is_nan(mc_onnx_node *node) {
     return is_zero(node, mc_onnx_combine(node, MC_EQUAL, node->inputs[0], node->inputs[0]));
 }
 
-/* Adding 0 to an open size keeps its payload. */
 mc_onnx_value mc_onnx_op_where(mc_onnx_node *node) {
     mc_onnx_value condition = node->inputs[0];
     mc_onnx_value chosen = mc_onnx_combine(node, MC_GATE, node->inputs[1], condition);
@@ -136,7 +114,7 @@ mc_onnx_value mc_onnx_cast_target(const mc_onnx_node *node) {
 static mc_value cast_to_integers(const mc_onnx_node *node, mc_onnx_value x, mc_integer_type to) {
     if (x.type == MC_ONNX_REAL)
         return mc_graph_to_integer(node->graph, x.id, to);
-    if (x.type == MC_ONNX_BOOLEAN || mc_onnx_has_open_sizes(node, x))
+    if (x.type == MC_ONNX_BOOLEAN)
         return x.id;
     mc_integer_type from = mc_onnx_integer_type(x.element);
     if (to.is_signed == from.is_signed ? to.bits >= from.bits : to.is_signed && to.bits > from.bits)
@@ -154,8 +132,6 @@ mc_onnx_value mc_onnx_op_cast(mc_onnx_node *node) {
     mc_onnx_value x = node->inputs[0], y = mc_onnx_cast_target(node);
     if (y.type == x.type && y.element == x.element)
         return x;
-    if (y.type != MC_ONNX_INTEGER)
-        x = measure(node, x);
     y.batch = x.batch;
     if (y.type == MC_ONNX_BOOLEAN)
         return x.type == MC_ONNX_BOOLEAN ? x : is_zero(node, is_zero(node, x));

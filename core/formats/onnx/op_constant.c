@@ -1,8 +1,9 @@
 /* Operators that make constants, from attributes or from shapes. */
 #include "core/formats/onnx/batch.h"
-#include "core/formats/onnx/open.h"
 #include "core/formats/onnx/operators.h"
+#include "core/formats/onnx/sizes.h"
 #include "core/formats/onnx/tensor.h"
+#include "core/lowerings/open_axes.h"
 
 #include <math.h>
 
@@ -53,43 +54,41 @@ mc_onnx_value mc_onnx_op_constant_of_shape(mc_onnx_node *node) {
 }
 
 mc_onnx_value mc_onnx_op_shape(mc_onnx_node *node) {
-    mc_onnx_value x = node->inputs[0];
-    mc_shape shape = mc_onnx_shape(node, x);
-    if (!x.id && !x.noise.shared_axes)
-        x.id = x.noise.like;
-    float sizes[MC_MAX_RANK] = {0};
-    for (int i = 0; i < shape.rank; i++)
-        sizes[i] = shape.dims[i] != MC_OPEN ? (float)shape.dims[i]
-                   : x.id                   ? mc_onnx_open_size(node, x.id, i)
-                                            : NAN;
-    mc_value all = mc_graph_constant(node->graph, MC_SHAPE(shape.rank), sizes);
-    int64_t start = mc_onnx_int(node, "start", 0), end = mc_onnx_int(node, "end", INT64_MAX);
-    return integers(start == 0 && end == INT64_MAX ? all
-                                                   : mc_graph_slice(node->graph, all, 0, start, end, 1));
+    mc_graph *graph = node->graph;
+    mc_shape shape = mc_onnx_shape(node, node->inputs[0]);
+    mc_value all = MC_NO_VALUE;
+    if (mc_shape_is_open(&shape)) {
+        mc_value sizes[MC_MAX_RANK];
+        for (int i = 0; i < shape.rank; i++)
+            sizes[i] = mc_graph_reshape(graph, mc_onnx_size(node, node->inputs[0], i), MC_SHAPE(1));
+        all = mc_graph_concat(graph, sizes, (size_t)shape.rank, 0);
+    } else {
+        float sizes[MC_MAX_RANK];
+        for (int i = 0; i < shape.rank; i++)
+            sizes[i] = (float)shape.dims[i];
+        all = mc_graph_constant(graph, MC_SHAPE(shape.rank), sizes);
+    }
+    return integers(
+        mc_graph_slice(graph, all, 0, mc_onnx_int(node, "start", 0), mc_onnx_int(node, "end", INT64_MAX), 1));
 }
 
 mc_onnx_value mc_onnx_op_size(mc_onnx_node *node) {
-    mc_shape shape = mc_onnx_shape(node, node->inputs[0]);
-    return integers(
-        mc_graph_scalar(node->graph, mc_shape_is_open(&shape) ? NAN : (float)mc_shape_count(&shape)));
+    mc_onnx_value x = node->inputs[0];
+    return integers(mc_onnx_span(node, x, 0, mc_onnx_rank(node, x)));
 }
 
 mc_onnx_value mc_onnx_op_range(mc_onnx_node *node) {
-    float start = mc_onnx_number(node, "start", 0, 0), limit = mc_onnx_number(node, "limit", 1, 0);
     float step = mc_onnx_number(node, "delta", 2, 1);
-    if (start == 0 && step == 1 && mc_onnx_has_open_sizes(node, node->inputs[1]))
-        return mc_onnx_like(node->inputs[0], mc_onnx_open_range(node, limit));
-    if (isnan(start) || isnan(limit) || isnan(step))
-        return mc_onnx_fail_open(node);
+    if (mc_onnx_has_open_sizes(node, 0) || mc_onnx_has_open_sizes(node, 1))
+        return mc_onnx_like(node->inputs[0],
+                            mc_graph_range_between(node->graph, mc_onnx_size_entry(node, 0, 0),
+                                                   mc_onnx_size_entry(node, 1, 0), step));
+    float start = mc_onnx_number(node, "start", 0, 0), limit = mc_onnx_number(node, "limit", 1, 0);
     return mc_onnx_like(node->inputs[0], sequence(node, start, step, ceilf((limit - start) / step)));
 }
 
-mc_value mc_onnx_positions(const mc_onnx_node *node, mc_onnx_value x, int given_axis) {
-    int axis = mc_onnx_working_axis(node, x, given_axis);
-    int64_t size = mc_graph_shape(node->graph, x.id).dims[axis];
-    if (size == MC_OPEN)
-        return mc_onnx_open_range(node, mc_onnx_open_size(node, x.id, axis));
-    return sequence(node, 0, 1, (float)size);
+mc_value mc_onnx_positions(const mc_onnx_node *node, mc_onnx_value x, int axis) {
+    return mc_graph_range(node->graph, mc_graph_size(node->graph, x.id, mc_onnx_working_axis(node, x, axis)));
 }
 
 mc_onnx_value mc_onnx_op_trilu(mc_onnx_node *node) {

@@ -1,6 +1,5 @@
 /* Operators that look up values by index. */
 #include "core/formats/onnx/batch.h"
-#include "core/formats/onnx/open.h"
 #include "core/formats/onnx/operators.h"
 
 static void check_indexed_axes(const mc_onnx_node *node, mc_onnx_value table, int first, int end) {
@@ -29,8 +28,6 @@ static mc_onnx_value gather_own_part(const mc_onnx_node *node, mc_onnx_value tab
 mc_onnx_value mc_onnx_gather(const mc_onnx_node *node, mc_onnx_value table, mc_onnx_value ids,
                              int64_t given_axis) {
     int axis = mc_onnx_axis(node, given_axis, mc_onnx_rank(node, table));
-    if (mc_onnx_has_open_sizes(node, ids))
-        return mc_onnx_fail_open(node);
     check_indexed_axes(node, table, axis, axis + 1);
     if (table.batch.present && table.batch.axis == axis)
         return gather_own_part(node, table, ids);

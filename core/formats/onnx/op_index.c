@@ -1,57 +1,96 @@
 /* Operators that pick parts of tensors, or join them. */
 #include "core/formats/onnx/batch.h"
-#include "core/formats/onnx/open.h"
 #include "core/formats/onnx/operators.h"
+#include "core/formats/onnx/sizes.h"
+#include "core/lowerings/open_axes.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* table[:length], as for the positional encodings of a sequence of open length. */
-static mc_onnx_value slice_to_open_size(const mc_onnx_node *node, const mc_onnx_list *starts,
-                                        const mc_onnx_list *axes, const mc_onnx_list *steps) {
-    mc_onnx_value x = node->inputs[0];
-    if (starts->count != 1 || starts->at[0] != 0 || (steps->given && steps->at[0] != 1))
-        return mc_onnx_fail_open(node);
-    mc_value ids = mc_onnx_open_range(node, mc_onnx_number(node, "ends", 2, 0));
-    return mc_onnx_like(x,
-                        mc_graph_gather(node->graph, x.id, ids, mc_onnx_working_axis(node, x, axes->at[0])));
+/* One axis of a slice whose bounds are known. */
+static mc_onnx_value slice_axis(const mc_onnx_node *node, mc_onnx_value x, int axis, int64_t start,
+                                int64_t end, int64_t step) {
+    int64_t size = mc_onnx_shape(node, x).dims[axis];
+    if (size >= MC_ONNX_MAX_EXACT)
+        return mc_onnx_fail(node, MC_TOO_LARGE, "an axis to slice must have under %d values",
+                            MC_ONNX_MAX_EXACT);
+    if (start == 0 && step == 1 && end >= (size == MC_OPEN ? INT64_MAX : size))
+        return x;
+    if (step < 0 && size > 0 && start < -size)
+        start = 0; /* where Python's slice would be empty */
+    mc_onnx_work_along(node, x, 1U << axis);
+    return mc_onnx_like(x, mc_graph_slice(node->graph, x.id, axis, start, end, step));
+}
+
+/* The same for scalars, which may follow open sizes. */
+static mc_onnx_value slice_between(const mc_onnx_node *node, mc_onnx_value x, int axis, mc_value start,
+                                   mc_value end, int64_t step) {
+    const float *known_start = mc_graph_data(node->graph, start),
+                *known_end = mc_graph_data(node->graph, end);
+    if (known_start && known_end)
+        return slice_axis(node, x, axis, mc_onnx_to_integer(node, *known_start),
+                          mc_onnx_to_integer(node, *known_end), step);
+    mc_onnx_work_along(node, x, 1U << axis);
+    return mc_onnx_like(x, mc_graph_slice_between(node->graph, x.id, axis, start, end, step));
 }
 
 mc_onnx_value mc_onnx_op_slice(mc_onnx_node *node) {
+    enum { STARTS = 1, ENDS, AXES, STEPS };
     mc_onnx_value x = node->inputs[0];
-    mc_onnx_list starts = mc_onnx_integers(node, "starts", 1), axes = mc_onnx_integers(node, "axes", 3);
-    mc_onnx_list steps = mc_onnx_integers(node, "steps", 4);
-    if (mc_onnx_has_open_sizes(node, mc_onnx_input(node, 2)) && !mc_onnx_has_open_sizes(node, x))
-        return slice_to_open_size(node, &starts, &axes, &steps);
-    mc_onnx_list ends = mc_onnx_integers(node, "ends", 2);
+    bool is_open = mc_onnx_has_open_sizes(node, STARTS) || mc_onnx_has_open_sizes(node, ENDS);
+    mc_onnx_list starts = {true, (int)mc_onnx_entry_count(node, STARTS), {0}};
+    mc_onnx_list ends = {true, (int)mc_onnx_entry_count(node, ENDS), {0}};
+    if (!is_open) {
+        starts = mc_onnx_integers(node, "starts", STARTS);
+        ends = mc_onnx_integers(node, "ends", ENDS);
+    }
+    mc_onnx_list axes = mc_onnx_integers(node, "axes", AXES), steps = mc_onnx_integers(node, "steps", STEPS);
     if (!starts.given || ends.count != starts.count || (axes.given && axes.count != starts.count) ||
         (steps.given && steps.count != starts.count))
         return mc_onnx_fail(node, MC_INVALID, "Slice needs as many ends, axes and steps as starts");
-
-    mc_shape shape = mc_onnx_shape(node, x);
     for (int i = 0; i < starts.count; i++) {
-        int axis = mc_onnx_axis(node, axes.given ? axes.at[i] : i, shape.rank);
-        int64_t size = shape.dims[axis], start = starts.at[i], step = steps.given ? steps.at[i] : 1;
-        if (size >= MC_ONNX_MAX_EXACT)
-            return mc_onnx_fail(node, MC_TOO_LARGE, "an axis to slice must have under %d values",
-                                MC_ONNX_MAX_EXACT);
-        if (start == 0 && step == 1 && ends.at[i] >= (size == MC_OPEN ? INT64_MAX : size))
-            continue;
-        if (step < 0 && size > 0 && start < -size)
-            start = 0; /* where Python's slice would be empty */
-        mc_onnx_work_along(node, x, 1U << axis);
-        x = mc_onnx_like(x, mc_graph_slice(node->graph, x.id, axis, start, ends.at[i], step));
+        int axis = mc_onnx_axis(node, axes.given ? axes.at[i] : i, mc_onnx_rank(node, x));
+        int64_t step = steps.given ? steps.at[i] : 1;
+        if (is_open)
+            x = slice_between(node, x, axis, mc_onnx_size_entry(node, STARTS, (size_t)i),
+                              mc_onnx_size_entry(node, ENDS, (size_t)i), step);
+        else
+            x = slice_axis(node, x, axis, starts.at[i], ends.at[i], step);
     }
     return x;
+}
+
+/* The last of several equal parts may be shorter. */
+static mc_onnx_value split_open_axis(mc_onnx_node *node, int axis) {
+    mc_graph *graph = node->graph;
+    mc_onnx_value x = node->inputs[0];
+    const Onnx__Attribute *attribute = mc_onnx_attribute(node, "split");
+    size_t parts = node->proto->n_output,
+           listed = attribute ? attribute->n_ints : mc_onnx_entry_count(node, 1);
+    if (listed && listed != parts)
+        return mc_onnx_fail(node, MC_INVALID, "Split needs a length for each part");
+    mc_value rounded_up = mc_onnx_with_scalar(graph, MC_ADD, mc_onnx_size(node, x, axis), (float)parts - 1);
+    mc_value length =
+        mc_onnx_apply(graph, MC_FLOOR, mc_onnx_with_scalar(graph, MC_DIVIDE, rounded_up, (float)parts));
+    mc_value start = mc_graph_scalar(graph, 0);
+    for (size_t i = 0; i < parts && !mc_onnx_failed(node); i++) {
+        if (listed)
+            length = attribute ? mc_graph_scalar(graph, (float)attribute->ints[i])
+                               : mc_onnx_size_entry(node, 1, i);
+        mc_value end = mc_graph_binary(graph, MC_ADD, start, length);
+        node->outputs[i] = slice_between(node, x, axis, start, end, 1);
+        start = end;
+    }
+    return node->outputs[0];
 }
 
 mc_onnx_value mc_onnx_op_split(mc_onnx_node *node) {
     mc_onnx_value x = node->inputs[0];
     int axis = mc_onnx_working_axis(node, x, mc_onnx_int(node, "axis", 0));
     int64_t size = mc_graph_shape(node->graph, x.id).dims[axis], start = 0;
-    if (size == MC_OPEN)
-        return mc_onnx_fail_open(node);
+    if (size == MC_OPEN || mc_onnx_has_open_sizes(node, 1))
+        return split_open_axis(node, axis);
     const Onnx__Attribute *attribute = mc_onnx_attribute(node, "split");
     size_t parts = node->proto->n_output, listed = attribute ? attribute->n_ints : parts;
     const float *lengths = mc_onnx_input(node, 1).id ? mc_onnx_constant_input(node, 1, &listed) : NULL;
@@ -169,18 +208,44 @@ mc_value mc_onnx_pad_axis(const mc_onnx_node *node, mc_value x, int axis, int64_
     return mc_graph_concat(graph, parts, count, axis);
 }
 
+static mc_border read_border(const mc_onnx_node *node) {
+    const char *mode = mc_onnx_text(node, "mode", "constant");
+    if (strcmp(mode, "edge") == 0)
+        return MC_BORDER_EDGE;
+    if (strcmp(mode, "reflect") == 0)
+        return MC_BORDER_REFLECT;
+    return strcmp(mode, "wrap") == 0 ? MC_BORDER_WRAP : MC_BORDER_CONSTANT;
+}
+
 mc_onnx_value mc_onnx_op_pad(mc_onnx_node *node) {
+    mc_graph *graph = node->graph;
     mc_onnx_value x = node->inputs[0];
-    mc_onnx_list pads = mc_onnx_integers(node, "pads", 1), axes = mc_onnx_integers(node, "axes", 3);
+    bool is_open = mc_onnx_has_open_sizes(node, 1);
+    mc_onnx_list pads = {true, (int)mc_onnx_entry_count(node, 1), {0}},
+                 axes = mc_onnx_integers(node, "axes", 3);
+    if (!is_open)
+        pads = mc_onnx_integers(node, "pads", 1);
     int count = axes.given ? axes.count : mc_onnx_rank(node, x);
     if (pads.count != 2 * count)
         return mc_onnx_fail(node, MC_INVALID, "'pads' has %d entries for %d axes", pads.count, count);
+    float fill = mc_onnx_number(node, "value", 2, 0);
     for (int i = 0; i < count; i++) {
-        if (!pads.at[i] && !pads.at[count + i])
-            continue;
-        int axis = mc_onnx_working_axis(node, x, axes.given ? axes.at[i] : i);
-        x = mc_onnx_like(x, mc_onnx_pad_axis(node, x.id, axis, pads.at[i], pads.at[count + i],
-                                             mc_onnx_number(node, "value", 2, 0)));
+        int64_t given_axis = axes.given ? axes.at[i] : i;
+        if (is_open) {
+            mc_value before = mc_onnx_size_entry(node, 1, (size_t)i),
+                     after = mc_onnx_size_entry(node, 1, (size_t)count + (size_t)i);
+            if (!mc_graph_data(graph, before) || !mc_graph_data(graph, after)) {
+                int axis = mc_onnx_working_axis(node, x, given_axis);
+                x = mc_onnx_like(x,
+                                 mc_graph_pad_by(graph, x.id, axis, before, after, read_border(node), fill));
+                continue;
+            }
+            pads.at[i] = mc_onnx_to_integer(node, *mc_graph_data(graph, before));
+            pads.at[count + i] = mc_onnx_to_integer(node, *mc_graph_data(graph, after));
+        }
+        if (pads.at[i] || pads.at[count + i])
+            x = mc_onnx_like(x, mc_onnx_pad_axis(node, x.id, mc_onnx_working_axis(node, x, given_axis),
+                                                 pads.at[i], pads.at[count + i], fill));
     }
     return x;
 }

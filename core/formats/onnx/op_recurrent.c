@@ -1,6 +1,5 @@
 /* RNN, GRU and LSTM. Each direction is a recurrent layer of the graph, on [n, steps, features]. */
 #include "core/formats/onnx/batch.h"
-#include "core/formats/onnx/open.h"
 #include "core/formats/onnx/operators.h"
 #include "core/formats/onnx/walk.h"
 
@@ -103,6 +102,30 @@ static mc_value read_initial(const reading *state, size_t input, int64_t directi
     return mc_graph_gather(node->graph, pair[1].id, mc_graph_scalar(node->graph, (float)direction), 1);
 }
 
+/* 1 for each step within its sequence's length, [n, steps]; none if every sequence is whole. */
+static mc_value read_step_mask(const reading *state) {
+    const mc_onnx_node *node = state->node;
+    mc_graph *graph = node->graph;
+    mc_onnx_value lengths = mc_onnx_input(node, LENGTHS);
+    int64_t steps = mc_onnx_shape(node, state->x).dims[1];
+    if (!lengths.id || holds_only(node, LENGTHS, (float)steps))
+        return MC_NO_VALUE;
+    mc_shape shape = mc_onnx_shape(node, lengths);
+    if (shape.rank != 1)
+        return mc_graph_fail(graph, MC_INVALID, "'sequence_lens' must have one axis");
+    mc_onnx_value pair[] = {state->x, mc_onnx_reshape(node, lengths, MC_SHAPE(shape.dims[0], 1, 1))};
+    mc_onnx_align(node, pair, 2);
+    mc_value column =
+        mc_graph_reshape(graph, pair[1].id, MC_SHAPE(mc_graph_shape(graph, pair[1].id).dims[0], 1));
+    mc_value total = mc_graph_size(graph, state->x.id, 1);
+    mc_value margin = mc_graph_binary(graph, MC_MINIMUM, mc_onnx_with_scalar(graph, MC_SUBTRACT, column, 1),
+                                      mc_graph_binary(graph, MC_SUBTRACT, total, column));
+    column = mc_graph_require_range(
+        graph, column, margin, 0, MC_ONNX_MAX_EXACT,
+        "a sequence's length must be from 1 to the number of its steps, and misses by that much");
+    return mc_graph_binary(graph, MC_LESS, mc_graph_range(graph, total), column);
+}
+
 static mc_recurrent read_direction(reading *state, int64_t direction) {
     const mc_onnx_node *node = state->node;
     mc_recurrent layer = {.cell = node->row->variant,
@@ -119,6 +142,8 @@ static mc_recurrent read_direction(reading *state, int64_t direction) {
         else
             layer.bias = mc_graph_binary(node->graph, MC_ADD, layer.bias, second);
     }
+    layer.step_mask = read_step_mask(state);
+    layer.zero_masked_output = true;
     layer.initial_state = read_initial(state, INITIAL_STATE, direction);
     layer.initial_cell = read_initial(state, INITIAL_CELL, direction);
     return layer;
@@ -134,7 +159,8 @@ static void run_direction(const reading *state, mc_recurrent layer, mc_value out
     outputs[SEQUENCE] =
         mc_graph_reshape(graph, sequence, MC_SHAPE(shape.dims[0], shape.dims[1], 1, state->units));
     layer.sequences = false;
-    if (!mc_onnx_readers(state->node, SEQUENCE))
+    layer.zero_masked_output = false; /* the final state is that of the last real step */
+    if (!mc_onnx_readers(state->node, SEQUENCE) || layer.step_mask)
         outputs[FINAL_STATE] = mc_graph_reshape(graph, mc_graph_recurrent(graph, state->x.id, &layer), last);
     else
         outputs[FINAL_STATE] =
@@ -147,18 +173,6 @@ static void run_direction(const reading *state, mc_recurrent layer, mc_value out
 static void check_inputs(const reading *state) {
     const mc_onnx_node *node = state->node;
     mc_onnx_work_along(node, state->x, mc_onnx_axes_from(1, 3));
-    for (size_t i = 0; i < node->proto->n_input; i++)
-        if (i != LENGTHS && mc_onnx_has_open_sizes(node, node->inputs[i]))
-            mc_onnx_fail_open(node);
-    mc_onnx_value lengths = mc_onnx_input(node, LENGTHS);
-    int64_t steps = mc_onnx_shape(node, state->x).dims[1];
-    bool whole = !lengths.id || holds_only(node, LENGTHS, (float)steps) ||
-                 (steps == MC_OPEN && mc_onnx_has_open_sizes(node, lengths) &&
-                  mc_onnx_is_traced(*mc_graph_data(node->graph, lengths.id)));
-    if (!whole)
-        mc_graph_fail(node->graph, MC_UNSUPPORTED,
-                      "packed sequences (sequence_lens) are not supported; export the model with an open "
-                      "length and send sequences unpadded");
     if (mc_onnx_input(node, PEEPHOLES).id && !holds_only(node, PEEPHOLES, 0))
         mc_graph_fail(node->graph, MC_UNSUPPORTED, "an LSTM with peepholes is not supported");
     if (mc_onnx_int(node, "hidden_size", state->units) != state->units)

@@ -1,6 +1,7 @@
 /* Sums, means and extremes over axes, running sums, and the places of extremes. */
 #include "core/formats/onnx/batch.h"
 #include "core/formats/onnx/operators.h"
+#include "core/formats/onnx/sizes.h"
 
 #include <math.h>
 
@@ -74,17 +75,14 @@ mc_onnx_value mc_onnx_op_lp_norm(mc_onnx_node *node) {
 
 /* Exporters use it to multiply the sizes of a shape. */
 mc_onnx_value mc_onnx_op_reduce_prod(mc_onnx_node *node) {
-    size_t count;
-    const float *sizes = mc_onnx_constant_input(node, 0, &count);
     if (mc_onnx_rank(node, node->inputs[0]) != 1 || reduced_axes(node) != 1)
-        return mc_onnx_fail(node, MC_UNSUPPORTED, "ReduceProd is supported only over a constant vector");
-    float product = 1;
-    for (size_t i = 0; i < count; i++)
-        product *= sizes[i];
-    if (isnan(product) && count > 1)
-        product = NAN; /* without the payload of an open size */
+        return mc_onnx_fail(node, MC_UNSUPPORTED,
+                            "ReduceProd is supported only over a shape or a constant vector");
+    mc_value product = mc_graph_scalar(node->graph, 1);
+    for (size_t i = 0; i < mc_onnx_entry_count(node, 0) && !mc_onnx_failed(node); i++)
+        product = mc_graph_binary(node->graph, MC_MULTIPLY, product, mc_onnx_size_entry(node, 0, i));
     mc_shape shape = mc_onnx_int(node, "keepdims", 1) ? MC_SHAPE(1) : (mc_shape){0};
-    return mc_onnx_like(node->inputs[0], mc_graph_constant(node->graph, shape, &product));
+    return mc_onnx_like(node->inputs[0], mc_graph_reshape(node->graph, product, shape));
 }
 
 /* The first or last position where x equals its extreme. */

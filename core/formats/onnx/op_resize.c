@@ -1,7 +1,7 @@
 /* Operators that enlarge images: Resize, its forerunner Upsample, and DepthToSpace. */
 #include "core/formats/onnx/batch.h"
-#include "core/formats/onnx/open.h"
 #include "core/formats/onnx/operators.h"
+#include "core/formats/onnx/sizes.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,8 +1,9 @@
 /* Operators that change a tensor's shape, or repeat it. */
 #include "core/formats/onnx/batch.h"
 #include "core/formats/onnx/noise.h"
-#include "core/formats/onnx/open.h"
 #include "core/formats/onnx/operators.h"
+#include "core/formats/onnx/sizes.h"
+#include "core/lowerings/open_axes.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -11,83 +12,55 @@ mc_onnx_value mc_onnx_op_identity(mc_onnx_node *node) {
     return node->inputs[0];
 }
 
-/* The sizes that an input lists, or NULL. */
-static const float *read_sizes(const mc_onnx_node *node, size_t input, int *rank) {
-    size_t count;
-    const float *sizes = mc_onnx_constant_input(node, input, &count);
-    if (node->inputs[input].type != MC_ONNX_INTEGER)
-        mc_graph_fail(node->graph, MC_INVALID, "a shape must be made of integers");
-    if (count > MC_MAX_RANK)
-        mc_graph_fail(node->graph, MC_UNSUPPORTED, "a shape has %zu axes; the limit is %d", count,
-                      MC_MAX_RANK);
-    for (size_t i = 0; i < count; i++)
-        if (sizes[i] < -1 || sizes[i] >= MC_ONNX_MAX_EXACT)
-            mc_graph_fail(node->graph, MC_INVALID, "an axis can't have the size %g; the limit is %d",
-                          sizes[i], MC_ONNX_MAX_EXACT - 1);
-    *rank = (int)count;
-    return mc_onnx_failed(node) ? NULL : sizes;
-}
-
-static int count_open(const mc_shape *shape) {
-    int count = 0;
-    for (int i = 0; i < shape->rank; i++)
-        count += shape->dims[i] == MC_OPEN;
-    return count;
-}
-
-/* The graph can match several open sizes only with the input's own, in their order. */
-static bool are_plain_sizes(const float *sizes, int rank) {
-    for (int i = 0; i < rank; i++) {
-        if (isnan(sizes[i]) && !mc_onnx_is_traced(sizes[i]))
-            return false;
-        for (int j = 0; j < i; j++)
-            if (isnan(sizes[i]) && mc_onnx_sizes_swapped(sizes[j], sizes[i]))
-                return false;
+/* Gives the axis that the file has as -1 what the others leave of x. */
+static void infer_size(const mc_onnx_node *node, mc_onnx_value x, mc_sized_shape *to, int inferred) {
+    mc_graph *graph = node->graph;
+    mc_shape from = mc_onnx_shape(node, x);
+    size_t count = mc_shape_count(&from), known = mc_shape_count(&to->shape);
+    to->shape.dims[inferred] = 1;
+    if (!mc_shape_is_open(&from) && !mc_shape_is_open(&to->shape)) {
+        if (known && count % known == 0)
+            to->shape.dims[inferred] = (int64_t)(count / known);
+        return;
     }
-    return true;
+    mc_value others = mc_graph_scalar(graph, (float)known);
+    for (int i = 0; i < to->shape.rank; i++)
+        if (to->open[i])
+            others = mc_graph_binary(graph, MC_MULTIPLY, others, to->open[i]);
+    mc_value size = mc_graph_binary(graph, MC_DIVIDE, mc_onnx_span(node, x, 0, from.rank), others);
+    mc_onnx_set_size(node, to, inferred, mc_onnx_apply(graph, MC_FLOOR, size));
 }
 
 mc_onnx_value mc_onnx_op_reshape(mc_onnx_node *node) {
-    mc_shape from = mc_onnx_shape(node, node->inputs[0]), to = {0};
-    const float *sizes = read_sizes(node, 1, &to.rank);
-    if (!sizes)
-        return MC_ONNX_NONE;
+    mc_onnx_value x = node->inputs[0];
+    mc_sized_shape to = mc_onnx_read_shape(node, 1);
     int inferred = -1;
-    for (int i = 0; i < to.rank; i++) {
-        bool copied = sizes[i] == 0 && !mc_onnx_int(node, "allowzero", 0);
-        if ((copied && i >= from.rank) || (sizes[i] == -1 && inferred >= 0))
+    for (int i = 0; i < to.shape.rank; i++) {
+        bool is_copied = to.shape.dims[i] == 0 && !mc_onnx_int(node, "allowzero", 0);
+        bool is_inferred = to.shape.dims[i] == MC_OPEN && !to.open[i];
+        if ((is_copied && i >= mc_onnx_rank(node, x)) || (is_inferred && inferred >= 0))
             return mc_onnx_fail(node, MC_INVALID, "entry %d of the new shape has no meaning", i);
-        if (sizes[i] == -1)
+        if (is_copied)
+            mc_onnx_set_size(node, &to, i, mc_onnx_size(node, x, i));
+        if (is_inferred)
             inferred = i;
-        to.dims[i] = copied ? from.dims[i] : isnan(sizes[i]) || inferred == i ? MC_OPEN : (int64_t)sizes[i];
     }
-    if (mc_shape_count(&to) == 0 && !mc_graph_data(node->graph, node->inputs[0].id))
+    if (mc_shape_count(&to.shape) == 0 && !mc_graph_data(node->graph, x.id))
         return mc_onnx_fail(node, MC_UNSUPPORTED, "empty tensors are not supported");
-    if (count_open(&to) > 1 && !are_plain_sizes(sizes, to.rank))
-        return mc_onnx_fail_open(node);
-    size_t count = mc_shape_count(&from), known = mc_shape_count(&to);
-    if (inferred >= 0 && count_open(&to) == count_open(&from) + 1) {
-        if (known == 0 || count % known != 0)
-            return mc_onnx_fail(node, MC_INVALID, "a tensor of shape %s can't take the shape %s",
-                                mc_shape_format(&from).text, mc_shape_format(&to).text);
-        to.dims[inferred] = (int64_t)(count / known);
-    }
-    return mc_onnx_reshape(node, node->inputs[0], to);
-}
-
-static int64_t merged_size(const mc_shape *shape, int first, int end) {
-    for (int i = first; i < end; i++)
-        if (shape->dims[i] == MC_OPEN)
-            return MC_OPEN;
-    return (int64_t)mc_shape_span(shape, first, end);
+    if (inferred >= 0)
+        infer_size(node, x, &to, inferred);
+    return mc_onnx_reshape_to(node, x, to);
 }
 
 mc_onnx_value mc_onnx_op_flatten(mc_onnx_node *node) {
-    mc_shape shape = mc_onnx_shape(node, node->inputs[0]);
+    mc_onnx_value x = node->inputs[0];
+    int rank = mc_onnx_rank(node, x);
     int64_t given = mc_onnx_int(node, "axis", 1);
-    int axis = given == shape.rank ? shape.rank : mc_onnx_axis(node, given, shape.rank);
-    return mc_onnx_reshape(node, node->inputs[0],
-                           MC_SHAPE(merged_size(&shape, 0, axis), merged_size(&shape, axis, shape.rank)));
+    int axis = given == rank ? rank : mc_onnx_axis(node, given, rank);
+    mc_sized_shape to = {.shape = MC_SHAPE(1, MC_OPEN)};
+    mc_onnx_set_size(node, &to, 0, mc_onnx_span(node, x, 0, axis));
+    infer_size(node, x, &to, 1);
+    return mc_onnx_reshape_to(node, x, to);
 }
 
 mc_onnx_value mc_onnx_op_squeeze(mc_onnx_node *node) {
@@ -128,59 +101,84 @@ mc_onnx_value mc_onnx_op_transpose(mc_onnx_node *node) {
     return mc_onnx_transpose(node, node->inputs[0], order);
 }
 
+/* Whether broadcasting against an open size may lengthen an axis of x. The axis is negative if x lacks it. */
+static bool may_grow(const mc_onnx_node *node, mc_onnx_value x, int axis, mc_value size) {
+    int64_t own = axis >= 0 ? mc_onnx_shape(node, x).dims[axis] : 1;
+    if (own != MC_OPEN)
+        return own == 1;
+    return !mc_graph_data(node->graph,
+                          mc_graph_binary(node->graph, MC_EQUAL, mc_onnx_size(node, x, axis), size));
+}
+
+/* Zeros along the first of `rank` axes. */
+static mc_onnx_value open_zeros(mc_graph *graph, mc_value size, int rank) {
+    mc_shape line = MC_SHAPE(MC_OPEN);
+    while (line.rank < rank)
+        line.dims[line.rank++] = 1;
+    mc_value zeros = mc_onnx_with_scalar(graph, MC_GATE, mc_graph_range(graph, size), 0);
+    return (mc_onnx_value){.id = mc_graph_reshape(graph, zeros, line)};
+}
+
 /* Adds zeros, of the sizes that x lacks. */
 mc_onnx_value mc_onnx_expand(const mc_onnx_node *node, mc_onnx_value x, size_t shape_input) {
     mc_graph *graph = node->graph;
-    mc_shape from = mc_onnx_shape(node, x), fixed = {0};
-    const float *sizes = read_sizes(node, shape_input, &fixed.rank);
-    if (!sizes)
-        return MC_ONNX_NONE;
-    double sole_number = mc_onnx_sole_number(node, x);
-    bool holds_sizes = mc_onnx_has_open_sizes(node, x);
+    mc_onnx_value y = x;
+    mc_sized_shape to = mc_onnx_read_shape(node, shape_input);
+    mc_shape from = mc_onnx_shape(node, x), fixed = to.shape;
     for (int i = 0; i < fixed.rank; i++) {
         int own_axis = i + from.rank - fixed.rank;
-        int64_t own = own_axis >= 0 ? from.dims[own_axis] : 1;
+        if (to.open[i] && may_grow(node, x, own_axis, to.open[i]))
+            y = mc_onnx_combine(node, MC_ADD, y, open_zeros(graph, to.open[i], fixed.rank - i));
         /* PyTorch writes -1 for a size to keep. */
-        fixed.dims[i] = isnan(sizes[i]) || sizes[i] == -1 || (int64_t)sizes[i] == own ? 1 : (int64_t)sizes[i];
-        if (!isnan(sizes[i]) || own != 1)
-            continue;
-        if (holds_sizes)
-            return mc_onnx_fail_open(node);
-        mc_shape line = {.rank = fixed.rank - i};
-        for (int j = 0; j < line.rank; j++)
-            line.dims[j] = j ? 1 : MC_OPEN;
-        mc_value zeros = mc_graph_reshape(graph, mc_onnx_open_zeros(node, sizes[i]), line);
-        x = mc_onnx_combine(node, MC_ADD, x, (mc_onnx_value){.id = zeros});
+        if (fixed.dims[i] == MC_OPEN || (own_axis >= 0 && fixed.dims[i] == from.dims[own_axis]))
+            fixed.dims[i] = 1;
     }
-    if (mc_shape_count(&fixed) != 1 || fixed.rank > mc_onnx_rank(node, x))
-        x = mc_onnx_combine(node, MC_ADD, x, (mc_onnx_value){.id = mc_graph_fill(graph, fixed, 0)});
-    x.origin = (mc_onnx_origin){.known = !isnan(sole_number), .factor = sole_number};
-    return x;
+    /* The batch can be found later in a constant, but not in a computed tensor. All its parts are alike. */
+    mc_onnx_value zeros = {0};
+    if (!y.batch.present && !mc_graph_data(graph, y.id) && mc_shape_is_open(&to.shape) && fixed.dims[0] > 1 &&
+        fixed.dims[0] == node->reader->batch_size) {
+        zeros.batch = (mc_onnx_batch){.present = true, .axis = 0, .inner = 1};
+        fixed.dims[0] = 1;
+    }
+    if (mc_shape_count(&fixed) != 1 || fixed.rank > mc_onnx_rank(node, y) || zeros.batch.present) {
+        zeros.id = mc_graph_fill(graph, fixed, 0);
+        y = mc_onnx_combine(node, MC_ADD, y, zeros);
+    }
+    double sole_number = mc_onnx_sole_number(node, x);
+    y.origin = (mc_onnx_origin){.known = !isnan(sole_number), .factor = sole_number};
+    return y;
 }
 
 mc_onnx_value mc_onnx_op_expand(mc_onnx_node *node) {
     return mc_onnx_expand(node, node->inputs[0], 1);
 }
 
+static mc_value join_copies(mc_graph *graph, mc_value x, int axis, int64_t times) {
+    if (times < 1 || times > MC_MAX_NODES)
+        return mc_graph_fail(graph, MC_UNSUPPORTED, "Tile repeats from 1 to %d times", MC_MAX_NODES);
+    mc_value *copies = malloc((size_t)times * sizeof *copies);
+    if (!copies)
+        return mc_graph_fail(graph, MC_NO_MEMORY, "out of memory");
+    for (int64_t i = 0; i < times; i++)
+        copies[i] = x;
+    mc_value joined = mc_graph_concat(graph, copies, (size_t)times, axis);
+    free(copies);
+    return joined;
+}
+
 mc_onnx_value mc_onnx_op_tile(mc_onnx_node *node) {
     mc_onnx_value x = node->inputs[0];
-    mc_onnx_list repeats = mc_onnx_integers(node, "repeats", 1);
-    if (repeats.count != mc_onnx_rank(node, x))
+    mc_sized_shape repeats = mc_onnx_read_shape(node, 1);
+    if (repeats.shape.rank != mc_onnx_rank(node, x))
         return mc_onnx_fail(node, MC_INVALID, "'repeats' must have an entry for each axis");
-    for (int axis = 0; axis < repeats.count; axis++) {
-        int64_t times = repeats.at[axis];
-        if (times == 1)
+    for (int axis = 0; axis < repeats.shape.rank; axis++) {
+        if (repeats.shape.dims[axis] == 1)
             continue;
-        if (times < 1 || times > MC_MAX_NODES)
-            return mc_onnx_fail(node, MC_UNSUPPORTED, "Tile repeats from 1 to %d times", MC_MAX_NODES);
-        mc_value *copies = malloc((size_t)times * sizeof *copies);
-        if (!copies)
-            return mc_onnx_fail(node, MC_NO_MEMORY, "out of memory");
-        for (int64_t i = 0; i < times; i++)
-            copies[i] = x.id;
-        x = mc_onnx_like(
-            x, mc_graph_concat(node->graph, copies, (size_t)times, mc_onnx_working_axis(node, x, axis)));
-        free(copies);
+        mc_onnx_working_axis(node, x, axis);
+        if (repeats.open[axis])
+            x = mc_onnx_like(x, mc_graph_tile_by(node->graph, x.id, axis, repeats.open[axis]));
+        else
+            x = mc_onnx_like(x, join_copies(node->graph, x.id, axis, repeats.shape.dims[axis]));
     }
     return x;
 }

@@ -2,7 +2,6 @@
 
 #include "core/formats/onnx/batch.h"
 #include "core/formats/onnx/numbers.h"
-#include "core/formats/onnx/open.h"
 #include "core/formats/onnx/operators.h"
 #include "core/formats/onnx/tensor.h"
 
@@ -159,21 +158,15 @@ mc_onnx_value mc_onnx_op_if(mc_onnx_node *node) {
 }
 
 static mc_onnx_value run_operator(mc_onnx_node *node) {
-    bool open_sizes = false, computed = false;
     for (size_t i = 0; i < node->proto->n_input; i++) {
         mc_onnx_value input = node->inputs[i];
         if (input.sequence.present && node->row->translate != mc_onnx_op_sequence_at &&
             node->row->translate != mc_onnx_op_identity)
             return mc_onnx_fail(node, MC_INVALID, "%s is given a sequence of tensors", node->row->name);
-        open_sizes |= mc_onnx_has_open_sizes(node, input);
-        computed |= input.id && !mc_graph_data(node->graph, input.id);
     }
     for (size_t i = 0; i < node->row->required_inputs; i++)
         if (!mc_onnx_input(node, i).id && !mc_onnx_input(node, i).noise.stage)
             return mc_onnx_fail(node, MC_INVALID, "%s lacks its input %zu", node->row->name, i + 1);
-    mc_onnx_sizes sizes = mc_onnx_reads_noise(node) ? MC_ONNX_READS_SIZES : node->row->sizes;
-    if (open_sizes && (sizes == MC_ONNX_NO_SIZES || (sizes == MC_ONNX_FOLDS_SIZES && computed)))
-        return mc_onnx_fail_open(node);
     mc_onnx_row_step step = mc_onnx_check_steps(node);
     mc_onnx_value y = mc_onnx_translate_typed(node);
     if (step.size)
@@ -188,7 +181,8 @@ static void list_layers(mc_onnx_node *node) {
     for (size_t i = 0; i < proto->n_output; i++) {
         mc_onnx_value *output = &node->outputs[i];
         if (!output->id || output->noise.stage || output->sequence.present ||
-            mc_graph_data(node->graph, output->id) || !mc_onnx_readers(node, i))
+            mc_graph_data(node->graph, output->id) || mc_graph_is_size_tensor(node->graph, output->id) ||
+            !mc_onnx_readers(node, i))
             continue;
         const char *name = named || !proto->name[0] ? proto->output[i] : proto->name;
         mc_value listed =
