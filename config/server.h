@@ -7,6 +7,7 @@
 typedef struct {
     char *host;
     uint64_t port;
+    char *socket; /* a path, which takes the place of both */
 } mc_address;
 
 typedef struct {
@@ -26,6 +27,7 @@ typedef struct {
 
 typedef struct {
     double request_s, transfer_s, idle_s, drain_delay_s;
+    bool exit_with_stdin;
 } mc_timeouts;
 
 typedef struct {

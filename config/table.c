@@ -107,6 +107,8 @@ const mc_setting mc_setting_table[] = {
      FIELD(TEXT, address.host), .initial = "127.0.0.1"},
     {"port", "N", LISTENING, "The port to listen on; 0 takes a free one, and logs it",
      NUMBER(INTEGER, address.port, 0, 65535), .initial = "8080"},
+    {"socket", "PATH", LISTENING, "Listen on a Unix socket that only this user can open, and on no port",
+     FIELD(TEXT, address.socket)},
     {"api-key", "KEY", MC_SERVE, "The key that clients must send", FIELD(TEXT, access.api_key),
      .secret = true},
     {"api-key-file", "FILE", MC_SERVE, "A file of keys that clients may send, one a line",
@@ -144,6 +146,9 @@ const mc_setting mc_setting_table[] = {
      SECONDS(timeouts.idle_s, 0.1), .initial = "75"},
     {"drain-delay", "SECONDS", MC_SERVE, "How long to go on serving after SIGTERM, while /ready fails",
      SECONDS(timeouts.drain_delay_s, 0), .initial = "3"},
+    {"exit-with-stdin", NULL, MC_SERVE,
+     "Stop as on SIGINT when standard input ends, as a pipe does with its writer",
+     FIELD(SWITCH, timeouts.exit_with_stdin)},
 
     {"watch", NULL, MC_SERVE, "Reload the model when its files change", FIELD(SWITCH, watch)},
     {"watch-interval", "SECONDS", MC_SERVE, "How often --watch looks", SECONDS(watch_interval_s, 0.01),

@@ -98,18 +98,25 @@ static mc_status start_threads(mc_service *service, mc_error *error) {
     return MC_OK;
 }
 
-static void log_start(const mc_service *service) {
+static json_t *describe_address(const mc_service *service) {
     const mc_settings *settings = service->settings;
-    const mc_served *served = service->served;
+    if (settings->address.socket)
+        return json_pack("{so}", "socket", mc_json_text(settings->address.socket));
     int port = mc_socket_port(service->listener);
     bool is_ipv6 = strchr(settings->address.host, ':');
     json_t *url = json_sprintf("http%s://%s%s%s:%d/", settings->access.tls_cert ? "s" : "",
                                is_ipv6 ? "[" : "", settings->address.host, is_ipv6 ? "]" : "", port);
-    mc_log_event(service->log, MC_LOG_INFO, "listening",
-                 json_pack("{sosisosssIsIsI}", "url", url, "port", port, "model", mc_json_text(served->name),
-                           "model_version", served->info->version, "threads", (json_int_t)settings->threads,
-                           "max_connections", (json_int_t)service->max_connections, "max_memory_bytes",
-                           (json_int_t)service->budget.limit));
+    return json_pack("{sosi}", "url", url, "port", port);
+}
+
+static void log_start(const mc_service *service) {
+    json_t *fields = describe_address(service);
+    mc_json_put(&fields, "model", mc_json_text(service->served->name));
+    mc_json_put(&fields, "model_version", json_string(service->served->info->version));
+    mc_json_put(&fields, "threads", json_integer((json_int_t)service->settings->threads));
+    mc_json_put(&fields, "max_connections", json_integer((json_int_t)service->max_connections));
+    mc_json_put(&fields, "max_memory_bytes", json_integer((json_int_t)service->budget.limit));
+    mc_log_event(service->log, MC_LOG_INFO, "listening", fields);
 }
 
 static mc_status start(mc_service *service, mc_reloader *reloader, mc_error *error) {
@@ -144,8 +151,24 @@ static int wait_for_signal(const mc_service *service, int signals, int64_t until
     return sources[0].revents && read(signals, &arrived, sizeof arrived) > 0 ? (int)arrived.ssi_signo : -1;
 }
 
+/* Returns false when standard input has ended, and true once a signal is waiting. */
+static bool stdin_outlasts_signals(int signals) {
+    struct pollfd sources[] = {{.fd = signals, .events = POLLIN}, {.fd = STDIN_FILENO, .events = POLLIN}};
+    for (;;) {
+        char ignored[256];
+        if (poll(sources, MC_COUNT(sources), -1) <= 0)
+            continue;
+        if (sources[0].revents)
+            return true;
+        if (read(STDIN_FILENO, ignored, sizeof ignored) <= 0)
+            return false;
+    }
+}
+
 /* Returns the signal that ends the service. */
 static int serve(const mc_service *service, int signals) {
+    if (service->settings->timeouts.exit_with_stdin && !stdin_outlasts_signals(signals))
+        return SIGINT;
     int arrived = 0;
     while (arrived <= 0)
         arrived = wait_for_signal(service, signals, 0);
@@ -220,8 +243,11 @@ mc_status mc_server_run(const mc_settings *settings, mc_error *error) {
     mc_status status = hangups < 0 || signals < 0 || service.ended < 0
                            ? mc_fail(error, MC_IO, "can't start: %s", strerror(errno))
                            : start(&service, &reloader, error);
-    if (status == MC_OK)
+    if (status == MC_OK) {
         drain(&service, signals, serve(&service, signals) == SIGINT);
+        if (settings->address.socket)
+            unlink(settings->address.socket);
+    }
     take_down(&service, &reloader);
     close(service.ended);
     close(signals);
