@@ -9,7 +9,7 @@
 BENCH_VENV ?= build/venv-bench
 BENCH_PYTHON ?= $(BENCH_VENV)/bin/python
 BENCH_PACKAGES := $(if $(filter $(BENCH_VENV)/%,$(BENCH_PYTHON)),$(BENCH_VENV)/installed)
-BENCH_RUN = MCDROP=$(abspath $(BUILD)/mcdrop) PYTHONPATH=tests $(BENCH_PYTHON)
+BENCH_RUN = MCDROP=$(abspath $(BUILD)/mcdrop) PYTHONPATH=tests:python $(BENCH_PYTHON)
 BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,engine sgemm peak floor pace)
 
 # tf-keras asks for `tensorflow`, which would overwrite the files of tensorflow-cpu.

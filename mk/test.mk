@@ -50,7 +50,7 @@ test-ready: setup-test
 
 test: test-ready
 	@$(MAKE) $(PARALLEL) unit
-	$(PYTEST) --numprocesses $(TEST_JOBS) --dist worksteal tests/service tests/tools
+	$(PYTEST) --numprocesses $(TEST_JOBS) --dist worksteal tests/service tests/python tests/tools
 
 manual: test-ready
 	MCDROP=$(abspath $(BUILD)/mcdrop) PYTHONPATH=tests $(VENV)/bin/python -m support.manual

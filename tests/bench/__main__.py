@@ -17,7 +17,7 @@ from support.server import Server
 
 from bench import RESULTS
 from bench.results import line, verdict
-from bench.sections import Run, compute, footprint, load
+from bench.sections import Run, compute, footprint, load, python
 from bench.timing import CORES, TIMED_CORE, on_cores
 
 SECTIONS = {
@@ -25,6 +25,7 @@ SECTIONS = {
     for section in (
         *(load.throughput, load.latency, load.threads, footprint.memory, footprint.loading),
         *(compute.digits, compute.binary, compute.peak, compute.models, compute.sizes),
+        python.client,
     )
 }
 PEER_PACKAGES = "onnxruntime torch keras tf-keras tensorflow-cpu fastapi uvicorn litserve".split()  # noqa: SIM905

@@ -7,6 +7,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("MCDROP", ROOT / "build" / "mcdrop")).resolve()
+os.environ["MCDROP"] = str(BINARY)  # for the Python package, which in a checkout has no program of its own
 SHARED = ROOT.parent / "shared"
 FIXTURES = ROOT / "tests" / "fixtures"
 

@@ -1,0 +1,1 @@
+__version__ = "0+checkout"  # `make wheel` writes the program's version here
