@@ -1,8 +1,8 @@
 #include "core/answer/answer.h"
 
+#include <assert.h>
 #include <string.h>
 
-#include "core/answer/statistics.h"
 #include "core/base/sizes.h"
 #include "core/json/print.h"
 
@@ -27,104 +27,190 @@ void mc_answer_write_sampling(mc_buffer *out, const mc_answer_context *context) 
     }
 }
 
-/* Nests floats in a shape of up to two axes. */
-static void write_nested(mc_buffer *out, const float *values, const mc_shape *shape) {
-    size_t rows = shape->rank == 2 ? (size_t)shape->dims[0] : 1;
-    size_t columns = shape->rank ? (size_t)shape->dims[shape->rank - 1] : 1;
-    mc_buffer_append(out, "[[", (size_t)shape->rank);
-    for (size_t row = 0; row < rows; row++) {
-        if (row)
-            mc_buffer_puts(out, "],[");
-        mc_json_write_floats(out, values + row * columns, columns);
-    }
-    mc_buffer_append(out, "]]", (size_t)shape->rank);
+/* A field's elements, and how to write them. */
+typedef struct {
+    mc_field_type type;
+    const char *values;
+    const mc_names *names; /* of the classes, for labels and for a set that is written as names */
+} column;
+
+static void write_element(mc_buffer *out, const column *from, size_t index) {
+    const void *values = from->values;
+    if (!values)
+        mc_buffer_puts(out, "null");
+    else if (from->type == MC_FIELD_FLOAT)
+        mc_json_write_floats(out, (const float *)values + index, 1);
+    else if (from->type == MC_FIELD_FLAG)
+        mc_buffer_puts(out, ((const bool *)values)[index] ? "true" : "false");
+    else if (from->type == MC_FIELD_LABEL)
+        mc_json_write_string(out, from->names->items[((const uint32_t *)values)[index]]);
+    else
+        mc_json_write_integer(out, ((const uint32_t *)values)[index]);
 }
 
-static void write_set(mc_buffer *out, const uint32_t *classes, size_t count, const mc_names *names) {
-    mc_buffer_puts(out, "[");
+static void write_key(mc_buffer *out, const char *opening, const char *key) {
+    mc_buffer_puts(out, opening);
+    mc_buffer_puts(out, key);
+    mc_buffer_puts(out, "\":");
+}
+
+/* Writes what lies along the last axis, from element `first` on, without brackets. */
+typedef void row_writer(mc_buffer *out, const void *source, size_t first, size_t count);
+
+static void write_elements(mc_buffer *out, const void *source, size_t first, size_t count) {
+    const column *from = source;
+    if (from->type == MC_FIELD_FLOAT) {
+        mc_json_write_floats(out, (const float *)(const void *)from->values + first, count);
+        return;
+    }
     for (size_t i = 0; i < count; i++) {
-        if (i)
-            mc_buffer_puts(out, ",");
-        if (names)
-            mc_json_write_string(out, names->items[classes[i]]);
+        mc_buffer_append(out, ",", i > 0);
+        write_element(out, from, first + i);
+    }
+}
+
+static void write_members(mc_buffer *out, const void *source, size_t first, size_t count) {
+    const column *set = source;
+    for (size_t c = 0, written = 0; c < count; c++) {
+        if (!set->values[first + c])
+            continue;
+        mc_buffer_append(out, ",", written++ > 0);
+        if (set->names)
+            mc_json_write_string(out, set->names->items[c]);
         else
-            mc_json_write_integer(out, classes[i]);
+            mc_json_write_integer(out, c);
+    }
+}
+
+/* Several fields of one shape, written as an object for each element. */
+typedef struct {
+    const mc_answer_field *fields;
+    column columns[4];
+    size_t count;
+} table;
+
+static void write_objects(mc_buffer *out, const void *source, size_t first, size_t count) {
+    const table *from = source;
+    for (size_t i = 0; i < count; i++) {
+        mc_buffer_append(out, ",", i > 0);
+        for (size_t field = 0; field < from->count; field++) {
+            write_key(out, field ? ",\"" : "{\"", from->fields[field].field->name);
+            write_element(out, &from->columns[field], first + i);
+        }
+        mc_buffer_puts(out, "}");
+    }
+}
+
+/* Nests lists for the axes from `axis` on. `index` counts the lists at this depth. */
+static void write_nested(mc_buffer *out, const mc_shape *shape, int axis, size_t index, row_writer *write_row,
+                         const void *source) {
+    size_t count = (size_t)shape->dims[axis];
+    mc_buffer_puts(out, "[");
+    if (axis + 1 == shape->rank)
+        write_row(out, source, index * count, count);
+    for (size_t i = 0; axis + 1 < shape->rank && i < count; i++) {
+        mc_buffer_append(out, ",", i > 0);
+        write_nested(out, shape, axis + 1, index * count + i, write_row, source);
     }
     mc_buffer_puts(out, "]");
 }
 
-static void write_value(mc_buffer *out, mc_statistic_id id, const mc_answer_context *context,
-                        const mc_prediction *prediction, mc_buffer *scratch) {
-    const mc_model_info *info = mc_model_describe(context->model);
-    switch (mc_statistics[id].form) {
-    case MC_FORM_WHOLE:
-        mc_json_write_integer(out, mc_statistic_whole(id, context, prediction));
-        return;
-    case MC_FORM_LABEL:
-        mc_json_write_string(out, info->classes.items[mc_statistic_whole(id, context, prediction)]);
-        return;
-    case MC_FORM_FLAG:
-        mc_buffer_puts(out, mc_statistic_whole(id, context, prediction) ? "true" : "false");
-        return;
-    case MC_FORM_SET: {
-        size_t count;
-        const uint32_t *classes = mc_statistic_classes(context, prediction, scratch, &count);
-        write_set(out, classes, count, NULL);
-        if (info->classes.count) {
-            mc_buffer_puts(out, ",\"prediction_set_labels\":");
-            write_set(out, classes, count, &info->classes);
+typedef struct {
+    mc_buffer *out;
+    const mc_answer_context *context;
+    const mc_prediction *predictions;
+} writer;
+
+/* Its values are NULL where JSON has null, and when the scratch has failed. */
+static column column_of(const writer *own, const mc_answer_field *field, mc_buffer *scratch) {
+    column result = {field->field->type, NULL,
+                     &mc_model_describe(own->context->model)->outputs[field->output].classes};
+    if (!field->field->is_spread || own->predictions[field->output].samples > 1)
+        result.values = mc_field_values(field, own->context, own->predictions, scratch);
+    own->out->failed |= scratch->failed;
+    return result;
+}
+
+static mc_shape shape_of(const writer *own, const mc_answer_field *field) {
+    const mc_prediction *prediction = &own->predictions[field->output];
+    return mc_field_shape(field, prediction->head, &prediction->shape, prediction->samples,
+                          own->context->top_k);
+}
+
+static void write_field(const writer *own, const mc_answer_field *field, mc_buffer *scratch) {
+    column values = column_of(own, field, scratch);
+    mc_shape shape = shape_of(own, field);
+    if (!values.values || shape.rank == 0) {
+        write_element(own->out, &values, 0);
+    } else if (values.type != MC_FIELD_SET) {
+        write_nested(own->out, &shape, 0, 0, write_elements, &values);
+    } else {
+        write_nested(own->out, &shape, 0, 0, write_members, &(column){.values = values.values});
+        if (values.names->count) {
+            mc_buffer_printf(own->out, ",\"%s_labels\":", field->field->name);
+            write_nested(own->out, &shape, 0, 0, write_members, &values);
         }
-        return;
     }
-    default: {
-        mc_shape shape = mc_statistic_shape(id, info->task, (int64_t)prediction->size, prediction->samples);
-        const float *values = mc_statistic_floats(id, context, prediction, scratch);
-        if (values)
-            write_nested(out, values, &shape);
+}
+
+static void write_top(const writer *own, const mc_answer_field *fields, size_t count) {
+    table top = {fields, .count = count};
+    mc_buffer scratch[MC_COUNT(top.columns)] = {0};
+    assert(count <= MC_COUNT(top.columns));
+    for (size_t i = 0; i < count; i++)
+        top.columns[i] = column_of(own, &fields[i], &scratch[i]);
+    mc_shape shape = shape_of(own, fields);
+    write_nested(own->out, &shape, 0, 0, write_objects, &top);
+    for (size_t i = 0; i < count; i++)
+        mc_buffer_free(&scratch[i]);
+}
+
+/* Fields that follow each other in one object. */
+static void write_fields(const writer *own, const mc_answer_field *fields, size_t count, mc_buffer *scratch) {
+    for (size_t i = 0; i < count; i++) {
+        write_key(own->out, i ? ",\"" : "\"", fields[i].field->name);
+        write_field(own, &fields[i], scratch);
     }
+}
+
+static void write_output(const writer *own, size_t output, mc_buffer *scratch) {
+    mc_answer_field fields[MC_MAX_FIELDS];
+    size_t count = mc_fields_chosen(own->context, output, fields);
+    for (size_t first = 0, end; first < count; first = end) {
+        mc_group group = fields[first].group;
+        end = first + 1;
+        while (end < count && fields[end].group == group)
+            end++;
+        mc_buffer_append(own->out, ",", first > 0);
+        if (group)
+            write_key(own->out, "\"", mc_group_name(group));
+        if (group == MC_GROUP_TOP) {
+            write_top(own, fields + first, end - first);
+            continue;
+        }
+        mc_buffer_append(own->out, "{", group != MC_GROUP_NONE);
+        write_fields(own, fields + first, end - first, scratch);
+        mc_buffer_append(own->out, "}", group != MC_GROUP_NONE);
     }
 }
 
 void mc_answer_write_prediction(mc_buffer *out, const mc_answer_context *context,
-                                const mc_prediction *prediction) {
-    mc_statistic_set answered = mc_statistics_answered(context);
+                                const mc_prediction *predictions) {
+    const mc_model_info *info = mc_model_describe(context->model);
+    const writer own = {out, context, predictions};
     mc_buffer scratch = {0};
-    const char *opening = "\"";
-    bool nested = false;
-    for (mc_statistic_id id = 0; id < MC_STATISTIC_COUNT; id++) {
-        if (!mc_statistic_in(answered, id))
-            continue;
-        if (id >= MC_STATISTIC_DETERMINISTIC_CLASS && !nested) {
-            opening = ",\"deterministic\":{\"";
-            nested = true;
+    if (info->output_count == 1) {
+        write_output(&own, 0, &scratch);
+    } else {
+        mc_buffer_puts(out, "\"outputs\":{");
+        for (size_t output = 0; output < info->output_count; output++) {
+            mc_buffer_append(out, ",", output > 0);
+            mc_json_write_string(out, info->outputs[output].name);
+            mc_buffer_puts(out, ":{");
+            write_output(&own, output, &scratch);
+            mc_buffer_puts(out, "}");
         }
-        mc_buffer_puts(out, opening);
-        mc_buffer_puts(out, mc_statistic_key(id));
-        mc_buffer_puts(out, "\":");
-        opening = ",\"";
-        if (mc_statistics[id].is_spread && prediction->samples == 1)
-            mc_buffer_puts(out, "null");
-        else
-            write_value(out, id, context, prediction, &scratch);
+        mc_buffer_puts(out, "}");
     }
-    mc_buffer_puts(out, "}");
-    out->failed |= scratch.failed;
     mc_buffer_free(&scratch);
-}
-
-size_t mc_answer_prediction_bytes(const mc_answer_context *context, size_t size, size_t label_bytes) {
-    const size_t key_bytes = 32, row_bytes = 2;
-    mc_task task = mc_model_describe(context->model)->task;
-    mc_statistic_set answered = mc_statistics_answered(context);
-    size_t bytes = key_bytes;
-    for (mc_statistic_id id = 0; id < MC_STATISTIC_COUNT; id++) {
-        if (!mc_statistic_in(answered, id))
-            continue;
-        mc_statistic_form form = mc_statistics[id].form;
-        mc_shape shape = mc_statistic_shape(id, task, (int64_t)size, context->request->samples);
-        size_t each = MC_JSON_FLOAT_BYTES + (form == MC_FORM_LABEL || form == MC_FORM_SET ? label_bytes : 0);
-        bytes = mc_size_add(bytes, mc_size_mul(mc_shape_count(&shape), each));
-        bytes = mc_size_add(bytes, key_bytes + (shape.rank == 2 ? (size_t)shape.dims[0] * row_bytes : 0));
-    }
-    return bytes;
 }

@@ -34,3 +34,7 @@ typedef struct {
     char text[MC_MAX_RANK * 22 + 3];
 } mc_shape_text;
 mc_shape_text mc_shape_format(const mc_shape *shape);
+
+static inline size_t mc_last_size(const mc_shape *shape) {
+    return shape->rank ? (size_t)shape->dims[shape->rank - 1] : 1;
+}

@@ -25,13 +25,49 @@ static mc_shape two_classes(const mc_shape *tensor) {
     return shape;
 }
 
-static void allocate(mc_prediction *prediction, mc_arena *arena) {
-    size_t positions = prediction->layout.positions;
-    mc_entropies_allocate(prediction, arena);
-    prediction->predicted_class = MC_ARENA_NEW(arena, uint32_t, positions);
-    prediction->deterministic_class = MC_ARENA_NEW(arena, uint32_t, positions);
-    prediction->variation_ratio = MC_ARENA_NEW(arena, float, positions);
-}
+static const mc_field predicted_class = {"class", MC_FIELD_CLASS, MC_BY_POSITION,
+                                         "The class with the highest mean probability",
+                                         MC_STORED(predicted_class)};
+static const mc_field label = {"label",
+                               MC_FIELD_LABEL,
+                               MC_BY_POSITION,
+                               "The class's name",
+                               MC_STORED(predicted_class),
+                               .requirements = MC_REQUIRES_NAMES};
+static const mc_field variation_ratio = {"variation_ratio",
+                                         MC_FIELD_FLOAT,
+                                         MC_BY_POSITION,
+                                         "The share of samples that differ from the most voted class",
+                                         MC_STORED(variation_ratio),
+                                         .range = MC_RANGE_TO_ONE,
+                                         .is_spread = true,
+                                         .is_uncertainty = true};
+static const mc_field deterministic_class = {"class",
+                                             MC_FIELD_CLASS,
+                                             MC_BY_POSITION,
+                                             "The class with dropout off",
+                                             MC_STORED(deterministic_class),
+                                             .group = MC_GROUP_DETERMINISTIC};
+static const mc_field deterministic_label = {"label",
+                                             MC_FIELD_LABEL,
+                                             MC_BY_POSITION,
+                                             "That class's name",
+                                             MC_STORED(deterministic_class),
+                                             .group = MC_GROUP_DETERMINISTIC,
+                                             .requirements = MC_REQUIRES_NAMES};
+
+static const mc_field *const fields[] = {&predicted_class,
+                                         &label,
+                                         &mc_field_mean_probabilities,
+                                         &mc_field_std_probabilities,
+                                         &mc_field_predictive_entropy,
+                                         &mc_field_expected_entropy,
+                                         &mc_field_mutual_information,
+                                         &variation_ratio,
+                                         &deterministic_class,
+                                         &deterministic_label,
+                                         &mc_field_deterministic_probabilities,
+                                         NULL};
 
 /* The top class's probability is taken from the others', which floats hold far more exactly near 0. */
 static double entropy_of_mean(const mc_accumulator *accumulator, size_t position, size_t top) {
@@ -68,13 +104,13 @@ const mc_head mc_head_binary = {.task = MC_TASK_CLASSIFICATION,
                                 .suits = has_one_logit,
                                 .connect = connect_binary,
                                 .shape = two_classes,
-                                .allocate = allocate,
+                                .fields = fields,
                                 .finish = finish,
                                 .miss_chance = mc_probabilities_miss_chance};
 
 const mc_head mc_head_softmax = {.task = MC_TASK_CLASSIFICATION,
                                  .link = MC_LINK_SOFTMAX,
                                  .connect = connect_softmax,
-                                 .allocate = allocate,
+                                 .fields = fields,
                                  .finish = finish,
                                  .miss_chance = mc_probabilities_miss_chance};

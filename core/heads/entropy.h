@@ -10,13 +10,6 @@ static inline double mc_entropy_term(double p) {
     return p > 0 && p < 1 ? -p * log(p) : 0;
 }
 
-static inline void mc_entropies_allocate(mc_prediction *prediction, mc_arena *arena) {
-    size_t positions = prediction->layout.positions;
-    prediction->predictive_entropy = MC_ARENA_NEW(arena, float, positions);
-    prediction->expected_entropy = MC_ARENA_NEW(arena, float, positions);
-    prediction->mutual_information = MC_ARENA_NEW(arena, float, positions);
-}
-
 /* `predictive` is the entropy of the position's mean. */
 static inline void mc_entropies_set(mc_prediction *prediction, const mc_accumulator *accumulator,
                                     size_t position, double predictive) {

@@ -32,10 +32,17 @@ static mc_shape targets(const mc_shape *tensor) {
     return mc_shape_without(tensor, tensor->rank - 1);
 }
 
-static void allocate(mc_prediction *prediction, mc_arena *arena) {
-    prediction->aleatoric_std = MC_ARENA_NEW(arena, float, prediction->size);
-    prediction->total_std = MC_ARENA_NEW(arena, float, prediction->size);
-}
+static const mc_field aleatoric_std = {
+    "aleatoric_std",          MC_FIELD_FLOAT,        MC_BY_VALUE, "The root of the mean predicted variance",
+    MC_STORED(aleatoric_std), .is_uncertainty = true};
+static const mc_field total_std = {
+    "total_std",           MC_FIELD_FLOAT,
+    MC_BY_VALUE,           "The root of the sum of the squares of std and aleatoric_std",
+    MC_STORED(total_std),  .is_spread = true,
+    .is_uncertainty = true};
+
+static const mc_field *const fields[] = {
+    &mc_field_mean, &mc_field_std, &aleatoric_std, &total_std, &mc_field_deterministic_values, NULL};
 
 static bool finish(const mc_accumulator *accumulator, mc_prediction *prediction) {
     const double *predicted_variance = accumulator->mean + prediction->size;
@@ -55,6 +62,6 @@ const mc_head mc_head_gaussian = {.task = MC_TASK_REGRESSION,
                                   .suits = predicts_noise,
                                   .connect = connect,
                                   .shape = targets,
-                                  .allocate = allocate,
+                                  .fields = fields,
                                   .finish = finish,
                                   .miss_chance = mc_values_miss_chance};

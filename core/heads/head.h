@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/heads/ending.h"
-#include "core/heads/prediction.h"
+#include "core/heads/field.h"
 #include "core/heads/tolerance.h"
 #include "core/spec/spec.h"
 
@@ -14,6 +14,8 @@ typedef struct {
     mc_noise_form noise_form;
     mc_value noise; /* with a noise form: what the network predicts for it, in the shape of the output */
 } mc_output_facts;
+
+enum { MC_MAX_HEAD_FIELDS = 16 };
 
 struct mc_head {
     mc_task task;
@@ -28,10 +30,10 @@ struct mc_head {
     /* The shape of the mean, from that tensor's without its batch axis. NULL if they are the same. */
     mc_shape (*shape)(const mc_shape *tensor);
 
-    /* Gives the prediction the arrays that the head has beyond `mean`, `std` and `deterministic`, or is NULL.
-     */
-    void (*allocate)(mc_prediction *prediction, mc_arena *arena);
-    /* Fills those in, once the three are there, or is NULL. Returns false for a result that is not finite. */
+    /* In the order of an answer, up to a NULL. A prediction has an array for each. */
+    const mc_field *const *fields;
+    /* Fills those beyond `mean`, `std` and `deterministic`, or is NULL. Returns false for a result that is
+     * not finite. */
     bool (*finish)(const mc_accumulator *accumulator, mc_prediction *prediction);
     /* The chance that some entry of the mean is further than the tolerance from its limit. */
     double (*miss_chance)(const mc_accumulator *accumulator, mc_tolerance tolerance);
@@ -48,6 +50,10 @@ mc_shape mc_head_shape(const mc_head *head, const mc_shape *tensor);
 /* A prediction with its arrays in the arena, and room for `draws` samples. */
 void mc_prediction_place(mc_prediction *prediction, const mc_head *head, const mc_shape *tensor, size_t draws,
                          mc_arena *arena);
+
+/* A copy with only those slices along the first axis of its shape whose `keep` is true, such as the tokens
+ * that are not padding. It may have no positions. */
+void mc_prediction_select(const mc_prediction *all, const bool *keep, mc_prediction *kept, mc_arena *arena);
 
 /* How many of each position's entries are in the mean. */
 static inline size_t mc_prediction_entries(const mc_prediction *prediction) {

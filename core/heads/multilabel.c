@@ -14,10 +14,18 @@ static bool finish(const mc_accumulator *accumulator, mc_prediction *prediction)
     return true;
 }
 
+static const mc_field *const fields[] = {&mc_field_mean_probabilities,
+                                         &mc_field_std_probabilities,
+                                         &mc_field_predictive_entropy,
+                                         &mc_field_expected_entropy,
+                                         &mc_field_mutual_information,
+                                         &mc_field_deterministic_probabilities,
+                                         NULL};
+
 const mc_head mc_head_multilabel = {.task = MC_TASK_MULTILABEL,
                                     .link = MC_LINK_SIGMOID,
                                     .width = 1,
                                     .connect = connect,
-                                    .allocate = mc_entropies_allocate,
+                                    .fields = fields,
                                     .finish = finish,
                                     .miss_chance = mc_probabilities_miss_chance};

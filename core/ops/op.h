@@ -79,10 +79,6 @@ static inline const float *mc_operand_row(const mc_operand *operand, size_t row)
     return operand->data + row * operand->stride;
 }
 
-static inline size_t mc_last_size(const mc_shape *shape) {
-    return shape->rank ? (size_t)shape->dims[shape->rank - 1] : 1;
-}
-
 /* The shape of the mask of `dropout` on a tensor. */
 mc_shape mc_mask_shape(const mc_dropout *dropout, const mc_shape *tensor);
 /* Whether unit i of the tensor goes by bit i % mask_units, where a mask spans the whole last axis. */

@@ -24,8 +24,9 @@ mc_status mc_request_build(const mc_model *model, const mc_calibration *calibrat
         .calibration_samples = calibration ? mc_calibration_samples(calibration) : 0,
     };
     *answers = (mc_answer_context){.model = model, .request = request};
-    return mc_calibration_promise(calibration, parameters->coverage, parameters->max_error,
-                                  &answers->promises, error);
+    MC_TRY(mc_calibration_promise(calibration, parameters->coverage, parameters->max_error,
+                                  &answers->promises, error));
+    return mc_fields_choose(answers, NULL, error);
 }
 
 void mc_request_set_inputs(mc_request *request, const mc_batch *batch) {

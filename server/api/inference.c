@@ -87,10 +87,7 @@ static mc_status estimate_job(mc_inference *inference) {
     MC_TRY(mc_problem_adopt(&inference->problem,
                             mc_job_estimate(inference->context.model, request, &estimate, &error), &error,
                             MC_PROBLEM_WRONG_SHAPE));
-    size_t each =
-        mc_answer_prediction_bytes(&inference->context, mc_ceil_div(estimate.output_values, request->count),
-                                   inference->served->label_bytes);
-    size_t answer_bytes = mc_size_mul(each, request->count);
+    size_t answer_bytes = mc_answer_bytes(&inference->context, &estimate, inference->served->label_bytes);
     inference->answer_bytes = mc_size_add(answer_bytes, ANSWER_HEADER_BYTES + inference->oip.id.size);
     MC_TRY(hold_job(inference, &estimate));
     inference->cost_us += estimate.cost_us + (double)answer_bytes / WRITE_BYTES_PER_US;

@@ -1,0 +1,36 @@
+/* The fields that a calibration adds. */
+#include "core/answer/common.h"
+
+const void *mc_compute_calibrated_probabilities(const mc_field_source *source) {
+    float *probabilities =
+        (void *)mc_buffer_reserve(source->scratch, source->prediction->size * sizeof(float));
+    if (probabilities)
+        mc_calibrated_probabilities(source->context->promises.calibration, source->prediction, probabilities);
+    return probabilities;
+}
+
+const void *mc_compute_prediction_set(const mc_field_source *source) {
+    size_t size = source->prediction->size;
+    uint32_t *classes = (void *)mc_buffer_reserve(source->scratch, size * (sizeof *classes + sizeof(bool)));
+    if (!classes)
+        return NULL;
+    bool *members = memset(classes + size, 0, size);
+    size_t count = mc_prediction_set(&source->context->promises, source->prediction, classes);
+    for (size_t i = 0; i < count; i++)
+        members[classes[i]] = true;
+    return members;
+}
+
+const void *mc_compute_interval(const mc_field_source *source) {
+    float *ends = (void *)mc_buffer_reserve(source->scratch, 2 * source->prediction->size * sizeof(float));
+    if (ends)
+        mc_prediction_interval(&source->context->promises, source->prediction, ends);
+    return ends;
+}
+
+const void *mc_compute_refer(const mc_field_source *source) {
+    bool *refer = (void *)mc_buffer_reserve(source->scratch, source->prediction->layout.positions);
+    if (refer)
+        *refer = mc_prediction_refer(&source->context->promises, source->prediction);
+    return refer;
+}
