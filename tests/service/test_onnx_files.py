@@ -135,7 +135,6 @@ def test_all_that_is_unsupported_is_listed_at_once(refusal):
 @pytest.mark.parametrize(
     ("signature", "body", "options", "cause"),
     [
-        ("float[1,3] a, float[1,3] b", "y = Add(a, b)", {}, "2 inputs ('a', 'b')"),
         ("float[1,3] x", "y = Relu(x)", {"opset": 6}, "opset 6"),
         ("string[1,3] x", "y = Identity(x)", {}, "not a tensor of numbers"),
         ("float[] x", "y = Relu(x)", {}, "must declare a shape"),
@@ -174,12 +173,6 @@ def test_a_node_that_the_output_does_not_need_may_be_unsupported(tmp_path):
     model = build("float[N,3] x", "at = ArgMax(x) real = Cast<to=1>(at) y = ReduceMax(x, one)", one=[1])
     with regression_server(save(model, tmp_path)) as server:
         assert_close(deterministic(server, [[1, 5, 2]]), [5])
-
-
-def test_several_outputs_are_refused(refusal):
-    model = dense()
-    model.graph.output.add(name="y")
-    assert "2 outputs ('out', 'y')" in refusal(model)
 
 
 @pytest.mark.parametrize(

@@ -169,7 +169,8 @@ OPEN_SIZES = {
     "tile": "times = Concat<axis=0>(one, w, one, two) y = Tile(x, times)",
     "scale a size as a float": "f = Cast<to=1>(t) g = Mul(f, share) h = Ceil(g) end = Cast<to=7>(h)"
     " y = Slice(x, zero, end, one)",
-    "count down": "top = Squeeze(w) r = Range(top, start, down) f = Cast<to=1>(r) s = ReduceSum(f) y = Add(x, s)",
+    "count down": "top = Squeeze(w) r = Range(top, start, down)"
+    " f = Cast<to=1>(r) s = ReduceSum(f) y = Add(x, s)",
     "sizes as values": "all = Size(x) area = ReduceProd(shape) sum = Add(all, area) f = Cast<to=1>(sum)"
     " each = Cast<to=1>(n) own = Div(f, each) r = Sqrt(own) y = Div(x, r)",
     "compare sizes": "tall = Less(w, t) y = Where(tall, x, share)",
@@ -178,7 +179,8 @@ OPEN_SIZES = {
     " b = Shape<start=2, end=3>(q) start_at = Sub(b, a) y = Slice(x, start_at, b, two)",
     **{
         f"pad by {mode}": "odd = Mod(t, four) crop = Sub(odd, two) half = Div(w, four)"
-        f' pads = Concat<axis=0>(zero, crop, half, one, zero, zero, odd, zero) y = Pad<mode="{mode}">(x, pads, share)'
+        f" pads = Concat<axis=0>(zero, crop, half, one, zero, zero, odd, zero)"
+        f' y = Pad<mode="{mode}">(x, pads, share)'
         for mode in ["constant", "edge", "reflect", "wrap"]
     },
 }

@@ -12,6 +12,14 @@ from support.wire import is_sanitized
 REFERENCES = [
     "zoo/",
     "wild/",
+    "faults/",
+    "pipelines/idiom_floor",
+    "pipelines/idiom_gaussian",
+    "pipelines/idiom_last",
+    "pipelines/map_torch_unet",
+    "pipelines/map_two",
+    "pipelines/noise_",
+    "pipelines/ports_bert_ids",
 ]
 
 

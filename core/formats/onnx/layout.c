@@ -1,140 +1,123 @@
 #include "core/formats/onnx/layout.h"
 
-#include "core/formats/onnx/numbers.h"
 #include "core/formats/onnx/tensor.h"
 
 #include <string.h>
 
-enum { TRIAL_BATCH = 3, TRIAL_LENGTH = 16 };
-
-static mc_status require_one(const char *what, Onnx__ValueInfo *const *list, size_t count,
-                             const char *way_out, mc_error *error) {
-    if (count < 2)
-        return count ? MC_OK : mc_fail(error, MC_INVALID, "the ONNX graph has no %s", what);
-    mc_buffer names = {0};
-    for (size_t i = 0; i < count; i++)
-        mc_buffer_printf(&names, "%s'%s'", i ? ", " : "", list[i]->name);
-    mc_error_set(error, MC_UNSUPPORTED,
-                 "the model has %zu %ss (%.1000s), and mcdrop serves models with one; %s", count, what,
-                 names.failed ? "" : names.data, way_out);
-    mc_buffer_free(&names);
-    return MC_UNSUPPORTED;
-}
-
-static void add_layout(mc_onnx_entrance *entrance, mc_shape shape, int batch_axis) {
-    if (batch_axis != MC_ONNX_UNBATCHED && shape.dims[batch_axis] == MC_OPEN)
-        shape.dims[batch_axis] = 1;
-    entrance->layouts[entrance->layout_count++] = (mc_onnx_layout){.shape = shape, .batch_axis = batch_axis};
-}
-
-static void add_trial(mc_onnx_entrance *entrance, mc_shape shape, int batch_axis) {
-    for (int i = 0; i < shape.rank; i++)
-        if (shape.dims[i] == MC_OPEN)
-            shape.dims[i] = i == batch_axis ? TRIAL_BATCH : TRIAL_LENGTH;
-    entrance->layouts[entrance->layout_count++] = (mc_onnx_layout){shape, batch_axis, .trial = true};
-}
-
-static void list_layouts(mc_onnx_entrance *entrance, mc_shape shape, const char *first_axis_name) {
-    int sequence_rank = entrance->type == MC_ONNX_REAL ? 3 : 2; /* [steps, batch, features], or tokens */
-    bool maybe_steps_first = shape.rank == sequence_rank && shape.dims[2] != MC_OPEN;
-    bool open = shape.rank > 0 && shape.dims[0] == MC_OPEN;
-    bool surely_batch = open ? shape.rank > sequence_rank || strcasestr(first_axis_name, "batch")
-                             : shape.rank > 1 && shape.dims[0] == 1;
-    if (surely_batch) {
-        add_layout(entrance, shape, 0);
-        return;
-    }
-    if (open)
-        add_trial(entrance, shape, 0);
-    else if (shape.rank > 1)
-        add_layout(entrance, shape, 0);
-    if (maybe_steps_first && shape.dims[1] == MC_OPEN)
-        add_trial(entrance, shape, 1);
-    if (maybe_steps_first)
-        add_layout(entrance, shape, 1);
-    add_layout(entrance, shape, MC_ONNX_UNBATCHED);
-    if (open)
-        add_layout(entrance, shape, 0);
-}
-
-mc_status mc_onnx_find_entrance(const Onnx__Graph *graph, mc_onnx_entrance *entrance, mc_error *error) {
-    MC_TRY(require_one("input", graph->input, graph->n_input,
-                       "export it with its weights, in a wrapper that takes one tensor", error));
-    MC_TRY(require_one("output", graph->output, graph->n_output,
-                       "export a wrapper that returns one of them, or their concatenation", error));
-    const Onnx__ValueInfo *input = graph->input[0];
-    *entrance = (mc_onnx_entrance){.name = input->name};
+static mc_status check_input(const Onnx__ValueInfo *input, mc_error *error) {
     const Onnx__TensorType *tensor = input->type ? input->type->tensor_type : NULL;
-    if (!tensor || !mc_onnx_element_type(tensor->elem_type, &entrance->type))
+    mc_onnx_type type;
+    if (!tensor || !mc_onnx_element_type(tensor->elem_type, &type))
         return mc_fail(error, MC_UNSUPPORTED,
                        "the input '%s' is not a tensor of numbers; export a model that takes one",
                        input->name);
-    entrance->element = tensor->elem_type;
     if (!tensor->shape || tensor->shape->n_dim >= MC_MAX_RANK)
         return mc_fail(error, MC_UNSUPPORTED, "the input '%s' must declare a shape, of at most %d axes",
                        input->name, MC_MAX_RANK - 1);
-
-    mc_shape shape = {.rank = (int)tensor->shape->n_dim};
-    for (int i = 0; i < shape.rank; i++) {
-        int64_t size = tensor->shape->dim[i]->dim_value;
-        if (size >= MC_ONNX_MAX_EXACT)
-            return mc_fail(error, MC_TOO_LARGE, "axis %d of the input '%s' is past the limit of %d values", i,
-                           input->name, MC_ONNX_MAX_EXACT - 1);
-        shape.dims[i] = size > 0 ? size : MC_OPEN;
-    }
-    list_layouts(entrance, shape, shape.rank ? tensor->shape->dim[0]->dim_param : "");
+    for (size_t axis = 0; axis < tensor->shape->n_dim; axis++)
+        if (tensor->shape->dim[axis]->dim_value >= MC_ONNX_MAX_EXACT)
+            return mc_fail(error, MC_TOO_LARGE, "axis %zu of the input '%s' is past the limit of %d values",
+                           axis, input->name, MC_ONNX_MAX_EXACT - 1);
     return MC_OK;
 }
 
-static mc_shape with_batch_axis(mc_shape shape) {
-    memmove(shape.dims + 1, shape.dims, (MC_MAX_RANK - 1) * sizeof *shape.dims);
-    shape.dims[0] = 1;
-    shape.rank++;
+mc_shape mc_onnx_declared_shape(const Onnx__ValueInfo *input) {
+    const Onnx__Shape *declared = input->type->tensor_type->shape;
+    mc_shape shape = {.rank = (int)declared->n_dim};
+    for (int axis = 0; axis < shape.rank; axis++)
+        shape.dims[axis] = declared->dim[axis]->dim_value > 0 ? declared->dim[axis]->dim_value : MC_OPEN;
     return shape;
 }
 
-mc_onnx_value mc_onnx_enter(mc_onnx_reader *reader, const mc_onnx_entrance *entrance,
-                            const mc_onnx_layout *layout) {
-    mc_graph *graph = reader->import->graph;
-    mc_graph_label(graph, entrance->name);
-    mc_shape shape = layout->shape;
-    int axis = layout->batch_axis;
-    mc_onnx_value input = {.type = entrance->type, .element = entrance->element};
-    if (axis == MC_ONNX_UNBATCHED) {
-        reader->batch_size = 1;
-        shape = with_batch_axis(shape);
-    } else {
-        reader->batch_size = shape.dims[axis];
-        input.batch = (mc_onnx_batch){.present = reader->batch_size > 1, .axis = axis, .inner = 1};
-        shape.dims[axis] = shape.dims[0];
-        shape.dims[0] = 1;
-    }
-    mc_value x = mc_import_layer(reader->import, entrance->name, NULL, "Input", mc_graph_input(graph, shape));
-    x = axis == MC_ONNX_UNBATCHED ? mc_graph_reshape(graph, x, layout->shape)
-                                  : mc_onnx_move_axis(graph, x, 0, axis);
-    return mc_onnx_perturb(graph, mc_onnx_like(input, x));
+const char *mc_onnx_axis_name(const Onnx__ValueInfo *input, int axis) {
+    const Onnx__Shape *declared = input->type->tensor_type->shape;
+    if ((size_t)axis >= declared->n_dim || declared->dim[axis]->dim_value > 0)
+        return NULL;
+    /* Converters write these for any size that they don't know. */
+    const char *name = declared->dim[axis]->dim_param;
+    bool is_name = name[0] && strcmp(name, "?") != 0 && strcmp(name, "None") != 0 && strcmp(name, "-1") != 0;
+    return is_name ? name : NULL;
 }
 
-void mc_onnx_leave(mc_onnx_reader *reader, const mc_onnx_layout *layout, mc_onnx_value output) {
-    mc_graph *graph = reader->import->graph;
-    if (output.noise.stage)
-        mc_graph_fail(graph, MC_UNSUPPORTED, "the output holds random numbers that are not dropout");
-    if (output.sequence.present)
-        mc_graph_fail(graph, MC_UNSUPPORTED, "the output is a sequence of tensors; return one tensor");
-    /* Many models leave a second axis alone, but only a batch goes on to become the output's first. */
-    if (layout->batch_axis == 1 && output.batch.present && output.batch.axis != 0)
-        mc_graph_fail(graph, MC_UNSUPPORTED, "the input's second axis is not its batch");
-    if (output.row_step.size) {
-        reader->mixes_batch |= mc_graph_status(graph) == MC_OK;
-        mc_graph_fail(graph, MC_UNSUPPORTED, "the output depends on an input's place in the batch");
+static bool is_named_batch(const Onnx__ValueInfo *input, int axis) {
+    const char *name = mc_onnx_axis_name(input, axis);
+    return name && strcasestr(name, "batch");
+}
+
+/* The first axis that has this name, or -1. */
+static int find_axis(const Onnx__ValueInfo *input, const char *name) {
+    for (int axis = 0; name && axis < MC_MAX_RANK; axis++) {
+        const char *own = mc_onnx_axis_name(input, axis);
+        if (own && strcmp(own, name) == 0)
+            return axis;
     }
-    output.id = mc_onnx_require_stable(graph, output.id, output);
-    if (output.type == MC_ONNX_INTEGER)
-        output.id = mc_graph_require_exact(graph, output.id, output.id);
-    mc_shape shape = mc_graph_shape(graph, output.id);
-    while (shape.rank < 2 || (shape.dims[0] != 1 && shape.rank < MC_MAX_RANK)) {
-        shape = with_batch_axis(shape);
-        output.id = mc_graph_reshape(graph, output.id, shape);
+    return -1;
+}
+
+int mc_onnx_matching_batch_axis(const Onnx__ValueInfo *input, const Onnx__ValueInfo *leader, int batch_axis) {
+    if (input == leader || batch_axis == MC_ONNX_UNBATCHED)
+        return batch_axis;
+    int named = find_axis(input, mc_onnx_axis_name(leader, batch_axis));
+    if (named >= 0)
+        return named;
+    /* A recurrent layer's state has its batch second, and a padding mask has it first, whatever the leader.
+     */
+    mc_shape shape = mc_onnx_declared_shape(input);
+    int64_t batch = mc_onnx_declared_shape(leader).dims[batch_axis];
+    const int likeliest[] = {batch_axis, 1 - batch_axis};
+    for (int i = 0; i < 2; i++) {
+        int axis = likeliest[i];
+        bool is_another_size = find_axis(leader, mc_onnx_axis_name(input, axis)) >= 0;
+        if (axis < shape.rank && shape.dims[axis] == batch && !is_another_size)
+            return axis;
     }
-    mc_graph_set_output(graph, output.id);
+    return batch == MC_OPEN && shape.rank > 0 && shape.dims[0] == 1 ? 0 : MC_ONNX_UNBATCHED;
+}
+
+static const Onnx__ValueInfo *choose_leader(const Onnx__Graph *graph) {
+    for (size_t i = 0; i < graph->n_input; i++)
+        if (is_named_batch(graph->input[i], 0))
+            return graph->input[i];
+    for (int least_rank = 2; least_rank > 0; least_rank--)
+        for (size_t i = 0; i < graph->n_input; i++)
+            if (mc_onnx_declared_shape(graph->input[i]).rank >= least_rank)
+                return graph->input[i];
+    return graph->input[0];
+}
+
+static void add_layout(mc_onnx_layouts *layouts, int batch_axis, bool trial) {
+    layouts->items[layouts->count++] = (mc_onnx_layout){batch_axis, trial};
+}
+
+mc_status mc_onnx_list_layouts(const Onnx__Graph *graph, mc_onnx_layouts *layouts, mc_error *error) {
+    if (!graph->n_input || !graph->n_output)
+        return mc_fail(error, MC_INVALID, "the ONNX graph has no %s", graph->n_input ? "output" : "input");
+    for (size_t i = 0; i < graph->n_input; i++)
+        MC_TRY(check_input(graph->input[i], error));
+    *layouts = (mc_onnx_layouts){.leader = choose_leader(graph)};
+    mc_shape shape = mc_onnx_declared_shape(layouts->leader);
+    mc_onnx_type type;
+    mc_onnx_element_type(layouts->leader->type->tensor_type->elem_type, &type);
+
+    int sequence_rank = type == MC_ONNX_REAL ? 3 : 2; /* [steps, batch, features], or tokens */
+    bool maybe_steps_first = shape.rank == sequence_rank && shape.dims[2] != MC_OPEN;
+    bool open = shape.rank > 0 && shape.dims[0] == MC_OPEN;
+    /* One vector is one input, but several are columns, such as a user's and an item's ids. */
+    bool may_have_batch = shape.rank > (graph->n_input == 1 ? 1 : 0);
+    bool surely_batch = open ? shape.rank > sequence_rank || is_named_batch(layouts->leader, 0)
+                             : may_have_batch && shape.dims[0] == 1;
+    if (surely_batch) {
+        add_layout(layouts, 0, false);
+        return MC_OK;
+    }
+    if (open || may_have_batch)
+        add_layout(layouts, 0, open);
+    if (maybe_steps_first && shape.dims[1] == MC_OPEN)
+        add_layout(layouts, 1, true);
+    if (maybe_steps_first)
+        add_layout(layouts, 1, false);
+    add_layout(layouts, MC_ONNX_UNBATCHED, false);
+    if (open)
+        add_layout(layouts, 0, false);
+    return MC_OK;
 }

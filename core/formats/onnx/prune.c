@@ -27,11 +27,26 @@ static bool has_branches(const Onnx__Node *node) {
     return false;
 }
 
-static void prune_nodes(Onnx__Graph *graph) {
+static bool has_output(const Onnx__Graph *graph, const char *name) {
+    for (size_t i = 0; i < graph->n_output; i++)
+        if (strcmp(graph->output[i]->name, name) == 0)
+            return true;
+    return false;
+}
+
+bool mc_onnx_is_wanted(const Onnx__Graph *graph, const mc_names *chosen, const char *output) {
+    for (size_t i = 0; i < chosen->count; i++)
+        if (strcmp(chosen->items[i], output) == 0 || !has_output(graph, chosen->items[i]))
+            return true;
+    return chosen->count == 0;
+}
+
+static void prune_nodes(Onnx__Graph *graph, const mc_names *chosen) {
     void *needed = NULL;
     bool keep_all = false; /* for lack of memory, or because a branch may read any tensor before it */
     for (size_t i = 0; i < graph->n_output; i++)
-        keep_all |= !tsearch(graph->output[i]->name, &needed, compare_names);
+        if (mc_onnx_is_wanted(graph, chosen, graph->output[i]->name))
+            keep_all |= !tsearch(graph->output[i]->name, &needed, compare_names);
     size_t first = graph->n_node;
     for (size_t i = graph->n_node; i-- > 0;) {
         Onnx__Node *node = graph->node[i];
@@ -68,7 +83,9 @@ static bool prune_inputs(Onnx__Graph *graph) {
     return listed;
 }
 
-mc_status mc_onnx_prune(Onnx__Graph *graph, mc_error *error) {
-    prune_nodes(graph);
+mc_status mc_onnx_prune(Onnx__Graph *graph, const mc_names *chosen, mc_error *error) {
+    if (graph->n_output > MC_MAX_OUTPUTS)
+        return mc_fail(error, MC_TOO_LARGE, "the model has more than %d outputs", MC_MAX_OUTPUTS);
+    prune_nodes(graph, chosen);
     return prune_inputs(graph) ? MC_OK : mc_fail_memory(error);
 }

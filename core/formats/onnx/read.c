@@ -1,7 +1,7 @@
 #include "core/formats/onnx/onnx.h"
 
-#include "core/formats/onnx/layout.h"
 #include "core/formats/onnx/metadata.h"
+#include "core/formats/onnx/ports.h"
 #include "core/formats/onnx/tensor.h"
 #include "core/formats/onnx/walk.h"
 
@@ -16,7 +16,7 @@ typedef struct {
     mc_import *import;
     Onnx__Model *model;
     int64_t opset;
-    mc_onnx_entrance entrance;
+    mc_onnx_layouts layouts;
     mc_onnx_value *weights; /* in import->graph, one for each initializer */
 } translation;
 
@@ -30,19 +30,21 @@ static mc_status take_weights(translation *state) {
     return mc_graph_status(graph);
 }
 
-/* Swaps the import for one whose graph holds the weights alone. */
+/* Gives the import a graph that holds the weights alone, and forgets the layers. */
 static mc_status start_over(translation *state) {
-    mc_import *import = state->import, old = *import;
-    mc_status status = mc_import_init(import, old.spec, old.path, (mc_buffer){0}, old.error);
-    import->hash = old.hash;
-    import->weight_files = old.weight_files;
-    old.weight_files = (mc_names){0};
+    mc_import *import = state->import;
+    mc_graph *old = import->graph;
+    import->graph = mc_graph_new(import->error);
+    mc_layers_free(import->layers, import->layer_count);
+    import->layers = NULL;
+    import->layer_count = 0;
+    mc_status status = import->graph ? MC_OK : mc_fail_memory(import->error);
     for (size_t i = 0; i < state->model->graph->n_initializer && status == MC_OK; i++) {
         mc_value *id = &state->weights[i].id;
-        *id = mc_graph_constant(import->graph, mc_graph_shape(old.graph, *id), mc_graph_data(old.graph, *id));
+        *id = mc_graph_constant(import->graph, mc_graph_shape(old, *id), mc_graph_data(old, *id));
         status = mc_graph_status(import->graph);
     }
-    mc_import_free(&old);
+    mc_graph_free(old);
     return status;
 }
 
@@ -50,10 +52,11 @@ static mc_status try_layout(translation *state, const mc_onnx_layout *layout, bo
     const Onnx__Graph *source = state->model->graph;
     mc_onnx_reader reader = {.import = state->import, .model = state->model};
     mc_onnx_scope scope = {.reader = &reader, .opset = state->opset};
-    mc_onnx_define(&scope, state->entrance.name, mc_onnx_enter(&reader, &state->entrance, layout));
+    mc_onnx_add_inputs(&scope, state->layouts.leader, *layout);
     for (size_t i = 0; i < source->n_initializer; i++)
         mc_onnx_define(&scope, source->initializer[i]->name, state->weights[i]);
-    mc_onnx_leave(&reader, layout, mc_onnx_walk_graph(&scope, source));
+    mc_onnx_walk_graph(&scope, source);
+    mc_onnx_add_outputs(&scope, *layout);
     mc_onnx_scope_free(&scope);
     mc_buffer_free(&reader.draws_spent);
     *mixes_batch = reader.mixes_batch;
@@ -62,9 +65,9 @@ static mc_status try_layout(translation *state, const mc_onnx_layout *layout, bo
 
 static mc_status try_layouts(translation *state) {
     MC_TRY(take_weights(state));
-    size_t last = state->entrance.layout_count - 1;
+    size_t last = state->layouts.count - 1;
     for (size_t i = 0;;) {
-        const mc_onnx_layout *layout = &state->entrance.layouts[i];
+        const mc_onnx_layout *layout = &state->layouts.items[i];
         bool mixes_batch;
         mc_status status = try_layout(state, layout, &mixes_batch);
         if (layout->trial && layout->batch_axis == 0)
@@ -96,13 +99,13 @@ static mc_status translate(mc_import *import, Onnx__Model *model) {
         return mc_fail(error, MC_INVALID,
                        "the ONNX file has no %s, so it is truncated or damaged; copy it again",
                        model->graph ? "operator set" : "graph");
-    MC_TRY(mc_onnx_prune(model->graph, error));
+    MC_TRY(mc_onnx_prune(model->graph, &import->spec->outputs, error));
     MC_TRY(mc_onnx_survey(model, error));
     if (state.opset < OLDEST_OPSET)
         return mc_fail(error, MC_UNSUPPORTED,
                        "the file uses ONNX opset %" PRId64 ", and mcdrop reads %d and later; export it again",
                        state.opset, OLDEST_OPSET);
-    MC_TRY(mc_onnx_find_entrance(model->graph, &state.entrance, error));
+    MC_TRY(mc_onnx_list_layouts(model->graph, &state.layouts, error));
     state.weights = calloc(model->graph->n_initializer + 1, sizeof *state.weights);
     if (!state.weights)
         return mc_fail_memory(error);

@@ -13,14 +13,16 @@ typedef enum { UNSUPPORTED, UNSIGNED, SIGNED, BOOLEAN, HALF, BRAIN_HALF, SINGLE,
 typedef struct {
     encoding encoding;
     size_t bytes;
+    mc_dtype port_type;
 } element;
 
 /* By ONNX's number for the type. */
 static const element elements[] = {
-    [1] = {SINGLE, 4},      [2] = {UNSIGNED, 1}, [3] = {SIGNED, 1},    [4] = {UNSIGNED, 2},
-    [5] = {SIGNED, 2},      [6] = {SIGNED, 4},   [7] = {SIGNED, 8},    [9] = {BOOLEAN, 1},
-    [10] = {HALF, 2},       [11] = {DOUBLE, 8},  [12] = {UNSIGNED, 4}, [13] = {UNSIGNED, 8},
-    [16] = {BRAIN_HALF, 2},
+    [1] = {SINGLE, 4, MC_FLOAT32},      [2] = {UNSIGNED, 1, MC_UINT8},   [3] = {SIGNED, 1, MC_INT8},
+    [4] = {UNSIGNED, 2, MC_UINT16},     [5] = {SIGNED, 2, MC_INT16},     [6] = {SIGNED, 4, MC_INT32},
+    [7] = {SIGNED, 8, MC_INT64},        [9] = {BOOLEAN, 1, MC_BOOL},     [10] = {HALF, 2, MC_FLOAT32},
+    [11] = {DOUBLE, 8, MC_FLOAT32},     [12] = {UNSIGNED, 4, MC_UINT32}, [13] = {UNSIGNED, 8, MC_UINT64},
+    [16] = {BRAIN_HALF, 2, MC_FLOAT32},
 };
 
 bool mc_onnx_element_type(int64_t number, mc_onnx_type *type) {
@@ -31,8 +33,12 @@ bool mc_onnx_element_type(int64_t number, mc_onnx_type *type) {
 }
 
 mc_integer_type mc_onnx_integer_type(int number) {
-    element type = number ? elements[number] : (element){SIGNED, 8};
+    element type = elements[number ? number : MC_ONNX_INT64];
     return (mc_integer_type){.bits = 8 * (int)type.bytes, .is_signed = type.encoding == SIGNED};
+}
+
+mc_dtype mc_onnx_port_type(int number) {
+    return elements[number].port_type;
 }
 
 static float decode_half(uint64_t bits) {

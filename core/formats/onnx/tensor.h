@@ -17,6 +17,7 @@ enum {
 bool mc_onnx_element_type(int64_t number, mc_onnx_type *type);
 /* For the `element` of a tensor of integers. */
 mc_integer_type mc_onnx_integer_type(int number);
+mc_dtype mc_onnx_port_type(int number);
 
 mc_onnx_value mc_onnx_copy_tensor(mc_import *import, const Onnx__Tensor *tensor);
 /* The same, but leaves `tensor` without its values, so that weights are held once. */

@@ -62,7 +62,7 @@ static bool is_left_out(const mc_onnx_scope *scope, const char *name) {
     return false;
 }
 
-static mc_onnx_value look_up(const mc_onnx_scope *scope, const char *name) {
+mc_onnx_value mc_onnx_look_up(const mc_onnx_scope *scope, const char *name) {
     mc_graph *graph = scope->reader->import->graph;
     for (const mc_onnx_scope *owner = scope; owner; owner = owner->outer) {
         const symbol *entry = find_symbol(owner, name);
@@ -130,7 +130,7 @@ static mc_onnx_value call_function(mc_onnx_node *node) {
         mc_onnx_define(&scope, function->input[i], mc_onnx_input(node, i));
     walk_nodes(&scope, function->node, function->n_node);
     for (size_t i = 0; i < function->n_output && i < node->proto->n_output; i++)
-        node->outputs[i] = look_up(&scope, function->output[i]);
+        node->outputs[i] = mc_onnx_look_up(&scope, function->output[i]);
     mc_onnx_scope_free(&scope);
     return node->outputs[0];
 }
@@ -151,7 +151,7 @@ mc_onnx_value mc_onnx_op_if(mc_onnx_node *node) {
                        mc_onnx_take_tensor(node->reader->import, branch->initializer[i]));
     walk_nodes(&scope, branch->node, branch->n_node);
     for (size_t i = 0; i < branch->n_output && i < node->proto->n_output; i++)
-        node->outputs[i] = look_up(&scope, branch->output[i]->name);
+        node->outputs[i] = mc_onnx_look_up(&scope, branch->output[i]->name);
     mc_onnx_scope_free(&scope);
     onnx__graph__free_unpacked(branch, NULL);
     return node->outputs[0];
@@ -217,7 +217,7 @@ static void walk_node(mc_onnx_scope *scope, const Onnx__Node *proto, float lost_
         mc_graph_label(node.graph, mc_onnx_node_name(proto));
     for (size_t i = 0; i < proto->n_input; i++)
         if (proto->input[i][0])
-            node.inputs[i] = look_up(scope, proto->input[i]);
+            node.inputs[i] = mc_onnx_look_up(scope, proto->input[i]);
 
     if (!node.row && !node.callee)
         mc_graph_fail(node.graph, MC_UNSUPPORTED, "the operator %s is not supported", proto->op_type);
@@ -247,8 +247,8 @@ static void walk_nodes(mc_onnx_scope *scope, Onnx__Node *const *nodes, size_t co
         walk_node(scope, nodes[i], mc_onnx_lost_dropout_rate(nodes + i, count - i));
 }
 
-mc_onnx_value mc_onnx_walk_graph(mc_onnx_scope *scope, const Onnx__Graph *graph) {
-    count_reader(scope, graph->output[0]->name);
+void mc_onnx_walk_graph(mc_onnx_scope *scope, const Onnx__Graph *graph) {
+    for (size_t i = 0; i < graph->n_output; i++)
+        count_reader(scope, graph->output[i]->name);
     walk_nodes(scope, graph->node, graph->n_node);
-    return look_up(scope, graph->output[0]->name);
 }

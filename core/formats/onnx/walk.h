@@ -18,9 +18,10 @@ struct mc_onnx_scope {
 
 void mc_onnx_scope_free(mc_onnx_scope *scope);
 void mc_onnx_define(mc_onnx_scope *scope, const char *name, mc_onnx_value value);
+mc_onnx_value mc_onnx_look_up(const mc_onnx_scope *scope, const char *name);
 
-/* Translates the nodes, and returns the graph's first output. Inputs and initializers are defined already. */
-mc_onnx_value mc_onnx_walk_graph(mc_onnx_scope *scope, const Onnx__Graph *graph);
+/* Translates the nodes. Inputs and initializers are defined already. */
+void mc_onnx_walk_graph(mc_onnx_scope *scope, const Onnx__Graph *graph);
 
 /* How many nodes of its own list read this output. Good for choosing between equal translations. */
 size_t mc_onnx_readers(const mc_onnx_node *node, size_t output);
@@ -36,7 +37,9 @@ const char *mc_onnx_node_name(const Onnx__Node *proto);
 /* The rate of the attention dropout that the exporter deleted after the first of these nodes, or 0. */
 float mc_onnx_lost_dropout_rate(Onnx__Node *const *nodes, size_t count);
 
-/* Deletes the nodes that no output needs, and the inputs that are weights. */
-mc_status mc_onnx_prune(Onnx__Graph *graph, mc_error *error);
+/* Whether an output is among those chosen. With none chosen, or a name that the graph lacks, all are. */
+bool mc_onnx_is_wanted(const Onnx__Graph *graph, const mc_names *chosen, const char *output);
+/* Deletes the nodes that no wanted output needs, and the inputs that are weights. */
+mc_status mc_onnx_prune(Onnx__Graph *graph, const mc_names *chosen, mc_error *error);
 /* Fails with a list of all the operators and attributes in the model that can't be translated. */
 mc_status mc_onnx_survey(const Onnx__Model *model, mc_error *error);
