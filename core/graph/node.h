@@ -16,7 +16,7 @@ typedef struct {
     float *values;
 } mc_storage;
 
-/* Dropout on a node's first input. */
+/* Dropout on a node's first input, or on an attention's weights. */
 typedef struct {
     float rate; /* 0 for none */
     uint32_t site;
@@ -81,6 +81,11 @@ typedef struct {
             int first_axis;
             float epsilon;
         } norm;
+        struct {
+            mc_shape weights; /* [heads, queries, keys] as the file has them, perhaps after an axis of 1 */
+            float scale;
+            bool causal, zero_if_nan;
+        } attention;
         mc_recurrent recurrent; /* but for its values, which are among the inputs */
     } as;
 } mc_node;

@@ -8,3 +8,9 @@
 mc_status mc_weights_pack(mc_weights *weights, const mc_kernels *kernels, const float *matrix, size_t depth,
                           size_t columns, size_t stride, const float *column_scales, mc_error *error);
 void mc_weights_free(mc_weights *weights);
+
+/* Packs a computed matrix for the `dense` kernel alone, into mc_weights_floats of the caller's memory. Its
+ * entry (i, j) is matrix[i * row_stride + j * column_stride]. */
+mc_weights mc_weights_arrange(const mc_kernels *kernels, const float *matrix, size_t depth, size_t columns,
+                              size_t row_stride, size_t column_stride, float *memory);
+size_t mc_weights_floats(const mc_kernels *kernels, size_t depth, size_t columns);

@@ -15,16 +15,27 @@ static mc_status infer(const mc_node *node, const mc_shape *const *in, mc_shape 
     return MC_OK;
 }
 
+/* Whether the weights are too many to stay in the L2 cache. */
+static bool is_large(const mc_weights *weights) {
+    return weights->depth * weights->columns >= (size_t)128 * 1024 && weights->columns >= 128;
+}
+
 static mc_work measure(const mc_call *call) {
     size_t depth = call->weights->depth;
     size_t staged = call->node->dropout.rate > 0 ? (mc_linear_chunk(call, SIZE_MAX) + 6) * depth : 0;
-    return (mc_work){mc_linear_cycles(call),
-                     mc_size_max(mc_sparse_list_bytes(depth), staged * sizeof(float))};
+    size_t scratch = mc_size_max(mc_sparse_list_bytes(depth), staged * sizeof(float));
+    if (is_large(call->weights))
+        scratch = mc_size_max(scratch, mc_blocked_scratch_bytes(depth));
+    return (mc_work){mc_linear_cycles(call), scratch};
 }
 
 static void multiply_dense(const mc_call *call, mc_product product, const float **rows,
                            const mc_row_mask *masks) {
     size_t depth = call->weights->depth, start = 0;
+    if (is_large(call->weights) && product.rows >= 4) {
+        call->kernels->blocked(&product, &(mc_sparse){rows, masks}, call->scratch);
+        return;
+    }
     for (size_t left = product.rows; left; left -= product.rows) {
         product.rows = mc_linear_chunk(call, left);
         for (size_t r = 0; call->masks && r < product.rows; r++) {
@@ -46,7 +57,7 @@ static bool shares_masks(const mc_call *call) {
            call->size >= 12 * call->weights->columns && call->weights->depth <= MC_MAX_LIST;
 }
 
-/* The two kernels give the same bits, so a glance at two rows is enough to choose. */
+/* The kernels give the same bits, so a glance at two rows is enough to choose. */
 static bool looks_sparse(const mc_call *call, const float *const *rows, size_t count) {
     size_t units = call->weights->depth, last = count - 1;
     float live = (float)call->kernels->count_nonzero(rows[last / 2], units);
@@ -59,6 +70,22 @@ static bool looks_sparse(const mc_call *call, const float *const *rows, size_t c
            mc_dense_cycles(depth, vectors, (float)count) + (call->masks ? depth / 6 : 0);
 }
 
+/* How many of the `left` input vectors to multiply next. Each time reads all the weights. */
+static size_t next_rows(const mc_call *call, size_t left) {
+    if (is_large(call->weights) && !shares_masks(call))
+        return mc_size_min(left, mc_round_up(mc_ceil_div(left, mc_ceil_div(left, MC_MAX_BLOCKED_ROWS)), 12));
+    return left <= MC_MAX_ROWS ? left : (size_t)MC_MAX_ROWS / 6 * 6;
+}
+
+static void multiply_sparse(const mc_call *call, mc_product product, const float *const *rows,
+                            const mc_row_mask *masks) {
+    for (size_t done = 0, count = product.rows; done < count; done += product.rows) {
+        product.rows = mc_size_min(MC_MAX_ROWS, count - done);
+        call->kernels->sparse(&product, &(mc_sparse){rows + done, masks + done}, call->scratch);
+        product.out += product.rows * product.out_stride;
+    }
+}
+
 static void multiply_each(const mc_call *call, size_t positions) {
     size_t depth = call->weights->depth, row = 0, position = 0, bit = 0;
     const mc_operand x = call->in[MC_LINEAR_X];
@@ -67,10 +94,9 @@ static void multiply_each(const mc_call *call, size_t positions) {
     product.out = call->out;
     product.out_stride = call->weights->columns;
     for (size_t left = call->rows * positions; left; left -= product.rows) {
-        const float *rows[MC_MAX_ROWS];
-        mc_row_mask masks[MC_MAX_ROWS];
-        size_t wanted = shares_masks(call) ? positions - position : left;
-        product.rows = wanted <= MC_MAX_ROWS ? wanted : (size_t)MC_MAX_ROWS / 6 * 6;
+        const float *rows[MC_MAX_BLOCKED_ROWS];
+        mc_row_mask masks[MC_MAX_BLOCKED_ROWS];
+        product.rows = next_rows(call, shares_masks(call) ? positions - position : left);
         for (size_t r = 0; r < product.rows; r++) {
             rows[r] = mc_operand_row(&x, row) + position * depth;
             masks[r] = (mc_row_mask){bits ? bits[row] : NULL, bit};
@@ -81,7 +107,7 @@ static void multiply_each(const mc_call *call, size_t positions) {
             }
         }
         if (shares_masks(call) || looks_sparse(call, rows, product.rows))
-            call->kernels->sparse(&product, &(mc_sparse){rows, masks}, call->scratch);
+            multiply_sparse(call, product, rows, masks);
         else
             multiply_dense(call, product, rows, masks);
         product.out += product.rows * product.out_stride;

@@ -46,11 +46,15 @@ struct mc_op {
     /* Optional. Packs the second input, a constant that `run` then never reads. */
     mc_status (*pack)(const mc_graph *graph, const mc_node *node, const mc_kernels *kernels,
                       mc_weights weights[MC_MAX_MATRICES], mc_error *error);
+    /* Optional. The shape of what the node's dropout thins, if that is not the first input. Given NULL, the
+     * shape with its open axes. */
+    mc_shape (*dropped)(const mc_node *node, const mc_shape *const *in);
     /* Optional. The call has its shapes and weights, but no data. */
     mc_work (*measure)(const mc_call *call);
     mc_status (*run)(const mc_call *call);
 };
 
+extern const mc_op mc_op_attention;
 extern const mc_op mc_op_input, mc_op_constant, mc_op_activation, mc_op_binary, mc_op_dense, mc_op_conv,
     mc_op_depthwise, mc_op_matmul, mc_op_pool, mc_op_reduce, mc_op_reshape, mc_op_transpose, mc_op_slice,
     mc_op_pad, mc_op_concat, mc_op_gather, mc_op_softmax, mc_op_layer_norm, mc_op_dropout, mc_op_recurrent,
@@ -60,6 +64,20 @@ extern const mc_op mc_op_input, mc_op_constant, mc_op_activation, mc_op_binary, 
 /* The inputs of a dense layer or a convolution. The bias and the scale are optional constants, one entry a
  * column. When all samples thin the same input, FULL is its product with the weights, without the bias. */
 enum { MC_LINEAR_X, MC_LINEAR_WEIGHTS, MC_LINEAR_BIAS, MC_LINEAR_SCALE, MC_LINEAR_FULL };
+
+/* The inputs of a layer norm; all but X are optional. The scale and the offset are constant vectors. */
+enum { MC_NORM_X, MC_NORM_RESIDUAL, MC_NORM_SCALE, MC_NORM_OFFSET };
+
+/* The inputs of attention. The last three are optional, and broadcast against [heads, queries, keys]. Where a
+ * gate is 0, so is the score before the bias is added, or the weight after the softmax. */
+enum {
+    MC_ATTENTION_QUERIES,
+    MC_ATTENTION_KEYS,
+    MC_ATTENTION_VALUES,
+    MC_ATTENTION_SCORE_GATE,
+    MC_ATTENTION_BIAS,
+    MC_ATTENTION_WEIGHT_GATE,
+};
 
 /* The inputs of a recurrent node, which starts from the input's product, [n, steps, gates * units]. The
  * state's masks are factors: [n, 1 or gates, units]. Where each gate has a product of its own, X is the first

@@ -97,7 +97,7 @@ static mc_value sink_transpose_through_gather(mc_graph *graph, mc_node node) {
     return mc_graph_transpose(graph, mc_graph_add(graph, node), moved.order);
 }
 
-static mc_value merge_transposes(mc_graph *graph, mc_node node) {
+mc_value mc_merge_transposes(mc_graph *graph, mc_node node) {
     const mc_node *first = &graph->nodes[node.inputs[0]];
     if (node.op != &mc_op_transpose || first->op != &mc_op_transpose)
         return MC_NO_VALUE;
@@ -145,7 +145,7 @@ static mc_value transpose_weights(mc_graph *graph, mc_node node) {
 }
 
 void mc_pass_layout(mc_graph *graph) {
-    static const mc_rule rules[] = {merge_transposes, merge_reshapes, sink_transpose,
+    static const mc_rule rules[] = {mc_merge_transposes, merge_reshapes, sink_transpose,
                                     sink_transpose_through_gather, transpose_weights};
     mc_rewrite(graph, rules, MC_COUNT(rules));
 }

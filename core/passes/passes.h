@@ -7,6 +7,14 @@
  * channels-last. A mask follows the order of memory, so this pass is part of what a seed means. */
 void mc_pass_layout(mc_graph *graph);
 
+/* Runs the next two, then joins GELU, and each layer norm with its dropout, residual, scale and offset. Masks
+ * keep their meaning in all three. */
+void mc_pass_transformer(mc_graph *graph);
+/* Makes attention one step. */
+void mc_pass_attention(mc_graph *graph);
+/* Computes only the first step of a sequence where nothing reads the others. The graph must be compact. */
+void mc_pass_first_step(mc_graph *graph);
+
 /* Folds scales, shifts, clamps and dropout into dense layers and convolutions. Masks keep their meaning. */
 void mc_pass_fuse(mc_graph *graph);
 
@@ -17,6 +25,17 @@ void mc_pass_share(mc_graph *graph);
 typedef mc_value (*mc_rule)(mc_graph *graph, mc_node node);
 /* Applies the rules until none applies, and leaves the graph compact. */
 void mc_rewrite(mc_graph *graph, const mc_rule *rules, size_t rule_count);
+
+/* The rule that makes two transpositions one, or none. */
+mc_value mc_merge_transposes(mc_graph *graph, mc_node node);
+
+bool mc_is_binary(const mc_node *node, mc_binary_kind kind);
+/* Whether the value is a constant that holds one number. */
+bool mc_is_scalar(const mc_graph *graph, mc_value value, float *number);
+/* Whether the node only multiplies or divides its first input by a number, which is finite and not 0. */
+bool mc_is_scaling(const mc_graph *graph, const mc_node *node, float *factor);
+/* Whether the node is plain dropout with a draw for each unit. */
+bool mc_is_unit_dropout(const mc_node *node);
 
 /* Which values differ between samples, by value, from malloc. NULL fails the graph. */
 bool *mc_find_sampled(mc_graph *graph);

@@ -20,7 +20,7 @@ void mc_pass_share(mc_graph *graph) {
     bool *sampled = mc_find_sampled(graph);
     for (mc_value value = 1, count = graph->count; sampled && value < count; value++) {
         mc_node full = graph->nodes[value];
-        if (full.op == &mc_op_dropout || full.dropout.rate == 0 || sampled[full.inputs[MC_LINEAR_X]])
+        if (!full.op->pack || full.dropout.rate == 0 || sampled[full.inputs[MC_LINEAR_X]])
             continue;
         full.dropout = (mc_dropout){0};
         full.inputs[MC_LINEAR_BIAS] = MC_NO_VALUE;

@@ -51,8 +51,23 @@ static mc_status find_shape(const mc_graph *graph, mc_binding *binding, mc_value
     return MC_OK;
 }
 
+mc_shape mc_bound_mask_shape(const mc_binding *binding, const mc_node *node) {
+    const mc_shape *inputs[MC_MAX_INPUTS];
+    for (int i = 0; i < MC_MAX_INPUTS; i++)
+        inputs[i] = &binding->values[node->inputs[i]].shape;
+    if (node->op->dropped)
+        return node->op->dropped(node, inputs);
+    return mc_mask_shape(&node->dropout, inputs[0]);
+}
+
+mc_shape mc_open_mask_shape(const mc_graph *graph, const mc_node *node) {
+    if (node->op->dropped)
+        return node->op->dropped(node, NULL);
+    return mc_mask_shape(&node->dropout, &graph->nodes[node->inputs[0]].shape);
+}
+
 static void add_mask(const mc_node *node, mc_binding *binding, mc_bound *bound) {
-    mc_shape mask = mc_mask_shape(&node->dropout, &binding->values[node->inputs[0]].shape);
+    mc_shape mask = mc_bound_mask_shape(binding, node);
     bound->mask_units = mc_shape_count(&mask);
     bound->mask_words = mc_mask_words(&node->dropout, bound->mask_units);
     bound->mask_offset = binding->needs.mask_words;
@@ -69,10 +84,13 @@ static void add_work(const mc_plan *plan, mc_binding *binding, mc_value value) {
         call.node->op->measure ? call.node->op->measure(&call) : (mc_work){0.5 * (double)touched, 0};
     mc_needs *needs = &binding->needs;
     needs->scratch_bytes = mc_size_max(needs->scratch_bytes, work.scratch_bytes);
-    if (plan->steps[value].phase == MC_PHASE_SAMPLED)
-        needs->sample_cycles += work.cycles;
-    else /* one row at a time waits for its weights */
-        needs->prefix_cycles += 2 * work.cycles;
+    if (plan->steps[value].phase != MC_PHASE_SAMPLED) {
+        needs->prefix_cycles += 2 * work.cycles; /* one row at a time waits for its weights */
+        return;
+    }
+    needs->sample_cycles += work.cycles;
+    if (call.weights)
+        needs->weight_floats += call.weights->depth * call.weights->columns;
 }
 
 static mc_status refuse_shapes(const mc_ports *ports, const mc_shape *shapes, mc_error *error) {

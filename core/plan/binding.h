@@ -10,6 +10,7 @@ typedef struct {
     size_t mask_words;     /* for each sample */
     size_t mask_count;
     size_t scratch_bytes; /* of the neediest operator */
+    size_t weight_floats; /* that each block of samples reads */
     double prefix_cycles, sample_cycles;
 } mc_needs;
 
@@ -34,6 +35,10 @@ mc_status mc_bind(const mc_plan *plan, const mc_shape *shapes, mc_binding *bindi
 static inline const mc_bound *mc_bound_output(const mc_plan *plan, const mc_binding *binding, size_t output) {
     return &binding->values[plan->graph->outputs[output]];
 }
+
+/* The shape of the mask of a node with dropout: with its inputs' sizes, and with its open axes. */
+mc_shape mc_bound_mask_shape(const mc_binding *binding, const mc_node *node);
+mc_shape mc_open_mask_shape(const mc_graph *graph, const mc_node *node);
 
 /* The parts of a call that hold for any data. */
 void mc_call_init(mc_call *call, const mc_plan *plan, const mc_binding *binding, mc_value value);

@@ -59,8 +59,8 @@ static void draw_masks(mc_frame *frame, mc_samples samples) {
         const mc_node *node = &graph->nodes[value];
         if (node->dropout.rate == 0)
             continue;
-        mc_shape pattern = mc_mask_shape(&node->dropout, &graph->nodes[node->inputs[0]].shape);
-        mc_shape shape = mc_mask_shape(&node->dropout, &frame->binding->values[node->inputs[0]].shape);
+        mc_shape pattern = mc_open_mask_shape(graph, node);
+        mc_shape shape = mc_bound_mask_shape(frame->binding, node);
         mc_masks_draw(frame->plan->kernels, &node->dropout, &pattern, &shape, samples, masks_of(frame, value),
                       frame->spare_masks);
     }

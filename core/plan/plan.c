@@ -76,6 +76,7 @@ static mc_status pack_weights(mc_plan *plan, mc_value *packed_for) {
 
 mc_status mc_plan_init(mc_plan *plan, mc_graph *graph, const mc_kernels *kernels) {
     *plan = (mc_plan){.graph = graph, .kernels = kernels};
+    mc_pass_transformer(graph);
     mc_pass_fuse(graph);
     repeat_constant_outputs(graph);
     mc_pass_share(graph);

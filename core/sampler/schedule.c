@@ -63,6 +63,7 @@ static void include_needs(mc_needs *most, const mc_needs *needs) {
     most->mask_words = mc_size_max(most->mask_words, needs->mask_words);
     most->mask_count = needs->mask_count;
     most->scratch_bytes = mc_size_max(most->scratch_bytes, needs->scratch_bytes);
+    most->weight_floats = needs->weight_floats;
     most->prefix_cycles = fmax(most->prefix_cycles, needs->prefix_cycles);
     most->sample_cycles = fmax(most->sample_cycles, needs->sample_cycles);
 }
@@ -131,6 +132,19 @@ static size_t rows_that_fit(size_t row_floats) {
     return rows >= 4 ? rows / 4 * 4 : mc_size_max(1, rows); /* masks are drawn four samples at a time */
 }
 
+/* A transformer's weights fit no cache, and one sample is already many rows of a product. Its block need only
+ * be long enough to hide the reading of the weights, and short blocks are shared evenly among threads. */
+static size_t block_rows(const mc_needs *needs, size_t row_floats) {
+    enum { CYCLES_A_WEIGHT = 4 };
+    size_t rows = rows_that_fit(row_floats);
+    if (needs->sample_cycles < PART_CYCLES || needs->weight_floats * sizeof(float) < BLOCK_BYTES)
+        return rows;
+    size_t enough =
+        mc_round_up((size_t)ceil(CYCLES_A_WEIGHT * (double)needs->weight_floats / needs->sample_cycles), 4);
+    size_t room = mc_size_min(MC_MAX_ROWS, MOST_BYTES / (row_floats * sizeof(float)) / 4 * 4);
+    return mc_size_min(enough, mc_size_max(rows, room));
+}
+
 /* Returns how many blocks a thread should run before it turns to other work: enough that repeating the
  * prefix, as a thread that takes over an input must, is a small share of them. */
 static size_t cut_series(mc_series *series, size_t rows, const mc_schedule *schedule) {
@@ -171,7 +185,8 @@ static void split_inputs(mc_schedule *schedule, size_t count, size_t part_blocks
 
 static void cut(mc_schedule *schedule, size_t count) {
     size_t head_floats = schedule->block_bytes / (MC_MAX_ROWS * sizeof(float));
-    size_t rows = rows_that_fit(schedule->needs.sampled_floats + head_floats), block = 0, part_blocks = 0;
+    size_t rows = block_rows(&schedule->needs, schedule->needs.sampled_floats + head_floats), block = 0,
+           part_blocks = 0;
     bool is_split = false;
     for (mc_series *series = schedule->series; series < schedule->series + schedule->series_count; series++) {
         part_blocks = mc_size_max(part_blocks, cut_series(series, rows, schedule));

@@ -39,5 +39,8 @@ enum { NETWORK_TOKENS = 11 };
 /* A random network with at least one dropout site. Sequences may take ids below NETWORK_TOKENS. */
 mc_value network_random(test_network *network, network_family family);
 
+/* Most of FAMILY_ATTENTION. It may have no site. */
+mc_value network_random_transformer(test_network *network);
+
 /* Runs a request to its end on `threads` threads. The caller frees the job. */
 mc_job *network_run(const mc_model *model, const mc_request *request, size_t threads);

@@ -269,6 +269,8 @@ static mc_value sequence_network(test_network *network) {
 
 static mc_value attention_network(test_network *network) {
     static const int by_head[] = {0, 2, 1, 3}, keys[] = {0, 2, 3, 1};
+    if (chance(network, 0.75))
+        return network_random_transformer(network);
     mc_graph *graph = network->graph;
     int64_t steps = chance(network, 0.5) ? MC_OPEN : between(network, 2, 9), heads = between(network, 1, 3);
     int64_t width = RANDOM_ITEM(&network->random, narrow);

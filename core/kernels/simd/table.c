@@ -5,6 +5,7 @@ const mc_kernels KERNEL(kernels) = {
     .lanes = LANES,
     .dense = KERNEL(dense),
     .sparse = KERNEL(sparse),
+    .blocked = KERNEL(blocked),
     .thinned = KERNEL(thinned),
     .winograd = KERNEL(winograd),
     .count_nonzero = KERNEL(count_nonzero),

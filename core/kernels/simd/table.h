@@ -11,6 +11,7 @@
 
 DECLARE_KERNEL(dense);
 DECLARE_KERNEL(sparse);
+DECLARE_KERNEL(blocked);
 DECLARE_KERNEL(thinned);
 DECLARE_KERNEL(winograd);
 DECLARE_KERNEL(count_nonzero);

@@ -1,4 +1,4 @@
-/* The three product kernels, below, at and above every tile's size. */
+/* The product kernels, below, at and above every tile's size. */
 #include <criterion/criterion.h>
 #include <stdlib.h>
 #include <string.h>
@@ -103,12 +103,17 @@ static void check(const problem *own) {
     kernels->sparse(&sparse, &(mc_sparse){same, masks}, lists);
     cr_assert_eq(memcmp(dense.out, sparse.out, own->rows * dense.out_stride * sizeof(float)), 0);
 
+    mc_product blocked = start(own);
+    float *staged = malloc(mc_blocked_scratch_bytes(own->depth));
+    kernels->blocked(&blocked, &(mc_sparse){same, masks}, staged);
+    cr_assert_eq(memcmp(dense.out, blocked.out, own->rows * dense.out_stride * sizeof(float)), 0);
+
     full = (mc_product){&own->weights, NULL, 1, -INFINITY, INFINITY, full.out, 0, 1};
     kernels->dense(&full, same, &whole);
     kernels->thinned(&thinned,
                      &(mc_thinned){&(mc_run){own->x, 0, 0, own->depth}, 1, bits, full.out, own->rate});
     verify(own, &thinned, "thinned");
-    void *owned[] = {dropped, lists, dense.out, sparse.out, thinned.out, full.out};
+    void *owned[] = {dropped, lists, staged, blocked.out, dense.out, sparse.out, thinned.out, full.out};
     for (size_t i = 0; i < MC_COUNT(owned); i++)
         free(owned[i]);
 }

@@ -2,6 +2,8 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
+#include "core/lowerings/attention.h"
+#include "core/lowerings/norms.h"
 #include "tests/oracle/networks.h"
 
 static mc_value channels_first_conv(test_network *network, mc_value x, int64_t channels, int64_t filters) {
@@ -54,5 +56,32 @@ Test(passes, channel_dropout_still_drops_whole_channels_after_the_layout_changes
     }
     cr_expect(dropped > 0 && dropped < 240);
     mc_job_free(job);
+    mc_model_free(model);
+}
+
+Test(passes, a_transformer_computes_only_the_step_that_its_head_reads) {
+    test_network network;
+    network_start(&network, MC_TASK_REGRESSION, 0);
+    mc_graph *graph = network.graph;
+    mc_value x = mc_graph_input(graph, MC_SHAPE(1, MC_OPEN, 8)), operands[3];
+    x = network_dense(&network, network_dropout(&network, x, 0.1F), 8);
+    for (int i = 0; i < 3; i++)
+        operands[i] = mc_graph_split_heads(graph, network_dense(&network, x, 8), 2);
+    mc_attention options = {.scale = 0.5F, .dropout_rate = 0.1F};
+    mc_value y = mc_graph_merge_heads(
+        graph, mc_graph_attention(graph, operands[0], operands[1], operands[2], &options));
+    y = mc_graph_binary(graph, MC_ADD, network_dropout(&network, network_dense(&network, y, 8), 0.1F), x);
+    mc_value vector = network_weights(&network, MC_SHAPE(8), 1);
+    y = mc_graph_scale_and_offset(graph, mc_graph_layer_norm(graph, y, -1, 1e-5F), vector, vector);
+    mc_model *model = network_finish(&network, mc_graph_gather(graph, y, mc_graph_scalar(graph, 0), 1), NULL);
+
+    mc_buffer steps = {0};
+    const mc_model_info *info = mc_model_describe(model);
+    for (const mc_step_info *step = info->steps; step < info->steps + info->step_count; step++)
+        mc_buffer_printf(&steps, "%s%s, ", step->operation, mc_shape_is_open(&step->shape) ? " of all" : "");
+    cr_expect_str_eq(steps.data,
+                     "dense of all, dense of all, slice, dense, dense of all, dense of all, attention, "
+                     "dense, slice, layer norm, ");
+    mc_buffer_free(&steps);
     mc_model_free(model);
 }

@@ -34,7 +34,7 @@ Test(oracle, recurrent_networks) {
 }
 
 Test(oracle, attention) {
-    check_family(FAMILY_ATTENTION, 40);
+    check_family(FAMILY_ATTENTION, 100);
 }
 
 Test(oracle, activations) {
