@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "config/embed.h"
+#include "config/model_folder.h"
 
 MC_EMBED(default_model, "config/default_model.onnx");
 
@@ -10,6 +11,10 @@ mc_model_spec mc_settings_spec(const mc_settings *settings) {
     return (mc_model_spec){
         .architecture = settings->architecture,
         .layers = settings->layers,
+        .features = settings->features,
+        .tokenizer = settings->tokenizer,
+        .pixels = settings->pixels,
+        .resize = settings->resize,
         .dropouts = settings->dropouts,
         .last_sites_only = settings->sites && strcmp(settings->sites, "last") == 0,
         .outputs = settings->outputs,
@@ -22,10 +27,9 @@ mc_model_spec mc_settings_spec(const mc_settings *settings) {
     };
 }
 
-static mc_status load(const mc_settings *settings, bool describe_only, mc_loaded *loaded, mc_error *error) {
-    mc_model_spec spec = mc_settings_spec(settings);
-    spec.describe_only = describe_only;
-    *loaded = (mc_loaded){0};
+static mc_status load_files(const mc_settings *settings, mc_model_spec spec, mc_loaded *loaded,
+                            mc_error *error) {
+    spec.takes_levels = !settings->model;
     if (settings->model)
         MC_TRY(mc_model_load(settings->model, &spec, &loaded->model, error));
     else
@@ -36,6 +40,34 @@ static mc_status load(const mc_settings *settings, bool describe_only, mc_loaded
     mc_status status = mc_calibration_load(settings->calibration, loaded->model, &loaded->calibration, error);
     if (status != MC_OK)
         mc_loaded_free(loaded);
+    return status;
+}
+
+static mc_status load_folder(mc_model_folder *folder, bool describe_only, mc_loaded *loaded,
+                             mc_error *error) {
+    mc_model_spec spec = mc_settings_spec(&folder->settings);
+    spec.describe_only = describe_only;
+    spec.name = folder->settings.name ? folder->settings.name : mc_folder_name(&folder->files);
+    spec.preprocessing = folder->document;
+    spec.folder = &folder->files;
+    MC_TRY(load_files(&folder->settings, spec, loaded, error));
+    loaded->folder_files = folder->files.used;
+    folder->files.used = (mc_names){0};
+    return MC_OK;
+}
+
+static mc_status load(const mc_settings *settings, bool describe_only, mc_loaded *loaded, mc_error *error) {
+    *loaded = (mc_loaded){0};
+    if (!settings->model || !mc_is_model_folder(settings->model)) {
+        mc_model_spec spec = mc_settings_spec(settings);
+        spec.describe_only = describe_only;
+        return load_files(settings, spec, loaded, error);
+    }
+    mc_model_folder folder;
+    mc_status status = mc_model_folder_open(&folder, settings, error);
+    if (status == MC_OK)
+        status = load_folder(&folder, describe_only, loaded, error);
+    mc_model_folder_close(&folder);
     return status;
 }
 
@@ -52,5 +84,6 @@ void mc_loaded_free(mc_loaded *loaded) {
         mc_calibration_free(loaded->calibration);
     if (loaded->model)
         mc_model_free(loaded->model);
+    mc_names_free(&loaded->folder_files);
     *loaded = (mc_loaded){0};
 }

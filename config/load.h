@@ -7,6 +7,7 @@
 typedef struct {
     mc_model *model;             /* the embedded one without --model */
     mc_calibration *calibration; /* NULL without --calibration */
+    mc_names folder_files;       /* the paths of what a model folder holds for them */
 } mc_loaded;
 
 /* It borrows from the settings. */

@@ -144,8 +144,7 @@ static mc_status read_json_scalar(const mc_setting *row, const json_t *value, co
     return give(row, text, source, settings, error);
 }
 
-static mc_status read_json_settings(mc_command_id command, json_t *document, mc_settings *settings,
-                                    mc_error *error) {
+mc_status mc_settings_read_json(unsigned commands, json_t *document, mc_settings *settings, mc_error *error) {
     if (!json_is_object(document))
         return mc_fail(error, MC_INVALID, "it must hold a JSON object, such as {\"port\": 8080}");
     const char *key;
@@ -159,7 +158,7 @@ static mc_status read_json_settings(mc_command_id command, json_t *document, mc_
             return mc_fail(error, MC_INVALID, "the key \"%s\" is there twice, with - and with _", key);
         seen[row - mc_setting_table] = true;
         /* One file may serve several commands. */
-        if (!(row->commands & command) || *given(settings, row) || json_is_null(value))
+        if (!(row->commands & commands) || *given(settings, row) || json_is_null(value))
             continue;
         bool is_list = row->type == MC_SETTING_LIST && json_is_array(value);
         for (size_t i = 0; i < (is_list ? json_array_size(value) : 1); i++)
@@ -180,7 +179,7 @@ static mc_status read_json(mc_command_id command, const mc_buffer *file, mc_sett
             *quote = '\0';
         return mc_fail(error, MC_INVALID, "line %d, column %d: %s", fault.line, fault.column, fault.text);
     }
-    mc_status status = read_json_settings(command, document, settings, error);
+    mc_status status = mc_settings_read_json(command, document, settings, error);
     json_decref(document);
     return status;
 }
@@ -200,7 +199,7 @@ static mc_status read_config(mc_command_id command, mc_settings *settings, mc_er
 
 mc_status mc_settings_read(mc_command_id command, int argument_count, char *const *arguments,
                            mc_settings *settings, mc_error *error) {
-    *settings = (mc_settings){0};
+    *settings = (mc_settings){.command = command};
     MC_TRY(read_arguments(command, argument_count, arguments, settings, error));
     for (const mc_setting *row = mc_setting_table; row->name; row++)
         if ((row->commands & command) && !*given(settings, row))

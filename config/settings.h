@@ -26,11 +26,13 @@ enum { MC_MAX_SETTINGS = 96 };
 /* A setting that was not given has its row's default, or else is 0 or NULL. Numbers are within their row's
  * range, and a choice is one of its row's words, in lower case. */
 typedef struct {
+    mc_command_id command;
     char *config;
 
     /* The model. */
     char *model, *architecture, *classes, *calibration, *name;
     char *aleatoric, *sites;
+    char *features, *tokenizer, *pixels, *resize;
     uint64_t class_axis;
     char *encoding; /* of --classes and of data files */
     mc_names layers, dropouts, tasks, outputs, output_classes;

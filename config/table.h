@@ -1,6 +1,8 @@
 /* The table of settings. One row gives a setting's flag, variable, JSON key, help and range. */
 #pragma once
 
+#include <jansson.h>
+
 #include "config/settings.h"
 #include "core/base/buffer.h"
 
@@ -55,6 +57,10 @@ bool mc_variable_is_unknown(const char *entry);
  * setting, such as "--port" or "MCD_PORT". */
 mc_status mc_setting_store(const mc_setting *row, const char *text, const char *source, mc_settings *settings,
                            mc_error *error);
+/* Gives `to` the value that the row has in `from`, which goes on owning it. Not for a parameter. */
+void mc_setting_borrow(const mc_setting *row, const mc_settings *from, mc_settings *to);
+/* Stores the keys of a JSON object that are for any of these commands, and are not yet given. */
+mc_status mc_settings_read_json(unsigned commands, json_t *document, mc_settings *settings, mc_error *error);
 /* Frees what the row's field owns. */
 void mc_setting_clear(const mc_setting *row, mc_settings *settings);
 

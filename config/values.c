@@ -1,4 +1,5 @@
 /* Turns a setting's text into its field. */
+#include <assert.h>
 #include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
@@ -88,6 +89,18 @@ mc_status mc_setting_store(const mc_setting *row, const char *text, const char *
         break;
     }
     return replace_text(field, text, strlen(text), error);
+}
+
+void mc_setting_borrow(const mc_setting *row, const mc_settings *from, mc_settings *to) {
+    static const size_t sizes[] = {
+        [MC_SETTING_SWITCH] = sizeof(bool),    [MC_SETTING_INTEGER] = sizeof(uint64_t),
+        [MC_SETTING_BYTES] = sizeof(uint64_t), [MC_SETTING_REAL] = sizeof(double),
+        [MC_SETTING_TEXT] = sizeof(char *),    [MC_SETTING_CHOICE] = sizeof(char *),
+        [MC_SETTING_LIST] = sizeof(mc_names),
+    };
+    assert(!row->parameter);
+    memcpy((char *)to + row->offset, (const char *)from + row->offset, sizes[row->type]);
+    to->given[row - mc_setting_table] = true;
 }
 
 void mc_setting_clear(const mc_setting *row, mc_settings *settings) {

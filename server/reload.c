@@ -1,5 +1,6 @@
 #include "server/reload.h"
 
+#include <dirent.h>
 #include <limits.h>
 #include <malloc.h>
 #include <math.h>
@@ -29,9 +30,35 @@ static uint64_t stamp(const char *path, uint64_t hash) {
     return XXH3_64bits_withSeed(facts, sizeof facts, hash);
 }
 
+/* The sum over a folder's files, in whatever order they are listed. A load that failed may have lacked any of
+ * them. */
+static uint64_t stamp_folder(const char *path) {
+    uint64_t sum = 0;
+    DIR *folder = opendir(path);
+    if (!folder)
+        return sum;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        char member[PATH_MAX];
+        snprintf(member, sizeof member, "%s/%s", path, entry->d_name);
+        sum += stamp(member, 0);
+    }
+    closedir(folder);
+    return sum;
+}
+
 /* `served` may be NULL. */
 static uint64_t stamp_all(const mc_settings *settings, const mc_served *served) {
-    uint64_t hash = stamp(settings->classes, stamp(settings->calibration, 0));
+    const char *named[] = {settings->classes, settings->calibration, settings->architecture,
+                           settings->features, settings->tokenizer};
+    uint64_t hash = settings->model ? stamp_folder(settings->model) : 0;
+    for (size_t i = 0; i < MC_COUNT(named); i++)
+        hash = stamp(named[i], hash);
+    for (size_t i = 0; i < settings->output_classes.count; i++)
+        hash = stamp(mc_assignment_split(settings->output_classes.items[i]).value, hash);
+    for (size_t i = 0; served && i < served->loaded.folder_files.count; i++) {
+        const char *member = served->loaded.folder_files.items[i];
+        hash = stamp(member, hash + stamp_folder(member));
+    }
     if (!settings->model)
         return hash;
     /* PyTorch's exporter puts the weights here, so the next model may need it even if this one does not. */
@@ -44,9 +71,9 @@ static uint64_t stamp_all(const mc_settings *settings, const mc_served *served) 
 }
 
 /* In the order of mc_reloader.stamps. */
-static const char *model_file(const mc_settings *settings, const mc_served *served, size_t index) {
+static const char *model_file(const mc_served *served, size_t index) {
     const mc_names *weights = &served->info->weight_files;
-    return index < weights->count ? weights->items[index] : settings->model;
+    return index < weights->count ? weights->items[index] : served->info->path;
 }
 
 /* Nothing in an ONNX file ties it to its external weights, so a new graph loads with old weights as readily
@@ -54,16 +81,16 @@ static const char *model_file(const mc_settings *settings, const mc_served *serv
 static mc_status refuse_mixture(const mc_reloader *reloader, const mc_served *candidate,
                                 const uint64_t *stamps, mc_error *error) {
     const mc_served *served = reloader->service->served;
-    if (strcmp(served->info->hash, candidate->info->hash) == 0)
+    if (served->info->file_hash == candidate->info->file_hash)
         return MC_OK;
     for (size_t i = 0; i <= candidate->info->weight_files.count; i++)
         for (size_t old = 0; old <= served->info->weight_files.count; old++)
-            if (stamps[i] == reloader->stamps[old])
+            if (stamps[i] && stamps[i] == reloader->stamps[old])
                 return mc_fail(
                     error, MC_INVALID,
                     "%s has not changed with the model's other files; replace it too, or send SIGHUP "
                     "if they belong together",
-                    model_file(reloader->service->settings, candidate, i));
+                    model_file(candidate, i));
     return MC_OK;
 }
 
@@ -94,7 +121,7 @@ static mc_status load(mc_reloader *reloader, bool is_asked, mc_error *error) {
     size_t file_count = candidate->info->weight_files.count + 1;
     uint64_t *stamps = calloc(file_count, sizeof *stamps), together = stamp_all(settings, candidate);
     for (size_t i = 0; stamps && i < file_count; i++)
-        stamps[i] = stamp(model_file(settings, candidate, i), 0);
+        stamps[i] = stamp(model_file(candidate, i), 0);
     mc_status status = MC_OK;
     if (!stamps)
         status = mc_fail_memory(error);

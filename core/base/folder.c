@@ -36,6 +36,11 @@ void mc_folder_close(mc_folder *folder) {
     *folder = (mc_folder){0};
 }
 
+const char *mc_folder_name(const mc_folder *folder) {
+    const char *name = basename(folder->path);
+    return strcmp(name, ".") == 0 || strcmp(name, "..") == 0 ? basename(folder->real) : name;
+}
+
 static bool climbs(const char *name) {
     for (const char *dots = strstr(name, ".."); dots; dots = strstr(dots + 1, ".."))
         if ((dots == name || dots[-1] == '/') && (dots[2] == '/' || dots[2] == '\0'))

@@ -19,6 +19,8 @@ bool mc_is_folder(const char *path);
 /* Close the folder even after a failure. */
 mc_status mc_folder_open(mc_folder *folder, const char *path, mc_error *error);
 void mc_folder_close(mc_folder *folder);
+/* The last part of its path, or of its real path if that is "." or "..". */
+const char *mc_folder_name(const mc_folder *folder);
 
 /* A member's name is a relative path without "..". It may be a symbolic link to a file within the folder, or,
  * for a snapshot in Hugging Face's cache, to one of that model's blobs. */

@@ -33,6 +33,7 @@ void mc_import_free(mc_import *import) {
     free(import->name);
     mc_names_free(&import->classes);
     mc_names_free(&import->features);
+    mc_preprocessing_free(&import->preprocessing);
     mc_names_free(&import->targets);
     free(import->training_rows);
     mc_names_free(&import->weight_files);

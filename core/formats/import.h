@@ -3,6 +3,7 @@
 
 #include "core/base/buffer.h"
 #include "core/base/names.h"
+#include "core/encode/preprocessing.h"
 #include "core/graph/graph.h"
 #include "core/spec/spec.h"
 
@@ -45,6 +46,7 @@ typedef struct {
     mc_saved_loss losses[MC_MAX_OUTPUTS]; /* in the order of the graph's outputs */
     mc_names classes, targets;            /* of the first output */
     mc_names features;
+    mc_preprocessing preprocessing;
     char *training_rows;   /* from malloc; see core/data/fingerprint.h */
     mc_names weight_files; /* the paths of other files that were read, each once */
 

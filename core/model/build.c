@@ -4,9 +4,12 @@
 #include <string.h>
 
 #include "core/base/sizes.h"
+#include "core/encode/build.h"
+#include "core/model/inputs.h"
 #include "core/model/naming.h"
 #include "core/model/outputs.h"
 #include "core/model/sites.h"
+#include "core/model/targets.h"
 #include "core/model/version.h"
 #include "core/passes/passes.h"
 
@@ -64,6 +67,9 @@ static mc_status build(mc_model *model, mc_import *import, const mc_kernels *ker
     info->signature = &graph->signature;
     info->outputs = model->outputs;
     MC_TRY(mc_graph_status(graph));
+    info->file_hash = import->hash;
+    MC_TRY(mc_inputs_apply_spec(import));
+    MC_TRY(mc_targets_resolve(import));
     MC_TRY(mc_outputs_select(import));
     MC_TRY(check_ports(graph));
     MC_TRY(mc_sites_apply_spec(import));
@@ -71,6 +77,7 @@ static mc_status build(mc_model *model, mc_import *import, const mc_kernels *ker
     MC_TRY(mc_graph_status(graph));
     MC_TRY(mc_sites_list(model, graph));
     survey_weights(info, graph);
+    MC_TRY(mc_inputs_make_encoder(model, import));
 
     mc_status status = mc_outputs_connect(model, import);
     MC_TRY(mc_graph_status(graph));
@@ -98,7 +105,10 @@ mc_status mc_model_build(mc_import *import, const char *name, const mc_kernels *
     mc_model *built = calloc(1, sizeof *built);
     if (!built)
         return mc_fail_memory(import->error);
-    built->info.name = built->name = strdup(import->name ? import->name : name);
+    if (import->spec->name || import->name)
+        name = import->spec->name ? import->spec->name : import->name;
+    built->info.name = built->name = strdup(name);
+    built->info.path = built->path = import->path ? strdup(import->path) : NULL;
     built->info.format = import->format;
     memcpy(built->info.notice, import->notice, sizeof import->notice);
     built->info.instruction_set = kernels->name;
@@ -110,7 +120,8 @@ mc_status mc_model_build(mc_import *import, const char *name, const mc_kernels *
     import->weight_files = (mc_names){0};
     import->layers = NULL;
     import->layer_count = 0;
-    mc_status status = built->name ? build(built, import, kernels) : mc_fail_memory(import->error);
+    bool is_copied = built->name && (built->path || !import->path);
+    mc_status status = is_copied ? build(built, import, kernels) : mc_fail_memory(import->error);
     if (status == MC_OK)
         *model = built;
     else
@@ -121,6 +132,7 @@ mc_status mc_model_build(mc_import *import, const char *name, const mc_kernels *
 void mc_model_free(mc_model *model) {
     if (!model)
         return;
+    mc_encoder_free(model->encoder);
     mc_plan_free(&model->plan);
     for (size_t output = 0; output < model->info.output_count; output++) {
         mc_names_free(&model->outputs[output].classes);
@@ -131,6 +143,7 @@ void mc_model_free(mc_model *model) {
     mc_names_free(&model->info.weight_files);
     mc_layers_free(model->layers, model->info.layer_count);
     free(model->name);
+    free(model->path);
     free(model->refusal);
     free(model->sites);
     free(model->steps);

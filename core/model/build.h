@@ -9,7 +9,8 @@ struct mc_model {
     mc_plan plan;
     double rarest_draw; /* see mc_tolerance */
     /* What `info` points to. */
-    char *name, *refusal;
+    char *name, *refusal, *path;
+    mc_encoder *encoder;
     mc_output_info outputs[MC_MAX_OUTPUTS];
     mc_layer *layers;
     mc_site *sites;

@@ -20,29 +20,31 @@ static mc_status decode(mc_decoder *decoder, const char *encoding, mc_buffer *fi
     return mc_decoder_refuse(decoder, line, error);
 }
 
-static mc_status split_lines(const char *text, mc_index *seen, mc_names *classes, mc_error *error) {
+static mc_status split_lines(const char *text, const char *what, mc_index *seen, mc_names *names,
+                             mc_error *error) {
     const char *line = text + mc_byte_order_mark(text);
     while (*(line += strspn(line, " \t\r\n"))) {
         size_t length = strcspn(line, "\r\n"), kept = length;
         while (kept && isspace((unsigned char)line[kept - 1]))
             kept--;
         if (mc_index_find(seen, line, kept) != MC_NOT_FOUND)
-            return mc_fail(error, MC_INVALID, "more than one class is named \"%.*s\"; give each its own name",
-                           (int)kept, line);
-        MC_TRY(mc_index_add(seen, line, kept, classes->count, error));
-        MC_TRY(mc_names_add(classes, line, kept, error));
+            return mc_fail(error, MC_INVALID, "more than one %s is named \"%.*s\"; give each its own name",
+                           what, (int)kept, line);
+        MC_TRY(mc_index_add(seen, line, kept, names->count, error));
+        MC_TRY(mc_names_add(names, line, kept, error));
         line += length;
     }
-    return classes->count ? MC_OK : mc_fail(error, MC_INVALID, "it has no class names");
+    return names->count ? MC_OK : mc_fail(error, MC_INVALID, "it has no %s names", what);
 }
 
-mc_status mc_classes_read(const char *path, const char *encoding, mc_names *classes, mc_error *error) {
+mc_status mc_names_read(const char *path, const char *encoding, const char *what, mc_names *names,
+                        mc_error *error) {
     mc_buffer file = {0};
     mc_decoder decoder = {0};
     mc_index seen = {0};
     mc_status status = mc_file_read(path, MAX_FILE_BYTES, &file, error);
     if (status == MC_OK && (decode(&decoder, encoding, &file, error) != MC_OK ||
-                            split_lines(file.data, &seen, classes, error) != MC_OK)) {
+                            split_lines(file.data, what, &seen, names, error) != MC_OK)) {
         status = error->status;
         mc_error_set(error, status, "%s: %s", path, error->message);
     }
@@ -50,6 +52,10 @@ mc_status mc_classes_read(const char *path, const char *encoding, mc_names *clas
     mc_decoder_close(&decoder);
     mc_buffer_free(&file);
     return status;
+}
+
+mc_status mc_classes_read(const char *path, const char *encoding, mc_names *classes, mc_error *error) {
+    return mc_names_read(path, encoding, "class", classes, error);
 }
 
 static mc_status check_moves(const char *path, const mc_names *given, const mc_names *own, mc_index *places,

@@ -51,7 +51,28 @@ static mc_status load(const char *path, mc_buffer file, const char *name, const 
     return status;
 }
 
+static mc_status refuse_folder(const char *path, mc_error *error) {
+    mc_folder folder;
+    mc_status status = mc_folder_open(&folder, path, error);
+    if (status == MC_OK && mc_folder_has(&folder, "saved_model.pb"))
+        status =
+            mc_fail(error, MC_UNSUPPORTED,
+                    "%s: this is a TensorFlow SavedModel; load it with Keras 2 (tf.keras.models.load_model), "
+                    "then " MC_ADVICE_SAVE_KERAS,
+                    path);
+    else if (status == MC_OK)
+        status =
+            mc_fail(error, MC_INVALID,
+                    "%s: this folder has no mcdrop.json; name the model's file, or serve each model in it "
+                    "with --models",
+                    path);
+    mc_folder_close(&folder);
+    return status;
+}
+
 mc_status mc_model_load(const char *path, const mc_model_spec *spec, mc_model **model, mc_error *error) {
+    if (mc_is_folder(path))
+        return refuse_folder(path, error);
     mc_buffer file = {0};
     mc_status status = mc_file_read(path, MC_MAX_MODEL_FILE_BYTES, &file, error);
     if (status != MC_OK) {

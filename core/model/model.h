@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base/names.h"
+#include "core/encode/encoder.h"
 #include "core/formats/import.h"
 #include "core/heads/head.h"
 
@@ -39,7 +40,10 @@ typedef struct {
     const char *format; /* "ONNX" or "Keras" */
     char version[13];   /* a prefix of `hash` */
     char hash[17];      /* of the file's bytes and the spec, in hexadecimal */
+    uint64_t file_hash; /* of the network's own files alone */
+    const char *path;   /* of the first of those, or of their folder; NULL for a model in memory */
     const mc_signature *signature;
+    const mc_encoder *encoder;
     const mc_output_info *outputs; /* in the order of the signature's */
     size_t output_count;
     /* Those of the first input and output. */

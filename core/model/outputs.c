@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/model/targets.h"
 #include "core/model/task.h"
 
 static mc_status find_output(const mc_import *import, const char *name, int length, size_t *index) {
@@ -138,6 +139,7 @@ static mc_status connect_head(mc_output_info *output, mc_import *import, size_t 
                               mc_output_facts facts) {
     mc_graph *graph = import->graph;
     MC_TRY(gather_facts(import, index, &facts));
+    MC_TRY(mc_targets_invert(import, index, &facts));
     const mc_head *head = mc_head_choose(&facts);
     if (head->link != MC_LINK_IDENTITY && facts.ending.class_count == MC_OPEN)
         return mc_fail(

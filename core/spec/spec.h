@@ -1,6 +1,9 @@
 /* A model's spec: what a user may say about a model file, beyond what the file holds. */
 #pragma once
 
+#include <jansson.h>
+
+#include "core/base/folder.h"
 #include "core/base/names.h"
 
 typedef enum { MC_TASK_UNKNOWN, MC_TASK_CLASSIFICATION, MC_TASK_MULTILABEL, MC_TASK_REGRESSION } mc_task;
@@ -21,6 +24,15 @@ typedef struct {
     /* Reading the file. */
     const char *architecture; /* the path of the JSON that belongs to a Keras file of weights only */
     mc_names layers;          /* each "CUSTOM=BUILTIN" */
+
+    const char *name; /* in place of the one in the file, or of the file */
+
+    /* Inputs. */
+    const char *features, *tokenizer; /* the paths of their files */
+    const char *pixels, *resize;      /* as core/image names them */
+    bool takes_levels;                /* a fact that the file leaves out: its input is pixels from 0 to 255 */
+    json_t *preprocessing;            /* an object with the "inputs" and "targets" of a model folder */
+    mc_folder *folder;                /* that folder */
 
     /* Sampling. */
     mc_names dropouts; /* each "NAME=RATE" */

@@ -209,7 +209,7 @@ static mc_status collect_tokens(json_t *tokens, const json_t *document, json_t *
     return MC_OK;
 }
 
-/* The JSON values that mc_folder_read holds while it works. */
+/* The JSON values that mc_tokenizer_files_read holds while it works. */
 typedef struct {
     json_t *config, *special_tokens_map, *added_file, *lines, *tokens;
 } parts;
@@ -257,7 +257,7 @@ static mc_status combine(const mc_tokenizer_files *files, parts *held, json_t **
     return MC_OK;
 }
 
-mc_status mc_folder_read(const mc_tokenizer_files *files, json_t **document, mc_error *error) {
+mc_status mc_tokenizer_files_read(const mc_tokenizer_files *files, json_t **document, mc_error *error) {
     *document = NULL;
     parts held = {.lines = json_array(), .tokens = json_object()};
     mc_status status =

@@ -4,4 +4,4 @@
 #include "core/text/fields.h"
 
 /* Release the document with json_decref, even after a failure. */
-mc_status mc_folder_read(const mc_tokenizer_files *files, json_t **document, mc_error *error);
+mc_status mc_tokenizer_files_read(const mc_tokenizer_files *files, json_t **document, mc_error *error);

@@ -40,7 +40,7 @@ static mc_status read_files(mc_tokenizer *self, mc_tokenizer_files files, mc_err
         wrapper = json_loadb(file.data, file.size, JSON_DECODE_ANY, NULL);
     if (wrapper)
         files.tokenizer_json = mc_fields_text(wrapper);
-    mc_status status = mc_folder_read(&files, &document, error);
+    mc_status status = mc_tokenizer_files_read(&files, &document, error);
     if (status == MC_OK)
         status = read_document(self, document, error);
     json_decref(document);

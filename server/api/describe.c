@@ -27,6 +27,9 @@ json_t *mc_describe_model(const mc_loaded *loaded, const char *name) {
     mc_json_put(&model, "output_size", count_or_null(info->output_size));
     mc_json_put(&model, "classes", mc_json_names(&info->classes));
     mc_json_put(&model, "features", mc_json_names(&info->features));
+    int64_t window = mc_encoder_describe(info->encoder)->window;
+    mc_json_put(&model, "input_features", mc_encoder_features_json(info->encoder));
+    mc_json_put(&model, "window", count_or_null(window == MC_OPEN ? 0 : (size_t)window));
     mc_json_put(&model, "token_count", count_or_null(info->token_count));
     mc_json_put(&model, "parameters", json_integer((json_int_t)info->parameter_count));
     mc_json_put(&model, "dropout_sites", describe_sites(info));

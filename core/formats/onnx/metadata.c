@@ -3,6 +3,8 @@
 #include <jansson.h>
 #include <string.h>
 
+#include "core/encode/entry.h"
+
 static const char *find_entry(const Onnx__Model *model, const char *key) {
     for (size_t i = 0; i < model->n_metadata_props; i++)
         if (strcmp(model->metadata_props[i]->key, key) == 0)
@@ -28,6 +30,21 @@ static mc_status decode_names(const Onnx__Model *model, const char *key, mc_name
                    : mc_fail(error, MC_INVALID, "the metadata '%s' must be a JSON array of strings", key);
 }
 
+static mc_status read_preprocessing(const Onnx__Model *model, mc_import *import) {
+    const char *text = find_entry(model, MC_ONNX_PREPROCESSING_KEY);
+    if (!text)
+        return MC_OK;
+    json_t *document = json_loads(text, JSON_REJECT_DUPLICATES, NULL);
+    mc_status status = mc_entry_check(document, "inputs|targets", import->error);
+    if (status == MC_OK)
+        status = mc_preprocessing_read(&import->preprocessing, document, import->error);
+    json_decref(document);
+    if (status != MC_OK)
+        return mc_fail(import->error, status, "the metadata '" MC_ONNX_PREPROCESSING_KEY "': %s",
+                       import->error->message);
+    return MC_OK;
+}
+
 mc_status mc_onnx_read_metadata(const Onnx__Model *model, mc_import *import) {
     mc_error *error = import->error;
     const char *format = find_entry(model, MC_ONNX_FORMAT_KEY);
@@ -48,6 +65,7 @@ mc_status mc_onnx_read_metadata(const Onnx__Model *model, mc_import *import) {
     const char *training_rows = find_entry(model, MC_ONNX_TRAINING_ROWS_KEY);
     if (training_rows && !(import->training_rows = strdup(training_rows)))
         return mc_fail_memory(error);
+    MC_TRY(read_preprocessing(model, import));
     MC_TRY(decode_names(model, MC_ONNX_TARGETS_KEY, &import->targets, error));
     MC_TRY(decode_names(model, MC_ONNX_CLASSES_KEY, &import->classes, error));
     return decode_names(model, MC_ONNX_FEATURES_KEY, &import->features, error);

@@ -12,6 +12,7 @@
 #define MC_ONNX_TASK_KEY "mcdrop.task"                   /* as --task spells it */
 #define MC_ONNX_CLASSES_KEY "mcdrop.classes"             /* a JSON array of strings */
 #define MC_ONNX_FEATURES_KEY "mcdrop.features"           /* the same */
+#define MC_ONNX_PREPROCESSING_KEY "mcdrop.preprocessing" /* the "inputs" and "targets" of a model folder */
 #define MC_ONNX_TARGETS_KEY "mcdrop.targets"             /* the same, for the outputs of a regression */
 #define MC_ONNX_TRAINING_ROWS_KEY "mcdrop.training_rows" /* see core/data/fingerprint.h */
 
