@@ -23,3 +23,12 @@ void mc_buffer_free(mc_buffer *buffer);
 static inline void mc_buffer_puts(mc_buffer *buffer, const char *text) {
     mc_buffer_append(buffer, text, strlen(text));
 }
+
+/* An mc_buffer serves as a growing array of one type. Check its `failed` at the end. */
+#define MC_PUSH(buffer, type, ...)                                                                           \
+    do {                                                                                                     \
+        type pushed_ = {__VA_ARGS__};                                                                        \
+        mc_buffer_append(buffer, &pushed_, sizeof pushed_);                                                  \
+    } while (0)
+#define MC_ITEMS(buffer, type) ((type *)(void *)(buffer)->data)
+#define MC_LENGTH(buffer, type) ((buffer)->size / sizeof(type))

@@ -21,6 +21,7 @@ typedef enum {
 typedef struct {
     mc_loss kind;
     bool from_logits;
+    int class_axis; /* as in the spec, if the loss names another than the last; or 0 */
     char name[64];
 } mc_saved_loss;
 

@@ -116,8 +116,9 @@ static mc_status gather_facts(mc_import *import, size_t output, mc_output_facts 
     }
     /* Beside a map there may be plain vectors, whose classes need no finding. */
     bool is_map = mc_graph_shape(graph, ending->value).rank > 2 || graph->signature.outputs.count == 1;
-    if (import->spec->class_axis && is_map)
-        MC_TRY(mc_ending_set_class_axis(graph, ending, import->spec->class_axis));
+    int class_axis = import->spec->class_axis ? import->spec->class_axis : import->losses[output].class_axis;
+    if (class_axis && is_map)
+        MC_TRY(mc_ending_set_class_axis(graph, ending, class_axis));
     return mc_task_choose(import, output, ending, &facts->task);
 }
 

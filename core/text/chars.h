@@ -15,15 +15,6 @@ typedef struct {
     size_t count;
 } mc_chars;
 
-/* An mc_buffer serves as a growing array of one type. Check its `failed` at the end. */
-#define MC_PUSH(buffer, type, ...)                                                                           \
-    do {                                                                                                     \
-        type pushed_ = {__VA_ARGS__};                                                                        \
-        mc_buffer_append(buffer, &pushed_, sizeof pushed_);                                                  \
-    } while (0)
-#define MC_ITEMS(buffer, type) ((type *)(void *)(buffer)->data)
-#define MC_LENGTH(buffer, type) ((buffer)->size / sizeof(type))
-
 static inline mc_chars mc_chars_of(const mc_buffer *buffer) {
     return (mc_chars){MC_ITEMS(buffer, mc_char), MC_LENGTH(buffer, mc_char)};
 }

@@ -453,6 +453,42 @@ class Maker:
         x = ops.cast(self.pick(*steps)(start), "float32")
         return self.finish(start, x, self.numbers.integers(0, 50, (3, 4)))
 
+    def ports(self):
+        """Several inputs of different types and lengths, and several outputs, in lists or dicts."""
+        layers, names = self.layers, self.random.sample(["ids", "history", "age", "Zone"], 3)
+        starts = [
+            self.keras.Input((self.pick(5, None),), dtype=self.pick("int32", "int64"), name=names[0]),
+            self.keras.Input((self.pick(4, None), 2), name=names[1]),
+            self.keras.Input(
+                self.pick((1,), (3,)), dtype=self.pick("float32", "bool", "uint8"), name=names[2]
+            ),
+        ]
+        inputs = [
+            self.numbers.integers(0, 9, (3, 5)),
+            self.numbers.normal(size=(3, 4, 2)),
+            self.numbers.integers(0, 2, (3, starts[2].shape[1])),
+        ]
+        steps, *states = layers.LSTM(3, return_sequences=True, return_state=True, dropout=0.2)(starts[1])
+        words = layers.LSTM(3)(layers.Embedding(9, 2)(starts[0]), initial_state=states)
+        x = layers.Concatenate()([words, self.functions().cast(starts[2], "float32")])
+        ends = {
+            "mean": layers.Dense(2, name="mean")(self.dropout(x)),
+            "each_step": layers.Dense(2, name="each_step")(steps),
+            "plain": layers.Dense(1, name="plain")(self.functions().cast(starts[2], "float32")),
+        }
+        ends = dict(self.random.sample(list(ends.items()), self.size(2, 3)))
+        model = self.keras.Model(
+            self.pick(starts, dict(zip(names, starts, strict=True))), self.pick(ends, list(ends.values()))
+        )
+        return model, dict(zip(names, inputs, strict=True))
+
+    def tagger(self):
+        layers = self.layers
+        start, x, inputs = self.padded_sequences()
+        x = layers.Dropout(0.2)(self.recurrent_layer(sequences=True)(x))
+        head = layers.Dense(3, self.pick("softmax", None))
+        return self.keras.Model(start, self.pick(head, layers.TimeDistributed(head))(x)), inputs
+
     def functions(self):
         if self.modern:
             return self.keras.ops
@@ -486,6 +522,8 @@ FAMILIES = [
     "dicts",
     "masks",
     "integers",
+    "ports",
+    "tagger",
 ]
 
 
@@ -498,38 +536,3 @@ def make(keras, family, seed):
     model, inputs = getattr(maker, family)()
     maker.randomize(model)
     return model, inputs
-
-
-def as_input(model, values):
-    dtype = model.inputs[0].dtype
-    return np.asarray(values, getattr(dtype, "name", dtype))
-
-
-def without_dropout(model, inputs):
-    """The answer at inference, even of a model that calls its dropout with training=True."""
-    rates = {layer: layer.rate for layer in every_layer(model) if type(layer).__name__ == "Dropout"}
-    for layer in rates:
-        layer.rate = 0.0
-    answer = np.asarray(model(as_input(model, inputs), training=False))
-    for layer, rate in rates.items():
-        layer.rate = rate
-    return answer
-
-
-def sample(model, x, count):
-    """Runs one input with dropout as under fit() and every other layer as at inference. Changes the model."""
-    import tensorflow as tf
-
-    for layer in every_layer(model):
-        if type(layer).__name__.startswith(("BatchNormalization", "Random", "GaussianNoise")):
-            call = getattr(layer, "inference_call", None) or layer.call
-            layer.inference_call = call
-            layer.call = lambda inputs, *_, call=call, **__: call(inputs, training=False)
-
-    def run(inputs):
-        return model(inputs, training=True)
-
-    # fit() runs a graph, in which the recurrent layers of Keras 2 draw their masks differently.
-    if any(hasattr(layer, "recurrent_dropout") for layer in every_layer(model)):
-        run = tf.function(run, autograph=False)
-    return np.asarray(run(tf.constant(as_input(model, np.repeat(x[None], count, axis=0)))), np.float64)

@@ -6,6 +6,7 @@ KERAS_SEEDS=100:200 tries other models than the usual ones. KERAS_RELEASES is th
 
 import functools
 import importlib
+import importlib.metadata
 import json
 import os
 import sys
@@ -27,8 +28,15 @@ SAMPLES = 10_000
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 
-def serve(path):
-    return Server("--model", path, "--task", "regression", "--threads", 1)
+def serve(path, *flags):
+    return Server("--model", path, *flags, "--task", "regression", "--threads", 1)
+
+
+def joined(answer, outputs, field):
+    """The field's values of the outputs with these names, or with None of the only one."""
+    parts = [answer["outputs"][name] for name in outputs] if outputs else [answer]
+    fields = [part[field]["values"] if field == "deterministic" else part[field] for part in parts]
+    return np.concatenate([np.ravel(values) for values in fields])
 
 
 def assert_same_spread(answer, want):
@@ -36,14 +44,16 @@ def assert_same_spread(answer, want):
     noise = 5 * np.sqrt(1 / keras_answers.PASSES + 1 / SAMPLES)
     mean, std, std_of_squares = (np.array(want[key]) for key in ("mean", "std", "std_of_squares"))
     rounding = 1e-3 * (1 + np.abs(mean) + std)
-    np.testing.assert_array_less(np.abs(answer["mean"] - mean), noise * std + rounding)
-    gap = np.abs(np.square(answer["std"]) - std**2)
+    np.testing.assert_array_less(
+        np.abs(joined(answer, want["outputs"], "mean") - mean), noise * std + rounding
+    )
+    gap = np.abs(joined(answer, want["outputs"], "std") ** 2 - std**2)
     np.testing.assert_array_less(gap, 1.5 * noise * std_of_squares + rounding**2)
 
 
-def assert_deterministic(server, inputs, expected, name):
+def assert_deterministic(server, inputs, expected, name, outputs=None):
     answers = server.predict({"inputs": inputs}, samples=2, seed=0)["predictions"]
-    got = [answer["deterministic"]["values"] for answer in answers]
+    got = [joined(answer, outputs, "deterministic") for answer in answers]
     np.testing.assert_allclose(got, expected, atol=2e-4 * np.abs(expected).max(), err_msg=name)
 
 
@@ -108,6 +118,22 @@ def written(tmp_path_factory):
     return write
 
 
+def saved_forms(stem, release):
+    """The path and flags of each file that Keras could write."""
+    yield [stem.with_suffix(".keras")]
+    if stem.with_suffix(".h5").exists():
+        yield [stem.with_suffix(".h5")]
+    architecture = stem.with_suffix(".architecture")
+    if architecture.exists():
+        form = [stem.with_suffix(".weights.h5"), "--architecture", architecture]
+        if "keras_version" in support.run("inspect", "--model", *form, status=None).stderr:
+            version = importlib.metadata.version("keras") if release == "keras" else release
+            architecture.write_text(
+                json.dumps(json.loads(architecture.read_text()) | {"keras_version": version})
+            )
+        yield form
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("family", keras_models.FAMILIES)
 @pytest.mark.parametrize("release", RELEASES)
@@ -117,12 +143,13 @@ def test_random_model(written, release, family, seed):
     if "error" in want:
         pytest.skip(f"Keras itself fails: {want['error'][:200]}")
     answers = []
-    for path in filter(Path.exists, (stem.with_suffix(".keras"), stem.with_suffix(".h5"))):
-        with serve(path) as server:
-            assert_deterministic(server, want["inputs"], want["deterministic"], path.name)
+    for path, *flags in saved_forms(stem, release):
+        with serve(path, *flags) as server:
+            assert_deterministic(server, want["inputs"], want["deterministic"], path.name, want["outputs"])
             answers.append(server.predict({"input": want["inputs"][0]}, samples=SAMPLES, seed=0))
     assert_same_spread(answers[0], want)
-    assert answers[0]["mean"] == answers[-1]["mean"], "a seed means the same in both containers"
+    means = [joined(answer, want["outputs"], "mean").tolist() for answer in answers]
+    assert means == means[:1] * len(means), "a seed means the same in every container"
 
 
 @pytest.mark.parametrize("release", RELEASES)

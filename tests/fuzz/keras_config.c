@@ -26,7 +26,7 @@ static void add_array(mc_keras_archive *archive, json_t *description) {
     float *values = count <= MAX_VALUES ? mc_keras_archive_add(archive, owner, name, shape) : NULL;
     for (size_t i = 0; values && i < count; i++)
         values[i] = 0.5F;
-    archive->zipped |= !*owner;
+    archive->by_path |= !*owner;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

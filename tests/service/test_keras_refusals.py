@@ -138,8 +138,8 @@ def called_with(entry, **keywords):
 
 
 BAD_CONFIGS = {
-    "2 inputs": functional("model", [1], [], [("a", 0)], inputs=("a", "b")),
-    "2 outputs": functional("model", [1], [], [("input", 0), ("input", 0)]),
+    "0 inputs": functional("model", [1], [DROPOUT], [("dropout", 0)], inputs=()),
+    "65 outputs": functional("model", [1], [], [("input", 0)] * 65),
     "subclassed model": layer("MyModel", "model"),
     "keras.Input(shape)": layer("Sequential", "model", layers=[DROPOUT]),
     "single layer": DROPOUT,

@@ -235,12 +235,6 @@ def test_float64_is_refused_where_float32_loses_the_answer(model):
     assert "needs float64" in refusal(normalization(1), [1.7e9 + 0.5])
 
 
-def test_outputs_in_a_dict_of_lists_are_counted(tmp_path):
-    config = chain("model", [1], DROPOUT)
-    config["config"]["output_layers"] = {"both": [["dropout", 0, 0], ["input", 0, 0]]}
-    assert "2 outputs" in refusal(write_h5(tmp_path / "m.h5", config), [1])
-
-
 def test_a_layer_of_one_input_that_is_given_two(tmp_path):
     config = chain("model", [1], DROPOUT)
     config["config"]["layers"][1]["inbound_nodes"][0]["args"] = [[tensor("input"), tensor("input")]]

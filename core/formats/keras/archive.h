@@ -15,7 +15,7 @@ typedef struct {
 } mc_keras_array;
 
 typedef struct {
-    bool zipped;
+    bool by_path; /* arrays are found by their paths, as in a zip, and not in each layer's list */
     mc_buffer config, training_config; /* JSON; a zip has the second inside the first */
     mc_buffer version, backend;        /* of the Keras that wrote it; only an .h5 file names the second */
     mc_keras_array *arrays;            /* floats only, and no optimizer state */

@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/formats/keras/version.h"
+
 /* What the layers call their first parameter. */
 static const char input_names[] = "inputs input sequences query data x";
 
@@ -105,6 +107,7 @@ void mc_keras_bind_arguments(mc_keras_call *call, json_t *keywords) {
     call->x = call->inputs[0].value;
     call->mask = call->inputs[0].mask;
     /* Keras 3 before 3.11 heeds a mask that it is given, but passes on the input's own. */
-    bool passes_own = call->version >= MC_KERAS(3, 0) && call->version < MC_KERAS(3, 11);
+    bool passes_own = own_mask != call->mask && call->version >= MC_KERAS(3, 0) &&
+                      !mc_keras_since(call->layer, MC_KERAS(3, 11));
     call->passed_mask = passes_own ? own_mask : call->mask;
 }

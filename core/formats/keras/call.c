@@ -4,6 +4,7 @@
 
 #include "core/base/sizes.h"
 #include "core/formats/keras/arguments.h"
+#include "core/formats/keras/version.h"
 #include "core/graph/numbers.h"
 
 enum { MAX_WORK = 20 << 20, WORK_PER_CALL = 200 };
@@ -101,15 +102,29 @@ mc_value mc_keras_forward_outputs(mc_keras_call *call, json_t *outputs) {
     return first.value;
 }
 
+/* Whether the layer, or one inside it, may act otherwise than it would with dropout alone turned on. */
+static bool training_matters(mc_keras_layer *layer, bool training) {
+    if (layer->first_child)
+        return true;
+    if (training)
+        return layer->schema->differs_in_training;
+    return mc_keras_flag(layer, "rate", false) || mc_keras_flag(layer, "dropout", false) ||
+           mc_keras_flag(layer, "recurrent_dropout", false);
+}
+
 /* Keras 3 before 3.16 writes training=False on calls that never asked for it, and fit() and predict()
  * overwrite whatever a call says. In the other versions it is the author's choice, and the innermost one
  * counts. */
 static void apply_training_argument(mc_keras_call *call) {
     mc_keras_layer *layer = call->layer;
     const json_t *given = mc_keras_argument(call, "training");
-    bool overwritten = call->version >= MC_KERAS(3, 0) && call->version < MC_KERAS(3, 16);
-    if (!layer->schema || overwritten)
+    if (!layer->schema)
         return;
+    if (call->version >= MC_KERAS(3, 0)) {
+        bool matters = given && training_matters(layer, mc_keras_json_truth(given));
+        if (matters ? !mc_keras_since(layer, MC_KERAS(3, 16)) : call->version < MC_KERAS(3, 16))
+            return;
+    }
     if (given && !json_is_boolean(given) && !json_is_real(given))
         mc_keras_refuse(layer, "its `training` argument must be True, False or None");
     if (given)

@@ -8,21 +8,22 @@
 static const struct {
     const char *names;
     mc_integer_type integer;
+    mc_dtype port_type;
 } dtypes[] = {
     /* "_infer" is the policy of TensorFlow 1's layers, which take the type of their input. */
     [MC_KERAS_FLOAT32] = {.names = "float32 float _infer"},
     [MC_KERAS_FLOAT16] = {.names = "float16 mixed_float16"},
     [MC_KERAS_BFLOAT16] = {.names = "bfloat16 mixed_bfloat16"},
     [MC_KERAS_FLOAT64] = {.names = "float64 double"},
-    [MC_KERAS_BOOL] = {"bool", {1, false}},
-    [MC_KERAS_UINT8] = {"uint8", {8, false}},
-    [MC_KERAS_INT8] = {"int8", {8, true}},
-    [MC_KERAS_UINT16] = {"uint16", {16, false}},
-    [MC_KERAS_INT16] = {"int16", {16, true}},
-    [MC_KERAS_UINT32] = {"uint32", {32, false}},
-    [MC_KERAS_INT32] = {"int32 int", {32, true}},
-    [MC_KERAS_UINT64] = {"uint64", {64, false}},
-    [MC_KERAS_INT64] = {"int64", {64, true}},
+    [MC_KERAS_BOOL] = {"bool", {1, false}, MC_BOOL},
+    [MC_KERAS_UINT8] = {"uint8", {8, false}, MC_UINT8},
+    [MC_KERAS_INT8] = {"int8", {8, true}, MC_INT8},
+    [MC_KERAS_UINT16] = {"uint16", {16, false}, MC_UINT16},
+    [MC_KERAS_INT16] = {"int16", {16, true}, MC_INT16},
+    [MC_KERAS_UINT32] = {"uint32", {32, false}, MC_UINT32},
+    [MC_KERAS_INT32] = {"int32 int", {32, true}, MC_INT32},
+    [MC_KERAS_UINT64] = {"uint64", {64, false}, MC_UINT64},
+    [MC_KERAS_INT64] = {"int64", {64, true}, MC_INT64},
 };
 
 const char *mc_keras_dtype_name(const json_t *dtype) {
@@ -39,6 +40,10 @@ bool mc_keras_parse_dtype(const char *name, mc_keras_dtype *dtype) {
             return true;
         }
     return false;
+}
+
+mc_dtype mc_keras_port_type(mc_keras_dtype dtype) {
+    return dtypes[dtype].port_type;
 }
 
 mc_keras_dtype mc_keras_promote(mc_keras_dtype a, mc_keras_dtype b) {

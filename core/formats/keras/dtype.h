@@ -30,6 +30,8 @@ static inline bool mc_keras_is_float(mc_keras_dtype dtype) {
 const char *mc_keras_dtype_name(const json_t *dtype);
 /* Of a policy such as "mixed_float16", the type that it computes in. False for an unknown name. */
 bool mc_keras_parse_dtype(const char *name, mc_keras_dtype *dtype);
+/* The type of a port that takes such a tensor. */
+mc_dtype mc_keras_port_type(mc_keras_dtype dtype);
 /* The type of a result that is computed from these two. */
 mc_keras_dtype mc_keras_promote(mc_keras_dtype a, mc_keras_dtype b);
 

@@ -17,7 +17,7 @@ enum {
     MC_KERAS_MAX_INTEGER = 1 << 30,
 };
 
-/* The behaviour of a layer is that of the Keras that wrote the file: reader->version >= MC_KERAS(3, 4). */
+/* A version of Keras, as a number that compares. */
 #define MC_KERAS(major, minor) ((major)*1000 + (minor))
 
 typedef struct mc_keras_layer mc_keras_layer;
@@ -40,7 +40,7 @@ typedef struct {
     mc_import *import;
     mc_graph *graph;
     mc_keras_archive *archive;
-    int version;
+    int version, oldest_version; /* the same, unless the file tells only a range: see mc_keras_since */
     bool tf_keras; /* Keras 2 as part of TensorFlow, and not the separate package that ended with 2.3 */
     mc_keras_layer *newest; /* all layers are on this list, which owns them */
     size_t layer_count;

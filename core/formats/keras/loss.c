@@ -1,5 +1,6 @@
 #include "core/formats/keras/loss.h"
 
+#include <math.h>
 #include <stdio.h>
 
 #include "core/base/sizes.h"
@@ -18,24 +19,32 @@ static const struct {
                          "mean_squared_logarithmic_error msle huber huber_loss log_cosh logcosh poisson"},
 };
 
-/* A loss may be given for each output, in a list or by name. */
-static json_t *only_loss(json_t *loss) {
-    if (json_object_size(loss) == 1 && !json_object_get(loss, "class_name"))
-        return json_object_iter_value(json_object_iter(loss));
-    return mc_keras_json_count(loss) == 1 ? mc_keras_json_item(loss, 0) : NULL;
+/* There is one loss for all the outputs, or one for each, in a list or by name. */
+static json_t *find_loss(json_t *given, const mc_keras_port *output, size_t count) {
+    if (json_is_array(given))
+        return json_array_size(given) == count ? json_array_get(given, output->position) : NULL;
+    if (!json_is_object(given) || json_object_get(given, "class_name"))
+        return given;
+    if (count == 1 && json_object_size(given) == 1)
+        return json_object_iter_value(json_object_iter(given));
+    return json_object_get(given, output->name);
 }
 
-void mc_keras_read_loss(const json_t *compiled, mc_import *import) {
-    json_t *loss = only_loss(json_object_get(compiled, "loss"));
+mc_saved_loss mc_keras_read_loss(const json_t *compiled, const mc_keras_port *output, size_t count) {
+    json_t *loss = find_loss(json_object_get(compiled, "loss"), output, count);
+    const json_t *config = json_object_get(loss, "config");
     /* A function has its name in place of a config. */
     const char *name =
         mc_keras_json_text(loss, "config", mc_keras_json_text(loss, "class_name", json_string_value(loss)));
+    mc_saved_loss saved = {.from_logits = json_is_true(json_object_get(config, "from_logits"))};
     if (!name)
-        return;
-    mc_saved_loss *saved = &import->losses[0];
-    snprintf(saved->name, sizeof saved->name, "%s", name);
-    saved->from_logits = json_is_true(json_object_get(json_object_get(loss, "config"), "from_logits"));
+        return saved;
+    snprintf(saved.name, sizeof saved.name, "%s", name);
     for (size_t i = 0; i < MC_COUNT(losses); i++)
         if (mc_keras_among(mc_keras_snake_case(name).text, losses[i].names))
-            saved->kind = losses[i].loss;
+            saved.kind = losses[i].loss;
+    double axis = json_real_value(json_object_get(config, "axis"));
+    if (saved.kind == MC_LOSS_CATEGORICAL && axis != -1 && fabs(axis) <= MC_MAX_RANK)
+        saved.class_axis = (int)axis;
+    return saved;
 }

@@ -1,29 +1,13 @@
 #include "core/formats/keras/translate.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "core/formats/keras/call.h"
 #include "core/formats/keras/layers/classes.h"
 #include "core/formats/keras/loss.h"
 #include "core/formats/keras/tree.h"
+#include "core/formats/keras/version.h"
 #include "core/formats/keras/weights.h"
-
-/* "2.2.4-tf", "3.15.1". */
-static mc_status read_version(const mc_buffer *text, int *version, mc_error *error) {
-    if (text->size == 0)
-        return mc_fail(error, MC_INVALID, "the file does not say which Keras wrote it; save the model again");
-    char *end;
-    unsigned long major = strtoul(text->data, &end, 10), minor = *end == '.' ? strtoul(end + 1, NULL, 10) : 0;
-    if (major < 2 || major > 3 || minor > 999)
-        return mc_fail(
-            error, MC_UNSUPPORTED,
-            "the file was written by Keras %.20s, and mcdrop reads those of Keras 2 and 3; load it in one "
-            "of them and save it again",
-            text->data);
-    *version = (int)MC_KERAS(major, minor);
-    return MC_OK;
-}
 
 /* One line for each message, however many layers it is about. */
 static mc_status report_refusals(const mc_keras_reader *reader) {
@@ -53,41 +37,87 @@ static mc_status report_refusals(const mc_keras_reader *reader) {
     return status;
 }
 
+/* Each is an array of mc_keras_port. */
+typedef struct {
+    mc_buffer inputs, outputs;
+} model_ports;
+
+/* The model's first argument: a new array of its inputs in Keras's order, or the only one. */
+static json_t *add_inputs(mc_keras_reader *reader, const mc_buffer *inputs) {
+    size_t count = MC_LENGTH(inputs, mc_keras_port);
+    mc_keras_tensor tensors[MC_MAX_INPUT_PORTS] = {0};
+    for (size_t i = 0; i < count; i++) {
+        const mc_keras_port *port = &MC_ITEMS(inputs, mc_keras_port)[i];
+        mc_value value =
+            mc_graph_add_input(reader->graph, port->name, mc_keras_port_type(port->dtype), port->shape, NULL);
+        tensors[port->position] = (mc_keras_tensor){.value = value, .dtype = port->dtype};
+    }
+    if (count == 1)
+        return mc_keras_pack(tensors[0]);
+    json_t *list = json_array();
+    for (size_t i = 0; i < count; i++)
+        if (json_array_append_new(list, mc_keras_pack(tensors[i])) != 0)
+            mc_graph_fail(reader->graph, MC_NO_MEMORY, "out of memory");
+    return list;
+}
+
+static void call_model(mc_keras_layer *model, const model_ports *ports, const json_t *compiled) {
+    mc_keras_reader *reader = model->reader;
+    json_t *arguments = json_pack("[o]", add_inputs(reader, &ports->inputs));
+    json_t *results = mc_keras_run(model, arguments, NULL);
+    size_t count = MC_LENGTH(&ports->outputs, mc_keras_port);
+    for (size_t i = 0; i < count; i++) {
+        const mc_keras_port *port = &MC_ITEMS(&ports->outputs, mc_keras_port)[i];
+        mc_keras_tensor output = mc_keras_unpack(model, json_array_get(results, port->position));
+        mc_graph_add_output(reader->graph, port->name, output.value);
+        reader->import->losses[i] = mc_keras_read_loss(compiled, port, count);
+    }
+    json_decref(results);
+    json_decref(arguments);
+}
+
+static mc_status read_layers(mc_keras_reader *reader, json_t *document, mc_keras_layer **model,
+                             model_ports *ports) {
+    *model = mc_keras_tree_new(reader, document);
+    if (!*model)
+        return mc_graph_status(reader->graph);
+    if ((*model)->class && mc_keras_is_model(*model)) {
+        mc_keras_list_inputs(*model, &ports->inputs);
+        mc_keras_list_outputs(*model, &ports->outputs);
+    } else if ((*model)->class) {
+        mc_keras_refuse(*model, "this is a single layer; put it in a keras.Sequential, and save that");
+    }
+    MC_TRY(mc_graph_status(reader->graph));
+    MC_TRY(report_refusals(reader));
+    return mc_keras_bind_weights(*model);
+}
+
 static mc_status translate_model(mc_keras_reader *reader, json_t *document) {
     if (!json_is_string(json_object_get(document, "class_name")))
         return mc_fail(reader->import->error, MC_INVALID, "the config does not describe a Keras model");
-    mc_keras_layer *model = mc_keras_tree_new(reader, document);
-    if (!model)
-        return mc_graph_status(reader->graph);
-    mc_keras_input port = model->class ? mc_keras_model_input(model) : (mc_keras_input){0};
-    MC_TRY(mc_graph_status(reader->graph));
-    MC_TRY(report_refusals(reader));
-    MC_TRY(mc_keras_bind_weights(model));
-    reader->translating = true;
-    mc_keras_tensor input = {.value = mc_graph_input(reader->graph, port.shape), .dtype = port.dtype};
-    mc_graph_set_output(reader->graph, mc_keras_apply(model, input).value);
-    return mc_graph_status(reader->graph);
-}
-
-/* The training config is only a hint at the task, so a model loads without one that can be read. */
-static void read_loss(mc_keras_archive *archive, const json_t *document, mc_import *import) {
-    json_t *training = NULL;
-    mc_error ignored;
-    mc_keras_json_parse(&archive->training_config, &training, &ignored);
-    mc_keras_read_loss(training ? training : json_object_get(document, "compile_config"), import);
-    json_decref(training);
+    MC_TRY(mc_keras_read_version(reader, document));
+    mc_keras_layer *model;
+    model_ports ports = {0};
+    mc_status status = read_layers(reader, document, &model, &ports);
+    if (status == MC_OK) {
+        /* The training config is only a hint at the task, so a model loads without one that can be read. */
+        json_t *training = NULL;
+        mc_error ignored;
+        mc_keras_json_parse(&reader->archive->training_config, &training, &ignored);
+        reader->translating = true;
+        call_model(model, &ports, training ? training : json_object_get(document, "compile_config"));
+        json_decref(training);
+        status = mc_graph_status(reader->graph);
+    }
+    mc_buffer_free(&ports.inputs);
+    mc_buffer_free(&ports.outputs);
+    return status;
 }
 
 mc_status mc_keras_translate(mc_keras_archive *archive, mc_import *import) {
     mc_keras_reader reader = {.import = import, .graph = import->graph, .archive = archive};
-    MC_TRY(read_version(&archive->version, &reader.version, import->error));
-    if (reader.version > MC_KERAS(3, 16))
-        mc_import_note_untested(import, "Keras", archive->version.data, "3.16");
-    reader.tf_keras = reader.version < MC_KERAS(3, 0) &&
-                      (reader.version >= MC_KERAS(2, 4) || strstr(archive->version.data, "-tf"));
     json_t *document;
     MC_TRY(mc_keras_json_parse(&archive->config, &document, import->error));
-    read_loss(archive, document, import);
     reader.refusals = json_object();
     mc_status status = reader.refusals ? translate_model(&reader, document) : mc_fail_memory(import->error);
     mc_keras_tree_free(&reader);

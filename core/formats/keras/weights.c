@@ -7,12 +7,19 @@
 #include "core/formats/keras/call.h"
 #include "core/formats/keras/tree.h"
 
+static bool has_architecture_apart(const mc_keras_layer *layer) {
+    return layer->reader->import->spec->architecture != NULL;
+}
+
 static mc_status fail_mismatch(const mc_keras_layer *layer, const char *amount) {
-    return mc_fail(
-        layer->reader->import->error, MC_INVALID,
-        "layer '%s' (%.80s): the file has %s weights for it than %s", layer->label, layer->type, amount,
-        layer->custom ? "the layer named by --layer has, so it computes something else"
-                      : "its config calls for. The file is damaged, or the class is not Keras's own");
+    const char *reason = "its config calls for. The file is damaged, or the class is not Keras's own";
+    if (layer->custom)
+        reason = "the layer named by --layer has, so it computes something else";
+    else if (has_architecture_apart(layer))
+        reason = "--architecture calls for, so the two are not from one model";
+    return mc_fail(layer->reader->import->error, MC_INVALID,
+                   "layer '%s' (%.80s): the file has %s weights for it than %s", layer->label, layer->type,
+                   amount, reason);
 }
 
 static size_t count_weights(const mc_keras_layer *layer) {
@@ -136,14 +143,16 @@ static mc_status bind_list(mc_keras_layer *layer, mc_keras_array *arrays, size_t
     return MC_OK;
 }
 
-/* `index` has the position of each owner's first array. */
+/* `index` has the position of each owner's first array. A file of weights only is matched in order, as
+ * load_weights() does, since a model that is built again gets other names. */
 static mc_status bind_lists(mc_keras_layer *model, const json_t *index) {
     const mc_keras_archive *archive = model->reader->archive;
     size_t next = 0;
     for (mc_keras_layer *layer = model->first_child; layer; layer = layer->next_sibling) {
-        const json_t *position = json_object_get(index, layer->name);
+        const json_t *position = has_architecture_apart(model) ? NULL : json_object_get(index, layer->name);
         /* An old Sequential has no name in the config, so its list is known only as the next. */
-        bool listed = position || (json_is_array(layer->config) && count_weights(layer) > 0);
+        bool in_order = has_architecture_apart(model) || json_is_array(layer->config);
+        bool listed = position || (in_order && count_weights(layer) > 0);
         size_t first = position ? (size_t)json_integer_value(position) : next;
         for (next = first; listed && next < archive->array_count;) {
             if (strcmp(archive->arrays[next].owner, archive->arrays[first].owner) != 0)
@@ -152,7 +161,8 @@ static mc_status bind_lists(mc_keras_layer *model, const json_t *index) {
         }
         MC_TRY(bind_list(layer, next > first ? &archive->arrays[first] : NULL, next - first));
     }
-    return MC_OK;
+    return has_architecture_apart(model) && next < archive->array_count ? fail_mismatch(model, "more")
+                                                                        : MC_OK;
 }
 
 /* ---- A zip has a folder for each layer, named after its class and numbered, with its weights in vars/. */
@@ -253,10 +263,23 @@ static mc_status bind_folder(mc_keras_layer *layer, const json_t *index, const p
     return status;
 }
 
+/* Whether the file has the weights of a layer that the model lacks. */
+static bool has_unused_folder(const mc_keras_layer *model) {
+    const mc_keras_archive *archive = model->reader->archive;
+    size_t count = 0;
+    for (size_t i = 0; i < archive->array_count; i++) {
+        path normal = normalize(archive->arrays[i].name);
+        count += !strncmp(normal.text, "/layers/", strlen("/layers/")) && strstr(normal.text, "/vars/");
+    }
+    return count > count_weights(model);
+}
+
 /* `index` has the position of each array under its path, and an entry for each folder above it. */
 static mc_status bind_folders(mc_keras_layer *model, const json_t *index) {
     const path root = {""};
     mc_status status = bind_folder(model, index, &root);
+    if (status == MC_OK && has_architecture_apart(model) && has_unused_folder(model))
+        return fail_mismatch(model, "more");
     if (status != MC_INVALID)
         return status;
     /* Sharing must account for every array, or it has taken a copy for the same layer. */
@@ -291,12 +314,12 @@ mc_status mc_keras_bind_weights(mc_keras_layer *model) {
     json_t *index = json_object();
     bool indexed = index != NULL;
     for (size_t i = archive->array_count; indexed && i-- > 0;)
-        indexed = archive->zipped ? index_path(index, archive->arrays[i].name, i)
-                                  : json_object_set_new_nocheck(index, archive->arrays[i].owner,
-                                                                json_integer((json_int_t)i)) == 0;
-    mc_status status = !indexed          ? mc_fail_memory(model->reader->import->error)
-                       : archive->zipped ? bind_folders(model, index)
-                                         : bind_lists(model, index);
+        indexed = archive->by_path ? index_path(index, archive->arrays[i].name, i)
+                                   : json_object_set_new_nocheck(index, archive->arrays[i].owner,
+                                                                 json_integer((json_int_t)i)) == 0;
+    mc_status status = !indexed           ? mc_fail_memory(model->reader->import->error)
+                       : archive->by_path ? bind_folders(model, index)
+                                          : bind_lists(model, index);
     json_decref(index);
     return status;
 }

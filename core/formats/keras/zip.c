@@ -20,7 +20,7 @@ static const struct {
 } other_kinds[] = {
     {"data.pkl", PYTORCH},
     {"archive_format", PYTORCH},
-    {"saved_model.pb", "this is a zipped TensorFlow SavedModel; load its folder with Keras 2 "
+    {"saved_model.pb", "this is a by_path TensorFlow SavedModel; load its folder with Keras 2 "
                        "(tf.keras.models.load_model), then " MC_ADVICE_SAVE_KERAS},
     {"model.weights.npz",
      "this .keras file keeps its weights in NumPy's format; load it in Keras, then " MC_ADVICE_SAVE_KERAS},
@@ -81,7 +81,7 @@ static mc_status copy_member(zip_file_t *member, size_t size, destination to, mc
     }
 }
 
-/* Members are found in any folder, since a file that was unpacked and zipped again often has one. */
+/* Members are found in any folder, since a file that was unpacked and by_path again often has one. */
 static mc_status extract(zip_t *zip, const char *name, destination to, mc_error *error) {
     zip_stat_t about;
     if (zip_stat(zip, name, ZIP_FL_NODIR, &about) != 0)
@@ -115,7 +115,6 @@ static mc_status extract_all(zip_t *zip, size_t file_bytes, mc_keras_archive *ar
     if (zip_name_locate(zip, "config.json", ZIP_FL_NODIR) < 0 ||
         zip_name_locate(zip, "model.weights.h5", ZIP_FL_NODIR) < 0)
         return refuse_other_kind(zip, error);
-    archive->zipped = true;
     MC_TRY(extract_version(zip, &archive->version, error));
     MC_TRY(extract(zip, "config.json",
                    (destination){&archive->config, .max_bytes = mc_keras_config_limit(file_bytes)}, error));

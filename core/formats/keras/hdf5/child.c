@@ -34,7 +34,7 @@ static void confine(size_t image_bytes) {
 #endif
 }
 
-static mc_status read_image(mc_hdf5_sender *sender, bool zipped) {
+static mc_status read_image(mc_hdf5_sender *sender, const char *layout) {
     MC_TRY(mc_hdf5_library_load(&sender->h5, &sender->error));
     struct stat status;
     if (fstat(STDIN_FILENO, &status) != 0 || status.st_size == 0)
@@ -47,7 +47,11 @@ static mc_status read_image(mc_hdf5_sender *sender, bool zipped) {
     hid_t file = mc_hdf5_library_open(&sender->h5, image, size);
     if (file < 0)
         return mc_hdf5_fail_damaged(sender, "the file");
-    return zipped ? mc_hdf5_send_zipped_weights(sender, file) : mc_hdf5_send_whole_model(sender, file);
+    if (!strcmp(layout, MC_HDF5_ZIPPED_WEIGHTS))
+        return mc_hdf5_send_zipped_weights(sender, file);
+    if (!strcmp(layout, MC_HDF5_ANY_WEIGHTS))
+        return mc_hdf5_send_any_weights(sender, file);
+    return mc_hdf5_send_whole_model(sender, file);
 }
 
 /* glibc gives constructors the arguments of main. */
@@ -55,6 +59,6 @@ __attribute__((constructor)) static void run_if_child(int count, char **argument
     if (count != 2 || strcmp(arguments[0], mc_hdf5_child_name) != 0)
         return;
     mc_hdf5_sender sender = {0};
-    mc_hdf5_send_end(&sender, read_image(&sender, !strcmp(arguments[1], MC_HDF5_ZIPPED_WEIGHTS)));
+    mc_hdf5_send_end(&sender, read_image(&sender, arguments[1]));
     _exit(0);
 }

@@ -49,6 +49,7 @@ static herr_t send_unless_training_state(hid_t file, const char *path, const H5L
 }
 
 mc_status mc_hdf5_send_zipped_weights(mc_hdf5_sender *sender, hid_t file) {
+    mc_hdf5_send_text(MC_HDF5_BY_PATH, "");
     return visit(sender, file, send_unless_training_state);
 }
 
@@ -91,34 +92,57 @@ static mc_status send_layer(mc_hdf5_sender *sender, hid_t layers, const char *na
     return MC_OK;
 }
 
-static mc_status refuse_without_config(mc_hdf5_sender *sender, hid_t file) {
-    if (has_attribute(sender, file, "layer_names") || has_attribute(sender, file, "layer_names0") ||
-        has_member(sender, file, "model_weights") || has_member(sender, file, "vars") ||
-        has_member(sender, file, "layers"))
-        return mc_fail(
-            &sender->error, MC_UNSUPPORTED,
-            "this file holds weights without an architecture, as model.save_weights() writes them; build "
-            "the model in Keras, call load_weights(), then " MC_ADVICE_SAVE_KERAS);
+static bool has_listed_weights(const mc_hdf5_sender *sender, hid_t file) {
+    return has_attribute(sender, file, "layer_names") || has_attribute(sender, file, "layer_names0") ||
+           has_member(sender, file, "model_weights");
+}
+
+static bool has_weights_by_path(const mc_hdf5_sender *sender, hid_t file) {
+    return has_member(sender, file, "vars") || has_member(sender, file, "layers");
+}
+
+static mc_status refuse_other_file(mc_hdf5_sender *sender) {
     return mc_fail(&sender->error, MC_UNSUPPORTED,
                    "this is an HDF5 file, but it holds no Keras model; from Keras, " MC_ADVICE_SAVE_KERAS);
 }
 
-mc_status mc_hdf5_send_whole_model(mc_hdf5_sender *sender, hid_t file) {
-    MC_TRY(visit(sender, file, refuse_link));
-    if (!has_attribute(sender, file, "model_config"))
-        return refuse_without_config(sender, file);
-    hid_t group = sender->h5.H5Oopen(file, "model_weights", H5P_DEFAULT);
+/* `layers` is the name of the group that lists them. */
+static mc_status send_listed_weights(mc_hdf5_sender *sender, hid_t file, const char *layers) {
+    hid_t group = sender->h5.H5Oopen(file, layers, H5P_DEFAULT);
     if (group < 0)
-        return mc_hdf5_fail_damaged(sender, "model_weights");
-    MC_TRY(send_attribute(sender, file, "model_config", MC_HDF5_CONFIG));
+        return mc_hdf5_fail_damaged(sender, layers);
     MC_TRY(send_attribute(sender, file, "training_config", MC_HDF5_TRAINING_CONFIG));
     hid_t writer = has_attribute(sender, file, "keras_version") ? file : group;
     MC_TRY(send_attribute(sender, writer, "keras_version", MC_HDF5_VERSION));
     MC_TRY(send_attribute(sender, writer, "backend", MC_HDF5_BACKEND));
-    mc_names layers = {0};
-    MC_TRY(read_list(sender, group, "layer_names", &layers));
-    for (size_t i = 0; i < layers.count; i++)
-        MC_TRY(send_layer(sender, group, layers.items[i]));
-    mc_names_free(&layers);
+    mc_names names = {0};
+    MC_TRY(read_list(sender, group, "layer_names", &names));
+    for (size_t i = 0; i < names.count; i++)
+        MC_TRY(send_layer(sender, group, names.items[i]));
+    mc_names_free(&names);
     return MC_OK;
+}
+
+mc_status mc_hdf5_send_whole_model(mc_hdf5_sender *sender, hid_t file) {
+    MC_TRY(visit(sender, file, refuse_link));
+    if (has_attribute(sender, file, "model_config")) {
+        MC_TRY(send_attribute(sender, file, "model_config", MC_HDF5_CONFIG));
+        return send_listed_weights(sender, file, "model_weights");
+    }
+    if (!has_listed_weights(sender, file) && !has_weights_by_path(sender, file))
+        return refuse_other_file(sender);
+    return mc_fail(
+        &sender->error, MC_UNSUPPORTED,
+        "this file holds weights without an architecture, as model.save_weights() writes them. Give the "
+        "JSON of model.to_json() with --architecture; or build the model in Keras, call "
+        "load_weights(), then " MC_ADVICE_SAVE_KERAS);
+}
+
+mc_status mc_hdf5_send_any_weights(mc_hdf5_sender *sender, hid_t file) {
+    MC_TRY(visit(sender, file, refuse_link));
+    if (has_listed_weights(sender, file))
+        return send_listed_weights(sender, file,
+                                   has_member(sender, file, "model_weights") ? "model_weights" : "/");
+    return has_weights_by_path(sender, file) ? mc_hdf5_send_zipped_weights(sender, file)
+                                             : refuse_other_file(sender);
 }

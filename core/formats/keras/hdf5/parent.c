@@ -13,7 +13,6 @@
 #include <unistd.h>
 
 #include "core/base/sizes.h"
-#include "core/formats/keras/hdf5/protocol.h"
 
 /* What a record costs beyond its text and values, so that a flood of empty ones meets the limit too. */
 enum { RECORD_OVERHEAD_BYTES = 256 };
@@ -54,9 +53,8 @@ static const char *own_executable(void) {
 
 /* The child gets none of the server's descriptors or signal settings, and of its environment, which may hold
  * a key, only what the dynamic linker needs. Returns an error number. */
-static int spawn(int image, int output, bool zipped, pid_t *child) {
-    char *arguments[] = {(char *)mc_hdf5_child_name, zipped ? MC_HDF5_ZIPPED_WEIGHTS : MC_HDF5_WHOLE_MODEL,
-                         NULL};
+static int spawn(int image, int output, const char *layout, pid_t *child) {
+    char *arguments[] = {(char *)mc_hdf5_child_name, (char *)layout, NULL};
     char *environment[] = {NULL, NULL};
     for (char **entry = environ; *entry; entry++)
         if (!strncmp(*entry, "LD_LIBRARY_PATH=", strlen("LD_LIBRARY_PATH=")))
@@ -127,7 +125,7 @@ static mc_status receive_text(receiver *from, size_t size, mc_buffer *text) {
 }
 
 static mc_status receive_array(receiver *from, mc_shape shape) {
-    if (shape.rank < 0 || shape.rank > MC_MAX_RANK || (!from->archive->zipped && !from->owner.data))
+    if (shape.rank < 0 || shape.rank > MC_MAX_RANK || (!from->archive->by_path && !from->owner.data))
         return fail_damaged(from);
     for (int axis = 0; axis < shape.rank; axis++)
         if (shape.dims[axis] < 0)
@@ -160,6 +158,7 @@ static mc_status receive_all(receiver *from) {
     do {
         MC_TRY(receive(from, &record, sizeof record));
         MC_TRY(receive_text(from, record.text_bytes, destination(from, record.kind)));
+        from->archive->by_path |= record.kind == MC_HDF5_BY_PATH;
         if (record.kind == MC_HDF5_ARRAY)
             MC_TRY(receive_array(from, record.shape));
     } while (record.kind != MC_HDF5_END);
@@ -170,7 +169,8 @@ static mc_status receive_all(receiver *from) {
     return mc_fail(from->error, status, "%s", from->text.data);
 }
 
-mc_status mc_hdf5_read(int image, size_t file_bytes, mc_keras_archive *archive, mc_error *error) {
+mc_status mc_hdf5_read(int image, const char *layout, size_t file_bytes, mc_keras_archive *archive,
+                       mc_error *error) {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return fail_system(error, errno);
@@ -181,7 +181,7 @@ mc_status mc_hdf5_read(int image, size_t file_bytes, mc_keras_archive *archive, 
         return mc_fail_memory(error);
     }
     pid_t child = 0;
-    int failure = spawn(image, ends[1], archive->zipped, &child);
+    int failure = spawn(image, ends[1], layout, &child);
     close(ends[1]);
     mc_status status = failure ? fail_system(error, failure) : receive_all(&from);
     if (!failure) {

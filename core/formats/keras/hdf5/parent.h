@@ -6,11 +6,13 @@
 #pragma once
 
 #include "core/formats/keras/archive.h"
+#include "core/formats/keras/hdf5/protocol.h"
 
 /* An image is a file in memory, which the child maps. Close it with close(). */
 mc_status mc_hdf5_image_new(int *image, mc_error *error);
 mc_status mc_hdf5_image_append(int image, const void *bytes, size_t size, mc_error *error);
 
-/* Adds the weights to `archive`, and unless it is zipped, the texts too. `file_bytes` is the size of the
+/* Adds the weights and texts to `archive`. `layout` is one of protocol.h's. `file_bytes` is the size of the
  * user's file, which sets the limits. */
-mc_status mc_hdf5_read(int image, size_t file_bytes, mc_keras_archive *archive, mc_error *error);
+mc_status mc_hdf5_read(int image, const char *layout, size_t file_bytes, mc_keras_archive *archive,
+                       mc_error *error);

@@ -7,6 +7,7 @@
 #include "core/formats/keras/layers/classes.h"
 #include "core/formats/keras/layers/tensors.h"
 #include "core/formats/keras/tree.h"
+#include "core/formats/keras/version.h"
 
 static mc_value clip(mc_keras_call *call, mc_value x, float low, float high) {
     return mc_graph_activation(call->graph, x, (mc_activation){MC_CLIP, low, high});
@@ -325,7 +326,7 @@ static mc_value softmax_layer(mc_keras_call *call) {
     if (allowed && call->output_mask == call->mask)
         call->output_mask = allowed;
     return mc_keras_masked_softmax(call, call->x, axes ? __builtin_ctz(axes) : -1, allowed,
-                                   call->version >= MC_KERAS(3, 10));
+                                   allowed && mc_keras_since(call->layer, MC_KERAS(3, 10)));
 }
 
 const mc_keras_class mc_keras_activation_classes[] = {

@@ -16,14 +16,12 @@ bool mc_keras_is_operation(const char *type);
 void mc_keras_prepare_operation(mc_keras_layer *layer);
 mc_value mc_keras_translate_operation(mc_keras_call *call);
 
-typedef struct {
-    mc_shape shape; /* with a batch of one */
-    mc_keras_dtype dtype;
-} mc_keras_input;
+bool mc_keras_is_model(const mc_keras_layer *layer);
+/* The input shape in the layer's config, or NULL. */
+json_t *mc_keras_declared_shape(const mc_keras_layer *layer);
 
-/* The outermost model's input. Refuses a model with several inputs or outputs. */
-mc_keras_input mc_keras_model_input(mc_keras_layer *model);
-
+/* Whether the value is [layer, call, output]. */
+bool mc_keras_is_reference(json_t *value);
 /* A new array of the references under a functional model's "input_layers" or "output_layers", in Keras's
  * order, however they are nested. */
 json_t *mc_keras_references(mc_keras_layer *model, const char *key);

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "core/formats/keras/layers/classes.h"
+#include "core/formats/keras/version.h"
 
 typedef struct {
     mc_keras_layer *model;
@@ -20,7 +21,7 @@ static bool is_keras3(const scope *in) {
     return in->model->reader->version >= MC_KERAS(3, 0);
 }
 
-static bool is_reference(json_t *value) {
+bool mc_keras_is_reference(json_t *value) {
     return json_array_size(value) >= 3 && json_is_string(json_array_get(value, 0)) &&
            json_is_real(json_array_get(value, 1));
 }
@@ -36,7 +37,7 @@ static json_t *target_of(const scope *in, const json_t *reference) {
 /* A nested model counts its own construction as call 0, and so its real calls from 1. But Keras 2 does not
  * for a Sequential that was built late, which only a reference to call 0 gives away. */
 static void note_first_calls(scope *in, json_t *value) {
-    if (is_reference(value) && json_real_value(json_array_get(value, 1)) == 0)
+    if (mc_keras_is_reference(value) && json_real_value(json_array_get(value, 1)) == 0)
         json_object_del(target_of(in, value), "counts_from_one");
     for (size_t i = 0; i < json_array_size(value); i++)
         note_first_calls(in, json_array_get(value, i));
@@ -68,8 +69,8 @@ static json_t *resolve(scope *in, json_t *value) {
     if (!mc_keras_spend(in->model->reader, 1))
         return NULL;
     json_t *history = json_object_get(json_object_get(value, "config"), "keras_history");
-    if (is_reference(value) || is_reference(history))
-        return look_up(in, is_reference(value) ? value : history);
+    if (mc_keras_is_reference(value) || mc_keras_is_reference(history))
+        return look_up(in, mc_keras_is_reference(value) ? value : history);
     if (!json_is_array(value) && !json_is_object(value))
         return json_incref(value);
     json_t *copy = json_is_array(value) ? json_array() : json_object();
@@ -86,14 +87,14 @@ static json_t *resolve(scope *in, json_t *value) {
 
 /* Keras 2 repeats the keywords in each reference of the first argument. */
 static json_t *find_keywords(json_t *node) {
-    while (node && !is_reference(node))
+    while (node && !mc_keras_is_reference(node))
         node = json_is_array(node) ? json_array_get(node, 0) : json_object_iter_value(json_object_iter(node));
     return json_array_get(node, 3);
 }
 
 /* Keras 2 puts a single tensor in a list too. */
 static json_t *first_argument(json_t *node) {
-    bool is_single = json_array_size(node) == 1 && is_reference(json_array_get(node, 0));
+    bool is_single = json_array_size(node) == 1 && mc_keras_is_reference(json_array_get(node, 0));
     return is_single ? json_array_get(node, 0) : node;
 }
 
@@ -123,7 +124,7 @@ static bool advance(scope *in, mc_keras_layer *layer) {
 }
 
 json_t *mc_keras_references(mc_keras_layer *model, const char *key) {
-    json_t *references = mc_keras_json_flatten(json_object_get(model->config, key), is_reference);
+    json_t *references = mc_keras_json_flatten(json_object_get(model->config, key), mc_keras_is_reference);
     if (!references)
         mc_graph_fail(model->reader->graph, MC_NO_MEMORY, "out of memory");
     mc_keras_spend(model->reader, json_array_size(references));
@@ -140,10 +141,11 @@ static const char *layer_name(const json_t *reference) {
 static void match_dict_to_inputs(mc_keras_call *call, const json_t *inputs) {
     json_t *declared = json_object_get(call->layer->config, "input_layers");
     size_t count = json_array_size(inputs);
-    bool stays_sorted = call->version >= MC_KERAS(3, 4) && call->version < MC_KERAS(3, 7);
     bool is_flat = json_object_size(call->first) == call->input_count &&
                    (!json_is_object(declared) || json_object_size(declared) == count);
-    if (stays_sorted || !is_flat || count > call->input_count)
+    if (!is_flat || count > call->input_count)
+        return;
+    if (mc_keras_since(call->layer, MC_KERAS(3, 4)) && !mc_keras_since(call->layer, MC_KERAS(3, 7)))
         return;
     const char **given = mc_keras_json_sorted_keys(call->first), **own = mc_keras_json_sorted_keys(declared);
     mc_keras_tensor matched[MC_KERAS_MAX_INPUTS];
@@ -209,7 +211,7 @@ static void note_dtypes_in(scope *in, json_t *value) {
     if (!mc_keras_spend(in->model->reader, 1))
         return;
     json_t *history = json_object_get(value, "keras_history");
-    if (is_reference(history))
+    if (mc_keras_is_reference(history))
         json_object_set(target_of(in, history), "dtype", json_object_get(value, "dtype"));
     for (size_t i = 0; i < json_array_size(value); i++)
         note_dtypes_in(in, json_array_get(value, i));

@@ -3,6 +3,7 @@
 #include "core/formats/keras/layers/classes.h"
 #include "core/formats/keras/layers/tensors.h"
 #include "core/formats/keras/tree.h"
+#include "core/formats/keras/version.h"
 
 static void prepare_model(mc_keras_layer *model) {
     /* Up to Keras 2.2.2 a Sequential's config is the list itself. */
@@ -15,6 +16,10 @@ static void prepare_model(mc_keras_layer *model) {
         mc_keras_add_child(model, json_array_get(entries, i), "layers", true);
 }
 
+bool mc_keras_is_model(const mc_keras_layer *layer) {
+    return layer->class->prepare == prepare_model;
+}
+
 static mc_value sequential(mc_keras_call *call) {
     mc_keras_tensor tensor = call->inputs[0];
     for (mc_keras_layer *layer = call->layer->first_child; layer; layer = layer->next_sibling)
@@ -24,7 +29,7 @@ static mc_value sequential(mc_keras_call *call) {
     return tensor.value;
 }
 
-static json_t *declared_shape(const mc_keras_layer *layer) {
+json_t *mc_keras_declared_shape(const mc_keras_layer *layer) {
     json_t *shape = mc_keras_json_get(layer->config, "batch_shape");
     return shape ? shape : mc_keras_json_get(layer->config, "batch_input_shape");
 }
@@ -36,7 +41,8 @@ static mc_value input_layer(mc_keras_call *call) {
         call->output_mask = MC_NO_VALUE; /* the cast makes a new tensor */
     if (!mc_keras_is_float(call->output_dtype))
         call->x = mc_keras_cast(call->graph, call->x, given, call->output_dtype);
-    mc_shape wanted = mc_keras_to_shape(call->layer, declared_shape(call->layer), "the input's shape");
+    mc_shape wanted =
+        mc_keras_to_shape(call->layer, mc_keras_declared_shape(call->layer), "the input's shape");
     int rank = mc_keras_rank(call, call->x);
     if (rank == wanted.rank - 1 && wanted.dims[rank] == 1)
         return mc_keras_expand(call, call->x, -1);
@@ -70,7 +76,7 @@ static mc_value time_distributed(mc_keras_call *call) {
     reader->steps_in_batch = were_in_batch;
     call->output_dtype = steps.dtype;
 
-    if (call->version >= MC_KERAS(3, 16))
+    if (call->output_mask && mc_keras_since(call->layer, MC_KERAS(3, 16)))
         call->output_mask = MC_NO_VALUE;
     else if (call->version < MC_KERAS(3, 0) && steps.mask)
         call->output_mask = steps_out_of_batch(call, steps.mask);
@@ -87,57 +93,3 @@ const mc_keras_class mc_keras_model_classes[] = {
     {"TimeDistributed", prepare_time_distributed, time_distributed, .keeps_mask = true},
     {0},
 };
-
-static size_t count_references(mc_keras_layer *model, const char *key) {
-    json_t *references = mc_keras_references(model, key);
-    size_t count = json_array_size(references);
-    json_decref(references);
-    return count;
-}
-
-/* The input's shape stands on the first layer, however deeply that is nested. */
-static mc_keras_layer *find_input_layer(mc_keras_layer *layer) {
-    if (declared_shape(layer))
-        return layer;
-    if (layer->class && layer->class->translate == time_distributed)
-        return NULL;
-    return layer->first_child ? find_input_layer(layer->first_child) : NULL;
-}
-
-/* A Sequential that was given no shape records the one that it first saw. */
-static json_t *find_built_shape(const mc_keras_layer *model) {
-    json_t *shape = mc_keras_json_get(model->config, "build_input_shape");
-    return shape ? shape : mc_keras_json_get(json_object_get(model->entry, "build_config"), "input_shape");
-}
-
-mc_keras_input mc_keras_model_input(mc_keras_layer *model) {
-    if (model->class->prepare != prepare_model) {
-        mc_keras_refuse(model, "this is a single layer; put it in a keras.Sequential, and save that");
-        return (mc_keras_input){0};
-    }
-    size_t inputs = count_references(model, "input_layers");
-    size_t outputs = count_references(model, "output_layers");
-    if (inputs > 1)
-        mc_keras_refuse(model,
-                        "the model has %zu inputs, and mcdrop serves one; wrap it in a model that slices one "
-                        "input into these",
-                        inputs);
-    if (outputs > 1)
-        mc_keras_refuse(model,
-                        "the model has %zu outputs, and mcdrop serves one; save keras.Model(model.input, "
-                        "model.outputs[0]), or join them with Concatenate",
-                        outputs);
-
-    const mc_keras_layer *first = find_input_layer(model);
-    json_t *sizes = first ? declared_shape(first) : find_built_shape(model);
-    mc_shape shape = mc_keras_to_shape(model, sizes, "the input's shape");
-    if (shape.rank == 0 && model->first_child)
-        mc_keras_refuse(model,
-                        "the file does not give the input's shape; start the model with keras.Input(shape), "
-                        "and save it again");
-    shape.dims[0] = 1;
-    mc_keras_input input = {.shape = shape};
-    if (first)
-        mc_keras_parse_dtype(mc_keras_dtype_name(json_object_get(first->config, "dtype")), &input.dtype);
-    return input;
-}

@@ -6,6 +6,7 @@
 #include "core/formats/keras/layers/classes.h"
 #include "core/formats/keras/layers/tensors.h"
 #include "core/formats/keras/tree.h"
+#include "core/formats/keras/version.h"
 
 enum { KERNEL, RECURRENT_KERNEL, BIAS };
 enum { MAX_STATES = 4 }; /* of an LSTM in both directions */
@@ -30,11 +31,13 @@ static bool is_cudnn(const mc_keras_layer *layer) {
 /* Implementation 2 multiplies all gates at once. Since 3.8 recurrent dropout selects implementation 1, as it
  * does in tf.keras, which saves the one that it selected. Keras 3.0 to 3.7 always share one mask. */
 static bool has_mask_per_gate(mc_keras_layer *cell) {
-    int version = cell->reader->version;
-    if (cell->class->variant == MC_CELL_SIMPLE || (version >= MC_KERAS(3, 0) && version < MC_KERAS(3, 8)))
+    if (cell->class->variant == MC_CELL_SIMPLE)
         return false;
-    if (version >= MC_KERAS(3, 8) && mc_keras_real(cell, "recurrent_dropout", 0) > 0)
-        return true;
+    bool drops_state = mc_keras_real(cell, "recurrent_dropout", 0) > 0;
+    if (cell->reader->version >= MC_KERAS(3, 0) && drops_state)
+        return mc_keras_since(cell, MC_KERAS(3, 8));
+    if (cell->reader->version >= MC_KERAS(3, 0) && cell->reader->version < MC_KERAS(3, 8))
+        return false;
     return mc_keras_integer(cell, "implementation", 2) != 2;
 }
 
@@ -69,8 +72,8 @@ static mc_recurrent read_cell_options(mc_keras_layer *cell) {
     options.input_mask_per_gate = options.state_mask_per_gate = has_mask_per_gate(cell);
     options.drops_kept_state = options.cell == MC_CELL_GRU && !options.state_mask_per_gate;
     /* Keras 3.0 and 3.1 draw the state's mask at the input's rate. */
-    int version = cell->reader->version;
-    if (version >= MC_KERAS(3, 0) && version < MC_KERAS(3, 2) && options.state_rate > 0)
+    if (cell->reader->version >= MC_KERAS(3, 0) && options.state_rate > 0 &&
+        !mc_keras_since(cell, MC_KERAS(3, 2)))
         options.state_rate = options.input_rate;
     return options;
 }
@@ -184,7 +187,7 @@ static mc_value step_mask(const mc_keras_call *call) {
 
 /* Since 3.16 a recurrent layer heeds a mask, but does not pass it on. */
 static mc_value sequence_mask(const mc_keras_call *call) {
-    if (call->version >= MC_KERAS(3, 16))
+    if (!call->passed_mask || mc_keras_since(call->layer, MC_KERAS(3, 16)))
         return MC_NO_VALUE;
     bool was_given = call->passed_mask == call->mask;
     return mc_keras_require_truth(call->graph, call->passed_mask,
