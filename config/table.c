@@ -70,6 +70,8 @@ const mc_setting mc_setting_table[] = {
     {"coverage", PARAMETER(coverage, COVERAGE, MC_PREDICT | MC_EVALUATE)},
     {"max-error", PARAMETER(max_error, MAX_ERROR, MC_PREDICT | MC_EVALUATE)},
     {"masks", PARAMETER(masks, MASKS, MC_PREDICT), .computed = "shared, or per-input with a calibration"},
+    {"fields", PARAMETER(fields, FIELDS, MC_PREDICT), .computed = "all"},
+    {"top-k", PARAMETER(top_k, TOP_K, MC_PREDICT)},
     {"draws", PARAMETER(draws, DRAWS, MC_PREDICT)},
 
     {"file", "FILE", MC_PREDICT, "The data file to score, or - for standard input", FIELD(TEXT, file),

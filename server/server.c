@@ -43,7 +43,9 @@ static size_t free_memory_bytes(const mc_served *served) {
  * The daemon clears it after each request, so only a model with large inputs gains from a large one. */
 static size_t choose_buffer_bytes(const mc_model_info *info, size_t room_bytes) {
     const size_t small = 32 << 10, large = 64 << 10, many_values = 4096;
-    return mc_shape_count(&info->input_shape) >= many_values && room_bytes >= large ? large : small;
+    return mc_shape_count(&info->signature->inputs.items[0].shape) >= many_values && room_bytes >= large
+               ? large
+               : small;
 }
 
 static mc_status limit_connections(mc_service *service, size_t memory_bytes, mc_error *error) {

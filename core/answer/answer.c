@@ -40,7 +40,7 @@ static void write_element(mc_buffer *out, const column *from, size_t index) {
         mc_buffer_puts(out, "null");
     else if (from->type == MC_FIELD_FLOAT)
         mc_json_write_floats(out, (const float *)values + index, 1);
-    else if (from->type == MC_FIELD_FLAG)
+    else if (from->type == MC_FIELD_FLAG || from->type == MC_FIELD_SET)
         mc_buffer_puts(out, ((const bool *)values)[index] ? "true" : "false");
     else if (from->type == MC_FIELD_LABEL)
         mc_json_write_string(out, from->names->items[((const uint32_t *)values)[index]]);
@@ -67,6 +67,11 @@ static void write_elements(mc_buffer *out, const void *source, size_t first, siz
         mc_buffer_append(out, ",", i > 0);
         write_element(out, from, first + i);
     }
+}
+
+void mc_answer_write_elements(mc_buffer *out, mc_field_type type, const void *values, size_t count,
+                              const mc_names *labels) {
+    write_elements(out, &(column){type, values, labels}, 0, count);
 }
 
 static void write_members(mc_buffer *out, const void *source, size_t first, size_t count) {

@@ -11,6 +11,9 @@ void mc_answer_write_sampling(mc_buffer *out, const mc_answer_context *context);
 /* The fields of one input, given its prediction for each output. There is at least one. */
 void mc_answer_write_prediction(mc_buffer *out, const mc_answer_context *context,
                                 const mc_prediction *predictions);
+/* A field's elements as a flat list without brackets, where a set has true or false for each class. */
+void mc_answer_write_elements(mc_buffer *out, mc_field_type type, const void *values, size_t count,
+                              const mc_names *labels);
 
 /* A bound on the text of all of a request's predictions, when no class's name takes more than `label_bytes`.
  * Saturates. */

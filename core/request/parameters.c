@@ -22,6 +22,9 @@ const mc_parameter mc_parameter_table[MC_PARAMETER_COUNT] = {
     ROW(MAX_ERROR, max_error, SHARE, "SHARE",
         "The share of unreferred answers that may be wrong; needs a calibration"),
     ROW(MASKS, masks, WORD, "shared|per-input", "Whether all inputs share the dropout masks of a seed"),
+    ROW(FIELDS, fields, NAMES, "NAME,NAME", "Answer with only these fields"),
+    ROW(TOP_K, top_k, WHOLE, "N", "Give the N likeliest classes in place of the full vectors", .least = 1,
+        .most = 1000000000),
     ROW(DRAWS, draws, SWITCH, NULL, "Add every sampled output to each answer"),
 };
 
@@ -85,6 +88,8 @@ static bool parse(const mc_parameter *row, const char *text, void *field) {
         return parse_real(text, real) && *real > 0 && *real < 1;
     case MC_TAKES_WORD:
         return parse_word(row->value, text, whole);
+    case MC_TAKES_NAMES:
+        return *text && snprintf(field, MC_MAX_NAMES_BYTES, "%s", text) < MC_MAX_NAMES_BYTES;
     case MC_TAKES_SWITCH:
         *(bool *)field = strcasecmp(text, "true") == 0;
         return *(bool *)field || strcasecmp(text, "false") == 0;
@@ -100,6 +105,7 @@ mc_status mc_parameter_set(const mc_parameter *row, const char *text, const char
         [MC_TAKES_SHARE] = "a number above 0 and below 1",
         [MC_TAKES_SWITCH] = "true or false",
         [MC_TAKES_WORD] = "one of",
+        [MC_TAKES_NAMES] = "names with commas between them, of up to 511 bytes in all",
     };
     parameters->given[row->id] = true;
     if (parse(row, text, (char *)parameters + row->offset))

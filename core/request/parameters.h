@@ -15,17 +15,21 @@ typedef enum {
     MC_PARAMETER_COVERAGE,
     MC_PARAMETER_MAX_ERROR,
     MC_PARAMETER_MASKS,
+    MC_PARAMETER_FIELDS,
+    MC_PARAMETER_TOP_K,
     MC_PARAMETER_DRAWS,
     MC_PARAMETER_COUNT
 } mc_parameter_id;
 
+enum { MC_MAX_NAMES_BYTES = 512 };
 enum { MC_MASKS_SHARED, MC_MASKS_PER_INPUT };
 
 /* One that was not given is 0. It owns no memory, so it may be copied. */
 typedef struct {
-    uint64_t samples, seed, masks;
+    uint64_t samples, seed, masks, top_k;
     double tolerance, coverage, max_error;
     bool draws;
+    char fields[MC_MAX_NAMES_BYTES];
     bool given[MC_PARAMETER_COUNT];
 } mc_parameters;
 
@@ -35,6 +39,7 @@ typedef enum {
     MC_TAKES_SHARE,    /* double, above 0 and below 1 */
     MC_TAKES_SWITCH,   /* bool */
     MC_TAKES_WORD,     /* uint64_t: its place among the words of `value`, which has them between bars */
+    MC_TAKES_NAMES,    /* char[MC_MAX_NAMES_BYTES], with commas between them */
 } mc_parameter_type;
 
 typedef struct {

@@ -23,10 +23,11 @@ mc_status mc_request_build(const mc_model *model, const mc_calibration *calibrat
         .draws = parameters->draws,
         .calibration_samples = calibration ? mc_calibration_samples(calibration) : 0,
     };
-    *answers = (mc_answer_context){.model = model, .request = request};
+    *answers = (mc_answer_context){.model = model, .request = request, .top_k = (uint32_t)parameters->top_k};
     MC_TRY(mc_calibration_promise(calibration, parameters->coverage, parameters->max_error,
                                   &answers->promises, error));
-    return mc_fields_choose(answers, NULL, error);
+    return mc_fields_choose(answers, parameters->given[MC_PARAMETER_FIELDS] ? parameters->fields : NULL,
+                            error);
 }
 
 void mc_request_set_inputs(mc_request *request, const mc_batch *batch) {

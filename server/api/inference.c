@@ -22,8 +22,9 @@ void mc_inference_init(mc_inference *inference, const mc_protocol *protocol, con
         .parameters = {.values = served->defaults, .max_samples = served->limits->max_samples},
         .inputs = {.limits = served->limits,
                    .budget = budget,
-                   .model_shape = &served->info->input_shape,
+                   .model_shape = &served->info->signature->inputs.items[0].shape,
                    .problem = &inference->problem},
+        .frame_bytes = ANSWER_HEADER_BYTES,
         .items_per_input = 1,
     };
 }
@@ -88,7 +89,7 @@ static mc_status estimate_job(mc_inference *inference) {
                             mc_job_estimate(inference->context.model, request, &estimate, &error), &error,
                             MC_PROBLEM_WRONG_SHAPE));
     size_t answer_bytes = mc_answer_bytes(&inference->context, &estimate, inference->served->label_bytes);
-    inference->answer_bytes = mc_size_add(answer_bytes, ANSWER_HEADER_BYTES + inference->oip.id.size);
+    inference->answer_bytes = mc_size_add(answer_bytes, inference->frame_bytes);
     MC_TRY(hold_job(inference, &estimate));
     inference->cost_us += estimate.cost_us + (double)answer_bytes / WRITE_BYTES_PER_US;
     inference->forecast = (mc_forecast){.model = inference->context.model,
@@ -158,8 +159,7 @@ static void write_segment(mc_inference *inference, size_t index, mc_thread_conte
     inference->protocol->write(inference, items * index / segments, items * (index + 1) / segments, &segment);
     inference->segments[index] = segment;
     for (size_t i = count * index / segments; i < count * (index + 1) / segments; i++)
-        mc_count_prediction(&thread->counts, inference->served->info->task,
-                            mc_job_prediction(inference->job, i));
+        mc_count_prediction(&thread->counts, mc_job_prediction(inference->job, i));
 }
 
 static mc_status check_answer(mc_inference *inference) {
@@ -249,6 +249,7 @@ static void free_work(mc_inference *inference) {
     mc_inputs_free(&inference->inputs);
     mc_inference_free_body(inference);
     mc_buffer_free(&inference->oip.id);
+    mc_buffer_free(&inference->oip.outputs);
 }
 
 void mc_inference_conclude(mc_inference *inference) {

@@ -5,7 +5,7 @@
  * for one thread at a time, unless they say otherwise. */
 #pragma once
 
-#include "core/answer/statistics.h"
+#include "core/answer/picture.h"
 #include "server/api/deadline.h"
 #include "server/api/inputs.h"
 #include "server/api/parameters.h"
@@ -25,7 +25,8 @@ typedef enum {
 
 typedef struct {
     mc_buffer bytes;
-    size_t binary_bytes; /* at its end, after the JSON */
+    size_t binary_bytes;    /* at its end, after the JSON */
+    mc_picture_range range; /* of a picture */
 } mc_segment;
 
 typedef struct mc_inference mc_inference;
@@ -42,7 +43,12 @@ typedef struct {
     void (*write)(const mc_inference *inference, size_t first, size_t end, mc_segment *segment);
 } mc_protocol;
 
-extern const mc_protocol mc_predict_protocol, mc_oip_protocol;
+extern const mc_protocol mc_predict_protocol, mc_picture_protocol, mc_oip_protocol;
+
+typedef struct {
+    size_t field; /* among mc_served.fields */
+    bool form_given, binary;
+} mc_oip_output;
 
 /* What only the Open Inference Protocol has. */
 typedef struct {
@@ -50,11 +56,7 @@ typedef struct {
     uint64_t json_bytes;
     mc_buffer id; /* as JSON */
     bool binary_by_default, has_binary_output;
-    struct {
-        uint8_t statistic;
-        bool form_given, binary;
-    } outputs[MC_STATISTIC_COUNT];
-    size_t output_count;
+    mc_buffer outputs; /* mc_oip_output */
 } mc_oip_request;
 
 struct mc_inference {
@@ -79,7 +81,8 @@ struct mc_inference {
 
     mc_request request;
     mc_answer_context context;
-    size_t job_width, answer_bytes;
+    size_t job_width;
+    size_t answer_bytes, frame_bytes; /* bounds on the answer, and on what it has beside the fields */
     mc_forecast forecast;
     mc_job *job;
 

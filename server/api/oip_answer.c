@@ -1,5 +1,5 @@
-/* Writes the answers and the metadata of the Open Inference Protocol. Each statistic is an output whose first
- * axis is the batch. The items of an answer go output by output: first all the JSON, then all binary data. */
+/* Writes the answers of the Open Inference Protocol. Each field is an output whose first axis is the batch.
+ * The items of an answer go output by output: first all the JSON, then all binary data. */
 #include <string.h>
 
 #include "core/base/sizes.h"
@@ -8,144 +8,125 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "binary tensors are written as they lie in memory");
 
-static const char *datatype(mc_statistic_id id) {
-    switch (mc_statistics[id].form) {
-    case MC_FORM_WHOLE:
-        return "INT64";
-    case MC_FORM_LABEL:
-        return "BYTES";
-    case MC_FORM_FLAG:
-    case MC_FORM_SET:
-        return "BOOL";
-    default:
-        return "FP32";
+/* An output's JSON, apart from its data and its name, and what JSON may need for one byte of a name. */
+enum { OUTPUT_BYTES = 128 + MC_MAX_RANK * MC_INTEGER_DIGITS, ESCAPE_BYTES = 6 };
+
+const char *mc_oip_datatype(mc_field_type type) {
+    static const char *const names[] = {
+        [MC_FIELD_FLOAT] = "FP32",  [MC_FIELD_COUNT] = "INT64", [MC_FIELD_CLASS] = "INT64",
+        [MC_FIELD_LABEL] = "BYTES", [MC_FIELD_FLAG] = "BOOL",   [MC_FIELD_SET] = "BOOL",
+    };
+    return names[type];
+}
+
+static mc_field_set bit_of(const mc_answer_field *field) {
+    return (mc_field_set)1 << field->slot;
+}
+
+/* The fields that /predict would give. A tensor has no null, so what one sample can't give is left out. */
+static void choose_usual_outputs(mc_inference *inference) {
+    const mc_served *served = inference->served;
+    for (size_t i = 0; i < served->field_names.count; i++) {
+        const mc_answer_field *field = &served->fields[i];
+        bool is_null = field->field->is_spread && inference->request.samples == 1;
+        if ((inference->context.chosen[field->output] & bit_of(field)) && !is_null)
+            mc_buffer_append(&inference->oip.outputs, &(mc_oip_output){.field = i}, sizeof(mc_oip_output));
     }
 }
 
-static const char *parameter_for(unsigned needs) {
-    return needs & MC_NEEDS_COVERAGE    ? "coverage"
-           : needs & MC_NEEDS_MAX_ERROR ? "max_error"
-           : needs & MC_NEEDS_TOLERANCE ? "tolerance"
-                                        : "draws";
+static mc_status check_output(const mc_inference *inference, size_t index, mc_error *error) {
+    const mc_answer_field *field = &inference->served->fields[index];
+    const mc_request *request = &inference->request;
+    MC_TRY(mc_field_check(&inference->context, field, error));
+    if (field->field->is_spread && request->samples == 1)
+        return mc_fail(error, MC_INVALID, "the output '%s' needs at least 2 samples",
+                       inference->served->field_names.items[index]);
+    if (field->field->extent == MC_BY_SAMPLE && request->tolerance > 0)
+        return mc_fail(error, MC_INVALID,
+                       "draws with tolerance would be a ragged tensor; use /predict for both");
+    return MC_OK;
 }
 
 static mc_status prepare(mc_inference *inference) {
     mc_oip_request *oip = &inference->oip;
-    const mc_request *request = &inference->request;
-    mc_statistic_set answered = mc_statistics_answered(&inference->context);
-    if (request->draws && request->tolerance > 0)
+    if (oip->outputs.size == 0)
+        choose_usual_outputs(inference);
+    else if (inference->parameters.values.given[MC_PARAMETER_FIELDS])
         return mc_refuse(&inference->problem, MC_PROBLEM_INVALID_PARAMETER,
-                         "draws with tolerance would be a ragged tensor; use /predict for both");
-    /* A tensor has no null, so what one sample can't give is left out. */
-    bool has_spread = request->samples > 1;
-    if (oip->output_count == 0)
-        for (mc_statistic_id id = 0; id < MC_STATISTIC_COUNT; id++)
-            if (mc_statistic_in(answered, id) && (has_spread || !mc_statistics[id].is_spread))
-                oip->outputs[oip->output_count++].statistic = (uint8_t)id;
-    for (size_t i = 0; i < oip->output_count; i++) {
-        const mc_statistic *statistic = &mc_statistics[oip->outputs[i].statistic];
-        if (!mc_statistic_in(answered, oip->outputs[i].statistic))
-            return mc_refuse(&inference->problem, MC_PROBLEM_INVALID_PARAMETER,
-                             "the output '%s' needs the parameter %s", statistic->name,
-                             parameter_for(statistic->needs));
-        if (statistic->is_spread && !has_spread)
-            return mc_refuse(&inference->problem, MC_PROBLEM_INVALID_PARAMETER,
-                             "the output '%s' needs at least 2 samples", statistic->name);
-        if (!oip->outputs[i].form_given)
-            oip->outputs[i].binary = oip->binary_by_default;
-        oip->has_binary_output |= oip->outputs[i].binary;
+                         "outputs and the parameter fields both choose what to answer; give one");
+    if (oip->outputs.failed)
+        return mc_refuse_memory(&inference->problem);
+    if (oip->outputs.size == 0)
+        return mc_refuse(&inference->problem, MC_PROBLEM_INVALID_PARAMETER,
+                         "those fields need at least 2 samples");
+
+    mc_field_set *chosen = inference->context.chosen;
+    memset(chosen, 0, inference->served->info->output_count * sizeof *chosen);
+    inference->frame_bytes += oip->id.size;
+    for (size_t i = 0; i < mc_oip_output_count(oip); i++) {
+        mc_oip_output *output = &mc_oip_outputs(oip)[i];
+        const mc_answer_field *field = &inference->served->fields[output->field];
+        mc_error error;
+        MC_TRY(mc_problem_adopt(&inference->problem, check_output(inference, output->field, &error), &error,
+                                MC_PROBLEM_INVALID_PARAMETER));
+        chosen[field->output] |= bit_of(field);
+        if (!output->form_given)
+            output->binary = oip->binary_by_default;
+        oip->has_binary_output |= output->binary;
+        inference->frame_bytes +=
+            OUTPUT_BYTES + ESCAPE_BYTES * strlen(inference->served->field_names.items[output->field]);
     }
-    inference->items_per_input = oip->output_count * (oip->has_binary_output ? 2 : 1);
+    inference->items_per_input = mc_oip_output_count(oip) * (oip->has_binary_output ? 2 : 1);
     return MC_OK;
 }
 
-/* Every input of a request has one shape, so every prediction has too. */
-static mc_shape shape_of(const mc_inference *inference, mc_statistic_id id) {
-    const mc_prediction *first = mc_job_prediction(inference->job, 0);
-    return mc_statistic_shape(id, inference->served->info->task, (int64_t)first->size, first->samples);
+/* One output, as it is being written. */
+typedef struct {
+    const mc_inference *inference;
+    const mc_answer_field *field;
+    const mc_names *labels;
+    bool binary;
+    mc_shape shape; /* for one input; every input of a request has the same */
+    size_t count;   /* of elements in that */
+    mc_buffer *scratch;
+} column;
+
+static const void *values_of(const column *own, size_t input) {
+    const mc_inference *inference = own->inference;
+    return mc_field_values(own->field, &inference->context, mc_job_prediction(inference->job, input),
+                           own->scratch);
 }
 
-static const char *label_of(const mc_inference *inference, mc_statistic_id id,
-                            const mc_prediction *prediction) {
-    return inference->served->info->classes.items[mc_statistic_whole(id, &inference->context, prediction)];
-}
-
-static size_t binary_size(const mc_inference *inference, mc_statistic_id id, const mc_shape *shape) {
-    size_t count = inference->request.count, bytes = 0;
-    switch (mc_statistics[id].form) {
-    case MC_FORM_LABEL:
-        for (size_t i = 0; i < count; i++)
-            bytes += sizeof(uint32_t) + strlen(label_of(inference, id, mc_job_prediction(inference->job, i)));
-        return bytes;
-    case MC_FORM_WHOLE:
-        return count * sizeof(int64_t);
-    case MC_FORM_FLAG:
-    case MC_FORM_SET:
-        return count * mc_shape_count(shape);
-    default:
-        return count * mc_shape_count(shape) * sizeof(float);
+static size_t binary_size(const column *own) {
+    static const size_t element_bytes[] = {
+        [MC_FIELD_FLOAT] = sizeof(float),   [MC_FIELD_COUNT] = sizeof(int64_t),
+        [MC_FIELD_CLASS] = sizeof(int64_t), [MC_FIELD_LABEL] = sizeof(uint32_t),
+        [MC_FIELD_FLAG] = sizeof(bool),     [MC_FIELD_SET] = sizeof(bool),
+    };
+    mc_field_type type = own->field->field->type;
+    size_t inputs = own->inference->request.count, bytes = inputs * own->count * element_bytes[type];
+    for (size_t input = 0; type == MC_FIELD_LABEL && input < inputs; input++) {
+        const uint32_t *classes = values_of(own, input);
+        for (size_t i = 0; classes && i < own->count; i++)
+            bytes += strlen(own->labels->items[classes[i]]);
     }
+    return bytes;
 }
 
-static void write_flags(mc_buffer *out, const char *flags, size_t count, bool binary) {
-    if (binary)
-        mc_buffer_append(out, flags, count);
-    for (size_t i = 0; i < count && !binary; i++) {
-        mc_buffer_puts(out, i ? "," : "");
-        mc_buffer_puts(out, flags[i] ? "true" : "false");
-    }
-}
-
-static void write_set(mc_buffer *out, const mc_inference *inference, const mc_prediction *prediction,
-                      bool binary, mc_buffer *scratch) {
-    size_t count, list_bytes = prediction->size * sizeof(uint32_t);
-    char *room = mc_buffer_reserve(scratch, list_bytes + prediction->size);
-    if (!room)
-        return;
-    const uint32_t *classes = mc_statistic_classes(&inference->context, prediction, scratch, &count);
-    char *flags = memset(room + list_bytes, 0, prediction->size);
-    for (size_t i = 0; i < count; i++)
-        flags[classes[i]] = 1;
-    write_flags(out, flags, prediction->size, binary);
-}
-
-/* One input's `count` entries of an output. */
-static void write_entries(mc_buffer *out, const mc_inference *inference, mc_statistic_id id, size_t input,
-                          size_t count, bool binary, mc_buffer *scratch) {
-    const mc_prediction *prediction = mc_job_prediction(inference->job, input);
-    switch (mc_statistics[id].form) {
-    case MC_FORM_WHOLE: {
-        uint64_t whole = mc_statistic_whole(id, &inference->context, prediction);
-        if (binary)
-            mc_buffer_append(out, &whole, sizeof whole);
-        else
-            mc_json_write_integer(out, whole);
+static void write_binary(mc_buffer *out, const column *own, const void *values) {
+    mc_field_type type = own->field->field->type;
+    if (type == MC_FIELD_FLOAT || type == MC_FIELD_FLAG || type == MC_FIELD_SET) {
+        mc_buffer_append(out, values, own->count * (type == MC_FIELD_FLOAT ? sizeof(float) : sizeof(bool)));
         return;
     }
-    case MC_FORM_LABEL: {
-        const char *label = label_of(inference, id, prediction);
-        uint32_t length = (uint32_t)strlen(label);
-        if (binary) {
-            mc_buffer_append(out, &length, sizeof length);
-            mc_buffer_append(out, label, length);
+    for (const uint32_t *whole = values, *end = whole + own->count; whole < end; whole++) {
+        if (type == MC_FIELD_LABEL) {
+            const char *label = own->labels->items[*whole];
+            mc_buffer_append(out, &(uint32_t){(uint32_t)strlen(label)}, sizeof(uint32_t));
+            mc_buffer_puts(out, label);
         } else {
-            mc_json_write_string(out, label);
+            mc_buffer_append(out, &(int64_t){*whole}, sizeof(int64_t));
         }
-        return;
-    }
-    case MC_FORM_FLAG:
-        write_flags(out, &(char){(char)mc_statistic_whole(id, &inference->context, prediction)}, 1, binary);
-        return;
-    case MC_FORM_SET:
-        write_set(out, inference, prediction, binary, scratch);
-        return;
-    default: {
-        const float *values = mc_statistic_floats(id, &inference->context, prediction, scratch);
-        if (values && binary)
-            mc_buffer_append(out, values, count * sizeof *values);
-        else if (values)
-            mc_json_write_floats(out, values, count);
-    }
     }
 }
 
@@ -163,46 +144,57 @@ static void write_opening(mc_buffer *out, const mc_inference *inference) {
     mc_buffer_puts(out, "},\"outputs\":[");
 }
 
-static void write_output_opening(mc_buffer *out, const mc_inference *inference, mc_statistic_id id,
-                                 const mc_shape *shape, bool binary) {
-    mc_buffer_puts(out, "{\"name\":\"");
-    mc_buffer_puts(out, mc_statistics[id].name);
-    mc_buffer_puts(out, "\",\"datatype\":\"");
-    mc_buffer_puts(out, datatype(id));
+static void write_output_opening(mc_buffer *out, const column *own, const char *name) {
+    mc_buffer_puts(out, "{\"name\":");
+    mc_json_write_string(out, name);
+    mc_buffer_puts(out, ",\"datatype\":\"");
+    mc_buffer_puts(out, mc_oip_datatype(own->field->field->type));
     mc_buffer_puts(out, "\",\"shape\":[");
-    mc_json_write_integer(out, inference->request.count);
-    for (int axis = 0; axis < shape->rank; axis++) {
+    mc_json_write_integer(out, own->inference->request.count);
+    for (int axis = 0; axis < own->shape.rank; axis++) {
         mc_buffer_puts(out, ",");
-        mc_json_write_integer(out, (uint64_t)shape->dims[axis]);
+        mc_json_write_integer(out, (uint64_t)own->shape.dims[axis]);
     }
-    mc_buffer_puts(out, binary ? "],\"parameters\":{\"binary_data_size\":" : "],\"data\":[");
-    if (binary)
-        mc_json_write_integer(out, binary_size(inference, id, shape));
+    mc_buffer_puts(out, own->binary ? "],\"parameters\":{\"binary_data_size\":" : "],\"data\":[");
+    if (own->binary)
+        mc_json_write_integer(out, binary_size(own));
+}
+
+static column column_of(const mc_inference *inference, const mc_oip_output *output, mc_buffer *scratch) {
+    const mc_answer_field *field = &inference->served->fields[output->field];
+    const mc_prediction *first = &mc_job_prediction(inference->job, 0)[field->output];
+    mc_shape shape =
+        mc_field_shape(field, first->head, &first->shape, first->samples, inference->context.top_k);
+    const mc_names *labels = &inference->served->info->outputs[field->output].classes;
+    return (column){inference, field, labels, output->binary, shape, mc_shape_count(&shape), scratch};
 }
 
 /* The items of one output, in JSON or in the binary data, for the inputs from `first` to before `end`. */
-static void write_column(const mc_inference *inference, size_t column, size_t first, size_t end,
+static void write_column(const mc_inference *inference, size_t index, size_t first, size_t end,
                          mc_segment *segment, mc_buffer *scratch) {
-    const mc_oip_request *oip = &inference->oip;
+    size_t outputs = mc_oip_output_count(&inference->oip), size_before = segment->bytes.size;
+    const mc_oip_output *output = &mc_oip_outputs(&inference->oip)[index % outputs];
+    const column own = column_of(inference, output, scratch);
     mc_buffer *out = &segment->bytes;
-    bool in_json = column < oip->output_count;
-    size_t output = in_json ? column : column - oip->output_count, size_before = out->size;
-    mc_statistic_id id = oip->outputs[output].statistic;
-    bool binary = oip->outputs[output].binary;
-    mc_shape shape = shape_of(inference, id);
+    bool in_json = index < outputs;
 
     if (in_json && first == 0)
-        write_output_opening(out, inference, id, &shape, binary);
-    for (size_t input = first; input < end && in_json != binary; input++) {
-        if (input && in_json)
-            mc_buffer_puts(out, ",");
-        write_entries(out, inference, id, input, mc_shape_count(&shape), binary, scratch);
+        write_output_opening(out, &own, inference->served->field_names.items[output->field]);
+    for (size_t input = first; input < end && in_json != own.binary && own.count; input++) {
+        const void *values = values_of(&own, input);
+        if (!values)
+            return;
+        mc_buffer_append(out, ",", in_json && input > 0);
+        if (in_json)
+            mc_answer_write_elements(out, own.field->field->type, values, own.count, own.labels);
+        else
+            write_binary(out, &own, values);
     }
     if (!in_json) {
         segment->binary_bytes += out->size - size_before;
     } else if (end == inference->request.count) {
-        mc_buffer_puts(out, binary ? "}}" : "]}");
-        mc_buffer_puts(out, output + 1 < oip->output_count ? "," : "]}");
+        mc_buffer_puts(out, own.binary ? "}}" : "]}");
+        mc_buffer_puts(out, index + 1 < outputs ? "," : "]}");
     }
 }
 
@@ -211,9 +203,9 @@ static void write_answer(const mc_inference *inference, size_t first, size_t end
     mc_buffer scratch = {0};
     if (first == 0)
         write_opening(&segment->bytes, inference);
-    for (size_t column = first / count; column * count < end; column++) {
-        size_t start = column * count;
-        write_column(inference, column, first > start ? first - start : 0, mc_size_min(end - start, count),
+    for (size_t index = first / count; index * count < end; index++) {
+        size_t start = index * count;
+        write_column(inference, index, first > start ? first - start : 0, mc_size_min(end - start, count),
                      segment, &scratch);
     }
     segment->bytes.failed |= scratch.failed;
@@ -221,28 +213,3 @@ static void write_answer(const mc_inference *inference, size_t first, size_t end
 }
 
 const mc_protocol mc_oip_protocol = {.open = mc_oip_open, .prepare = prepare, .write = write_answer};
-
-static json_t *describe_tensor(const char *name, const char *type, const mc_shape *shape) {
-    _Static_assert(MC_OPEN == -1, "the protocol's mark for a size that varies");
-    json_t *sizes = json_pack("[i]", -1);
-    for (int axis = 0; axis < shape->rank; axis++)
-        mc_json_push(&sizes, json_integer(shape->dims[axis]));
-    return json_pack("{ssssso}", "name", name, "datatype", type, "shape", sizes);
-}
-
-json_t *mc_oip_metadata(const mc_served *served) {
-    const mc_model_info *info = served->info;
-    mc_statistic_set offered = mc_statistics_offered(info, served->loaded.calibration);
-    json_t *outputs = json_array();
-    for (mc_statistic_id id = 0; id < MC_STATISTIC_COUNT; id++) {
-        mc_shape shape = mc_statistic_shape(
-            id, info->task, info->output_size ? (int64_t)info->output_size : MC_OPEN, MC_OPEN);
-        if (mc_statistic_in(offered, id))
-            mc_json_push(&outputs, describe_tensor(mc_statistics[id].name, datatype(id), &shape));
-    }
-    return json_pack(
-        "{sos[s]sss[o]so}", "name", mc_json_text(served->name), "versions", info->version, "platform",
-        "mcdrop", "inputs",
-        describe_tensor(MC_OIP_INPUT_NAME, info->token_count ? "INT64" : "FP32", &info->input_shape),
-        "outputs", outputs);
-}

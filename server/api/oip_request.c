@@ -26,6 +26,7 @@ typedef struct {
     mc_inference *inference;
     mc_problem *problem;
     unsigned request_seen, input_seen, output_seen;
+    mc_oip_output output; /* the one being read */
     size_t input_count;
     mc_shape shape;
     mc_element type;
@@ -168,38 +169,32 @@ static mc_status read_input(mc_json *json, void *context) {
 }
 
 static mc_status read_output_name(reading *state, mc_json *json) {
-    mc_oip_request *oip = &state->inference->oip;
+    const mc_oip_request *oip = &state->inference->oip;
+    const mc_names *offered = &state->inference->served->field_names;
     mc_json_token name;
     MC_TRY(read_kind(state, json, "an output's name", MC_JSON_STRING, &name));
-    const mc_served *served = state->inference->served;
-    mc_statistic_set offered = mc_statistics_offered(served->info, served->loaded.calibration);
-    for (mc_statistic_id id = 0; id < MC_STATISTIC_COUNT; id++) {
-        if (!mc_statistic_in(offered, id) || strcmp(name.text, mc_statistics[id].name) != 0)
-            continue;
-        for (size_t i = 0; i < oip->output_count; i++)
-            if (oip->outputs[i].statistic == id)
-                return mc_refuse(state->problem, MC_PROBLEM_BAD_REQUEST, "outputs has '%s' twice", name.text);
-        oip->outputs[oip->output_count].statistic = (uint8_t)id;
+    size_t field = 0;
+    while (field < offered->count && strcmp(name.text, offered->items[field]) != 0)
+        field++;
+    for (size_t i = 0; i < mc_oip_output_count(oip); i++)
+        if (mc_oip_outputs(oip)[i].field == field)
+            return mc_refuse(state->problem, MC_PROBLEM_BAD_REQUEST, "outputs has '%s' twice", name.text);
+    state->output.field = field;
+    if (field < offered->count)
         return MC_OK;
-    }
-    mc_problem_set(state->problem, MC_PROBLEM_BAD_REQUEST, "the model has no output '%s'; it has", name.text);
-    const char *joint = " ";
-    for (mc_statistic_id id = 0; id < MC_STATISTIC_COUNT; id++)
-        if (mc_statistic_in(offered, id)) {
-            mc_problem_set(state->problem, MC_PROBLEM_BAD_REQUEST, "%s%s%s",
-                           mc_problem_message(state->problem), joint, mc_statistics[id].name);
-            joint = ", ";
-        }
-    return MC_INVALID;
+    mc_error_set(json->error, MC_INVALID, "the model has no output '%s'; it has", name.text);
+    for (size_t i = 0; i < offered->count; i++)
+        mc_error_set(json->error, MC_INVALID, "%s%s %s", json->error->message, i ? "," : "",
+                     offered->items[i]);
+    return mc_refuse(state->problem, MC_PROBLEM_BAD_REQUEST, "%s", json->error->message);
 }
 
 static mc_status read_output_parameter(mc_json *json, const char *key, void *context) {
     reading *state = context;
-    mc_oip_request *oip = &state->inference->oip;
     if (strcmp(key, "binary_data") != 0)
         return skip_parameter(state, json, key, "an output's parameters");
-    oip->outputs[oip->output_count].form_given = true;
-    return read_flag(state, json, key, &oip->outputs[oip->output_count].binary);
+    state->output.form_given = true;
+    return read_flag(state, json, key, &state->output.binary);
 }
 
 static mc_status read_output_member(mc_json *json, const char *key, void *context) {
@@ -210,15 +205,16 @@ static mc_status read_output_member(mc_json *json, const char *key, void *contex
                                 : read_parameters(state, json, read_output_parameter);
 }
 
-/* No model offers every statistic, and none may repeat, so there is always room for one more. */
 static mc_status read_output(mc_json *json, void *context) {
     reading *state = context;
     state->output_seen = 0;
+    state->output = (mc_oip_output){0};
     MC_TRY(mc_json_object(json, read_output_member, state));
     if (!(state->output_seen >> OUTPUT_NAME & 1))
         return mc_refuse(state->problem, MC_PROBLEM_BAD_REQUEST, "an output has no name");
-    state->inference->oip.output_count++;
-    return MC_OK;
+    mc_buffer *outputs = &state->inference->oip.outputs;
+    mc_buffer_append(outputs, &state->output, sizeof state->output);
+    return outputs->failed ? mc_refuse_memory(state->problem) : MC_OK;
 }
 
 static mc_status read_parameter(mc_json *json, const char *key, void *context) {

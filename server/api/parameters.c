@@ -6,6 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/sizes.h"
+#include "core/json/value.h"
+
 /* Whether so many insertions, deletions, replacements or swaps turn `typed` into the lower-case `name`. */
 static bool within_edits(const char *typed, const char *name, int edits) {
     for (; *name && tolower((unsigned char)*typed) == *name; typed++)
@@ -77,11 +80,41 @@ static void write_as_digits(mc_json_token *number) {
         snprintf(number->text, sizeof number->text, "%.0f", value);
 }
 
+static mc_status append_name(mc_json *json, void *names) {
+    mc_buffer spare = {0}, *list = names;
+    const char *text;
+    size_t length;
+    mc_status status = mc_json_string(json, &spare, &text, &length);
+    if (status == MC_OK && list->size < MC_MAX_NAMES_BYTES) { /* that is enough to be refused */
+        mc_buffer_append(list, ",", list->size > 0);
+        mc_buffer_append(list, text, mc_size_min(length, MC_MAX_NAMES_BYTES));
+    }
+    mc_buffer_free(&spare);
+    return list->failed ? mc_fail_memory(json->error) : status;
+}
+
+/* A list of strings, or one string as the query has it. */
+static mc_status read_names(mc_parameter_reader *reader, const mc_parameter *row, mc_json *json,
+                            mc_problem *problem) {
+    mc_buffer names = {0};
+    mc_status status =
+        mc_json_peek(json) == '[' ? mc_json_array(json, append_name, &names) : append_name(json, &names);
+    if (status == MC_INVALID && json->fault == MC_JSON_BAD_VALUE)
+        mc_problem_set(problem, MC_PROBLEM_INVALID_PARAMETER, "%s: %s", row->name, json->error->message);
+    if (status == MC_OK)
+        status = set(reader, *row, names.size ? names.data : "", problem);
+    reader->in_body[row->id] = true;
+    mc_buffer_free(&names);
+    return status;
+}
+
 mc_status mc_parameters_read_member(mc_parameter_reader *reader, const char *name, mc_json *json,
                                     const char *other_keys, mc_problem *problem) {
     const mc_parameter *row = mc_parameter_find(name);
     if (!row)
         return refuse_key(name, json, other_keys, problem);
+    if (row->type == MC_TAKES_NAMES)
+        return read_names(reader, row, json, problem);
     mc_json_token token;
     MC_TRY(mc_json_value(json, &token));
     if (token.kind == MC_JSON_STRING && row->type != MC_TAKES_WORD)

@@ -60,3 +60,21 @@ static void write_answer(const mc_inference *inference, size_t first, size_t end
 }
 
 const mc_protocol mc_predict_protocol = {.open = open_body, .write = write_answer};
+
+static mc_status check_picture(mc_inference *inference) {
+    if (inference->inputs.count > 1)
+        return mc_refuse(&inference->problem, MC_PROBLEM_BAD_REQUEST,
+                         "a picture shows one input, and the request has %zu", inference->inputs.count);
+    mc_error error;
+    return mc_problem_adopt(&inference->problem, mc_picture_check(&inference->context, &error), &error,
+                            MC_PROBLEM_INVALID_PARAMETER);
+}
+
+static void write_picture(const mc_inference *inference, size_t first, size_t end, mc_segment *segment) {
+    (void)end;
+    mc_error error; /* only a lack of memory, once the check has passed */
+    segment->bytes.failed |= mc_picture_write(&inference->context, mc_job_prediction(inference->job, first),
+                                              &segment->bytes, &segment->range, &error) != MC_OK;
+}
+
+const mc_protocol mc_picture_protocol = {.open = open_body, .prepare = check_picture, .write = write_picture};

@@ -14,6 +14,36 @@ static bool write_document(mc_buffer *out, json_t *document) {
     return !out->failed;
 }
 
+static mc_status list_fields(mc_served *served, mc_error *error) {
+    const mc_model_info *info = served->info;
+    served->fields = calloc(info->output_count * MC_MAX_FIELDS, sizeof *served->fields);
+    if (!served->fields)
+        return mc_fail_memory(error);
+    size_t count = 0;
+    for (size_t output = 0; output < info->output_count; output++)
+        count += mc_fields_offered(info, output, served->loaded.calibration, served->fields + count);
+    for (size_t i = 0; i < count; i++) {
+        mc_field_name name = mc_field_flat_name(info, &served->fields[i]);
+        MC_TRY(mc_names_add(&served->field_names, name.text, strlen(name.text), error));
+    }
+    return MC_OK;
+}
+
+static mc_status measure_labels(mc_served *served, mc_error *error) {
+    mc_buffer label = {0};
+    for (size_t output = 0; output < served->info->output_count; output++) {
+        const mc_names *classes = &served->info->outputs[output].classes;
+        for (size_t i = 0; i < classes->count; i++) {
+            label.size = 0;
+            mc_json_write_string(&label, classes->items[i]);
+            served->label_bytes = mc_size_max(served->label_bytes, label.size + 1);
+        }
+    }
+    bool failed = label.failed;
+    mc_buffer_free(&label);
+    return failed ? mc_fail_memory(error) : MC_OK;
+}
+
 static mc_status fill(mc_served *served, const mc_settings *settings, mc_error *error) {
     MC_TRY(mc_load(settings, &served->loaded, error));
     served->info = mc_model_describe(served->loaded.model);
@@ -23,17 +53,11 @@ static mc_status fill(mc_served *served, const mc_settings *settings, mc_error *
     served->defaults = settings->parameters;
     served->defaults.samples = mc_size_min(served->defaults.samples, served->limits->max_samples);
     bool needs_key = settings->access.api_key || settings->access.api_key_file;
-
-    mc_buffer label = {0};
-    for (size_t i = 0; i < served->info->classes.count; i++) {
-        label.size = 0;
-        mc_json_write_string(&label, served->info->classes.items[i]);
-        served->label_bytes = mc_size_max(served->label_bytes, label.size + 1);
-    }
-    bool written = !label.failed && write_document(&served->description, mc_describe_served(served)) &&
+    MC_TRY(list_fields(served, error));
+    MC_TRY(measure_labels(served, error));
+    bool written = write_document(&served->description, mc_describe_served(served)) &&
                    write_document(&served->metadata, mc_oip_metadata(served)) &&
                    write_document(&served->openapi, mc_openapi(served, needs_key));
-    mc_buffer_free(&label);
     return written ? MC_OK : mc_fail_memory(error);
 }
 
@@ -61,6 +85,8 @@ void mc_served_release(mc_served *served) {
     mc_buffer_free(&served->description);
     mc_buffer_free(&served->metadata);
     mc_buffer_free(&served->openapi);
+    free(served->fields);
+    mc_names_free(&served->field_names);
     mc_loaded_free(&served->loaded);
     free(served);
 }

@@ -5,12 +5,16 @@
 #include <stdatomic.h>
 
 #include "config/load.h"
+#include "core/answer/answer.h"
 
 typedef struct {
     mc_loaded loaded;
     const mc_model_info *info;
     const char *name;
     size_t label_bytes; /* the longest class name, as JSON */
+    /* Every field that some request can get, with its name in a flat list. */
+    mc_answer_field *fields;
+    mc_names field_names;
     const mc_request_limits *limits;
     double timeout_s; /* of a request */
     mc_parameters defaults;

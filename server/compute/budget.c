@@ -106,7 +106,7 @@ static mc_status check(const mc_budget *budget, size_t others, size_t wanted, mc
         return mc_refuse(
             problem, MC_PROBLEM_TOO_LARGE,
             "the request needs %.1f MiB of memory, and the server's --max-memory allows one request "
-            "%.1f MiB; send fewer inputs, or ask for fewer draws",
+            "%.1f MiB; send fewer or smaller inputs, or ask for fewer fields or draws",
             (double)wanted / MEBIBYTE, (double)mc_budget_largest(budget) / MEBIBYTE);
     size_t ceiling = wanted <= MEBIBYTE ? budget->limit : mc_budget_largest(budget);
     return others + wanted <= ceiling ? MC_OK : mc_refuse_memory(problem);

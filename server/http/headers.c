@@ -17,6 +17,7 @@ enum {
     API_KEY,
     REQUEST_ID,
     JSON_LENGTH,
+    ACCEPT,
     HEADERS
 };
 
@@ -26,8 +27,9 @@ static const struct {
     const char *text;
     size_t length;
 } names[HEADERS] = {
-    NAME("Content-Length"), NAME("Transfer-Encoding"), NAME("Content-Encoding"), NAME("Expect"),
-    NAME("Authorization"),  NAME("X-API-Key"),         NAME("X-Request-Id"),     NAME(MC_OIP_LENGTH_HEADER),
+    NAME("Content-Length"), NAME("Transfer-Encoding"),  NAME("Content-Encoding"),
+    NAME("Expect"),         NAME("Authorization"),      NAME("X-API-Key"),
+    NAME("X-Request-Id"),   NAME(MC_OIP_LENGTH_HEADER), NAME("Accept"),
 };
 
 typedef struct {
@@ -137,12 +139,21 @@ static enum MHD_Result read_argument(void *context, enum MHD_ValueKind kind, con
     return inference->problem.kind ? MHD_NO : MHD_YES;
 }
 
+/* A picture is for a client that names PNG, and neither JSON nor, as a browser's form does, HTML. */
+static const mc_protocol *choose_protocol(const mc_exchange *exchange, const char *accept) {
+    if (exchange->is_open_inference)
+        return &mc_oip_protocol;
+    bool wants_picture = accept && strcasestr(accept, "image/png") && !strcasestr(accept, "/json") &&
+                         !strcasestr(accept, "/html");
+    return wants_picture ? &mc_picture_protocol : &mc_predict_protocol;
+}
+
 static mc_status start_inference(mc_connection *connection, const headers *found) {
     mc_exchange *exchange = &connection->exchange;
     mc_inference *inference = &exchange->inference;
     mc_service *service = connection->loop->service;
-    mc_inference_init(inference, exchange->is_open_inference ? &mc_oip_protocol : &mc_predict_protocol,
-                      exchange->served, &service->budget, service->settings->threads);
+    mc_inference_init(inference, choose_protocol(exchange, found->values[ACCEPT]), exchange->served,
+                      &service->budget, service->settings->threads);
     exchange->has_inference = true;
     MC_TRY(mc_inference_expect(inference, found->body_bytes));
 

@@ -84,7 +84,7 @@ static void write_model(mc_buffer *out, const mc_service *service, const mc_serv
     mc_buffer_puts(out, "mcdrop_model_info{name=\"");
     write_label_value(out, served->name);
     mc_buffer_printf(out, "\",version=\"%s\",task=\"%s\",calibration_version=\"", served->info->version,
-                     mc_task_name(served->info->task));
+                     mc_task_name(served->info->outputs[0].task));
     write_label_value(out, calibration ? mc_calibration_version(calibration) : "");
     mc_buffer_puts(out, "\"} 1\n");
     write_family(out, "build_info", "gauge", "The build, and the kernels in use.");

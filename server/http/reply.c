@@ -1,5 +1,7 @@
 /* Turns an exchange's outcome into a response, and records it. */
+#include <inttypes.h>
 #include <netdb.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -59,7 +61,20 @@ static reply from_segments(const mc_segment *segments, size_t count) {
     return made;
 }
 
+static reply from_picture(const mc_inference *inference) {
+    const mc_segment *picture = inference->segments;
+    reply made = from_buffer(&picture->bytes, "image/png");
+    char text[64];
+    snprintf(text, sizeof text, "%.9g, %.9g", picture->range.low, picture->range.high);
+    add_header(&made, "X-Value-Range", text);
+    snprintf(text, sizeof text, "%" PRIu64, inference->request.seed);
+    add_header(&made, "X-Seed", text);
+    return made;
+}
+
 static reply from_inference(const mc_inference *inference) {
+    if (inference->protocol == &mc_picture_protocol)
+        return from_picture(inference);
     reply made = from_segments(inference->segments, inference->segment_count);
     if (!inference->oip.has_binary_output)
         return made;

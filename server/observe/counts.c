@@ -22,10 +22,10 @@ const mc_histogram_info mc_histograms[MC_HISTOGRAM_COUNT] = {
      "/predict"},
     {"request_duration_seconds", NULL, seconds_bounds, "/v2/models/{name}/infer"},
     {"queue_wait_seconds", "How long a request waited for a thread.", seconds_bounds, NULL},
-    {"predictive_entropy_nats", "Of each prediction; for multilabel, the mean over labels.", nats_bounds,
-     NULL},
-    {"mutual_information_nats", "Of each prediction; for multilabel, the mean over labels.", nats_bounds,
-     NULL},
+    {"predictive_entropy_nats", "Of each prediction; for maps and multilabel, the mean over positions.",
+     nats_bounds, NULL},
+    {"mutual_information_nats", "Of each prediction; for maps and multilabel, the mean over positions.",
+     nats_bounds, NULL},
     {"regression_std", "Of each regression prediction: the mean over outputs.", spread_bounds, NULL},
 };
 
@@ -60,11 +60,11 @@ static double mean(const float *values, size_t size) {
     return sum / (double)size;
 }
 
-void mc_count_prediction(mc_counts *counts, mc_task task, const mc_prediction *prediction) {
+void mc_count_prediction(mc_counts *counts, const mc_prediction *prediction) {
     count(&counts->predictions, 1);
     count(&counts->samples, prediction->samples);
-    size_t size = task == MC_TASK_CLASSIFICATION ? 1 : prediction->size;
-    bool regression = task == MC_TASK_REGRESSION;
+    bool regression = prediction->head->task == MC_TASK_REGRESSION;
+    size_t size = regression ? prediction->size : prediction->layout.positions;
     if (!regression)
         mc_count_value(counts, MC_HISTOGRAM_ENTROPY, mean(prediction->predictive_entropy, size));
     if (prediction->samples > 1)

@@ -44,6 +44,7 @@ typedef struct {
 
 void mc_count_value(mc_counts *counts, mc_histogram_id id, double value);
 void mc_count_request(mc_counts *counts, mc_route route, mc_problem_kind outcome, double seconds);
-void mc_count_prediction(mc_counts *counts, mc_task task, const mc_prediction *prediction);
+/* Of the first output. */
+void mc_count_prediction(mc_counts *counts, const mc_prediction *prediction);
 /* `total` belongs to the caller. */
 void mc_counts_add(mc_counts *total, const mc_counts *counts);

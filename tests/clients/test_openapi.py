@@ -19,6 +19,8 @@ MODELS = {
     "regression": (small_models.calibrated_regression, [5, 1, 6], {"coverage": 0.9}),
     "multilabel": (lambda folder: ("--model", small_models.multilabel(folder)), [1, 2, 3, 4], {}),
     "tokens": (lambda folder: ("--model", small_models.tokens(folder)), [1, 6, 0], {}),
+    "outputs": (small_models.two_outputs, [1, 2, 3, 4], {"top_k": 2}),
+    "map": (lambda folder: ("--model", small_models.segmenter(folder)), [[[1, 2]], [[3, 4]]], {"top_k": 2}),
 }
 
 
@@ -31,7 +33,12 @@ def test_requests_and_answers_fit_their_schemas(serve, tmp_path, kind):
     def schema(name):
         return jsonschema_rs.validator_for({"$ref": f"#/components/schemas/{name}", "components": components})
 
-    for parameters in ({}, {"samples": 1}, {"draws": True, "tolerance": 0.1} | extra):
+    for parameters in (
+        {},
+        {"samples": 1},
+        {"fields": "standard_error"},
+        {"draws": True, "tolerance": 0.1} | extra,
+    ):
         for form, body in (("Single", {"input": tensor}), ("Batch", {"inputs": [tensor, tensor]})):
             schema(f"{form}Request").validate(body | parameters)
             schema(f"{form}Answer").validate(server.predict(body | parameters))

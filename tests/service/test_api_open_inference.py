@@ -1,15 +1,14 @@
 """The Open Inference Protocol, by hand. tests/clients has the real clients."""
 
 import json
-import struct
 
 import numpy as np
 import pytest
 from support import ROOT, small_models
+from support.wire import OIP_LENGTH as LENGTH
+from support.wire import oip_outputs as outputs
 
 INFER = "/v2/models/small/infer"
-LENGTH = "Inference-Header-Content-Length"
-TYPES = {"FP32": "<f4", "INT64": "<i8", "BOOL": "?"}
 
 
 def tensor(**changes):
@@ -22,28 +21,6 @@ def post_binary(server, path, array, datatype="FP32", size=None, **request):
     one["parameters"] = {"binary_data_size": size or len(data)}
     text = json.dumps({"inputs": [one], **request}).encode()
     return server.post(path, text + data, {LENGTH: len(text)})
-
-
-def strings(data):
-    while data:
-        (length,) = struct.unpack_from("<I", data)
-        yield data[4 : 4 + length].decode()
-        data = data[4 + length :]
-
-
-def outputs(reply):
-    """Each output as nested lists, whether it came as JSON or as binary data."""
-    assert reply.status == 200, reply.body
-    at = int(reply.headers.get(LENGTH, len(reply.body)))
-    found = {}
-    for one in json.loads(reply.body[:at])["outputs"]:
-        kind = TYPES.get(one["datatype"], object)
-        if "data" not in one:
-            data = reply.body[at : (at := at + one["parameters"]["binary_data_size"])]
-            one["data"] = list(strings(data)) if kind is object else np.frombuffer(data, kind)
-        found[one["name"]] = np.array(one["data"], kind).reshape(one["shape"]).tolist()
-    assert at == len(reply.body)
-    return found
 
 
 def as_outputs(predictions):

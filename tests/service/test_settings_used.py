@@ -44,6 +44,8 @@ TRIALS = {
     "max-error": (0.2, CALIBRATION),
     "max-steps": (2, SEQUENCES),
     "masks": ("per-input", {}),
+    "fields": ("class", {}),
+    "top-k": (1, {}),
     "draws": (True, {}),
     "file": ("x.csv", {"data": None}),
     "data": ("other.csv", {}),

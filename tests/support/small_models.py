@@ -72,3 +72,16 @@ def calibrated_regression(folder):
         "--calibration",
         calibration(model, random.normal(size=(200, 3)), random.normal(size=(200, 2))),
     )
+
+
+def segmenter(folder, size="H,W", classes=3):
+    """Takes [2, H, W], and gives a class for each pixel."""
+    model = build(f"float[N,2,{size}] x", "y = Conv(x, w)", w=(classes, 2, 1, 1))
+    return _saved(model, folder, "map", "classification", LABELS if classes == len(LABELS) else None)
+
+
+def two_outputs(folder):
+    """The flags that serve it. Takes [4], and gives three classes as `out` and two values as `size`."""
+    model = build("float[N,4] x", "y = MatMul(x, w) z = MatMul(x, v) size = Dropout(z)", w=(4, 3), v=(4, 2))
+    model.graph.output.append(helper.make_tensor_value_info("size", 1, ["N", 2]))
+    return "--model", save(model, folder), "--task", "out=classification", "--task", "size=regression"

@@ -7,6 +7,7 @@ import json
 import os
 import re
 import signal
+import struct
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from support import BINARY, wait_until
 from support.server import Reply
 
 SOAK = os.environ.get("SOAK") == "1"
+OIP_LENGTH = "Inference-Header-Content-Length"
 
 # Any digit model takes this.
 PIXELS = [255 if 8 <= i // 28 < 20 and 13 <= i % 28 < 16 else 0 for i in range(784)]
@@ -98,3 +100,25 @@ def memory_bytes(server, kind="VmRSS"):
 def is_sanitized():
     """Such a build's memory says nothing about the real one's."""
     return re.search(rb"__[at]san_init", BINARY.read_bytes()) is not None
+
+
+def _strings(data):
+    while data:
+        (length,) = struct.unpack_from("<I", data)
+        yield data[4 : 4 + length].decode()
+        data = data[4 + length :]
+
+
+def oip_outputs(reply):
+    """Each output of an Open Inference answer as nested lists, whether it came as JSON or as binary data."""
+    assert reply.status == 200, reply.body
+    at = int(reply.headers.get(OIP_LENGTH, len(reply.body)))
+    found = {}
+    for one in json.loads(reply.body[:at])["outputs"]:
+        kind = {"FP32": "<f4", "INT64": "<i8", "BOOL": "?"}.get(one["datatype"], object)
+        if "data" not in one:
+            data = reply.body[at : (at := at + one["parameters"]["binary_data_size"])]
+            one["data"] = list(_strings(data)) if kind is object else np.frombuffer(data, kind)
+        found[one["name"]] = np.array(one["data"], kind).reshape(one["shape"]).tolist()
+    assert at == len(reply.body)
+    return found
