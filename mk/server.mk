@@ -10,7 +10,7 @@ $(BUILD)/obj/server/http/reply.o: server/playground/index.html
 #   make soak-server   the long forms of the load and reload tests; part of `make soak`
 
 CLIENTS_VENV ?= build/venv-clients
-$(CLIENTS_VENV)/installed: tests/clients/requirements.txt tests/requirements.txt | setup-test
+$(CLIENTS_VENV)/installed: tests/clients/requirements.txt | setup-test
 	$(install_requirements)
 
 .PHONY: test-clients soak-server
