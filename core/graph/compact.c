@@ -21,12 +21,10 @@ static void visit(mc_graph *graph, mc_value root, mc_value *renamed, mc_value *s
         depth--;
         mc_node *copy = &sorted->nodes[renamed[value] = sorted->count++];
         *copy = *node;
-        copy->uses = 0;
         node->constant = NULL;
-        for (i = 0; i < MC_MAX_INPUTS; i++) {
+        for (i = 0; i < MC_MAX_INPUTS; i++)
             copy->inputs[i] = renamed[copy->inputs[i]];
-            sorted->nodes[copy->inputs[i]].uses++;
-        }
+        mc_node_link(sorted, copy);
     }
 }
 

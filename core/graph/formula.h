@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/base/shape.h"
-#include "core/graph/activation.h"
+#include "core/kernels/kinds.h"
 
 /* A place in a table. A table that is full gives 0, which reads as the number 0. */
 typedef uint16_t mc_formula;

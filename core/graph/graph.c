@@ -5,8 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/memory.h"
 #include "core/base/sizes.h"
-#include "core/ops/op.h"
+#include "core/graph/operator.h"
 
 const mc_op mc_op_constant = {.name = "constant"};
 
@@ -118,6 +119,16 @@ mc_status mc_node_infer(const mc_node *node, const mc_shape *const *inputs, mc_s
     return mc_shape_check(shape, error);
 }
 
+void mc_node_link(mc_graph *graph, mc_node *node) {
+    node->uses = 0;
+    node->sampled = node->dropout.rate > 0;
+    for (int i = 0; i < MC_MAX_INPUTS; i++) {
+        mc_node *input = &graph->nodes[node->inputs[i]];
+        input->uses++;
+        node->sampled |= input->sampled;
+    }
+}
+
 mc_value mc_graph_append(mc_graph *graph, mc_node node) {
     if (graph->count > MC_MAX_NODES)
         return mc_graph_fail(graph, MC_TOO_LARGE, "the model has more than %d operations", MC_MAX_NODES);
@@ -129,9 +140,7 @@ mc_value mc_graph_append(mc_graph *graph, mc_node node) {
         graph->capacity *= 2;
     }
     node.label = graph->label;
-    node.uses = 0;
-    for (int i = 0; i < MC_MAX_INPUTS; i++)
-        graph->nodes[node.inputs[i]].uses++;
+    mc_node_link(graph, &node);
     if (node.constant)
         node.constant->references++;
     graph->nodes[graph->count] = node;
@@ -210,8 +219,22 @@ mc_value mc_graph_scalar(mc_graph *graph, float value) {
 }
 
 /* Runs on the portable kernels, so that the constants are the same on every CPU. */
+static mc_status evaluate(mc_call call) {
+    const mc_op *op = call.node->op;
+    size_t failed_row;
+    call.kernels = &mc_kernels_portable;
+    call.size = mc_shape_count(call.shape);
+    call.rows = 1;
+    call.failed_row = &failed_row;
+    size_t scratch_bytes = op->measure ? op->measure(&call).scratch_bytes : 0;
+    call.scratch = scratch_bytes ? mc_alloc_aligned(scratch_bytes + MC_SLACK * sizeof(float)) : NULL;
+    mc_status status = call.scratch || !scratch_bytes ? op->run(&call) : mc_fail_memory(call.error);
+    free(call.scratch);
+    return status;
+}
+
 static mc_value fold(mc_graph *graph, const mc_node *node) {
-    if (node->op == &mc_op_reshape) {
+    if (!node->op->run) {
         mc_storage *storage = graph->nodes[node->inputs[0]].constant;
         return mc_graph_append(graph,
                                (mc_node){.op = &mc_op_constant, .shape = node->shape, .constant = storage});
@@ -219,20 +242,15 @@ static mc_value fold(mc_graph *graph, const mc_node *node) {
     mc_value value = derive_constant(graph, node->shape);
     if (!value || mc_shape_count(&node->shape) == 0)
         return value;
-    size_t failed_row;
     mc_call call = {.node = node,
-                    .kernels = &mc_kernels_portable,
                     .shape = &node->shape,
-                    .size = mc_shape_count(&node->shape),
                     .out = graph->nodes[value].constant->values,
-                    .rows = 1,
-                    .failed_row = &failed_row,
                     .error = graph->error};
     for (int i = 0; i < MC_MAX_INPUTS; i++)
         if (node->inputs[i])
             call.in[i] =
                 (mc_operand){mc_graph_data(graph, node->inputs[i]), 0, &graph->nodes[node->inputs[i]].shape};
-    return node->op->run(&call) == MC_OK ? value : mc_graph_take_failure(graph);
+    return evaluate(call) == MC_OK ? value : mc_graph_take_failure(graph);
 }
 
 mc_value mc_graph_add(mc_graph *graph, mc_node node) {

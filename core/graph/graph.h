@@ -12,7 +12,7 @@
  * Not thread-safe. */
 #pragma once
 
-#include "core/graph/activation.h"
+#include "core/kernels/kinds.h"
 #include "core/signature/signature.h"
 
 enum { MC_MAX_NODES = 50000 };
@@ -70,21 +70,58 @@ typedef enum { MC_PAD_EXPLICIT, MC_PAD_SAME_UPPER, MC_PAD_SAME_LOWER } mc_paddin
 
 /* A sliding window, an entry for each spatial axis. Keras's "same" is MC_PAD_SAME_UPPER. */
 typedef struct {
-    int64_t size[2], stride[2], dilation[2];
+    int64_t size[MC_SPATIAL_AXES], stride[MC_SPATIAL_AXES], dilation[MC_SPATIAL_AXES];
     mc_padding padding;
-    int64_t before[2], after[2]; /* for MC_PAD_EXPLICIT */
-    bool ceil_mode;              /* pooling only, as ONNX and PyTorch define it */
-    bool count_padding;          /* average pooling only */
+    int64_t before[MC_SPATIAL_AXES], after[MC_SPATIAL_AXES]; /* for MC_PAD_EXPLICIT */
+    bool ceil_mode;                                          /* pooling only, as ONNX and PyTorch define it */
+    bool count_padding;                                      /* average pooling only */
 } mc_window;
 
-/* x is [n, length, channels] or [n, height, width, channels]. The weights are a constant
+/* x is [n, one to three spatial axes..., channels]. The weights are a constant
  * [window..., channels / groups, filters], and give the window's size. Add a bias with mc_graph_binary. */
 mc_value mc_graph_conv(mc_graph *graph, mc_value x, mc_value weights, mc_window window, int64_t groups);
 
-typedef enum { MC_REDUCE_SUM, MC_REDUCE_MEAN, MC_REDUCE_MAX, MC_REDUCE_MIN } mc_reduction;
-
 /* x as for a convolution; MC_REDUCE_MAX or MC_REDUCE_MEAN. */
 mc_value mc_graph_pool(mc_graph *graph, mc_value x, mc_reduction kind, mc_window window);
+
+/* An entry for each spatial axis. */
+typedef struct {
+    int64_t size[MC_SPATIAL_AXES];
+    int64_t crop_before[MC_SPATIAL_AXES], crop_after[MC_SPATIAL_AXES]; /* of the result; not negative */
+} mc_blocks;
+
+/* x as for a convolution. The channels of each position, read as [block..., channels], become a block of
+ * positions. */
+mc_value mc_graph_depth_to_space(mc_graph *graph, mc_value x, mc_blocks blocks);
+
+typedef enum {
+    MC_RESIZE_LINEAR,
+    MC_RESIZE_FLOOR, /* the others take the nearest position, rounded in this way */
+    MC_RESIZE_CEIL,
+    MC_RESIZE_ROUND_DOWN, /* a tie goes down */
+    MC_RESIZE_ROUND_UP,
+} mc_interpolation;
+
+/* How the result's positions map to the input's. All but the last are ONNX's modes of these names. */
+typedef enum {
+    MC_RESIZE_HALF_PIXEL,
+    MC_RESIZE_PYTORCH_HALF_PIXEL,
+    MC_RESIZE_ALIGN_CORNERS,
+    MC_RESIZE_ASYMMETRIC,
+    MC_RESIZE_TENSORFLOW, /* tf.image.resize, which is MC_RESIZE_LINEAR or MC_RESIZE_FLOOR */
+} mc_resize_coordinates;
+
+/* Give the length or the scale. */
+typedef struct {
+    mc_interpolation method;
+    mc_resize_coordinates coordinates;
+    mc_value length; /* a constant or a size tensor (open_sizes.h) */
+    float scale;
+} mc_resize;
+
+/* Resamples one axis. Positions beyond the input's ends take the value there. */
+mc_value mc_graph_resize(mc_graph *graph, mc_value x, int axis, mc_resize how);
+
 /* Bit i of `axes` stands for axis i. */
 mc_value mc_graph_reduce(mc_graph *graph, mc_value x, mc_reduction kind, unsigned axes, bool keep_axes);
 
@@ -93,9 +130,16 @@ mc_value mc_graph_reduce(mc_graph *graph, mc_value x, mc_reduction kind, unsigne
 mc_value mc_graph_reshape(mc_graph *graph, mc_value x, mc_shape shape);
 /* Axis i of the result is axis order[i] of x; `order` has an entry for each axis. */
 mc_value mc_graph_transpose(mc_graph *graph, mc_value x, const int *order);
+/* NumPy's moveaxis. */
+mc_value mc_graph_move_axis(mc_graph *graph, mc_value x, int from, int to);
 /* Python's x[start:end:step] on one axis; INT64_MAX and INT64_MIN reach the ends. */
 mc_value mc_graph_slice(mc_graph *graph, mc_value x, int axis, int64_t start, int64_t end, int64_t step);
 mc_value mc_graph_pad(mc_graph *graph, mc_value x, int axis, int64_t before, int64_t after, float value);
+/* `length` positions of an axis from `start` on, with `value` for those that x lacks. The two are
+ * constants or size tensors (open_sizes.h). */
+mc_value mc_graph_crop_or_pad(mc_graph *graph, mc_value x, int axis, mc_value start, mc_value length,
+                              float value);
+
 mc_value mc_graph_concat(mc_graph *graph, const mc_value *parts, size_t count, int axis);
 /* NumPy's take. Ids may count from the end, except computed ids into a constant table, as of an embedding. An
  * id that is out of range or not whole fails the request with MC_INVALID. */
@@ -115,6 +159,8 @@ mc_value mc_graph_softmax(mc_graph *graph, mc_value x, int axis, mc_softmax_kind
 
 /* (x - mean) / sqrt(variance + epsilon) over the axes from `first_axis` on. */
 mc_value mc_graph_layer_norm(mc_graph *graph, mc_value x, int first_axis, float epsilon);
+/* The same for x of [n, positions..., channels], over the positions and each of `groups` runs of channels. */
+mc_value mc_graph_normalize_groups(mc_graph *graph, mc_value x, int64_t groups, float epsilon);
 /* (x - mean) / sqrt(variance + epsilon) * scale + offset. The four are constants that broadcast against x;
  * scale and offset are optional. */
 mc_value mc_graph_batch_norm(mc_graph *graph, mc_value x, mc_value mean, mc_value variance, mc_value scale,
@@ -126,13 +172,6 @@ typedef enum { MC_DROPOUT_PLAIN, MC_DROPOUT_ALPHA, MC_DROPOUT_GAUSSIAN } mc_drop
  * in `shared_axes`. The order of these calls numbers the sites, and so decides what a seed means. */
 mc_value mc_graph_dropout(mc_graph *graph, mc_value x, mc_dropout_kind kind, float rate,
                           unsigned shared_axes);
-
-/* Gates lie side by side in Keras's order: i, f, c, o for an LSTM and z, r, h for a GRU. */
-typedef enum { MC_CELL_SIMPLE, MC_CELL_GRU, MC_CELL_LSTM } mc_cell;
-
-static inline size_t mc_gate_count(mc_cell cell) {
-    return cell == MC_CELL_LSTM ? 4 : cell == MC_CELL_GRU ? 3 : 1;
-}
 
 typedef struct {
     mc_cell cell;

@@ -33,6 +33,7 @@ typedef struct {
     mc_storage *constant;
     mc_dropout dropout;
     uint32_t uses; /* never fewer than the nodes that read it, plus one for each output that it is */
+    bool sampled;  /* it differs between samples: it has dropout, or reads a node that is sampled */
     union {
         size_t port; /* of an input */
         mc_activation activation;
@@ -41,10 +42,18 @@ typedef struct {
         int order[MC_MAX_RANK];
         struct {
             mc_window window;
-            float low, high;        /* a product's output is clamped to these */
-            bool pooled;            /* a convolution goes on to a max pool over pairs along each axis */
-            mc_reduction reduction; /* of a pool */
+            float low, high;          /* a product's output is clamped to these */
+            bool pooled;              /* a convolution goes on to a max pool over pairs along each axis */
+            mc_reduction reduction;   /* of a pool */
+            mc_activation activation; /* comes last, after the clamp and the addend */
+            int64_t groups;           /* of a group norm */
+            float epsilon;
         } filter;
+        mc_blocks blocks;
+        struct {
+            int axis;
+            mc_resize how;
+        } resize;
         struct {
             mc_reduction kind;
             int first, end;
@@ -111,6 +120,8 @@ struct mc_graph {
 
 /* Infers the node's shape, and adds it or the constant that it comes to. */
 mc_value mc_graph_add(mc_graph *graph, mc_node node);
+/* Counts a new node among the uses of its inputs, and finds whether it is sampled. */
+void mc_node_link(mc_graph *graph, mc_node *node);
 /* Adds the node as it is. */
 mc_value mc_graph_append(mc_graph *graph, mc_node node);
 void mc_graph_remove_output(mc_graph *graph, size_t index);

@@ -1,7 +1,7 @@
 /* A graph's inputs and outputs, which make its signature. */
 #include <string.h>
 
-#include "core/ops/op.h"
+#include "core/graph/operator.h"
 
 const mc_op mc_op_input = {.name = "input"};
 

@@ -1,6 +1,7 @@
 /* The statistics of one output for one input. */
 #pragma once
 
+#include "core/base/shape.h"
 #include "core/heads/accumulator.h"
 
 typedef struct mc_head mc_head;

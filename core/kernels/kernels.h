@@ -7,12 +7,17 @@
  * - Bit i of a mask is bit i % 8 of byte i / 8, and is 1 for a unit that is kept. */
 #pragma once
 
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "core/base/error.h"
 #include "core/base/sizes.h"
-#include "core/graph/graph.h"
+#include "core/kernels/geometry.h"
 
 enum {
     MC_SLACK = 64,
     MC_MAX_ROWS = 128, /* in one call of a product */
+    MC_ROW_GROUP = 6,  /* a product is fastest on a multiple of this many rows */
 };
 
 /* A [depth][columns] matrix, cut into panels two vectors wide: [panel][depth][2 * lanes], zero-padded. */
@@ -53,12 +58,12 @@ typedef struct {
 typedef struct {
     const float *values;
     size_t first_bit, first_row, length;
-} mc_run;
+} mc_span;
 
 /* One input row that every sample thins with its own mask. */
 typedef struct {
-    const mc_run *runs;
-    size_t run_count;
+    const mc_span *spans;
+    size_t span_count;
     const uint8_t *const *masks; /* one for each row of the product */
     const float *full;           /* [columns]: the unthinned row times the weights */
     float rate;
@@ -71,19 +76,26 @@ typedef struct {
     bool repeats; /* along a row */
 } mc_plane;
 
-/* A window over one channels-last image, with its padding worked out. Index 0 is the height. */
+/* A convolution of stride 1 with three taps along the last `axes` axes, and one along the others. */
 typedef struct {
-    size_t in[2], out[2], size[2], stride[2], dilation[2], before[2], after[2], channels;
-} mc_geometry;
-
-/* `count` padded images, for a window of stride 1 whose size is 3 x 3 or 1 x 3. */
-typedef struct {
-    const mc_geometry *window;
-    const float *images;
-    size_t count, image, line; /* the last two in floats */
-    bool pooled;               /* only the largest of each 2 x 2, or 1 x 2, outputs is written */
-    size_t patches;            /* to compute at once; the last time, up to 6 more */
+    int axes;
+    size_t channels;
+    bool pooled;    /* only the largest output of each patch is written; not with three axes */
+    size_t patches; /* to compute at once; the last time, up to MC_ROW_GROUP more */
 } mc_winograd;
+
+/* Weights that keep the channels apart, and the bias and the bounds that follow them. */
+typedef struct {
+    const float *weights;
+    const float *bias; /* or NULL */
+    float low, high;
+} mc_channelwise;
+
+/* A row, and how far to go from it towards the next, which is not read if that is 0. */
+typedef struct {
+    size_t row;
+    float share;
+} mc_blend;
 
 /* One step of a recurrent layer for `rows` sequences. */
 typedef struct {
@@ -155,8 +167,9 @@ typedef struct {
     void (*blocked)(const mc_product *product, const mc_sparse *input, float *scratch);
     void (*thinned)(const mc_product *product, const mc_thinned *input);
     /* The weights are a matrix for each point of the transform, one below the other. `scratch` has room for
-     * 16 times mc_winograd_plane, of the channels and of the filters. */
-    void (*winograd)(const mc_product *product, const mc_winograd *input, float *scratch);
+     * an mc_winograd_plane of the channels, and one of the filters, for each point. */
+    void (*winograd)(const mc_product *product, const mc_winograd *method, const mc_tile *tile,
+                     float *scratch);
     size_t (*count_nonzero)(const float *x, size_t count);
 
     /* `out` may be `x` in these. */
@@ -170,8 +183,17 @@ typedef struct {
     void (*reduce)(mc_reduction kind, const float *x, size_t count, size_t inner, float *out);
     void (*pool)(const mc_geometry *window, mc_reduction kind, bool count_padding, const float *x,
                  float *out);
-    /* The weights are [size[0]][size[1]][channels]. */
-    void (*depthwise)(const mc_geometry *window, const float *weights, const float *x, float *out);
+    /* The weights are [taps][channels]. Writes some lines of the output, counted through all its slices. */
+    void (*depthwise)(const mc_geometry *window, const mc_channelwise *filter, const float *x,
+                      size_t first_line, size_t line_count, float *out);
+
+    /* x is [rows][columns]. Each column's mean, and its sum of squares about that. */
+    void (*column_moments)(const float *x, size_t rows, size_t columns, float *means, float *squares);
+    /* clamp((x - means) * weights + bias), with one of each for a column. */
+    void (*normalize_columns)(const float *x, size_t rows, size_t columns, const float *means,
+                              const mc_channelwise *affine, float *out);
+    /* Row r of `out` is blends[r] of the rows of x. */
+    void (*interpolate)(const float *x, const mc_blend *blends, size_t rows, size_t columns, float *out);
 
     void (*cell)(const mc_cell_step *step);
     /* Sets reset_state, for a GRU without reset_after. */

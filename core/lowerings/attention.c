@@ -28,14 +28,7 @@ mc_value mc_graph_merge_heads(mc_graph *graph, mc_value x) {
 }
 
 mc_value mc_graph_attention_scores(mc_graph *graph, mc_value queries, mc_value keys) {
-    int rank = mc_graph_shape(graph, keys).rank, order[MC_MAX_RANK];
-    if (rank < 2)
-        return mc_graph_fail(graph, MC_INVALID, "attention needs an axis of keys and one of features");
-    for (int axis = 0; axis < rank - 2; axis++)
-        order[axis] = axis;
-    order[rank - 2] = rank - 1;
-    order[rank - 1] = rank - 2;
-    return mc_graph_matmul(graph, queries, mc_graph_transpose(graph, keys, order));
+    return mc_graph_matmul(graph, queries, mc_graph_move_axis(graph, keys, -1, -2));
 }
 
 mc_value mc_graph_masked_softmax(mc_graph *graph, mc_value x, int axis, mc_value allowed,

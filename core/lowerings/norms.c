@@ -1,5 +1,7 @@
 #include "core/lowerings/norms.h"
 
+#include "core/ops/op.h"
+
 mc_value mc_graph_scale_and_offset(mc_graph *graph, mc_value x, mc_value scale, mc_value offset) {
     if (scale)
         x = mc_graph_binary(graph, MC_MULTIPLY, x, scale);
@@ -21,25 +23,36 @@ mc_value mc_graph_divide_by_rms(mc_graph *graph, mc_value x, mc_value spread, un
 }
 
 mc_value mc_graph_standardize(mc_graph *graph, mc_value x, unsigned axes, float epsilon) {
-    int rank = mc_graph_shape(graph, x).rank;
-    if (axes && axes == (1U << rank) - (1U << __builtin_ctz(axes)))
-        return mc_graph_layer_norm(graph, x, __builtin_ctz(axes), epsilon);
+    mc_shape shape = mc_graph_shape(graph, x);
+    int first = axes ? __builtin_ctz(axes) : 0;
+    bool is_layer_norm = axes == (1U << shape.rank) - (1U << first);
+    for (int axis = first; axis < shape.rank; axis++)
+        is_layer_norm &= shape.dims[axis] != MC_OPEN; /* its kernel's sums are for short rows */
+    if (is_layer_norm)
+        return mc_graph_layer_norm(graph, x, first, epsilon);
     mc_value centered = mc_graph_center(graph, x, axes);
     return mc_graph_divide_by_rms(graph, centered, centered, axes, epsilon);
 }
 
+/* PyTorch writes group norm as the instance norm of an image reshaped to [n, groups, the rest]. This is that
+ * image, or none. */
+static mc_value find_grouped_image(const mc_graph *graph, mc_value x, int64_t groups) {
+    const mc_node *node = &graph->nodes[x];
+    const mc_shape *image = &graph->nodes[node->inputs[0]].shape;
+    bool found = node->op == &mc_op_reshape && node->shape.rank == 3 && node->shape.dims[1] == groups &&
+                 image->rank >= 3 && image->dims[0] == node->shape.dims[0] && image->dims[0] != MC_OPEN &&
+                 groups > 0 && image->dims[1] > 0 && image->dims[1] % groups == 0;
+    return found ? node->inputs[0] : MC_NO_VALUE;
+}
+
 mc_value mc_graph_group_norm(mc_graph *graph, mc_value x, int channel_axis, int64_t groups, float epsilon) {
-    mc_shape shape = mc_graph_shape(graph, x), grouped = {0};
-    int64_t channels = shape.dims[channel_axis];
-    if (groups < 1 || channels < 1 || channels % groups || shape.rank == MC_MAX_RANK)
-        return mc_graph_fail(graph, MC_INVALID, "%jd groups do not divide the channels of the shape %s",
-                             (intmax_t)groups, mc_shape_format(&shape).text);
-    for (int axis = 0; axis < shape.rank; axis++) {
-        if (axis == channel_axis)
-            grouped.dims[grouped.rank++] = groups;
-        grouped.dims[grouped.rank++] = axis == channel_axis ? channels / groups : shape.dims[axis];
-    }
-    unsigned axes = ((1U << grouped.rank) - 2) & ~(1U << channel_axis);
-    x = mc_graph_standardize(graph, mc_graph_reshape(graph, x, grouped), axes, epsilon);
-    return mc_graph_reshape(graph, x, shape);
+    if (!mc_graph_axis(graph, x, &channel_axis))
+        return MC_NO_VALUE;
+    mc_shape shape = mc_graph_shape(graph, x);
+    mc_value image = channel_axis == 1 ? find_grouped_image(graph, x, groups) : MC_NO_VALUE;
+    if (image)
+        x = image;
+    x = mc_graph_normalize_groups(graph, mc_graph_move_axis(graph, x, channel_axis, -1), groups, epsilon);
+    x = mc_graph_move_axis(graph, x, -1, channel_axis);
+    return image ? mc_graph_reshape(graph, x, shape) : x;
 }

@@ -50,12 +50,11 @@ mc_value mc_graph_pad_by(mc_graph *graph, mc_value x, int axis, mc_value before,
                          mc_border border, float fill) {
     mc_value length = mc_graph_size(graph, x, axis), last = with_scalar(graph, MC_SUBTRACT, length, 1);
     mc_value padded = mc_graph_binary(graph, MC_ADD, length, mc_graph_binary(graph, MC_ADD, before, after));
+    if (border == MC_BORDER_CONSTANT)
+        return mc_graph_crop_or_pad(graph, x, axis, with_scalar(graph, MC_MULTIPLY, before, -1), padded,
+                                    fill);
     mc_value sources = mc_graph_binary(graph, MC_SUBTRACT, mc_graph_range(graph, padded), before);
-    if (border == MC_BORDER_CONSTANT) { /* the edges of x, once it has the fill at both ends */
-        x = mc_graph_pad(graph, x, axis, 1, 1, fill);
-        sources =
-            clamp(graph, with_scalar(graph, MC_ADD, sources, 1), 0, with_scalar(graph, MC_ADD, length, 1));
-    } else if (border == MC_BORDER_EDGE) {
+    if (border == MC_BORDER_EDGE) {
         sources = clamp(graph, sources, 0, last);
     } else if (border == MC_BORDER_REFLECT) { /* about the first position, and then the last */
         mc_value to_last = mc_graph_binary(graph, MC_SUBTRACT, last, apply(graph, MC_ABS, sources));

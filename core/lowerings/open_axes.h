@@ -1,5 +1,5 @@
 /* Slices, padding and repeats by amounts that follow open sizes. Each amount is a scalar, a constant or a
- * size tensor (core/graph/open_sizes.h), and each result is one lookup along the axis. */
+ * size tensor (core/graph/open_sizes.h). */
 #pragma once
 
 #include "core/graph/open_sizes.h"

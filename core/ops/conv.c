@@ -1,6 +1,7 @@
 /* A convolution: its builder, and the choice between the ways of running it. */
 #include "core/ops/conv.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "core/base/sizes.h"
@@ -12,7 +13,9 @@ static mc_status infer(const mc_node *node, const mc_shape *const *in, mc_shape 
     out->dims[out->rank - 1] = in[1]->dims[in[1]->rank - 1];
     MC_TRY(mc_window_infer(&node->as.filter.window, in[0], out, error));
     mc_shape unpooled = *out;
-    return node->as.filter.pooled ? mc_window_infer(&pairs, &unpooled, out, error) : MC_OK;
+    if (node->as.filter.pooled)
+        MC_TRY(mc_window_infer(&pairs, &unpooled, out, error));
+    return mc_linear_check_addend(in, out, error);
 }
 
 static mc_status pack(const mc_graph *graph, const mc_node *node, const mc_kernels *kernels,
@@ -22,45 +25,48 @@ static mc_status pack(const mc_graph *graph, const mc_node *node, const mc_kerne
 }
 
 static mc_conv describe(const mc_call *call) {
-    mc_conv conv = {.window = mc_window_geometry(call), .cell = {1, 1}};
-    for (int axis = 4 - call->shape->rank; call->node->as.filter.pooled && axis < 2; axis++)
-        conv.cell[axis] = 2;
-    for (int axis = 0; axis < 2; axis++)
-        conv.grid[axis] = conv.window.out[axis] / conv.cell[axis];
-    conv.cell_positions = conv.cell[0] * conv.cell[1];
-    conv.line = conv.window.in[1] * conv.window.channels;
-    conv.image = conv.window.in[0] * conv.line;
+    mc_conv conv = {.window = mc_window_geometry(call)};
+    int pooled_axes = call->node->as.filter.pooled ? call->shape->rank - 2 : 0;
+    assert(pooled_axes < MC_SPATIAL_AXES);
+    for (int axis = 0; axis < MC_SPATIAL_AXES; axis++) {
+        conv.pool[axis] = axis >= MC_SPATIAL_AXES - pooled_axes ? 2 : 1;
+        conv.out[axis] = conv.window.out[axis] / conv.pool[axis];
+    }
+    conv.in = mc_strides_of(conv.window.in, conv.window.channels);
     return conv;
 }
 
 static mc_work measure(const mc_call *call) {
     mc_conv conv = describe(call);
-    return (mc_work){mc_linear_cycles(call) * (double)conv.cell_positions,
+    return (mc_work){mc_linear_cycles(call) * (double)mc_volume(conv.pool),
                      mc_size_max(mc_conv_stacked_bytes(call, &conv), mc_conv_thinned_bytes(call, &conv))};
 }
 
 /* The bias and the bounds keep the order of values, so they can follow the pool. */
 static void finish_full(const mc_call *call, const mc_conv *conv) {
     const float *sums = call->in[MC_LINEAR_FULL].data;
-    const size_t *in = conv->window.out, *grid = conv->grid, *cell = conv->cell,
-                 filters = call->weights->columns;
-    mc_geometry pool = {{in[0], in[1]}, {grid[0], grid[1]}, {cell[0], cell[1]}, {cell[0], cell[1]},
-                        {1, 1},         .channels = filters};
-    for (size_t image = 0; conv->cell_positions > 1 && image < call->rows * (size_t)call->shape->dims[0];
-         image++)
-        call->kernels->pool(&pool, MC_REDUCE_MAX, false, sums + image * in[0] * in[1] * filters,
-                            call->out + image * grid[0] * grid[1] * filters);
-    mc_linear_finish(call, conv->cell_positions > 1 ? call->out : sums);
+    if (call->node->as.filter.pooled) {
+        size_t filters = call->weights->columns;
+        mc_geometry pool = mc_tiling_geometry(conv->window.out[MC_HEIGHT], conv->window.out[MC_WIDTH],
+                                              conv->pool[MC_HEIGHT], conv->pool[MC_WIDTH], filters);
+        for (size_t image = 0; image < call->rows * (size_t)call->shape->dims[0]; image++)
+            call->kernels->pool(&pool, MC_REDUCE_MAX, false, sums + image * mc_volume(pool.in) * filters,
+                                call->out + image * mc_volume(pool.out) * filters);
+        sums = call->out;
+    }
+    mc_linear_finish(call, sums);
 }
 
 static mc_status run(const mc_call *call) {
     mc_conv conv = describe(call);
     const mc_geometry *window = &conv.window;
-    bool joined = window->dilation[1] == 1 && call->mask_units >= conv.line;
-    size_t runs = window->size[0] * (joined ? 1 : window->size[1]);
+    /* A line of taps is one span of the input, unless dilation or a repeating mask breaks it up. */
+    size_t spans = mc_volume(window->size);
+    if (window->dilation[MC_WIDTH] == 1 && call->mask_units >= conv.in.line)
+        spans /= window->size[MC_WIDTH];
     if (mc_linear_has_sums(call))
         finish_full(call, &conv);
-    else if (mc_linear_should_thin(call, runs, mc_winograd_cycles(call, window)))
+    else if (mc_linear_should_thin(call, spans, mc_winograd_cycles(call, window)))
         mc_conv_thinned(call, &conv);
     else
         mc_conv_stacked(call, &conv);
@@ -114,8 +120,8 @@ mc_value mc_graph_conv(mc_graph *graph, mc_value x, mc_value weights, mc_window 
     mc_shape shape = mc_graph_shape(graph, x), kernel = mc_graph_shape(graph, weights);
     if (!mc_graph_data(graph, weights))
         return mc_graph_fail(graph, MC_UNSUPPORTED, "a convolution's weights must be constant");
-    if (kernel.rank != 3 && kernel.rank != 4)
-        return mc_graph_fail(graph, MC_UNSUPPORTED, "only 1-D and 2-D convolutions are supported");
+    if (kernel.rank < 3 || kernel.rank > MC_SPATIAL_AXES + 2)
+        return mc_graph_fail(graph, MC_UNSUPPORTED, "only 1-D, 2-D and 3-D convolutions are supported");
     int64_t channels = kernel.dims[kernel.rank - 2], filters = kernel.dims[kernel.rank - 1];
     if (shape.rank != kernel.rank || groups < 1 || groups > filters || filters % groups ||
         shape.dims[shape.rank - 1] != channels * groups)

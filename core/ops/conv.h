@@ -3,11 +3,12 @@
 
 #include "core/ops/linear.h"
 
-/* The output is a grid of cells, each the largest of the window positions that it covers. */
+/* Each output is the largest of `pool` window positions: 2 along the last one or two axes of a convolution
+ * that has absorbed a pool, and otherwise 1. */
 typedef struct {
     mc_geometry window;
-    size_t grid[2], cell[2], cell_positions;
-    size_t line, image; /* floats in the input */
+    size_t out[MC_SPATIAL_AXES], pool[MC_SPATIAL_AXES];
+    mc_strides in; /* of the input */
 } mc_conv;
 
 /* One product whose rows are the windows of all the samples. */

@@ -1,196 +1,227 @@
 #include <string.h>
 
+#include "core/base/memory.h"
 #include "core/base/sizes.h"
 #include "core/kernels/costs.h"
-#include "core/ops/conv.h"
+#include "core/ops/conv_tiles.h"
+#include "core/ops/window.h"
 #include "core/ops/winograd.h"
 
-/* Images that need padding or masking are copied to scratch first, a few at a time. */
-typedef struct {
-    const mc_conv *conv;
-    size_t padded_line, padded_image; /* floats in the stage */
-    size_t staged_images;
-    /* Scratch holds piece offsets, the staged images, windows copied into rows, their products on the way to
-     * a pool, and their lists. */
-    size_t images_at, windows_at, products_at, lists_at;
-} staging;
+enum { MANY_ROWS = 100 }; /* for the cost model: enough that waiting for the weights does not count */
 
-static staging plan_staging(const mc_call *call, const mc_conv *conv) {
-    enum { STAGE_FLOATS = 16 * 1024 };
-    staging stage = {.conv = conv};
-    const mc_geometry *window = &conv->window;
-    stage.padded_line = (window->before[1] + window->in[1] + window->after[1]) * window->channels;
-    stage.padded_image = (window->before[0] + window->in[0] + window->after[0]) * stage.padded_line;
-    stage.staged_images = mc_ceil_div(STAGE_FLOATS, stage.padded_image);
-    size_t window_floats = (mc_linear_chunk(call, SIZE_MAX) + 6) * call->weights->depth + MC_SLACK;
-    stage.images_at = mc_round_up(window->size[0] * window->size[1] * sizeof(size_t), 64);
-    stage.windows_at =
-        stage.images_at + mc_round_up(stage.staged_images * stage.padded_image * sizeof(float), 64);
-    stage.products_at = stage.windows_at + mc_round_up(window_floats * sizeof(float), 64);
-    stage.lists_at = stage.products_at + MC_MAX_ROWS * call->weights->columns * sizeof(float);
-    return stage;
+/* Where each part of the scratch starts, in bytes. The offsets of a window's pieces come first. */
+typedef struct {
+    size_t tile;
+    size_t windows;  /* copied into rows, for the sparse kernel; or all that Winograd's method needs */
+    size_t products; /* on their way to a pool */
+    size_t lists;    /* of the sparse kernel */
+    size_t end;
+} scratch_layout;
+
+typedef struct {
+    const mc_call *call;
+    const mc_conv *conv;
+    scratch_layout scratch;
+    mc_pieces pieces; /* of a window in the current tile */
+} convolution;
+
+static size_t float_bytes(size_t count) {
+    return mc_round_up(count * sizeof(float), MC_CACHE_LINE);
+}
+
+static scratch_layout lay_out_scratch(const mc_call *call, const mc_conv *conv, const mc_tiling *tiling) {
+    const mc_weights *weights = call->weights;
+    scratch_layout at = {.tile = mc_round_up(mc_volume(conv->window.size) * sizeof(size_t), MC_CACHE_LINE)};
+    at.windows = at.tile + float_bytes(tiling->images * tiling->padded.image);
+    at.products = at.windows + float_bytes(mc_linear_chunk_limit(call) * weights->depth + MC_SLACK);
+    at.lists = at.products + float_bytes(MC_MAX_ROWS * weights->columns);
+    at.end = mc_size_max(at.lists + mc_sparse_list_bytes(weights->depth),
+                         at.windows + mc_winograd_scratch_bytes(call, &conv->window));
+    return at;
 }
 
 size_t mc_conv_stacked_bytes(const mc_call *call, const mc_conv *conv) {
-    staging stage = plan_staging(call, conv);
-    return mc_size_max(stage.lists_at + mc_sparse_list_bytes(call->weights->depth),
-                       stage.windows_at + mc_winograd_scratch_bytes(call, &conv->window));
+    mc_tiling tiling = mc_tiling_choose(call, conv);
+    return lay_out_scratch(call, conv, &tiling).end;
 }
 
-/* Floats from the start of a staged image to its first value. */
-static size_t first_value(const staging *stage) {
-    const mc_geometry *window = &stage->conv->window;
-    return window->before[0] * stage->padded_line + window->before[1] * window->channels;
+static void *scratch_at(const convolution *own, size_t offset) {
+    return (char *)own->call->scratch + offset;
 }
 
-static void clear_padding(const staging *stage, float *image) {
-    size_t lines = stage->conv->window.in[0];
-    for (size_t y = 0, from = 0; y <= lines; y++) {
-        size_t to = y < lines ? first_value(stage) + y * stage->padded_line : stage->padded_image;
-        memset(image + from, 0, (to - from) * sizeof(float));
-        from = to + stage->conv->line;
-    }
-}
-
-/* `image` counts through all the rows. */
-static void stage_image(const mc_call *call, const staging *stage, size_t image, float *to) {
-    size_t per_row = (size_t)call->shape->dims[0], row = image / per_row,
-           first = image % per_row * stage->conv->image;
-    const float *from = mc_operand_row(&call->in[MC_LINEAR_X], row) + first;
-    size_t piece = call->masks ? mc_size_min(stage->conv->line, call->mask_units) : stage->conv->line;
-    size_t bit = call->masks ? first % call->mask_units : 0;
-    to += first_value(stage);
-    for (size_t y = 0; y < stage->conv->window.in[0]; y++, to += stage->padded_line) {
-        for (size_t at = 0; at < stage->conv->line; at += piece, from += piece) {
-            if (call->masks)
-                call->kernels->drop(from, (mc_row_mask){call->masks[row], bit}, 1, piece, to + at);
-            else
-                memcpy(to + at, from, piece * sizeof(float));
-            bit = bit + piece < call->mask_units ? bit + piece : 0;
-        }
-    }
-}
-
-static mc_pieces find_pieces(const staging *stage, size_t *offsets) {
-    const mc_geometry *window = &stage->conv->window;
-    size_t joined = window->dilation[1] == 1 ? window->size[1] : 1, count = 0;
-    for (size_t i = 0; i < window->size[0]; i++)
-        for (size_t j = 0; j < window->size[1]; j += joined)
-            offsets[count++] =
-                i * window->dilation[0] * stage->padded_line + j * window->dilation[1] * window->channels;
+/* Without dilation, the taps of one line of a window are neighbours in memory, and make one piece. */
+static mc_pieces find_pieces(const mc_geometry *window, const mc_strides *in, size_t *offsets) {
+    const size_t *size = window->size, *dilation = window->dilation;
+    size_t joined = dilation[MC_WIDTH] == 1 ? size[MC_WIDTH] : 1, count = 0;
+    for (size_t i = 0; i < size[MC_DEPTH]; i++)
+        for (size_t j = 0; j < size[MC_HEIGHT]; j++)
+            for (size_t k = 0; k < size[MC_WIDTH]; k += joined)
+                offsets[count++] = mc_strides_offset(in, 0, i * dilation[MC_DEPTH], j * dilation[MC_HEIGHT]) +
+                                   k * dilation[MC_WIDTH] * window->channels;
     return (mc_pieces){offsets, count, joined * window->channels};
 }
 
 /* With many filters, it pays to copy windows that are mostly zeros into rows for the sparse kernel. */
-static float sparse_cycles(const mc_call *call, const mc_pieces *pieces, float density, float rows) {
-    float depth = (float)call->weights->depth;
-    float copying = pieces->count > 1 ? depth / 4 + 12 * (float)pieces->count : 0;
-    return copying + mc_sparse_cycles(depth, density * depth, mc_linear_vectors(call), rows);
+static float sparse_cycles(const convolution *own, float density, float rows) {
+    float depth = (float)own->call->weights->depth;
+    float copying = own->pieces.count > 1 ? depth / 4 + 12 * (float)own->pieces.count : 0;
+    return copying + mc_sparse_cycles(depth, density * depth, mc_linear_vectors(own->call), rows);
 }
 
-static float dense_cycles(const mc_call *call, float rows) {
-    return mc_dense_cycles((float)call->weights->depth, mc_linear_vectors(call), rows);
+static float dense_cycles(const convolution *own, float rows) {
+    return mc_dense_cycles((float)own->call->weights->depth, mc_linear_vectors(own->call), rows);
 }
 
-static void multiply_windows(const mc_call *call, const staging *stage, const mc_product *product,
-                             const float **rows, const mc_pieces *pieces, float density) {
+static void multiply_windows(const convolution *own, const mc_product *product, const float **rows,
+                             float density) {
     static const mc_row_mask unmasked[MC_MAX_ROWS];
-    if (sparse_cycles(call, pieces, density, (float)product->rows) >=
-        dense_cycles(call, (float)product->rows)) {
+    const mc_call *call = own->call;
+    const mc_pieces *pieces = &own->pieces;
+    if (sparse_cycles(own, density, (float)product->rows) >= dense_cycles(own, (float)product->rows)) {
         call->kernels->dense(product, rows, pieces);
         return;
     }
-    float *copy = (float *)((char *)call->scratch + stage->windows_at);
+    float *copy = scratch_at(own, own->scratch.windows);
     for (size_t r = 0; pieces->count > 1 && r < product->rows; r++) {
         for (size_t i = 0; i < pieces->count; i++)
             memcpy(copy + i * pieces->length, rows[r] + pieces->offsets[i], pieces->length * sizeof(float));
         rows[r] = copy;
         copy += call->weights->depth;
     }
-    call->kernels->sparse(product, &(mc_sparse){rows, unmasked}, (char *)call->scratch + stage->lists_at);
+    call->kernels->sparse(product, &(mc_sparse){rows, unmasked}, scratch_at(own, own->scratch.lists));
 }
 
-static void multiply_directly(const mc_call *call, const staging *stage, mc_product product,
-                              const mc_pieces *pieces, const float *images, size_t count, float density) {
-    const mc_conv *conv = stage->conv;
-    size_t each = conv->cell_positions, filters = product.out_stride, y = 0, x = 0;
-    size_t down = conv->window.stride[0] * stage->padded_line,
-           across = conv->window.stride[1] * conv->window.channels;
-    float *out = product.out, *unpooled = (float *)((char *)call->scratch + stage->products_at);
-    for (size_t left = count * conv->grid[0] * conv->grid[1], cells; left;
-         left -= cells, out += cells * filters) {
-        const float *rows[MC_MAX_ROWS];
-        cells = mc_linear_chunk(call, left * each) / each;
-        for (size_t r = 0; r < cells * each; r += each) {
-            rows[r] = images + y * conv->cell[0] * down + x * conv->cell[1] * across;
-            for (size_t i = 1; i < each; i++)
-                rows[r + i] = rows[r] + i / 2 * down + i % 2 * across;
-            if (++x < conv->grid[1])
-                continue;
-            x = 0;
-            if (++y < conv->grid[0])
-                continue;
-            y = 0;
-            images += stage->padded_image;
+/* A window position in a tile. */
+typedef struct {
+    size_t image, slice, line, column;
+} position;
+
+/* Lists the windows of the next `count` outputs, those that one pool covers side by side. */
+static void list_windows(const mc_conv *conv, const mc_tile *tile, position *next, size_t count,
+                         const float **rows) {
+    const size_t *stride = conv->window.stride, *pool = conv->pool;
+    size_t down = stride[MC_HEIGHT] * tile->in.line, across = stride[MC_WIDTH] * conv->window.channels;
+    position at = *next;
+    while (count) {
+        const float *line =
+            tile->x + mc_strides_offset(&tile->in, at.image, at.slice * stride[MC_DEPTH], 0) + at.line * down;
+        for (; count && at.column < tile->size[MC_WIDTH]; count--, at.column += pool[MC_WIDTH]) {
+            *rows++ = line + at.column * across;
+            for (size_t i = 1; i < pool[MC_HEIGHT] * pool[MC_WIDTH]; i++)
+                *rows++ = line + i / 2 * down + (at.column + i % 2) * across;
         }
-        product.rows = cells * each;
-        product.out = each > 1 ? unpooled : out;
-        multiply_windows(call, stage, &product, rows, pieces, density);
-        mc_geometry pool = {{1, product.rows}, {1, cells}, {1, each}, {1, each}, {1, 1}, .channels = filters};
-        if (each > 1)
-            call->kernels->pool(&pool, MC_REDUCE_MAX, false, unpooled, out);
+        if (at.column < tile->size[MC_WIDTH])
+            break;
+        at = (position){at.image, at.slice, at.line + pool[MC_HEIGHT], 0};
+        if (at.line == tile->size[MC_HEIGHT])
+            at = (position){at.image, at.slice + 1, 0, 0};
+        if (at.slice == tile->size[MC_DEPTH])
+            at = (position){at.image + 1, 0, 0, 0};
+    }
+    *next = at;
+}
+
+/* A tile's outputs lie in `count` stretches of memory, one slice apart, of `outputs` positions each. */
+typedef struct {
+    size_t count, outputs;
+} stretches;
+
+static stretches find_stretches(const mc_conv *conv, const mc_tile *tile) {
+    size_t outputs = tile->images * mc_volume(tile->size) / mc_volume(conv->pool);
+    if (tile->size[MC_HEIGHT] == conv->out[MC_HEIGHT] * conv->pool[MC_HEIGHT])
+        return (stretches){1, outputs};
+    return (stretches){tile->size[MC_DEPTH], outputs / tile->size[MC_DEPTH]};
+}
+
+static void multiply_directly(const convolution *own, const mc_tile *tile, float density) {
+    const mc_call *call = own->call;
+    size_t pooled = mc_volume(own->conv->pool), filters = call->weights->columns;
+    mc_product product = mc_linear_product(call);
+    product.out_stride = filters;
+    stretches all = find_stretches(own->conv, tile);
+    position next = {0};
+    for (size_t stretch = 0; stretch < all.count; stretch++) {
+        float *out = tile->y + stretch * tile->out.slice;
+        for (size_t left = all.outputs, count; left; left -= count, out += count * filters) {
+            const float *rows[MC_MAX_ROWS];
+            count = mc_linear_chunk(call, left * pooled) / pooled;
+            list_windows(own->conv, tile, &next, count, rows);
+            product.rows = count * pooled;
+            product.out = pooled > 1 ? scratch_at(own, own->scratch.products) : out;
+            multiply_windows(own, &product, rows, density);
+            if (pooled > 1) {
+                mc_geometry pool = mc_tiling_geometry(1, product.rows, 1, pooled, filters);
+                call->kernels->pool(&pool, MC_REDUCE_MAX, false, product.out, out);
+            }
+            mc_linear_epilogue(call, out, count * filters);
+        }
     }
 }
 
-static float find_density(const mc_call *call, const staging *stage, const float *image) {
-    return (float)call->kernels->count_nonzero(image, stage->padded_image) / (float)stage->padded_image;
+static void multiply_by_winograd(const convolution *own, const mc_tile *tile) {
+    mc_winograd_run(own->call, own->conv, tile, scratch_at(own, own->scratch.windows));
+    stretches all = find_stretches(own->conv, tile);
+    for (size_t stretch = 0; stretch < all.count; stretch++)
+        mc_linear_epilogue(own->call, tile->y + stretch * tile->out.slice,
+                           all.outputs * own->call->weights->columns);
 }
 
-/* Winograd's method rounds in its own way, so an image must choose it whatever its neighbours are. */
-static void multiply_images(const mc_call *call, const staging *stage, const float *images, size_t count,
-                            float *out) {
-    const mc_geometry *window = &stage->conv->window;
-    mc_pieces pieces = find_pieces(stage, call->scratch);
-    mc_product product = mc_linear_product(call);
-    product.out_stride = call->weights->columns;
-    float cycles = mc_winograd_cycles(call, window), density = find_density(call, stage, images);
-    bool may_gain = cycles < dense_cycles(call, 100);
-    for (size_t first = 0, end; first < count; first = end) {
-        bool gains = may_gain && cycles < sparse_cycles(call, &pieces, density, 100);
-        float own_density = density;
-        for (end = may_gain ? first + 1 : count; end < count; end++) {
-            density = find_density(call, stage, images + end * stage->padded_image);
-            if (gains != (cycles < sparse_cycles(call, &pieces, density, 100)))
+/* The share of values that are not zero: in all of a small image, or in the middle line of a tile. */
+static float find_density(const convolution *own, const mc_tile *tile, size_t image) {
+    enum { SMALL_FLOATS = 16 * 1024 };
+    const float *x = tile->x + image * tile->in.image;
+    size_t count = tile->in.image;
+    if (count > SMALL_FLOATS || tile->size[MC_HEIGHT] < own->conv->out[MC_HEIGHT] ||
+        tile->size[MC_DEPTH] < own->conv->out[MC_DEPTH]) {
+        const size_t *stride = own->conv->window.stride;
+        x += mc_strides_offset(&tile->in, 0, tile->size[MC_DEPTH] / 2 * stride[MC_DEPTH],
+                               tile->size[MC_HEIGHT] / 2 * stride[MC_HEIGHT]);
+        count = tile->in.line;
+    }
+    return (float)own->call->kernels->count_nonzero(x, count) / (float)count;
+}
+
+/* Winograd's method rounds in its own way, so an image must choose it whatever its neighbours are. Images
+ * in a row that choose alike are computed together. */
+static void multiply_tile(const convolution *own, const mc_tile *tile) {
+    float winograd = mc_winograd_cycles(own->call, &own->conv->window), density = find_density(own, tile, 0);
+    if (winograd >= dense_cycles(own, MANY_ROWS)) {
+        multiply_directly(own, tile, density);
+        return;
+    }
+    for (size_t first = 0, end; first < tile->images; first = end) {
+        float first_density = density;
+        bool gains = winograd < sparse_cycles(own, density, MANY_ROWS);
+        for (end = first + 1; end < tile->images; end++) {
+            density = find_density(own, tile, end);
+            if (gains != (winograd < sparse_cycles(own, density, MANY_ROWS)))
                 break;
         }
-        const float *own = images + first * stage->padded_image;
-        product.out = out + first * stage->conv->grid[0] * stage->conv->grid[1] * product.out_stride;
+        mc_tile part = *tile;
+        part.images = end - first;
+        part.x += first * tile->in.image;
+        part.y += first * tile->out.image;
         if (gains)
-            mc_winograd_run(call, product,
-                            (mc_winograd){window, own, end - first, stage->padded_image, stage->padded_line,
-                                          stage->conv->cell_positions > 1, 0},
-                            (float *)((char *)call->scratch + stage->windows_at));
+            multiply_by_winograd(own, &part);
         else
-            multiply_directly(call, stage, product, &pieces, own, end - first, own_density);
+            multiply_directly(own, &part, first_density);
     }
 }
 
 void mc_conv_stacked(const mc_call *call, const mc_conv *conv) {
-    const staging planned = plan_staging(call, conv), *stage = &planned;
+    mc_tiling tiling = mc_tiling_choose(call, conv);
+    convolution own = {.call = call, .conv = conv, .scratch = lay_out_scratch(call, conv, &tiling)};
     size_t images = call->rows * (size_t)call->shape->dims[0];
-    if (!call->masks && stage->padded_image == stage->conv->image) {
-        multiply_images(call, stage, call->in[MC_LINEAR_X].data, images, call->out);
-        return;
-    }
-    float *staged = (float *)((char *)call->scratch + stage->images_at);
-    size_t out_image = call->size / (size_t)call->shape->dims[0];
-    for (size_t i = 0; stage->padded_image != conv->image && i < mc_size_min(images, stage->staged_images);
-         i++)
-        clear_padding(stage, staged + i * stage->padded_image);
-    for (size_t first = 0; first < images; first += stage->staged_images) {
-        size_t count = mc_size_min(stage->staged_images, images - first);
-        for (size_t i = 0; i < count; i++)
-            stage_image(call, stage, first + i, staged + i * stage->padded_image);
-        multiply_images(call, stage, staged, count, call->out + first * out_image);
+    size_t lines = conv->out[MC_HEIGHT] * conv->pool[MC_HEIGHT];
+    for (size_t image = 0; image < images; image += tiling.images) {
+        for (size_t slice = 0; slice < conv->out[MC_DEPTH]; slice += tiling.size[MC_DEPTH]) {
+            for (size_t line = 0; line < lines; line += tiling.size[MC_HEIGHT]) {
+                mc_tile tile =
+                    mc_tile_fetch(call, conv, &tiling, image, mc_size_min(tiling.images, images - image),
+                                  slice, line, scratch_at(&own, own.scratch.tile));
+                own.pieces = find_pieces(&conv->window, &tile.in, call->scratch);
+                multiply_tile(&own, &tile);
+            }
+        }
     }
 }

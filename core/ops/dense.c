@@ -1,4 +1,5 @@
 /* A dense layer on the last axis. It picks a kernel by the zeros that it meets. */
+#include <assert.h>
 #include <math.h>
 
 #include "core/base/sizes.h"
@@ -12,7 +13,7 @@ static mc_status infer(const mc_node *node, const mc_shape *const *in, mc_shape 
         return mc_fail(error, MC_INVALID, "an input of shape %s does not fit weights of shape %s",
                        mc_shape_format(in[0]).text, mc_shape_format(in[1]).text);
     out->dims[out->rank - 1] = in[1]->dims[1];
-    return MC_OK;
+    return mc_linear_check_addend(in, out, error);
 }
 
 /* Whether the weights are too many to stay in the L2 cache. */
@@ -97,6 +98,7 @@ static void multiply_each(const mc_call *call, size_t positions) {
         const float *rows[MC_MAX_BLOCKED_ROWS];
         mc_row_mask masks[MC_MAX_BLOCKED_ROWS];
         product.rows = next_rows(call, shares_masks(call) ? positions - position : left);
+        assert(product.rows > 0);
         for (size_t r = 0; r < product.rows; r++) {
             rows[r] = mc_operand_row(&x, row) + position * depth;
             masks[r] = (mc_row_mask){bits ? bits[row] : NULL, bit};
@@ -110,6 +112,7 @@ static void multiply_each(const mc_call *call, size_t positions) {
             multiply_sparse(call, product, rows, masks);
         else
             multiply_dense(call, product, rows, masks);
+        mc_linear_epilogue(call, product.out, product.rows * product.out_stride);
         product.out += product.rows * product.out_stride;
     }
 }
@@ -127,9 +130,10 @@ static mc_status run(const mc_call *call) {
     for (size_t position = 0; position < positions; position++) {
         size_t first = position * depth;
         mc_linear_thin(call, position,
-                       &(mc_run){call->in[MC_LINEAR_X].data + first, first % call->mask_units, 0, depth}, 1,
+                       &(mc_span){call->in[MC_LINEAR_X].data + first, first % call->mask_units, 0, depth}, 1,
                        call->out + position * call->weights->columns, call->size);
     }
+    mc_linear_epilogue(call, call->out, call->rows * call->size);
     return MC_OK;
 }
 

@@ -1,5 +1,6 @@
 #include "core/ops/linear.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "core/base/sizes.h"
@@ -39,10 +40,42 @@ mc_product mc_linear_product(const mc_call *call) {
                         .high = call->node->as.filter.high};
 }
 
+size_t mc_linear_chunk_limit(const mc_call *call) {
+    enum { L2_FLOATS = 64 * 1024, FEWEST = 4 * MC_ROW_GROUP }; /* every panel reads the chunk again */
+    return mc_size_min(MC_MAX_ROWS, mc_size_max(FEWEST, L2_FLOATS / call->weights->depth));
+}
+
 size_t mc_linear_chunk(const mc_call *call, size_t left) {
-    enum { L2_FLOATS = 64 * 1024 }; /* every panel reads the chunk again */
-    size_t most = mc_size_min(MC_MAX_ROWS, mc_size_max(24, L2_FLOATS / call->weights->depth));
-    return left <= most ? left : most / 6 * 6;
+    size_t most = mc_linear_chunk_limit(call);
+    return left <= most ? left : most / MC_ROW_GROUP * MC_ROW_GROUP;
+}
+
+mc_status mc_linear_check_addend(const mc_shape *const *in, const mc_shape *out, mc_error *error) {
+    const mc_shape *addend = in[MC_LINEAR_ADDEND];
+    if (addend && !mc_shape_equal(addend, out))
+        return mc_fail(error, MC_INVALID, "the shapes %s and %s don't fit together",
+                       mc_shape_format(out).text, mc_shape_format(addend).text);
+    return MC_OK;
+}
+
+void mc_linear_epilogue(const mc_call *call, float *out, size_t count) {
+    const mc_operand *addend = &call->in[MC_LINEAR_ADDEND];
+    mc_activation activation = call->node->as.filter.activation;
+    if (!addend->data && activation.kind == MC_IDENTITY)
+        return;
+    assert(out >= call->out && out + count <= call->out + call->rows * call->size);
+    for (size_t length; count; count -= length, out += length) {
+        length = mc_size_min(count, MC_EPILOGUE_FLOATS);
+        if (addend->data) {
+            size_t row = (size_t)(out - call->out) / call->size, at = (size_t)(out - call->out) % call->size;
+            if (addend->stride == 0) /* every row starts it again */
+                length = mc_size_min(length, call->size - at);
+            call->kernels->binary(MC_ADD, (mc_plane){out, 0, false},
+                                  (mc_plane){mc_operand_row(addend, row) + at, 0, false}, 1, length, out);
+        }
+        if (activation.kind != MC_IDENTITY)
+            call->kernels->activate(activation, out, length, out);
+    }
 }
 
 bool mc_linear_has_sums(const mc_call *call) {
@@ -58,9 +91,10 @@ void mc_linear_finish(const mc_call *call, const float *sums) {
         sums = call->out;
     }
     call->kernels->activate((mc_activation){MC_CLIP, product.low, product.high}, sums, count, call->out);
+    mc_linear_epilogue(call, call->out, count);
 }
 
-bool mc_linear_should_thin(const mc_call *call, size_t runs, float own_cycles) {
+bool mc_linear_should_thin(const mc_call *call, size_t spans, float own_cycles) {
     const mc_operand *x = &call->in[MC_LINEAR_X];
     if (!call->in[MC_LINEAR_FULL].data || x->stride || call->rows < 4)
         return false;
@@ -68,7 +102,7 @@ bool mc_linear_should_thin(const mc_call *call, size_t runs, float own_cycles) {
     float depth = (float)call->weights->depth, vectors = mc_linear_vectors(call), rows = (float)call->rows;
     float live = depth * (float)call->kernels->count_nonzero(x->data, count) / (float)count;
     float rate = call->node->dropout.rate,
-          gathering = 2 * (depth / 56 + (float)runs) + (150 + 4 * live) / rows;
+          gathering = 2 * (depth / 56 + (float)spans) + (150 + 4 * live) / rows;
     float thinned =
         fminf(mc_subtract_cycles(live, rate, vectors, rows), mc_lookup_cycles(live, vectors, rows));
     float plain = fminf(mc_dense_cycles(depth, vectors, 6) + depth / 8,
@@ -76,7 +110,7 @@ bool mc_linear_should_thin(const mc_call *call, size_t runs, float own_cycles) {
     return thinned + gathering < fminf(plain, own_cycles + depth / 16);
 }
 
-void mc_linear_thin(const mc_call *call, size_t position, const mc_run *runs, size_t run_count, float *out,
+void mc_linear_thin(const mc_call *call, size_t position, const mc_span *spans, size_t span_count, float *out,
                     size_t out_stride) {
     size_t offset = position * call->weights->columns;
     mc_product product = mc_linear_product(call);
@@ -84,6 +118,6 @@ void mc_linear_thin(const mc_call *call, size_t position, const mc_run *runs, si
     product.out_stride = out_stride;
     product.rows = call->rows;
     call->kernels->thinned(&product,
-                           &(mc_thinned){runs, run_count, call->masks, call->in[MC_LINEAR_FULL].data + offset,
-                                         call->node->dropout.rate});
+                           &(mc_thinned){spans, span_count, call->masks,
+                                         call->in[MC_LINEAR_FULL].data + offset, call->node->dropout.rate});
 }

@@ -1,4 +1,5 @@
-/* What dense layers and convolutions share: packed weights, a bias, a clamp, and dropout on their input. */
+/* What dense layers and convolutions share: packed weights, dropout on their input, and what follows the
+ * product, in this order: a bias, a clamp, and the epilogue, which is an addend and an activation. */
 #pragma once
 
 #include "core/ops/op.h"
@@ -16,14 +17,22 @@ mc_product mc_linear_product(const mc_call *call);
 float mc_linear_vectors(const mc_call *call);
 /* How many input vectors to give a kernel at once, when `left` are left. */
 size_t mc_linear_chunk(const mc_call *call, size_t left);
+/* The most that this can be. */
+size_t mc_linear_chunk_limit(const mc_call *call);
+
+/* For `infer`, once it has the output's shape. */
+mc_status mc_linear_check_addend(const mc_shape *const *in, const mc_shape *out, mc_error *error);
+/* Applies the epilogue to `count` floats of call->out, from `out` on. Call it while they are in cache. */
+void mc_linear_epilogue(const mc_call *call, float *out, size_t count);
+enum { MC_EPILOGUE_FLOATS = 2048 }; /* a share of L1 */
 
 /* Whether this is the deterministic pass, and MC_LINEAR_FULL has its sums. */
 bool mc_linear_has_sums(const mc_call *call);
-/* Writes the output from its sums, which may be in the same place: adds the bias, and clamps. */
+/* Writes the output from its sums, which may be in the same place: all that follows the product. */
 void mc_linear_finish(const mc_call *call, const float *sums);
-/* Whether the `thinned` kernel applies and is cheapest, when an output position reads `runs` runs, and
+/* Whether the `thinned` kernel applies and is cheapest, when an output position reads `spans` spans, and
  * the operator's own way would take `own_cycles` for it. */
-bool mc_linear_should_thin(const mc_call *call, size_t runs, float own_cycles);
-/* Computes one output position of every row with that kernel. */
-void mc_linear_thin(const mc_call *call, size_t position, const mc_run *runs, size_t run_count, float *out,
+bool mc_linear_should_thin(const mc_call *call, size_t spans, float own_cycles);
+/* Computes one output position of every row with that kernel, but for the epilogue. */
+void mc_linear_thin(const mc_call *call, size_t position, const mc_span *spans, size_t span_count, float *out,
                     size_t out_stride);

@@ -177,6 +177,9 @@ mc_value mc_graph_reshape_to(mc_graph *graph, mc_value x, const mc_sized_shape *
         else if (!read_size(graph, target->open[axis], &list.formulas[axis]))
             return MC_NO_VALUE;
     }
+    if (graph->nodes[x].op == &mc_op_reshape &&
+        is_plain_reshape(graph, graph->nodes[x].inputs[0], to, list.formulas))
+        return mc_graph_reshape(graph, graph->nodes[x].inputs[0], *to);
     if (is_plain_reshape(graph, x, to, list.formulas))
         return mc_graph_reshape(graph, x, *to);
     return add_measuring_node(graph, &mc_op_reshape_to, *to, list);

@@ -4,6 +4,7 @@
 #include "core/ops/size_rules.h"
 
 #include <assert.h>
+#include <math.h>
 #include <stdlib.h>
 
 mc_formulas *mc_graph_formulas(mc_graph *graph) {
@@ -96,6 +97,29 @@ static mc_formula input_size(const mc_graph *graph, mc_value input, int axis) {
     return mc_formula_axis(graph->formulas, input, axis);
 }
 
+static mc_formula resized_size(const mc_graph *graph, mc_value value, int axis) {
+    const mc_node *node = &graph->nodes[value];
+    mc_formula size = size_of(graph, node->inputs[0], axis);
+    float scale = node->as.resize.how.scale;
+    if (axis != node->as.resize.axis)
+        return size;
+    if (node->inputs[1])
+        return size_of(graph, node->inputs[1], 0);
+    if (scale != floorf(scale)) /* the product is rounded as a float32, which a formula can't say */
+        return mc_formula_axis(graph->formulas, value, axis);
+    return mc_formula_with_number(graph->formulas, MC_MULTIPLY, size, scale);
+}
+
+static mc_formula spread_size(const mc_graph *graph, const mc_node *node, int axis) {
+    const mc_blocks *blocks = &node->as.blocks;
+    mc_formula size = size_of(graph, node->inputs[0], axis);
+    if (axis == 0)
+        return size;
+    size = mc_formula_with_number(graph->formulas, MC_MULTIPLY, size, (double)blocks->size[axis - 1]);
+    return mc_formula_with_number(graph->formulas, MC_SUBTRACT, size,
+                                  (double)(blocks->crop_before[axis - 1] + blocks->crop_after[axis - 1]));
+}
+
 static mc_formula apply_rule(const mc_graph *graph, mc_value value, int axis) {
     const mc_node *node = &graph->nodes[value];
     const mc_op *op = node->op;
@@ -123,13 +147,20 @@ static mc_formula apply_rule(const mc_graph *graph, mc_value value, int axis) {
     if (op == &mc_op_gather_elements ||
         (op == &mc_op_gather_nd && axis < graph->nodes[node->inputs[1]].shape.rank - 1))
         return size_of(graph, node->inputs[1], axis);
+    if (op == &mc_op_resize)
+        return resized_size(graph, value, axis);
+    if (op == &mc_op_depth_to_space)
+        return spread_size(graph, node, axis);
+    if (op == &mc_op_pad && axis == node->as.pad.axis && node->inputs[1])
+        return size_of(graph, node->inputs[1], 0);
     if (op == &mc_op_pad && axis == node->as.pad.axis)
         return mc_formula_with_number(graph->formulas, MC_ADD, size_of(graph, x, axis),
                                       (double)(node->as.pad.before + node->as.pad.after));
     if (slides && axis > 0 && from_end > 1 && !node->as.filter.window.ceil_mode)
         return window_count(graph, node, axis);
     bool keeps_size = !op->infer || op == &mc_op_dense || op == &mc_op_reduce || op == &mc_op_recurrent ||
-                      op == &mc_op_pad || (op == &mc_op_slice && axis != node->as.slice.axis) ||
+                      op == &mc_op_pad || op == &mc_op_group_norm ||
+                      (op == &mc_op_slice && axis != node->as.slice.axis) ||
                       (slides && (axis == 0 || from_end == 1));
     return keeps_size ? size_of(graph, x, axis) : mc_formula_axis(graph->formulas, value, axis);
 }

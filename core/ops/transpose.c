@@ -43,3 +43,14 @@ mc_value mc_graph_transpose(mc_graph *graph, mc_value x, const int *order) {
     }
     return moves_values ? mc_graph_add(graph, node) : mc_graph_reshape(graph, x, moved);
 }
+
+mc_value mc_graph_move_axis(mc_graph *graph, mc_value x, int from, int to) {
+    if (!mc_graph_axis(graph, x, &from) || !mc_graph_axis(graph, x, &to))
+        return MC_NO_VALUE;
+    int order[MC_MAX_RANK];
+    for (int axis = 0, next = 0; axis < MC_MAX_RANK; axis++) {
+        next += next == from;
+        order[axis] = axis == to ? from : next++;
+    }
+    return from == to ? x : mc_graph_transpose(graph, x, order);
+}

@@ -35,8 +35,8 @@ static bool within(int64_t value, int64_t least) {
 }
 
 mc_status mc_window_infer(const mc_window *window, const mc_shape *x, mc_shape *out, mc_error *error) {
-    if (x->rank != 3 && x->rank != 4)
-        return mc_fail(error, MC_UNSUPPORTED, "a window slides over one or two axes, but the input is %s",
+    if (x->rank < 3 || x->rank > MC_SPATIAL_AXES + 2)
+        return mc_fail(error, MC_UNSUPPORTED, "a window slides over one to three axes, but the input is %s",
                        mc_shape_format(x).text);
     size_t padded = mc_shape_span(x, x->rank - 1, x->rank);
     for (int axis = 0; axis < x->rank - 2; axis++) {
@@ -62,12 +62,22 @@ mc_status mc_window_infer(const mc_window *window, const mc_shape *x, mc_shape *
     return MC_OK;
 }
 
+mc_geometry mc_tiling_geometry(size_t in_height, size_t in_width, size_t height, size_t width,
+                               size_t channels) {
+    return (mc_geometry){.in = {1, in_height, in_width},
+                         .out = {1, in_height / height, in_width / width},
+                         .size = {1, height, width},
+                         .stride = {1, height, width},
+                         .dilation = {1, 1, 1},
+                         .channels = channels};
+}
+
 mc_geometry mc_window_geometry(const mc_call *call) {
     const mc_window *window = &call->node->as.filter.window;
     const mc_shape *x = call->in[0].shape;
-    mc_geometry geometry = {
-        .in = {1}, .out = {1}, .size = {1}, .stride = {1}, .dilation = {1}, .channels = mc_last_size(x)};
-    for (int axis = 0, to = 4 - x->rank; to < 2; axis++, to++) {
+    mc_geometry geometry = mc_tiling_geometry(1, 1, 1, 1, mc_last_size(x));
+    int axes = x->rank - 2;
+    for (int axis = 0, to = MC_SPATIAL_AXES - axes; axis < axes; axis++, to++) {
         placement placed = place(window, axis, x->dims[axis + 1]);
         geometry.in[to] = (size_t)x->dims[axis + 1];
         geometry.out[to] = (size_t)placed.out;

@@ -1,7 +1,7 @@
 /* When and how a convolution uses the `winograd` kernel. Its second matrix holds the weights for that. */
 #pragma once
 
-#include "core/ops/op.h"
+#include "core/ops/conv.h"
 
 /* Leaves `weights` empty for a convolution that can't use the kernel, or would not gain. */
 mc_status mc_winograd_pack(const mc_graph *graph, const mc_node *node, const mc_kernels *kernels,
@@ -11,5 +11,5 @@ mc_status mc_winograd_pack(const mc_graph *graph, const mc_node *node, const mc_
 float mc_winograd_cycles(const mc_call *call, const mc_geometry *window);
 size_t mc_winograd_scratch_bytes(const mc_call *call, const mc_geometry *window);
 
-/* Fills in `patches`, and computes the product's output. */
-void mc_winograd_run(const mc_call *call, mc_product product, mc_winograd input, float *scratch);
+/* Computes the tile's output, but for the epilogue. */
+void mc_winograd_run(const mc_call *call, const mc_conv *conv, const mc_tile *tile, float *scratch);

@@ -97,7 +97,7 @@ static bool has_heads(const mc_graph *graph, mc_value operand, const mc_shape *w
 }
 
 /* Fills the node, with its operands as the products have them. */
-static bool match(const mc_graph *graph, const mc_node *result, const bool *sampled, mc_node *attention) {
+static bool match(const mc_graph *graph, const mc_node *result, mc_node *attention) {
     if (result->op != &mc_op_matmul)
         return false;
     mc_value value = result->inputs[0];
@@ -111,7 +111,8 @@ static bool match(const mc_graph *graph, const mc_node *result, const bool *samp
         softmax->uses != (attention->as.attention.zero_if_nan ? 3 : 1))
         return false;
     /* Weights that all samples share are better computed once. */
-    if (!sampled[value] && (attention->dropout.rate > 0 || sampled[result->inputs[1]]))
+    if (!graph->nodes[value].sampled &&
+        (attention->dropout.rate > 0 || graph->nodes[result->inputs[1]].sampled))
         return false;
     attention->as.attention.causal = softmax->as.softmax == MC_CAUSAL_SOFTMAX;
     const mc_node *product = take_scores(graph, softmax->inputs[0], attention);
@@ -149,10 +150,9 @@ static mc_value add_attention(mc_graph *graph, mc_node attention) {
 
 void mc_pass_attention(mc_graph *graph) {
     mc_graph_compact(graph);
-    bool *sampled = mc_find_sampled(graph);
-    for (mc_value value = 1, count = graph->count; sampled && value < count; value++) {
+    for (mc_value value = 1, count = graph->count; value < count; value++) {
         mc_node attention;
-        if (!match(graph, &graph->nodes[value], sampled, &attention))
+        if (!match(graph, &graph->nodes[value], &attention))
             continue;
         graph->label = graph->nodes[value].label;
         mc_value result = add_attention(graph, attention);
@@ -160,7 +160,6 @@ void mc_pass_attention(mc_graph *graph) {
             break;
         graph->nodes[value] = graph->nodes[result];
     }
-    free(sampled);
     static const mc_rule rules[] = {mc_merge_transposes};
     mc_rewrite(graph, rules, MC_COUNT(rules));
 }

@@ -3,14 +3,18 @@
 #include "core/base/sizes.h"
 #include "core/passes/passes.h"
 
-static bool is_product(const mc_node *node) {
-    return node->op == &mc_op_dense || node->op == &mc_op_conv;
+/* A layer with no clamp yet, which nothing else reads, can be changed in place. */
+static bool can_extend(const mc_node *node) {
+    return mc_takes_epilogue(node) && node->uses == 1 && node->as.filter.low == -INFINITY &&
+           node->as.filter.high == INFINITY;
 }
 
-/* A product with no clamp yet, which nothing else reads, can be changed in place. */
-static bool is_open_product(const mc_node *node) {
-    return is_product(node) && node->uses == 1 && node->as.filter.low == -INFINITY &&
-           node->as.filter.high == INFINITY;
+/* Arithmetic with a constant that has one value for each channel, or one for all. */
+static bool is_channel_arithmetic(const mc_graph *graph, const mc_node *node) {
+    const mc_node *operand = &graph->nodes[node->inputs[1]];
+    return node->op == &mc_op_binary && node->as.binary <= MC_DIVIDE && operand->constant &&
+           mc_shape_count(&operand->shape) == mc_last_size(&operand->shape) &&
+           mc_shape_equal(&node->shape, &graph->nodes[node->inputs[0]].shape);
 }
 
 /* Applies `kind` with `operand` to a product's bias or scale, which is `absent` when it has none. */
@@ -25,15 +29,13 @@ static void update(mc_graph *graph, mc_value product, int input, float absent, m
 
 static mc_value fold_arithmetic(mc_graph *graph, mc_node node) {
     mc_value product = node.inputs[0], operand = node.inputs[1];
-    if (node.op != &mc_op_binary || node.as.binary > MC_DIVIDE || !is_open_product(&graph->nodes[product]))
-        return MC_NO_VALUE;
-    mc_shape shape = mc_graph_shape(graph, operand);
-    if (!mc_graph_data(graph, operand) || mc_shape_count(&shape) != mc_last_size(&shape) ||
-        !mc_shape_equal(&node.shape, &graph->nodes[product].shape))
+    if (!is_channel_arithmetic(graph, &node) || !can_extend(&graph->nodes[product]))
         return MC_NO_VALUE;
     update(graph, product, MC_LINEAR_BIAS, 0, node.as.binary, operand);
+    /* Depthwise weights are not packed, and so take the scale at once. */
+    int scaled = graph->nodes[product].op == &mc_op_depthwise ? MC_LINEAR_WEIGHTS : MC_LINEAR_SCALE;
     if (node.as.binary == MC_MULTIPLY || node.as.binary == MC_DIVIDE)
-        update(graph, product, MC_LINEAR_SCALE, 1, node.as.binary, operand);
+        update(graph, product, scaled, 1, node.as.binary, operand);
     return product;
 }
 
@@ -41,7 +43,7 @@ static mc_value fold_clamp(mc_graph *graph, mc_node node) {
     mc_node *product = &graph->nodes[node.inputs[0]];
     mc_activation activation = node.as.activation;
     if (node.op != &mc_op_activation || (activation.kind != MC_RELU && activation.kind != MC_CLIP) ||
-        !is_open_product(product))
+        !can_extend(product))
         return MC_NO_VALUE;
     product->as.filter.low = activation.kind == MC_RELU ? 0 : activation.alpha;
     product->as.filter.high = activation.kind == MC_RELU ? INFINITY : activation.beta;
@@ -91,21 +93,56 @@ static bool is_max_pool(const mc_node *node) {
 /* A shift or a positive scale for each channel, as batch norm is, can follow a max pool, on fewer values. */
 static mc_value sink_arithmetic(mc_graph *graph, mc_node node) {
     mc_node binary = graph->nodes[node.inputs[0]];
-    if (!is_max_pool(&node) || binary.op != &mc_op_binary || binary.as.binary > MC_DIVIDE || binary.uses != 1)
+    if (!is_max_pool(&node) || !is_channel_arithmetic(graph, &binary) || binary.uses != 1)
         return MC_NO_VALUE;
     const float *operand = mc_graph_data(graph, binary.inputs[1]);
     mc_shape shape = mc_graph_shape(graph, binary.inputs[1]);
-    bool keeps_order = operand && mc_shape_count(&shape) == mc_last_size(&shape) &&
-                       mc_shape_equal(&binary.shape, &graph->nodes[binary.inputs[0]].shape);
     bool scales = binary.as.binary == MC_MULTIPLY || binary.as.binary == MC_DIVIDE;
-    for (size_t i = 0; keeps_order && i < mc_last_size(&shape); i++)
-        keeps_order = isfinite(operand[i]) && (operand[i] > 0 || !scales);
-    if (!keeps_order)
-        return MC_NO_VALUE;
+    for (size_t i = 0; i < mc_last_size(&shape); i++)
+        if (!isfinite(operand[i]) || (scales && operand[i] <= 0))
+            return MC_NO_VALUE;
     node.inputs[0] = binary.inputs[0];
     binary.inputs[0] = mc_graph_add(graph, node);
     graph->label = binary.label;
     return mc_graph_add(graph, binary);
+}
+
+/* A transposed convolution's bias and activation go before its depth-to-space, where they meet its product.
+ */
+static mc_value hoist_over_depth_to_space(mc_graph *graph, mc_node node) {
+    mc_node blocks = graph->nodes[node.inputs[0]];
+    if (blocks.op != &mc_op_depth_to_space || blocks.uses != 1 ||
+        (node.op != &mc_op_activation && !is_channel_arithmetic(graph, &node)))
+        return MC_NO_VALUE;
+    node.inputs[0] = blocks.inputs[0];
+    if (node.op == &mc_op_binary) {
+        int64_t channels = (int64_t)mc_last_size(&node.shape);
+        int64_t copies = (int64_t)mc_last_size(&graph->nodes[node.inputs[0]].shape) / channels;
+        mc_value repeated = mc_graph_binary(graph, MC_MULTIPLY, node.inputs[1],
+                                            mc_graph_fill(graph, MC_SHAPE(copies, channels), 1));
+        node.inputs[1] = mc_graph_reshape(graph, repeated, MC_SHAPE(copies * channels));
+    }
+    blocks.inputs[0] = mc_graph_add(graph, node);
+    graph->label = blocks.label;
+    return mc_graph_add(graph, blocks);
+}
+
+/* Zeros put around a convolution's input by a layer of their own become part of its window. */
+static mc_value absorb_padding(mc_graph *graph, mc_node node) {
+    const mc_node *pad = &graph->nodes[node.inputs[0]];
+    mc_window *window = &node.as.filter.window;
+    if ((node.op != &mc_op_conv && node.op != &mc_op_depthwise) || node.dropout.rate > 0 ||
+        window->padding != MC_PAD_EXPLICIT || pad->op != &mc_op_pad || pad->inputs[1] ||
+        pad->as.pad.value != 0)
+        return MC_NO_VALUE;
+    int axis = pad->as.pad.axis - 1;
+    if (axis < 0 || axis >= node.shape.rank - 2 ||
+        pad->as.pad.before + pad->as.pad.after > window->size[axis])
+        return MC_NO_VALUE;
+    window->before[axis] += pad->as.pad.before;
+    window->after[axis] += pad->as.pad.after;
+    node.inputs[0] = pad->inputs[0];
+    return mc_graph_add(graph, node);
 }
 
 static mc_value find_silu(mc_graph *graph, mc_node node) {
@@ -120,7 +157,7 @@ static mc_value find_silu(mc_graph *graph, mc_node node) {
 
 static mc_value absorb_dropout(mc_graph *graph, mc_node node) {
     const mc_node *dropout = &graph->nodes[node.inputs[0]];
-    if (!is_product(&node) || node.dropout.rate > 0 || !is_plain_dropout(dropout) ||
+    if (!mc_is_product(&node) || node.dropout.rate > 0 || !is_plain_dropout(dropout) ||
         !mc_mask_is_periodic(&dropout->dropout, &dropout->shape) || mc_graph_data(graph, dropout->inputs[0]))
         return MC_NO_VALUE;
     node.dropout = dropout->dropout;
@@ -133,7 +170,7 @@ static mc_value absorb_pool(mc_graph *graph, mc_node node) {
     mc_node conv = graph->nodes[node.inputs[0]];
     const mc_window *window = &node.as.filter.window;
     if (!is_max_pool(&node) || conv.op != &mc_op_conv || conv.uses != 1 || conv.as.filter.pooled ||
-        window->padding != MC_PAD_EXPLICIT || window->ceil_mode)
+        window->padding != MC_PAD_EXPLICIT || window->ceil_mode || node.shape.rank - 2 == MC_SPATIAL_AXES)
         return MC_NO_VALUE;
     for (int axis = 0; axis < node.shape.rank - 2; axis++)
         if (window->size[axis] != 2 || window->stride[axis] != 2 || window->dilation[axis] != 1 ||
@@ -188,10 +225,13 @@ static mc_value widen_hidden_layer(mc_graph *graph, mc_node node) {
 }
 
 void mc_pass_fuse(mc_graph *graph) {
-    static const mc_rule rules[] = {fold_arithmetic, fold_clamp, sink_dropout,
-                                    sink_arithmetic, find_silu,  absorb_dropout};
+    static const mc_rule rules[] = {fold_arithmetic, fold_clamp,    sink_dropout,
+                                    sink_arithmetic, find_silu,     hoist_over_depth_to_space,
+                                    absorb_padding,  absorb_dropout};
     mc_rewrite(graph, rules, MC_COUNT(rules));
+    mc_pass_split(graph);
     /* A scale can't be folded through a pool, so these come last. */
-    static const mc_rule last_rules[] = {absorb_pool, fold_clamp, read_gates_apart, widen_hidden_layer};
+    static const mc_rule last_rules[] = {absorb_dropout, absorb_pool, fold_clamp, read_gates_apart,
+                                         widen_hidden_layer};
     mc_rewrite(graph, last_rules, MC_COUNT(last_rules));
 }

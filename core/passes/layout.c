@@ -56,8 +56,6 @@ static mc_value add_before(mc_graph *graph, mc_node node, const permutation *mov
     }
     if (node.op == &mc_op_slice)
         node.as.slice.axis = moved->order[node.as.slice.axis];
-    if (node.op == &mc_op_pad)
-        node.as.pad.axis = moved->order[node.as.pad.axis];
     if (node.op == &mc_op_concat)
         node.as.along.axis = moved->order[node.as.along.axis];
     node.dropout.shared_axes = axes_before(moved, node.dropout.shared_axes);
@@ -68,7 +66,7 @@ static mc_value add_before(mc_graph *graph, mc_node node, const permutation *mov
 static mc_value sink_transpose(mc_graph *graph, mc_node node) {
     const mc_op *op = node.op;
     if (op != &mc_op_activation && op != &mc_op_binary && op != &mc_op_dropout && op != &mc_op_concat &&
-        op != &mc_op_slice && op != &mc_op_pad && op != &mc_op_reduce)
+        op != &mc_op_slice && op != &mc_op_reduce)
         return MC_NO_VALUE;
     const mc_node *transpose = NULL;
     for (int i = 0; i < MC_MAX_INPUTS && !transpose; i++)
@@ -85,15 +83,21 @@ static mc_value sink_transpose(mc_graph *graph, mc_node node) {
     return mc_graph_transpose(graph, add_before(graph, node, &moved), moved.order);
 }
 
-/* The same for a lookup of positions along one axis. */
-static mc_value sink_transpose_through_gather(mc_graph *graph, mc_node node) {
+/* The same for the operators that work along one axis of their first input, whatever their others are. */
+static mc_value sink_transpose_along_axis(mc_graph *graph, mc_node node) {
     const mc_node *transpose = &graph->nodes[node.inputs[0]];
-    if (node.op != &mc_op_gather || transpose->op != &mc_op_transpose ||
-        graph->nodes[node.inputs[1]].shape.rank != 1)
+    int *axis = NULL;
+    if (node.op == &mc_op_pad)
+        axis = &node.as.pad.axis;
+    else if (node.op == &mc_op_resize)
+        axis = &node.as.resize.axis;
+    else if (node.op == &mc_op_gather && graph->nodes[node.inputs[1]].shape.rank == 1)
+        axis = &node.as.along.axis;
+    if (!axis || transpose->op != &mc_op_transpose)
         return MC_NO_VALUE;
     permutation moved = permutation_of(transpose);
     node.inputs[0] = transpose->inputs[0];
-    node.as.along.axis = moved.order[node.as.along.axis];
+    *axis = moved.order[*axis];
     return mc_graph_transpose(graph, mc_graph_add(graph, node), moved.order);
 }
 
@@ -146,6 +150,6 @@ static mc_value transpose_weights(mc_graph *graph, mc_node node) {
 
 void mc_pass_layout(mc_graph *graph) {
     static const mc_rule rules[] = {mc_merge_transposes, merge_reshapes, sink_transpose,
-                                    sink_transpose_through_gather, transpose_weights};
+                                    sink_transpose_along_axis, transpose_weights};
     mc_rewrite(graph, rules, MC_COUNT(rules));
 }

@@ -18,6 +18,13 @@ void mc_pass_first_step(mc_graph *graph);
 /* Folds scales, shifts, clamps and dropout into dense layers and convolutions. Masks keep their meaning. */
 void mc_pass_fuse(mc_graph *graph);
 
+/* Part of that: where a product reads a concatenation, the channels that all samples share get a product of
+ * their own. */
+void mc_pass_split(mc_graph *graph);
+
+/* Moves residual additions and activations into the layers before them. Other rules don't expect those. */
+void mc_pass_epilogues(mc_graph *graph);
+
 /* Gives each product that thins an input common to all samples the full product to start from. */
 void mc_pass_share(mc_graph *graph);
 
@@ -36,6 +43,3 @@ bool mc_is_scalar(const mc_graph *graph, mc_value value, float *number);
 bool mc_is_scaling(const mc_graph *graph, const mc_node *node, float *factor);
 /* Whether the node is plain dropout with a draw for each unit. */
 bool mc_is_unit_dropout(const mc_node *node);
-
-/* Which values differ between samples, by value, from malloc. NULL fails the graph. */
-bool *mc_find_sampled(mc_graph *graph);

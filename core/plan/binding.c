@@ -1,5 +1,7 @@
 #include "core/plan/binding.h"
 
+#include <assert.h>
+
 #include "core/base/sizes.h"
 #include "core/plan/masks.h"
 
@@ -66,6 +68,18 @@ mc_shape mc_open_mask_shape(const mc_graph *graph, const mc_node *node) {
     return mc_mask_shape(&node->dropout, &graph->nodes[node->inputs[0]].shape);
 }
 
+/* Clears the binding's values, and gives each its shape. */
+static mc_status find_shapes(const mc_graph *graph, const mc_shape *shapes, mc_binding *binding,
+                             mc_error *error) {
+    binding->values[MC_NO_VALUE] = (mc_bound){0};
+    for (mc_value value = 1; value < graph->count; value++) {
+        binding->values[value] = (mc_bound){0};
+        if (find_shape(graph, binding, value, shapes, error) != MC_OK)
+            return mc_error_at_layer(error, graph->nodes[value].label);
+    }
+    return MC_OK;
+}
+
 static void add_mask(const mc_node *node, mc_binding *binding, mc_bound *bound) {
     mc_shape mask = mc_bound_mask_shape(binding, node);
     bound->mask_units = mc_shape_count(&mask);
@@ -105,20 +119,39 @@ static mc_status refuse_shapes(const mc_ports *ports, const mc_shape *shapes, mc
     return mc_fail(error, error->status, "the model can't take these inputs: %s", error->message);
 }
 
+/* Pools halve a size and upsampling doubles it, so the sizes that fit a U-Net's skips are multiples of a
+ * power of two. Adds the least such shape to the message, if there is one. */
+static void suggest_shape(const mc_graph *graph, mc_shape refused, mc_binding *binding, mc_error *error) {
+    enum { LARGEST_MULTIPLE = 256 };
+    const mc_shape *pattern = &graph->signature.inputs.items[0].shape;
+    for (size_t multiple = 2; multiple <= LARGEST_MULTIPLE; multiple *= 2) {
+        mc_shape rounded = refused;
+        for (int axis = 0; axis < rounded.rank; axis++)
+            if (pattern->dims[axis] == MC_OPEN)
+                rounded.dims[axis] = (int64_t)mc_round_up((size_t)refused.dims[axis], multiple);
+        mc_error ignored;
+        if (find_shapes(graph, &rounded, binding, &ignored) == MC_OK) {
+            mc_error_set(error, error->status, "%s; it can take %s", error->message,
+                         mc_shape_format(&rounded).text);
+            return;
+        }
+    }
+}
+
 mc_status mc_bind(const mc_plan *plan, const mc_shape *shapes, mc_binding *binding, mc_error *error) {
     const mc_graph *graph = plan->graph;
     if (shapes)
         MC_TRY(mc_signature_check_shapes(&graph->signature, shapes, error));
+    if (find_shapes(graph, shapes, binding, error) != MC_OK) {
+        assert(shapes); /* fixed shapes were checked as the graph was built */
+        if (error->status == MC_INVALID && graph->signature.inputs.count == 1)
+            suggest_shape(graph, shapes[0], binding, error);
+        return refuse_shapes(&graph->signature.inputs, shapes, error);
+    }
     binding->needs = (mc_needs){0};
-    binding->values[MC_NO_VALUE] = (mc_bound){0};
     for (mc_value value = 1; value < graph->count; value++) {
         const mc_node *node = &graph->nodes[value];
         mc_bound *bound = &binding->values[value];
-        *bound = (mc_bound){0};
-        if (find_shape(graph, binding, value, shapes, error) != MC_OK) {
-            mc_error_at_layer(error, node->label);
-            return refuse_shapes(&graph->signature.inputs, shapes, error);
-        }
         bound->size = mc_shape_count(&bound->shape);
         mc_bound *slot = &binding->values[plan->steps[value].slot];
         slot->room = mc_size_max(slot->room, mc_round_up(bound->size, 16));

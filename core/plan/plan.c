@@ -11,28 +11,21 @@
 /* An output that no dropout reaches, beside others that it does, is copied for each sample, so that every
  * output has a row a sample. */
 static void repeat_constant_outputs(mc_graph *graph) {
-    bool *sampled = mc_find_sampled(graph);
-    for (size_t i = 0; sampled && i < graph->signature.outputs.count; i++) {
-        if (sampled[graph->outputs[i]])
+    for (size_t i = 0; i < graph->signature.outputs.count; i++) {
+        if (graph->nodes[graph->outputs[i]].sampled)
             continue;
         graph->label = graph->signature.outputs.items[i].name;
         graph->outputs[i] = mc_graph_binary(graph, MC_MULTIPLY, graph->outputs[i], mc_graph_scalar(graph, 1));
     }
-    free(sampled);
 }
 
-static mc_status assign_phases(mc_plan *plan) {
-    mc_graph *graph = plan->graph;
-    bool *sampled = mc_find_sampled(graph);
-    if (!sampled)
-        return graph->status;
-    for (size_t i = 0; i < graph->signature.outputs.count; i++)
-        sampled[graph->outputs[i]] = true;
+static void assign_phases(mc_plan *plan) {
+    const mc_graph *graph = plan->graph;
     for (mc_value value = 1; value < graph->count; value++)
         if (graph->nodes[value].op != &mc_op_constant)
-            plan->steps[value].phase = sampled[value] ? MC_PHASE_SAMPLED : MC_PHASE_PREFIX;
-    free(sampled);
-    return MC_OK;
+            plan->steps[value].phase = graph->nodes[value].sampled ? MC_PHASE_SAMPLED : MC_PHASE_PREFIX;
+    for (size_t i = 0; i < graph->signature.outputs.count; i++)
+        plan->steps[graph->outputs[i]].phase = MC_PHASE_SAMPLED;
 }
 
 static bool packs_alike(const mc_node *a, const mc_node *b) {
@@ -78,6 +71,7 @@ mc_status mc_plan_init(mc_plan *plan, mc_graph *graph, const mc_kernels *kernels
     *plan = (mc_plan){.graph = graph, .kernels = kernels};
     mc_pass_transformer(graph);
     mc_pass_fuse(graph);
+    mc_pass_epilogues(graph);
     repeat_constant_outputs(graph);
     mc_pass_share(graph);
     MC_TRY(graph->status);
@@ -87,7 +81,7 @@ mc_status mc_plan_init(mc_plan *plan, mc_graph *graph, const mc_kernels *kernels
         plan->steps && packed_for ? pack_weights(plan, packed_for) : mc_fail_memory(graph->error);
     free(packed_for);
     MC_TRY(status);
-    MC_TRY(assign_phases(plan));
+    assign_phases(plan);
     MC_TRY(mc_assign_slots(plan));
     if (mc_ports_are_dynamic(&graph->signature.inputs))
         return MC_OK;

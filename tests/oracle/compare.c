@@ -7,7 +7,7 @@
 #include "tests/oracle/formulas.h"
 #include "tests/oracle/interpreter.h"
 
-enum { MAX_INPUTS = 7, MAX_VALUES = 4096 };
+enum { MAX_INPUTS = 7, MAX_VALUES = 12 * 1024 };
 
 typedef struct {
     test_network built, laid_out; /* the same network before and after its layout pass */
@@ -44,7 +44,7 @@ static void make_request(trial *own, const mc_model_info *info) {
         *shape = info->input_shape;
         for (int axis = 0; axis < shape->rank; axis++)
             if (shape->dims[axis] == MC_OPEN)
-                shape->dims[axis] = random_between(&own->random, 1, 7);
+                shape->dims[axis] = random_between(&own->random, 1, shape->rank > 3 ? 4 : 7);
         if (i > 0 && random_chance(&own->random, 0.5))
             *shape = own->shapes[i - 1];
         make_input(&own->random, info->token_count, own->values + own->starts[i], mc_shape_count(shape));

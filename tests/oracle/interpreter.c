@@ -26,13 +26,17 @@ static place place_of(const mc_shape *shape, size_t index) {
 }
 
 /* Broadcasts when the place has `rank` axes and the tensor fewer, or one of size 1. */
-static double value_at(const oracle_tensor *x, place where, int rank) {
+static int64_t index_of(const oracle_tensor *x, place where, int rank) {
     int64_t index = 0;
     for (int axis = 0; axis < x->shape.rank; axis++) {
         int64_t size = x->shape.dims[axis];
         index = index * size + (size == 1 ? 0 : where.at[axis + rank - x->shape.rank]);
     }
-    return x->values[index];
+    return index;
+}
+
+static double value_at(const oracle_tensor *x, place where, int rank) {
+    return x->values[index_of(x, where, rank)];
 }
 
 static double term(site *own, double value) {
@@ -68,7 +72,7 @@ static double slide(site *own, place out) {
     const oracle_tensor *x = own->in[0];
     int rank = own->shape.rank;
     int64_t channels = x->shape.dims[rank - 1], filters = own->shape.dims[rank - 1];
-    mc_shape taps = {rank - 2, {window->size[0], window->size[1]}};
+    mc_shape taps = {rank - 2, {window->size[0], window->size[1], window->size[2]}};
     double sum = 0, peak = -INFINITY, count = 0;
     for (int64_t tap = 0; tap < (int64_t)mc_shape_count(&taps); tap++) {
         place from = out, offset = place_of(&taps, (size_t)tap);
@@ -83,11 +87,11 @@ static double slide(site *own, place out) {
         if (!inside)
             continue;
         if (own->node->op == &mc_op_conv) {
-            for (from.at[rank - 1] = 0; from.at[rank - 1] < channels; from.at[rank - 1]++) {
-                int64_t row = tap * channels + from.at[rank - 1];
-                sum +=
-                    term(own, value_at(x, from, rank) * own->in[1]->values[row * filters + out.at[rank - 1]]);
-            }
+            from.at[rank - 1] = 0;
+            const double *pixel = x->values + index_of(x, from, rank);
+            for (int64_t c = 0; c < channels; c++)
+                sum += term(own,
+                            pixel[c] * own->in[1]->values[(tap * channels + c) * filters + out.at[rank - 1]]);
         } else {
             double weight = own->in[1] ? own->in[1]->values[tap * channels + out.at[rank - 1]] : 1;
             sum += term(own, weight * value_at(x, from, rank));
@@ -149,6 +153,43 @@ static double layer_norm(site *own, place out) {
     return (value_at(own->in[0], out, own->shape.rank) - all.sum / all.count) / deviation;
 }
 
+static double group_norm(site *own, place out) {
+    const oracle_tensor *x = own->in[0];
+    int last = x->shape.rank - 1;
+    int64_t channels = x->shape.dims[last], width = channels / own->node->as.filter.groups;
+    int64_t positions = (int64_t)mc_shape_span(&x->shape, 1, last), count = positions * width;
+    const double *group = x->values + out.at[0] * positions * channels + out.at[last] / width * width;
+    double mean = 0, variance = 0;
+    for (int64_t i = 0; i < count; i++)
+        mean += term(own, group[i / width * channels + i % width] / (double)count);
+    for (int64_t i = 0; i < count; i++)
+        variance += pow(group[i / width * channels + i % width] - mean, 2) / (double)count;
+    double deviation = sqrt(variance + own->node->as.filter.epsilon);
+    own->magnitude /= deviation;
+    return (value_at(x, out, last + 1) - mean) / deviation;
+}
+
+static double resize(site *own, place out) {
+    const mc_resize *how = &own->node->as.resize.how;
+    int axis = own->node->as.resize.axis;
+    double from = (double)own->in[0]->shape.dims[axis], to = (double)own->shape.dims[axis];
+    double scale = how->scale != 0 ? how->scale : to / from, at = (double)out.at[axis];
+    double centred = (at + 0.5) / scale - 0.5;
+    double source =
+        (double[]){centred, to > 1 ? centred : 0, to > 1 ? at * (from - 1) / (to - 1) : 0, at / scale,
+                   (at + 0.5) * from / to - (how->method == MC_RESIZE_LINEAR) * 0.5}[how->coordinates];
+    source =
+        (double[]){source, floor(source), ceil(source), ceil(source - 0.5), floor(source + 0.5)}[how->method];
+    double sum = 0; /* of the input under a tent */
+    for (out.at[axis] = 0; (double)out.at[axis] < from; out.at[axis]++) {
+        double distance = fabs((double)out.at[axis] - fmin(fmax(source, 0), from - 1));
+        double value = value_at(own->in[0], out, own->shape.rank);
+        sum += distance < 1 ? (1 - distance) * value : 0;
+        own->magnitude += distance < 1.01 ? from * fabs(value) : 0;
+    }
+    return sum;
+}
+
 static double dropout_factor(const site *own, place out) {
     const mc_node *node = own->node;
     uint64_t line = 0, unit = 0, size = 1;
@@ -197,9 +238,20 @@ static double move(const site *own, place out) {
         start = start < -length ? 0 : start < 0 ? start + length : start < length ? start : length - 1;
         from.at[node->as.slice.axis] = start + out.at[node->as.slice.axis] * node->as.slice.step;
     } else if (node->op == &mc_op_pad) {
-        int64_t at = from.at[node->as.pad.axis] -= node->as.pad.before;
+        int64_t start = own->in[2] ? (int64_t)own->in[2]->values[0] : -node->as.pad.before;
+        int64_t at = from.at[node->as.pad.axis] += start;
         if (at < 0 || at >= x->shape.dims[node->as.pad.axis])
             return node->as.pad.value;
+    } else if (node->op == &mc_op_depth_to_space) {
+        int last = x->shape.rank - 1;
+        int64_t in_block = 0;
+        for (int axis = 1; axis < last; axis++) {
+            int64_t size = node->as.blocks.size[axis - 1],
+                    at = out.at[axis] + node->as.blocks.crop_before[axis - 1];
+            from.at[axis] = at / size;
+            in_block = in_block * size + at % size;
+        }
+        from.at[last] += in_block * own->shape.dims[last];
     } else if (node->op == &mc_op_concat) {
         for (int i = 1, axis = node->as.along.axis; from.at[axis] >= x->shape.dims[axis]; x = own->in[i++])
             from.at[axis] -= x->shape.dims[axis];
@@ -220,6 +272,15 @@ static double move(const site *own, place out) {
             from.at[later] = out.at[later + ids - 1];
     }
     return value_at(x, from, x->shape.rank);
+}
+
+static double size_at(const site *own, size_t index) {
+    const mc_shape *shapes[MC_MAX_INPUTS] = {0};
+    for (int i = 0; i < MC_MAX_INPUTS && own->in[i]; i++)
+        shapes[i] = &own->in[i]->shape;
+    double sizes[MC_MAX_LISTED_FORMULAS];
+    mc_formula_list_evaluate(&own->node->as.sizes.list, shapes, sizes);
+    return sizes[index];
 }
 
 static double compute(site *own, size_t index) {
@@ -248,6 +309,14 @@ static double compute(site *own, size_t index) {
         return product(own, out);
     if (op == &mc_op_conv || op == &mc_op_depthwise || op == &mc_op_pool)
         return slide(own, out);
+    if (op == &mc_op_resize)
+        return resize(own, out);
+    if (op == &mc_op_group_norm)
+        return group_norm(own, out);
+    if (op == &mc_op_range)
+        return (double)index;
+    if (op == &mc_op_sizes)
+        return size_at(own, index);
     if (op == &mc_op_reduce)
         return reduce(own, out);
     if (op == &mc_op_softmax)
@@ -272,9 +341,10 @@ static bool run_node(const mc_graph *graph, mc_value value, oracle_tensor *tenso
         oracle_recurrent(&own.node->as.recurrent, own.in, pass, out);
         return true;
     }
-    /* Ids and step masks must stay exact. */
-    bool exact =
-        own.node->op == &mc_op_reshape || (own.node->op == &mc_op_binary && own.node->as.binary >= MC_EQUAL);
+    /* Ids, sizes and step masks must stay exact. */
+    bool exact = own.node->op == &mc_op_sizes || own.node->op == &mc_op_range ||
+                 own.node->op == &mc_op_reshape ||
+                 (own.node->op == &mc_op_binary && own.node->as.binary >= MC_EQUAL);
     for (size_t i = 0; i < count; i++) {
         own.magnitude = 0;
         out[i] = compute(&own, i);

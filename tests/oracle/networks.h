@@ -31,6 +31,8 @@ typedef enum {
     FAMILY_IMAGES,
     FAMILY_CHANNELS_FIRST,
     FAMILY_SEQUENCES,
+    FAMILY_U_NETS,
+    FAMILY_LARGE_IMAGES,
     FAMILY_ATTENTION
 } network_family;
 

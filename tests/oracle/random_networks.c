@@ -1,4 +1,7 @@
 /* Random networks that reach every operator, pass and kernel, at sizes around each tile's. */
+#include "core/lowerings/conv_transpose.h"
+#include "core/lowerings/norms.h"
+#include "core/lowerings/open_axes.h"
 #include "tests/oracle/networks.h"
 
 static const int64_t widths[] = {1, 2, 3, 4, 7, 8, 9, 15, 16, 17, 24, 31, 33, 48, 64, 65, 95, 97, 130, 200};
@@ -119,11 +122,15 @@ static mc_window random_window(test_network *network, mc_shape shape, bool pool)
     bool usual = chance(network, 0.4);
     for (int axis = 0; axis < shape.rank - 2; axis++) {
         window.size[axis] = usual ? 3 : between(network, 1, 3);
+        if (usual && axis == 0 && shape.rank > 3 && chance(network, 0.2))
+            window.size[axis] = 1;
+        if (!usual && axis == shape.rank - 3 && chance(network, 0.2))
+            window.size[axis] = between(network, 4, 7);
         window.stride[axis] = usual || chance(network, 0.7) ? 1 : 2;
         window.dilation[axis] = usual || pool || chance(network, 0.8) ? 1 : 2;
         window.before[axis] = between(network, 0, window.size[axis] - 1);
         window.after[axis] = between(network, 0, window.size[axis] - 1);
-        if (shape.dims[axis + 1] < 5 && window.padding == MC_PAD_EXPLICIT)
+        if (shape.dims[axis + 1] < 2 * window.size[axis] - 1 && window.padding == MC_PAD_EXPLICIT)
             window.padding = MC_PAD_SAME_UPPER;
     }
     window.ceil_mode = chance(network, 0.3);
@@ -131,9 +138,23 @@ static mc_window random_window(test_network *network, mc_shape shape, bool pool)
     return window;
 }
 
+static mc_value filter_weights(test_network *network, mc_value x, const mc_window *window, int64_t groups,
+                               int64_t filters) {
+    mc_shape shape = shape_of(network, x), kernel = MC_SHAPE((int64_t)mc_last_size(&shape) / groups, filters);
+    for (int axis = 0; axis < shape.rank - 2; axis++)
+        kernel = mc_shape_with(&kernel, axis, window->size[axis]);
+    return network_weights(network, kernel, 2 / sqrt((double)mc_shape_span(&kernel, 0, kernel.rank - 1)));
+}
+
 /* x is channels-last. */
+static mc_value convolve(test_network *network, mc_value x, mc_window window, int64_t groups,
+                         int64_t filters) {
+    return mc_graph_conv(network->graph, x, filter_weights(network, x, &window, groups, filters), window,
+                         groups);
+}
+
 static mc_value window_layer(test_network *network, mc_value x) {
-    mc_shape shape = shape_of(network, x), kernel = shape;
+    mc_shape shape = shape_of(network, x);
     bool pool = chance(network, 0.25);
     mc_window window = random_window(network, shape, pool);
     if (pool)
@@ -147,23 +168,19 @@ static mc_value window_layer(test_network *network, mc_value x) {
         groups = channels % 2 || chance(network, 0.5) ? channels : 2;
         filters = groups * between(network, 1, 2);
     }
-    kernel.dims[0] = window.size[0];
-    kernel.dims[1] = window.size[1];
-    kernel.dims[shape.rank - 2] = channels / groups;
-    kernel.dims[shape.rank - 1] = filters;
-    double scale = 2 / sqrt((double)mc_shape_span(&kernel, 0, kernel.rank - 1));
-    return mc_graph_conv(network->graph, x, network_weights(network, kernel, scale), window, groups);
+    return convolve(network, x, window, groups, filters);
 }
 
 /* The usual end of a convolutional block. x is channels-last. */
 static mc_value pool_pairs(test_network *network, mc_value x) {
     mc_shape shape = shape_of(network, x);
-    if (shape.dims[1] < 2 || shape.dims[shape.rank - 2] < 2 || chance(network, 0.5))
+    if (shape.dims[1] < 2 || shape.dims[shape.rank / 2] < 2 || shape.dims[shape.rank - 2] < 2 ||
+        chance(network, 0.5))
         return x;
     x = chance(network, 0.5) ? mc_graph_activation(network->graph, x, (mc_activation){.kind = MC_RELU}) : x;
     x = chance(network, 0.4) ? rescale(network, x, shape.rank - 1) : x;
     return mc_graph_pool(network->graph, x, MC_REDUCE_MAX,
-                         (mc_window){{2, 2}, {2, 2}, {1, 1}, .ceil_mode = false});
+                         (mc_window){{2, 2, 2}, {2, 2, 2}, {1, 1, 1}, .ceil_mode = false});
 }
 
 static mc_value rearrange(test_network *network, mc_value x, int channel_axis) {
@@ -171,9 +188,17 @@ static mc_value rearrange(test_network *network, mc_value x, int channel_axis) {
     int axis = channel_axis == 1 ? 2 : 1;
     mc_shape shape = shape_of(network, x);
     unsigned spatial = ((1U << shape.rank) - 2) & ~(1U << channel_axis);
-    switch (between(network, 0, 9)) {
+    int64_t channels = shape.dims[channel_axis];
+    switch (between(network, 0, 11)) {
     case 0:
-        return mc_graph_pad(graph, x, axis, between(network, 0, 2), 1, 0.5F);
+        return mc_graph_pad(graph, x, axis, between(network, 0, 2), 1, chance(network, 0.5) ? 0.5F : 0);
+    case 5:
+        return mc_graph_group_norm(graph, x, channel_axis,
+                                   channels % 2 || chance(network, 0.5) ? channels : 2, 1e-3F);
+    case 6:
+        return mc_graph_resize(graph, x, axis,
+                               (mc_resize){(mc_interpolation)between(network, 0, 4),
+                                           (mc_resize_coordinates)between(network, 0, 3), .scale = 2});
     case 1:
         return mc_graph_slice(graph, x, axis, INT64_MAX, INT64_MIN, -between(network, 1, 2));
     case 2:
@@ -189,21 +214,21 @@ static mc_value rearrange(test_network *network, mc_value x, int channel_axis) {
 }
 
 static mc_value image_network(test_network *network, bool channels_first) {
-    static const int to_last[2][4] = {{0, 2, 1}, {0, 2, 3, 1}}, to_first[2][4] = {{0, 2, 1}, {0, 3, 1, 2}};
+    static const int64_t longest[] = {20, 9, 4};
     mc_graph *graph = network->graph;
-    mc_shape shape = {.rank = (int)between(network, 3, 4), .dims = {1}};
+    mc_shape shape = {.rank = (int)between(network, 3, 5), .dims = {1}};
     int channel_axis = channels_first ? 1 : shape.rank - 1;
     bool open = chance(network, 0.25);
     for (int axis = 1; axis < shape.rank; axis++)
         shape.dims[axis] = axis == channel_axis ? RANDOM_ITEM(&network->random, narrow)
                            : open               ? MC_OPEN
-                                                : between(network, 1, 7);
+                                                : between(network, 1, longest[shape.rank - 3]);
     mc_value x = mc_graph_input(graph, shape);
     x = chance(network, 0.5) ? drop(network, x) : x;
     for (int64_t left = between(network, 1, 3); left > 0; left--) {
-        x = channels_first ? mc_graph_transpose(graph, x, to_last[shape.rank - 3]) : x;
+        x = mc_graph_move_axis(graph, x, channel_axis, -1);
         x = pool_pairs(network, window_layer(network, x));
-        x = channels_first ? mc_graph_transpose(graph, x, to_first[shape.rank - 3]) : x;
+        x = mc_graph_move_axis(graph, x, -1, channel_axis);
         x = rearrange(network, decorate(network, x, channel_axis), channel_axis);
     }
     if (chance(network, 0.3))
@@ -213,6 +238,80 @@ static mc_value image_network(test_network *network, bool channels_first) {
                             ((1U << shape.rank) - 2) & ~(1U << channel_axis), false);
     return network_dense(network, mc_graph_reshape(graph, x, MC_SHAPE(1, MC_OPEN)),
                          RANDOM_ITEM(&network->random, narrow));
+}
+
+static const mc_window three_taps = {{3, 3, 3}, {1, 1, 1}, {1, 1, 1}, .padding = MC_PAD_SAME_UPPER};
+
+/* A convolution and what may follow it, with a residual now and then. */
+static mc_value conv_block(test_network *network, mc_value x, int64_t filters) {
+    mc_shape shape = shape_of(network, x);
+    mc_value y = convolve(network, x, three_taps, 1, filters);
+    if (chance(network, 0.2))
+        y = mc_graph_group_norm(network->graph, y, -1, filters, 1e-3F);
+    y = chance(network, 0.5) ? rescale(network, y, shape.rank - 1) : y;
+    if (filters == (int64_t)mc_last_size(&shape) && chance(network, 0.7))
+        y = mc_graph_binary(network->graph, MC_ADD, x, y);
+    return activate(network, y);
+}
+
+/* Enlarges x to the size of `skip`, in one of the ways that U-Nets do. */
+static mc_value enlarge(test_network *network, mc_value x, mc_value skip) {
+    mc_graph *graph = network->graph;
+    int rank = shape_of(network, x).rank;
+    int64_t way = between(network, 0, 2), size = between(network, 2, 3);
+    if (way == 0) {
+        mc_window window = {{size, size, size}, {2, 2, 2}, {1, 1, 1}, .before = {size - 2}};
+        x = mc_graph_conv_transpose(graph, x, filter_weights(network, x, &window, 1, 5), window, 1);
+        x = activate(network, rescale(network, x, rank - 1));
+    }
+    for (int axis = rank - 2; axis > 0; axis--) {
+        mc_value length = mc_graph_size(graph, skip, axis);
+        if (way == 1)
+            x = mc_graph_resize(graph, x, axis,
+                                (mc_resize){MC_RESIZE_FLOOR, MC_RESIZE_ASYMMETRIC, .scale = 2});
+        if (way == 2)
+            x = mc_graph_resize(graph, x, axis,
+                                (mc_resize){MC_RESIZE_LINEAR, (mc_resize_coordinates)between(network, 0, 4),
+                                            .length = length});
+        mc_value lack = mc_graph_binary(graph, MC_SUBTRACT, length, mc_graph_size(graph, x, axis));
+        const float *known = mc_graph_data(graph, lack);
+        mc_value none = mc_graph_scalar(graph, 0);
+        if (!known || *known != 0)
+            x = mc_graph_pad_by(graph, x, axis, axis % 2 ? lack : none, axis % 2 ? none : lack,
+                                MC_BORDER_CONSTANT, 0);
+    }
+    return x;
+}
+
+static mc_value u_network(test_network *network) {
+    static const mc_window halves = {{2, 2, 2}, {2, 2, 2}, {1, 1, 1}, .padding = MC_PAD_SAME_UPPER};
+    static const int64_t channel_counts[] = {3, 8, 16, 17};
+    mc_graph *graph = network->graph;
+    mc_shape shape = MC_SHAPE(1, 2);
+    bool open = chance(network, 0.4);
+    for (int64_t axes = between(network, 1, 3), left = axes; left > 0; left--)
+        shape = mc_shape_with(&shape, 1, open ? MC_OPEN : between(network, 2, 14 / axes));
+    int64_t channels = RANDOM_ITEM(&network->random, channel_counts);
+    mc_value skip = conv_block(network, mc_graph_input(graph, shape), channels);
+    mc_value x = conv_block(network, mc_graph_pool(graph, skip, MC_REDUCE_MAX, halves), channels);
+    x = conv_block(network, drop(network, x), channels);
+    mc_value parts[] = {skip, enlarge(network, x, skip), skip};
+    x = mc_graph_concat(graph, parts + between(network, 0, 1), 2, -1);
+    return network_dense(network, conv_block(network, x, channels), 3);
+}
+
+/* Images and volumes that a convolution cuts into tiles. */
+static mc_value large_network(test_network *network) {
+    mc_shape shape = MC_SHAPE(1, between(network, 33, 60), between(network, 33, 60), 1);
+    if (chance(network, 0.5))
+        shape = MC_SHAPE(1, between(network, 3, 9), between(network, 15, 20), between(network, 19, 22), 1);
+    mc_value x = network_dense(network, mc_graph_input(network->graph, shape), 40);
+    x = chance(network, 0.5) ? drop(network, x) : x;
+    mc_window window = chance(network, 0.5) ? three_taps : random_window(network, shape, false);
+    mc_value y = convolve(network, x, window, 1, 2);
+    y = chance(network, 0.5) ? mc_graph_binary(network->graph, MC_ADD, y, convolve(network, x, window, 1, 2))
+                             : y;
+    return activate(network, pool_pairs(network, y));
 }
 
 static mc_value recurrent_layer(test_network *network, mc_value x, mc_value step_mask, bool sequences) {
@@ -287,11 +386,26 @@ static mc_value attention_network(test_network *network) {
     return dense_block(network, mc_graph_reshape(graph, x, MC_SHAPE(1, steps, heads * width)), 4);
 }
 
+static mc_value family_network(test_network *network, network_family family) {
+    switch (family) {
+    case FAMILY_DENSE:
+        return dense_network(network);
+    case FAMILY_SPARSE:
+        return sparse_network(network);
+    case FAMILY_SEQUENCES:
+        return sequence_network(network);
+    case FAMILY_ATTENTION:
+        return attention_network(network);
+    case FAMILY_U_NETS:
+        return u_network(network);
+    case FAMILY_LARGE_IMAGES:
+        return large_network(network);
+    default:
+        return image_network(network, family == FAMILY_CHANNELS_FIRST);
+    }
+}
+
 mc_value network_random(test_network *network, network_family family) {
-    mc_value x = family == FAMILY_DENSE       ? dense_network(network)
-                 : family == FAMILY_SPARSE    ? sparse_network(network)
-                 : family == FAMILY_SEQUENCES ? sequence_network(network)
-                 : family == FAMILY_ATTENTION ? attention_network(network)
-                                              : image_network(network, family == FAMILY_CHANNELS_FIRST);
+    mc_value x = family_network(network, family);
     return network->graph->site_count && chance(network, 0.9) ? x : network_dropout(network, x, 0.5F);
 }

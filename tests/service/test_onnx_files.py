@@ -145,7 +145,7 @@ def test_all_that_is_unsupported_is_listed_at_once(refusal):
         ("float[1,3] x", "[fc] y = MatMul(x, w)", {"w": (4, 2)}, "'fc'"),
         ("float[1,3] x", "a, mask = Dropout(x) y = Cast<to=1>(mask)", {}, "'mask' is an extra output"),
         ("float[1,3] x", "y = Dropout(x, x)", {}, "must be a constant"),
-        ("float[1,1,3,3,3] x", "y = Conv(x, w)", {"w": (1, 1, 2, 2, 2)}, "over 3 axes is not supported"),
+        ("float[1,1,3,3,3,3] x", "y = Conv(x, w)", {"w": (1, 1, 2, 2, 2, 2)}, "over 4 axes is not supported"),
         (
             "float[5,1,4] x",
             "y = RNN(x, w, r, , n)",
@@ -154,7 +154,7 @@ def test_all_that_is_unsupported_is_listed_at_once(refusal):
         ),
         ("float[1,T] x", "s = Shape<start=1>(x) y = ReduceSum(x, s)", {}, "size of an open axis"),
         ("int64[1,2] x", "s = Squeeze(x) y = Reshape(x, s)", {}, "the input's values"),
-        ("float[1,3] x", "y = Resize(x, , , s)", {"s": [1, 2**24 - 1]}, "limit"),
+        ("float[1,3,3] x", "y = Resize(x, , , s)", {"s": [1, 2**10, 2**20]}, "limit"),
         ("float[1,3] x", 'y = Einsum<equation="...i,...i">(x, x)', {}, "write it with matmul"),
         ("float[1,3] x", "y = Expand(x, s)", {"s": [2**20, 2**20, 3]}, "limit"),
         (

@@ -157,14 +157,3 @@ mc_value mc_onnx_apply(mc_graph *graph, mc_activation_kind kind, mc_value x) {
 mc_value mc_onnx_with_scalar(mc_graph *graph, mc_binary_kind kind, mc_value x, float scalar) {
     return mc_graph_binary(graph, kind, x, mc_graph_scalar(graph, scalar));
 }
-
-mc_value mc_onnx_move_axis(mc_graph *graph, mc_value x, int from, int to) {
-    if (from == to)
-        return x;
-    int order[MC_MAX_RANK];
-    for (int i = 0; i < MC_MAX_RANK; i++) {
-        int among_others = i - (i > to);
-        order[i] = i == to ? from : among_others + (among_others >= from);
-    }
-    return mc_graph_transpose(graph, x, order);
-}

@@ -167,4 +167,3 @@ float *mc_onnx_new_values(const mc_onnx_node *node, size_t count);
 /* Shorthands for the graph's builder. */
 mc_value mc_onnx_apply(mc_graph *graph, mc_activation_kind kind, mc_value x);
 mc_value mc_onnx_with_scalar(mc_graph *graph, mc_binary_kind kind, mc_value x, float scalar);
-mc_value mc_onnx_move_axis(mc_graph *graph, mc_value x, int from, int to);

@@ -187,8 +187,9 @@ static mc_value border(const mc_onnx_node *node, mc_value x, int axis, const cha
     return mc_graph_gather(node->graph, x, mc_graph_adopt(node->graph, MC_SHAPE(width), ids), axis);
 }
 
-mc_value mc_onnx_pad_axis(const mc_onnx_node *node, mc_value x, int axis, int64_t before, int64_t after,
-                          float value) {
+/* Pads by the node's mode. A negative width crops. */
+static mc_value pad_axis(const mc_onnx_node *node, mc_value x, int axis, int64_t before, int64_t after,
+                         float value) {
     mc_graph *graph = node->graph;
     if (before < -MC_ONNX_MAX_EXACT || before > MC_ONNX_MAX_EXACT || after < -MC_ONNX_MAX_EXACT ||
         after > MC_ONNX_MAX_EXACT)
@@ -244,8 +245,8 @@ mc_onnx_value mc_onnx_op_pad(mc_onnx_node *node) {
             pads.at[count + i] = mc_onnx_to_integer(node, *mc_graph_data(graph, after));
         }
         if (pads.at[i] || pads.at[count + i])
-            x = mc_onnx_like(x, mc_onnx_pad_axis(node, x.id, mc_onnx_working_axis(node, x, given_axis),
-                                                 pads.at[i], pads.at[count + i], fill));
+            x = mc_onnx_like(x, pad_axis(node, x.id, mc_onnx_working_axis(node, x, given_axis), pads.at[i],
+                                         pads.at[count + i], fill));
     }
     return x;
 }

@@ -1,6 +1,7 @@
 /* Softmax and the normalisation layers. */
 #include "core/formats/onnx/batch.h"
 #include "core/formats/onnx/operators.h"
+#include "core/lowerings/norms.h"
 
 static float epsilon(const mc_onnx_node *node) {
     return mc_onnx_float(node, "epsilon", 1e-5F);
@@ -59,74 +60,56 @@ mc_onnx_value mc_onnx_op_batch_norm(mc_onnx_node *node) {
         return MC_ONNX_NONE;
     mc_value scale = by_channel(node, 1, 2), offset = by_channel(node, 2, 2);
     mc_value mean = by_channel(node, 3, 2), variance = by_channel(node, 4, 2);
-    mc_value y = mc_graph_batch_norm(graph, mc_onnx_move_axis(graph, x.id, channels, last), mean, variance,
+    mc_value y = mc_graph_batch_norm(graph, mc_graph_move_axis(graph, x.id, channels, last), mean, variance,
                                      scale, offset, epsilon(node));
-    return mc_onnx_like(x, mc_onnx_move_axis(graph, y, last, channels));
+    return mc_onnx_like(x, mc_graph_move_axis(graph, y, last, channels));
 }
 
-/* x / sqrt(mean(x^2) + epsilon), over the axes from `first` on. */
-static mc_value divide_by_rms(const mc_onnx_node *node, mc_value x, int first) {
-    mc_graph *graph = node->graph;
-    unsigned axes = mc_onnx_axes_from(first, mc_graph_shape(graph, x).rank);
-    mc_value square =
-        mc_graph_reduce(graph, mc_graph_binary(graph, MC_MULTIPLY, x, x), MC_REDUCE_MEAN, axes, true);
-    return mc_graph_binary(
-        graph, MC_DIVIDE, x,
-        mc_onnx_apply(graph, MC_SQRT, mc_onnx_with_scalar(graph, MC_ADD, square, epsilon(node))));
-}
-
-static mc_value standardize(const mc_onnx_node *node, mc_value x, int first) {
-    mc_graph *graph = node->graph;
-    mc_shape shape = mc_graph_shape(graph, x);
-    for (int i = first; i < shape.rank; i++) {
-        if (shape.dims[i] != MC_OPEN)
-            continue;
-        mc_value mean = mc_graph_reduce(graph, x, MC_REDUCE_MEAN, mc_onnx_axes_from(first, shape.rank), true);
-        return divide_by_rms(node, mc_graph_binary(graph, MC_SUBTRACT, x, mean), first);
-    }
-    return mc_graph_layer_norm(graph, x, first, epsilon(node));
+/* The axes from the node's `axis` on. */
+static unsigned normalized_axes(const mc_onnx_node *node) {
+    int first = first_working_axis(node, mc_onnx_int(node, "axis", -1));
+    return mc_onnx_axes_from(first, mc_onnx_rank(node, node->inputs[0]));
 }
 
 mc_onnx_value mc_onnx_op_layer_norm(mc_onnx_node *node) {
     mc_onnx_value x = node->inputs[0], offset = mc_onnx_input(node, 2);
-    x = mc_onnx_like(x, standardize(node, x.id, first_working_axis(node, mc_onnx_int(node, "axis", -1))));
+    x = mc_onnx_like(x, mc_graph_standardize(node->graph, x.id, normalized_axes(node), epsilon(node)));
     x = mc_onnx_combine(node, MC_MULTIPLY, x, node->inputs[1]);
     return offset.id ? mc_onnx_combine(node, MC_ADD, x, offset) : x;
 }
 
 mc_onnx_value mc_onnx_op_rms_norm(mc_onnx_node *node) {
     mc_onnx_value x = node->inputs[0];
-    x = mc_onnx_like(x, divide_by_rms(node, x.id, first_working_axis(node, mc_onnx_int(node, "axis", -1))));
+    x = mc_onnx_like(x,
+                     mc_graph_divide_by_rms(node->graph, x.id, x.id, normalized_axes(node), epsilon(node)));
     return mc_onnx_combine(node, MC_MULTIPLY, x, node->inputs[1]);
 }
 
-static mc_value scale_channels(const mc_onnx_node *node, mc_value x) {
+/* An input with a value for each group or each channel, to broadcast along the channels. None if all its
+ * values are `neutral`, as they are inside PyTorch's group norm. */
+static mc_value by_group(const mc_onnx_node *node, size_t input, int64_t groups, float neutral) {
     mc_graph *graph = node->graph;
-    int rank = mc_graph_shape(graph, x).rank;
-    x = mc_graph_binary(graph, MC_MULTIPLY, x, by_channel(node, 1, rank));
-    return mc_graph_binary(graph, MC_ADD, x, by_channel(node, 2, rank));
+    mc_shape x = mc_graph_shape(graph, node->inputs[0].id);
+    mc_value given = by_channel(node, input, x.rank);
+    int64_t count = mc_graph_shape(graph, given).dims[0], leading = 0;
+    const float *values = mc_graph_data(graph, given);
+    while (values && leading < count && values[leading] == neutral)
+        leading++;
+    if (leading == count)
+        return MC_NO_VALUE;
+    if (count != groups) /* before opset 21 there is one value a group */
+        return given;
+    return mc_graph_resize(graph, given, 0,
+                           (mc_resize){MC_RESIZE_FLOOR, MC_RESIZE_TENSORFLOW,
+                                       .length = mc_graph_scalar(graph, (float)x.dims[1])});
 }
 
-mc_onnx_value mc_onnx_op_instance_norm(mc_onnx_node *node) {
-    mc_onnx_value x = node->inputs[0];
-    mc_onnx_working_axis(node, x, 1);
-    return mc_onnx_like(x, scale_channels(node, standardize(node, x.id, first_working_axis(node, 2))));
-}
-
+/* Instance norm, whose variant is 1, has a group for each channel. */
 mc_onnx_value mc_onnx_op_group_norm(mc_onnx_node *node) {
-    mc_graph *graph = node->graph;
     mc_onnx_value x = node->inputs[0];
-    mc_shape shape = mc_graph_shape(graph, x.id);
-    int64_t groups = mc_onnx_int(node, "num_groups", 0), channels = shape.dims[first_working_axis(node, 1)];
-    if (groups < 1 || channels < 1 || channels % groups || shape.rank == MC_MAX_RANK)
-        return mc_onnx_fail(node, MC_INVALID, "'num_groups' must divide the channels of the shape %s",
-                            mc_shape_format(&shape).text);
-    mc_shape grouped = MC_SHAPE(shape.dims[0], groups, channels / groups);
-    for (int i = 2; i < shape.rank; i++)
-        grouped.dims[grouped.rank++] = shape.dims[i];
-    mc_value y = standardize(node, mc_graph_reshape(graph, x.id, grouped), 2);
-    /* Before opset 21 the scale and the offset have one value a group. */
-    if (mc_graph_shape(graph, node->inputs[1].id).dims[0] == groups)
-        return mc_onnx_like(x, mc_graph_reshape(graph, scale_channels(node, y), shape));
-    return mc_onnx_like(x, scale_channels(node, mc_graph_reshape(graph, y, shape)));
+    int64_t channels = mc_graph_shape(node->graph, x.id).dims[first_working_axis(node, 1)];
+    int64_t groups = mc_onnx_int(node, "num_groups", node->row->variant ? channels : 0);
+    mc_value y = mc_graph_group_norm(node->graph, x.id, 1, groups, epsilon(node));
+    mc_value scale = by_group(node, 1, groups, 1), offset = by_group(node, 2, groups, 0);
+    return mc_onnx_like(x, mc_graph_scale_and_offset(node->graph, y, scale, offset));
 }

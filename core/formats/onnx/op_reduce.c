@@ -91,7 +91,7 @@ mc_onnx_value mc_onnx_op_arg_extreme(mc_onnx_node *node) {
     mc_onnx_value x = node->inputs[0];
     int axis = mc_onnx_working_axis(node, x, mc_onnx_int(node, "axis", 0));
     bool keep = mc_onnx_int(node, "keepdims", 1), last = mc_onnx_int(node, "select_last_index", 0);
-    mc_value lines = mc_onnx_move_axis(graph, x.id, axis, mc_onnx_rank(node, x) - 1);
+    mc_value lines = mc_graph_move_axis(graph, x.id, axis, mc_onnx_rank(node, x) - 1);
     unsigned along = mc_onnx_failed(node) ? 0 : 1U << (mc_onnx_rank(node, x) - 1);
     mc_value is_extreme = mc_graph_binary(graph, MC_EQUAL, lines,
                                           mc_graph_reduce(graph, lines, node->row->variant, along, true));
@@ -102,7 +102,7 @@ mc_onnx_value mc_onnx_op_arg_extreme(mc_onnx_node *node) {
                                  last ? MC_REDUCE_MAX : MC_REDUCE_MIN, along, keep);
     y = mc_onnx_with_scalar(graph, MC_ADD, y, shift);
     if (keep)
-        y = mc_onnx_move_axis(graph, y, mc_onnx_rank(node, x) - 1, axis);
+        y = mc_graph_move_axis(graph, y, mc_onnx_rank(node, x) - 1, axis);
     else if (x.batch.axis > axis)
         x.batch.axis--;
     return mc_onnx_like((mc_onnx_value){.type = MC_ONNX_INTEGER, .batch = x.batch}, y);

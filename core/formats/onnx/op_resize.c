@@ -3,132 +3,112 @@
 #include "core/formats/onnx/operators.h"
 #include "core/formats/onnx/sizes.h"
 
-#include <math.h>
 #include <string.h>
-
-typedef struct {
-    int axis;
-    int64_t from, to;
-    float scale;
-} stretch;
 
 static bool text_is(const mc_onnx_node *node, const char *name, const char *fallback, const char *value) {
     return strcmp(mc_onnx_text(node, name, fallback), value) == 0;
 }
 
-/* Where in the input an output position lies. */
-static float source_of(const mc_onnx_node *node, const stretch *along, float position) {
+static mc_resize_coordinates read_coordinates(const mc_onnx_node *node) {
     const char *mode =
         mc_onnx_text(node, "coordinate_transformation_mode", node->opset < 11 ? "asymmetric" : "half_pixel");
     if (strcmp(mode, "asymmetric") == 0)
-        return position / along->scale;
-    if (along->to == 1 && strcmp(mode, "half_pixel") != 0)
-        return 0;
+        return MC_RESIZE_ASYMMETRIC;
     if (strcmp(mode, "align_corners") == 0)
-        return position * (float)(along->from - 1) / (float)(along->to - 1);
-    return (position + 0.5F) / along->scale - 0.5F;
+        return MC_RESIZE_ALIGN_CORNERS;
+    return strcmp(mode, "half_pixel") == 0 ? MC_RESIZE_HALF_PIXEL : MC_RESIZE_PYTORCH_HALF_PIXEL;
 }
 
-static float nearest(const mc_onnx_node *node, const stretch *along, float source) {
-    const char *before_opset_11 = along->scale < 1 ? "ceil" : "floor";
+static mc_interpolation read_method(const mc_onnx_node *node, bool shrinks) {
+    if (text_is(node, "mode", "nearest", "linear"))
+        return MC_RESIZE_LINEAR;
+    const char *before_opset_11 = shrinks ? "ceil" : "floor";
     const char *mode =
         mc_onnx_text(node, "nearest_mode", node->opset < 11 ? before_opset_11 : "round_prefer_floor");
     if (strcmp(mode, "floor") == 0)
-        return floorf(source);
+        return MC_RESIZE_FLOOR;
     if (strcmp(mode, "ceil") == 0)
-        return ceilf(source);
-    return strcmp(mode, "round_prefer_ceil") == 0 ? floorf(source + 0.5F) : ceilf(source - 0.5F);
+        return MC_RESIZE_CEIL;
+    return strcmp(mode, "round_prefer_ceil") == 0 ? MC_RESIZE_ROUND_UP : MC_RESIZE_ROUND_DOWN;
 }
 
-static mc_value resize_axis(const mc_onnx_node *node, mc_value x, const stretch *along) {
+enum { SIZES = 3 };
+
+/* Where the node has its scales or, failing those, its sizes. */
+typedef struct {
+    const Onnx__Attribute *attribute;
+    size_t input, count;
+} targets;
+
+static targets find_targets(const mc_onnx_node *node) {
+    targets found = {.attribute = mc_onnx_attribute(node, "scales"), .input = node->opset < 11 ? 1 : 2};
+    if (!found.attribute && mc_onnx_input(node, SIZES).id)
+        found.input = SIZES;
+    found.count = found.attribute ? found.attribute->n_floats : mc_onnx_entry_count(node, found.input);
+    return found;
+}
+
+static mc_onnx_value resize_axis(const mc_onnx_node *node, mc_onnx_value x, int axis, targets given,
+                                 size_t index) {
     mc_graph *graph = node->graph;
-    bool linear = text_is(node, "mode", "nearest", "linear");
-    float *sources = mc_onnx_new_values(node, (size_t)along->to);
-    if (!sources)
-        return MC_NO_VALUE;
-    float last = (float)(along->from - 1);
-    for (int64_t i = 0; i < along->to; i++) {
-        float source = source_of(node, along, (float)i);
-        sources[i] = fminf(fmaxf(linear ? source : nearest(node, along, source), 0), last);
+    mc_value target = given.attribute ? mc_graph_scalar(graph, given.attribute->floats[index])
+                                      : mc_onnx_size_entry(node, given.input, index);
+    const float *known = mc_graph_data(graph, target);
+    mc_value size = mc_onnx_size(node, x, axis);
+    mc_resize how = {.coordinates = read_coordinates(node)};
+    if (given.input == SIZES) {
+        const float *change = mc_graph_data(graph, mc_graph_binary(graph, MC_SUBTRACT, target, size));
+        if (change && *change == 0)
+            return x;
+        how.length = target;
+    } else if (!known) { /* before opset 11, PyTorch gives a size as its ratio to the input's */
+        mc_value length =
+            mc_onnx_with_scalar(graph, MC_ADD, mc_graph_binary(graph, MC_MULTIPLY, size, target), 1e-6F);
+        how.length = mc_onnx_apply(graph, MC_FLOOR, length);
+    } else if (*known == 1) {
+        return x;
+    } else {
+        how.scale = *known;
     }
-    mc_value source = mc_graph_adopt(graph, MC_SHAPE(along->to), sources);
-    mc_value below = mc_onnx_apply(graph, MC_FLOOR, source);
-    mc_value low = mc_graph_gather(graph, x, below, along->axis);
-    if (!linear)
-        return low;
-    mc_value above =
-        mc_onnx_with_scalar(graph, MC_MINIMUM, mc_onnx_with_scalar(graph, MC_ADD, below, 1), last);
-    mc_value rise = mc_graph_binary(graph, MC_SUBTRACT, mc_graph_gather(graph, x, above, along->axis), low);
-    mc_shape column = MC_SHAPE(along->to);
-    while (column.rank < mc_graph_shape(graph, x).rank - along->axis)
-        column.dims[column.rank++] = 1;
-    mc_value share = mc_graph_reshape(graph, mc_graph_binary(graph, MC_SUBTRACT, source, below), column);
-    return mc_graph_binary(graph, MC_ADD, low, mc_graph_binary(graph, MC_MULTIPLY, rise, share));
-}
-
-/* The scales or, failing those, the sizes that the node is given. */
-static const float *read_targets(const mc_onnx_node *node, size_t *count, bool *are_sizes) {
-    const Onnx__Attribute *attribute = mc_onnx_attribute(node, "scales");
-    *are_sizes = !attribute && mc_onnx_input(node, 3).id;
-    *count = attribute ? attribute->n_floats : 0;
-    return attribute ? attribute->floats
-                     : mc_onnx_constant_input(node,
-                                              *are_sizes         ? 3
-                                              : node->opset < 11 ? 1
-                                                                 : 2,
-                                              count);
+    how.method = read_method(node, how.scale > 0 && how.scale < 1);
+    mc_onnx_work_along(node, x, 1U << axis);
+    return mc_onnx_like(x, mc_graph_resize(graph, x.id, axis, how));
 }
 
 mc_onnx_value mc_onnx_op_resize(mc_onnx_node *node) {
     mc_onnx_value x = node->inputs[0];
-    mc_shape shape = mc_onnx_shape(node, x);
+    int rank = mc_onnx_rank(node, x);
     mc_onnx_list axes = mc_onnx_integers(node, "axes", MC_ONNX_NO_INPUT);
-    size_t count;
-    bool are_sizes;
-    const float *targets = read_targets(node, &count, &are_sizes);
+    targets given = find_targets(node);
     if (x.type != MC_ONNX_REAL && text_is(node, "mode", "nearest", "linear"))
         return mc_onnx_fail(node, MC_UNSUPPORTED,
                             "linear resizing is not supported on integers; cast them to float first");
-    if (count != (size_t)(axes.given ? axes.count : shape.rank))
+    if (given.count != (size_t)(axes.given ? axes.count : rank))
         return mc_onnx_fail(node, MC_INVALID, "%s needs a scale or a size for each axis", node->row->name);
-    mc_onnx_axes(node, &axes, shape.rank);
-    for (size_t i = 0; i < count && !mc_onnx_failed(node); i++) {
-        stretch along = {.axis = mc_onnx_axis(node, axes.given ? axes.at[i] : (int64_t)i, shape.rank)};
-        along.from = shape.dims[along.axis];
-        if (!are_sizes && targets[i] == 1)
-            continue;
-        if (along.from == MC_OPEN)
-            return mc_onnx_fail_open(node);
-        along.scale = are_sizes ? targets[i] / (float)along.from : targets[i];
-        along.to = mc_onnx_to_integer(node, are_sizes ? targets[i] : (float)along.from * targets[i]);
-        if (along.from < 1 || along.to < 1 || along.to >= MC_ONNX_MAX_EXACT)
-            return mc_onnx_fail(node, MC_INVALID, "axis %d can't be resized by %g", along.axis, along.scale);
-        if (along.scale == 1)
-            continue;
-        mc_onnx_work_along(node, x, 1U << along.axis);
-        x = mc_onnx_like(x, resize_axis(node, x.id, &along));
-    }
+    mc_onnx_axes(node, &axes, rank);
+    /* The last axis moves the smallest pieces, so it goes first, while there are few of them. */
+    for (size_t i = given.count; i-- > 0 && !mc_onnx_failed(node);)
+        x = resize_axis(node, x, mc_onnx_axis(node, axes.given ? axes.at[i] : (int64_t)i, rank), given, i);
     return x;
 }
 
 mc_onnx_value mc_onnx_op_depth_to_space(mc_onnx_node *node) {
+    mc_graph *graph = node->graph;
     mc_onnx_value x = node->inputs[0];
-    mc_shape shape = mc_onnx_shape(node, x);
-    int64_t block = mc_onnx_int(node, "blocksize", 0);
-    if (mc_shape_is_open(&shape))
-        return mc_onnx_fail_open(node);
-    if (shape.rank != 4 || block < 1 || block > shape.dims[1] || shape.dims[1] % (block * block))
+    mc_shape shape = mc_graph_shape(graph, x.id);
+    int64_t block = mc_onnx_int(node, "blocksize", 0), channels = shape.dims[1];
+    if (shape.rank != 4 || block < 1 || block > channels || channels % (block * block))
         return mc_onnx_fail(node, MC_INVALID, "'blocksize' does not fit the shape %s",
                             mc_shape_format(&shape).text);
-    int64_t n = shape.dims[0], channels = shape.dims[1] / (block * block), height = shape.dims[2],
-            width = shape.dims[3];
-    if (text_is(node, "mode", "DCR", "DCR"))
-        x = mc_onnx_transpose(node,
-                              mc_onnx_reshape(node, x, MC_SHAPE(n, block, block, channels, height, width)),
-                              (int[]){0, 3, 4, 1, 5, 2});
-    else
-        x = mc_onnx_transpose(node,
-                              mc_onnx_reshape(node, x, MC_SHAPE(n, channels, block, block, height, width)),
-                              (int[]){0, 1, 4, 2, 5, 3});
-    return mc_onnx_reshape(node, x, MC_SHAPE(n, channels, height * block, width * block));
+    mc_onnx_work_along(node, x, mc_onnx_axes_from(1, shape.rank));
+    mc_value y = mc_graph_move_axis(graph, x.id, 1, -1);
+    if (text_is(node, "mode", "DCR", "CRD")) { /* the block is the faster part of the channel's number */
+        mc_shape pixels = mc_graph_shape(graph, y);
+        y = mc_graph_reshape(graph, y,
+                             MC_SHAPE(pixels.dims[0], pixels.dims[1], pixels.dims[2],
+                                      channels / (block * block), block * block));
+        y = mc_graph_reshape(graph, mc_graph_move_axis(graph, y, -1, -2), pixels);
+    }
+    y = mc_graph_depth_to_space(graph, y, (mc_blocks){.size = {block, block}});
+    return mc_onnx_like(x, mc_graph_move_axis(graph, y, -1, 1));
 }

@@ -1,6 +1,7 @@
 /* Convolution and pooling. ONNX has the channels first, and the graph has them last. */
 #include "core/formats/onnx/batch.h"
 #include "core/formats/onnx/operators.h"
+#include "core/lowerings/conv_transpose.h"
 
 #include <string.h>
 
@@ -18,7 +19,7 @@ static void read_entries(const mc_onnx_node *node, const char *name, int total, 
 }
 
 static mc_window read_window(const mc_onnx_node *node, int axes) {
-    mc_window window = {.stride = {1, 1}, .dilation = {1, 1}};
+    mc_window window = {.stride = {1, 1, 1}, .dilation = {1, 1, 1}};
     read_entries(node, "kernel_shape", axes, 0, axes, window.size);
     read_entries(node, "strides", axes, 0, axes, window.stride);
     read_entries(node, "dilations", axes, 0, axes, window.dilation);
@@ -37,8 +38,8 @@ static mc_window read_window(const mc_onnx_node *node, int axes) {
 /* The rank of the node's input, or 0 after a failure. */
 static int image_rank(const mc_onnx_node *node) {
     int rank = mc_onnx_rank(node, node->inputs[0]);
-    if (rank != 3 && rank != 4)
-        mc_graph_fail(node->graph, MC_UNSUPPORTED, "%s over %d axes is not supported, only over 1 or 2",
+    if (rank < 3 || rank > MC_SPATIAL_AXES + 2)
+        mc_graph_fail(node->graph, MC_UNSUPPORTED, "%s over %d axes is not supported, only over 1, 2 or 3",
                       node->row->name, rank - 2);
     mc_onnx_work_along(node, node->inputs[0], mc_onnx_axes_from(1, rank));
     return mc_onnx_failed(node) ? 0 : rank;
@@ -57,83 +58,82 @@ static int convolution_rank(const mc_onnx_node *node) {
     return mc_onnx_failed(node) ? 0 : rank;
 }
 
-/* Takes x and the weights in the graph's order, and gives the result in ONNX's. */
-static mc_onnx_value convolve(const mc_onnx_node *node, mc_value x, mc_value weights, mc_window window) {
-    mc_graph *graph = node->graph;
-    mc_value y = mc_graph_conv(graph, x, weights, window, mc_onnx_int(node, "group", 1));
+static mc_value channels_last(const mc_onnx_node *node) {
+    return mc_graph_move_axis(node->graph, node->inputs[0].id, 1, -1);
+}
+
+/* Adds the bias, and puts the channels back. */
+static mc_onnx_value finish(const mc_onnx_node *node, mc_value y) {
     if (mc_onnx_input(node, 2).id)
-        y = mc_graph_binary(graph, MC_ADD, y, node->inputs[2].id);
-    return mc_onnx_like(node->inputs[0],
-                        mc_onnx_move_axis(graph, y, mc_onnx_rank(node, node->inputs[0]) - 1, 1));
+        y = mc_graph_binary(node->graph, MC_ADD, y, node->inputs[2].id);
+    return mc_onnx_like(node->inputs[0], mc_graph_move_axis(node->graph, y, -1, 1));
 }
 
 mc_onnx_value mc_onnx_op_conv(mc_onnx_node *node) {
-    mc_graph *graph = node->graph;
+    /* [filters, channels / groups, window...] to [window..., channels / groups, filters] */
+    static const int orders[MC_SPATIAL_AXES][MC_SPATIAL_AXES + 2] = {
+        {2, 1, 0}, {2, 3, 1, 0}, {2, 3, 4, 1, 0}};
     int rank = convolution_rank(node);
     if (!rank)
         return MC_ONNX_NONE;
-    /* [filters, channels / groups, window...] to [window..., channels / groups, filters] */
-    mc_value weights =
-        mc_graph_transpose(graph, node->inputs[1].id, rank == 3 ? (int[]){2, 1, 0} : (int[]){2, 3, 1, 0});
-    return convolve(node, mc_onnx_move_axis(graph, node->inputs[0].id, 1, rank - 1), weights,
-                    read_window(node, rank - 2));
+    mc_value weights = mc_graph_transpose(node->graph, node->inputs[1].id, orders[rank - 3]);
+    return finish(node, mc_graph_conv(node->graph, channels_last(node), weights, read_window(node, rank - 2),
+                                      mc_onnx_int(node, "group", 1)));
 }
 
-/* [channels, filters / groups, window...] to [window, reversed..., channels / groups, filters] */
+/* [channels, filters / groups, window...] to [window..., channels / groups, filters] */
 static mc_value turn_weights(mc_graph *graph, mc_value weights, int64_t groups) {
     mc_shape from = mc_graph_shape(graph, weights), to = {.rank = from.rank};
     if (groups < 1 || from.dims[0] % groups)
         return mc_graph_fail(graph, MC_INVALID, "'group' must divide the channels");
     int64_t taps = (int64_t)mc_shape_span(&from, 2, from.rank);
     weights = mc_graph_reshape(graph, weights, MC_SHAPE(groups, from.dims[0] / groups, from.dims[1], taps));
-    weights =
-        mc_graph_slice(graph, mc_graph_transpose(graph, weights, (int[]){3, 1, 0, 2}), 0, -1, INT64_MIN, -1);
     memcpy(to.dims, from.dims + 2, (size_t)(from.rank - 2) * sizeof *to.dims);
     to.dims[to.rank - 2] = from.dims[0] / groups;
     to.dims[to.rank - 1] = from.dims[1] * groups;
-    return mc_graph_reshape(graph, weights, to);
+    return mc_graph_reshape(graph, mc_graph_transpose(graph, weights, (int[]){3, 1, 0, 2}), to);
 }
 
-/* Puts stride - 1 zeros after each position of an axis. */
-static mc_value spread(mc_graph *graph, mc_value x, int axis, int64_t stride) {
-    mc_shape shape = mc_graph_shape(graph, x), split = shape;
-    if (stride == 1 || !x)
-        return x;
-    memmove(split.dims + axis + 2, split.dims + axis + 1,
-            (size_t)(split.rank++ - axis - 1) * sizeof *split.dims);
-    split.dims[axis + 1] = 1;
-    shape.dims[axis] = shape.dims[axis] == MC_OPEN ? MC_OPEN : shape.dims[axis] * stride;
-    return mc_graph_reshape(
-        graph, mc_graph_pad(graph, mc_graph_reshape(graph, x, split), axis + 1, 0, stride - 1, 0), shape);
+/* What a transposed convolution crops, from its pads, its auto_pad or its output_shape. */
+static mc_window read_transposed_window(const mc_onnx_node *node, int axes) {
+    mc_window window = read_window(node, axes);
+    mc_shape x = mc_graph_shape(node->graph, node->inputs[0].id);
+    mc_shape weights = mc_graph_shape(node->graph, node->inputs[1].id);
+    int64_t extra[MC_SPATIAL_AXES] = {0}, wanted[MC_SPATIAL_AXES] = {0};
+    read_entries(node, "output_padding", axes, 0, axes, extra);
+    read_entries(node, "output_shape", axes, 0, axes, wanted);
+    for (int i = 0; i < axes && !mc_onnx_failed(node); i++) {
+        if (wanted[i] && x.dims[2 + i] == MC_OPEN)
+            mc_graph_fail(node->graph, MC_UNSUPPORTED, "'output_shape' needs an input of fixed size");
+        if (wanted[i] || window.padding != MC_PAD_EXPLICIT) {
+            int64_t span = (weights.dims[2 + i] - 1) * window.dilation[i] + 1 + extra[i];
+            int64_t excess = span - window.stride[i]; /* over the input's length times the stride */
+            if (wanted[i])
+                excess += x.dims[2 + i] * window.stride[i] - wanted[i];
+            else if (excess < 0)
+                excess = 0;
+            window.before[i] = excess < 0 ? 0 : (excess + (window.padding != MC_PAD_SAME_UPPER)) / 2;
+            window.after[i] = excess - window.before[i];
+        }
+        window.after[i] -= extra[i];
+    }
+    return window;
 }
 
-/* An ordinary convolution, of the spread and padded input with the reversed window. */
 mc_onnx_value mc_onnx_op_conv_transpose(mc_onnx_node *node) {
-    mc_graph *graph = node->graph;
     int rank = convolution_rank(node);
     if (!rank)
         return MC_ONNX_NONE;
-    mc_window given = read_window(node, rank - 2), window = {.stride = {1, 1}, .dilation = {1, 1}};
-    int64_t extra[2] = {0};
-    read_entries(node, "output_padding", rank - 2, 0, rank - 2, extra);
-    mc_value x = mc_onnx_move_axis(graph, node->inputs[0].id, 1, rank - 1);
-    for (int i = 0; i < rank - 2 && !mc_onnx_failed(node); i++) {
-        window.dilation[i] = given.dilation[i];
-        int64_t reach = (mc_graph_shape(graph, node->inputs[1].id).dims[2 + i] - 1) * given.dilation[i];
-        int64_t after = reach - given.after[i] + extra[i] - (given.stride[i] - 1);
-        x = mc_onnx_pad_axis(node, spread(graph, x, 1 + i, given.stride[i]), 1 + i, reach - given.before[i],
-                             after, 0);
-    }
-    return convolve(node, x, turn_weights(graph, node->inputs[1].id, mc_onnx_int(node, "group", 1)), window);
+    int64_t groups = mc_onnx_int(node, "group", 1);
+    mc_window window = read_transposed_window(node, rank - 2);
+    mc_value weights = turn_weights(node->graph, node->inputs[1].id, groups);
+    return finish(node, mc_graph_conv_transpose(node->graph, channels_last(node), weights, window, groups));
 }
 
 mc_onnx_value mc_onnx_op_pool(mc_onnx_node *node) {
-    mc_graph *graph = node->graph;
-    mc_onnx_value x = node->inputs[0];
     int rank = image_rank(node);
     if (!rank)
         return MC_ONNX_NONE;
-    mc_value y = mc_graph_pool(graph, mc_onnx_move_axis(graph, x.id, 1, rank - 1), node->row->variant,
-                               read_window(node, rank - 2));
-    return mc_onnx_like(x, mc_onnx_move_axis(graph, y, rank - 1, 1));
+    mc_window window = read_window(node, rank - 2);
+    return finish(node, mc_graph_pool(node->graph, channels_last(node), node->row->variant, window));
 }

@@ -45,9 +45,6 @@ mc_onnx_value mc_onnx_gather(const mc_onnx_node *node, mc_onnx_value table, mc_o
 /* op_index.c */
 mc_onnx_translation mc_onnx_op_slice, mc_onnx_op_split, mc_onnx_op_split_to_sequence, mc_onnx_op_sequence_at,
     mc_onnx_op_concat, mc_onnx_op_pad;
-/* Pads by the node's mode, or with `value` if it has none. A negative width crops. */
-mc_value mc_onnx_pad_axis(const mc_onnx_node *node, mc_value x, int axis, int64_t before, int64_t after,
-                          float value);
 
 /* op_matrix.c */
 mc_onnx_translation mc_onnx_op_matmul, mc_onnx_op_gemm;
@@ -55,7 +52,7 @@ mc_onnx_value mc_onnx_matmul(const mc_onnx_node *node, mc_onnx_value a, mc_onnx_
 
 /* op_normalize.c. The variant of mc_onnx_op_softmax is an mc_softmax_kind. */
 mc_onnx_translation mc_onnx_op_softmax, mc_onnx_op_batch_norm, mc_onnx_op_layer_norm, mc_onnx_op_rms_norm,
-    mc_onnx_op_instance_norm, mc_onnx_op_group_norm;
+    mc_onnx_op_group_norm;
 
 /* op_recurrent.c. The variant is an mc_cell. */
 mc_onnx_translation mc_onnx_op_recurrent;

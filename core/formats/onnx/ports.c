@@ -42,7 +42,7 @@ static mc_onnx_value add_input(mc_onnx_reader *reader, const Onnx__ValueInfo *in
     if (batch_axis == MC_ONNX_UNBATCHED) {
         x = mc_graph_reshape(graph, x, declared);
     } else {
-        x = mc_onnx_move_axis(graph, x, 0, batch_axis);
+        x = mc_graph_move_axis(graph, x, 0, batch_axis);
         value.batch =
             (mc_onnx_batch){.present = declared.dims[batch_axis] > 1, .axis = batch_axis, .inner = 1};
     }
@@ -82,7 +82,7 @@ static mc_value with_batch_first(mc_graph *graph, mc_value x, bool is_batched) {
     mc_shape shape = mc_graph_shape(graph, x);
     /* [steps, batch, features], or a recurrent layer's [layers, batch, units]. */
     if (is_batched && shape.rank == 3 && shape.dims[0] != 1 && shape.dims[1] == 1)
-        return mc_onnx_move_axis(graph, x, 1, 0);
+        return mc_graph_move_axis(graph, x, 1, 0);
     while (shape.rank < 2 || (shape.dims[0] != 1 && shape.rank < MC_MAX_RANK)) {
         shape = mc_shape_with(&shape, 0, 1);
         x = mc_graph_reshape(graph, x, shape);

@@ -16,10 +16,10 @@ enum { PIECE = 56 };
 /* How many units have a term that may exceed `floor`; also finds the largest such bound. */
 INLINE float count_terms(const mc_thinned *input, const mc_weights *weights, float floor, float *peak) {
     vec counts = vsplat(0), peaks = vsplat(0);
-    for (const mc_run *run = input->runs; run < input->runs + input->run_count; run++) {
-        for (size_t i = 0; i < run->length; i += LANES) {
-            vec bound = vabs(vload(run->values + i)) * vload(weights->row_peaks + run->first_row + i);
-            bound = vfirst(bound, run->length - i, 0);
+    for (const mc_span *span = input->spans; span < input->spans + input->span_count; span++) {
+        for (size_t i = 0; i < span->length; i += LANES) {
+            vec bound = vabs(vload(span->values + i)) * vload(weights->row_peaks + span->first_row + i);
+            bound = vfirst(bound, span->length - i, 0);
             counts += (vec)((bound > floor) & (ivec)vsplat(1));
             peaks = vmax(bound, peaks);
         }
@@ -39,19 +39,19 @@ static bool should_subtract(const mc_product *product, const mc_thinned *input) 
     return peak < 1e30F && count_terms(input, product->weights, peak / 16, &peak) * -log2f(input->rate) >= 24;
 }
 
-/* Moves the units that `which` selects, from `offset` in the run on, into the batch until a word is full.
+/* Moves the units that `which` selects, from `offset` in the span on, into the batch until a word is full.
  * Returns those that are left. */
-static uint64_t take_units(batch *live, const mc_run *run, size_t offset, uint64_t which,
+static uint64_t take_units(batch *live, const mc_span *span, size_t offset, uint64_t which,
                            const uint8_t *const *masks, size_t rows) {
     uint64_t *kept = live->kept[live->count / WORD], left = which;
     size_t count = live->count, shift = count % WORD, end = count - shift + WORD;
     for (; left && count < end; left &= left - 1, count++) {
         size_t unit = offset + (size_t)__builtin_ctzll(left);
-        live->values[count] = run->values[unit];
-        live->rows[count] = (uint32_t)(run->first_row + unit);
+        live->values[count] = span->values[unit];
+        live->rows[count] = (uint32_t)(span->first_row + unit);
     }
     live->count = count;
-    size_t first_bit = run->first_bit + offset;
+    size_t first_bit = span->first_bit + offset;
     if (shift == 0) {
         for (size_t r = 0; r < rows; r++)
             kept[r] = gather_bits(load_bits(masks[r], first_bit), which ^ left);
@@ -78,15 +78,15 @@ void KERNEL(thinned)(const mc_product *product, const mc_thinned *input) {
     live.first = true;
     live.last = false;
     memset(live.kept[0], 0, product->rows * sizeof(uint64_t));
-    for (const mc_run *run = input->runs; run < input->runs + input->run_count; run++) {
-        for (size_t offset = 0; offset < run->length; offset += PIECE) {
-            size_t length = mc_size_min(PIECE, run->length - offset);
-            const float *x = run->values + offset;
+    for (const mc_span *span = input->spans; span < input->spans + input->span_count; span++) {
+        for (size_t offset = 0; offset < span->length; offset += PIECE) {
+            size_t length = mc_size_min(PIECE, span->length - offset);
+            const float *x = span->values + offset;
             uint64_t which = nonzero_word(x) | (uint64_t)nonzero_word(x + 32) << 32;
             for (which &= ((uint64_t)1 << length) - 1; which;) {
                 if (live.count == MAX_LIVE)
                     add_batch(product, &live, subtract_from);
-                which = take_units(&live, run, offset, which, input->masks, product->rows);
+                which = take_units(&live, span, offset, which, input->masks, product->rows);
             }
         }
     }

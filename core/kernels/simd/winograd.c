@@ -15,7 +15,7 @@
 typedef struct {
     const float *x;
     float *out;
-    bool short_down, short_across;
+    bool is_short[MC_SPATIAL_AXES];
 } patch;
 
 /* `points` has a plane for each product, and in it a row for each patch. */
@@ -38,119 +38,170 @@ INLINE void merge(vec m[4]) {
     m[0] = first;
 }
 
-/* `lines` is 4, or 1 for a window one tap high. A short patch has no d3, which only its missing output needs.
- */
-INLINE void spread_patch(size_t lines, patch own, size_t line, size_t channels, float *to, size_t plane) {
-    size_t down[4] = {0, line, 2 * line, (3 - own.short_down) * line};
-    size_t across[4] = {0, channels, 2 * channels, (3 - own.short_across) * channels};
-    for (size_t c = 0; c < channels; c += LANES) {
-        vec d[4][4];
-        UNROLLED for (size_t x = 0; x < 4; x++) {
-            UNROLLED for (size_t y = 0; y < lines; y++) {
-                d[x][y] = vload(own.x + down[y] + across[x] + c);
-            }
-            if (lines > 1)
-                spread(d[x]);
-        }
-        float *point = to + c;
-        UNROLLED for (size_t y = 0; y < lines; y++) {
-            vec row[4] = {d[0][y], d[1][y], d[2][y], d[3][y]};
-            spread(row);
-            UNROLLED for (size_t x = 0; x < 4; x++, point += plane) {
-                OPAQUE(point);
-                vstore(point, row[x]);
-            }
+/* Transforms d[column][line], where `lines` is 4, or 1 for a window one tap high. */
+INLINE void spread_slice(size_t lines, vec d[4][4], float *point, size_t plane) {
+    UNROLLED for (size_t x = 0; lines > 1 && x < 4; x++) {
+        spread(d[x]);
+    }
+    UNROLLED for (size_t y = 0; y < lines; y++) {
+        vec row[4] = {d[0][y], d[1][y], d[2][y], d[3][y]};
+        spread(row);
+        UNROLLED for (size_t x = 0; x < 4; x++, point += plane) {
+            OPAQUE(point);
+            vstore(point, row[x]);
         }
     }
 }
 
-INLINE void merge_patch(size_t lines, bool pooled, const mc_product *product, patch own, size_t out_line,
-                        const float *from, size_t plane) {
-    size_t filters = product->out_stride;
-    for (size_t f = 0; f < filters; f += LANES) {
-        const float *point = from + f;
-        vec columns[2][4];
-        UNROLLED for (size_t y = 0; y < lines; y++) {
-            vec row[4];
-            UNROLLED for (size_t x = 0; x < 4; x++, point += plane) {
-                OPAQUE(point);
-                row[x] = vload(point);
+/* A short patch has no d3, which only its missing output needs, and reads d2 in its place. In a volume, each
+ * of the four slices of the transform comes from the sum or difference of two slices of the input. */
+INLINE void spread_patch(int axes, patch own, const mc_strides *in, size_t channels, float *to,
+                         size_t plane) {
+    static const size_t firsts[4] = {0, 1, 2, 1}, seconds[4] = {2, 2, 1, 3};
+    static const float signs[4] = {-1, 1, -1, -1};
+    size_t lines = axes > 1 ? 4 : 1;
+    size_t deep[4] = {0, in->slice, 2 * in->slice, (3 - own.is_short[MC_DEPTH]) * in->slice};
+    size_t down[4] = {0, in->line, 2 * in->line, (3 - own.is_short[MC_HEIGHT]) * in->line};
+    size_t across[4] = {0, channels, 2 * channels, (3 - own.is_short[MC_WIDTH]) * channels};
+    for (size_t z = 0; z < (axes == 3 ? 4 : 1); z++, to += 16 * plane) {
+        for (size_t c = 0; c < channels; c += LANES) {
+            vec d[4][4];
+            UNROLLED for (size_t y = 0; y < lines; y++) {
+                const float *first = own.x + deep[firsts[z]] + down[y] + c;
+                const float *second = axes == 3 ? own.x + deep[seconds[z]] + down[y] + c : first;
+                OPAQUE(first);
+                OPAQUE(second);
+                UNROLLED for (size_t x = 0; x < 4; x++) {
+                    d[x][y] = vload(first + across[x]);
+                    if (axes == 3)
+                        d[x][y] = vfma(vload(second + across[x]), vsplat(signs[z]), d[x][y]);
+                }
             }
-            merge(row);
-            columns[0][y] = row[0];
-            columns[1][y] = row[1];
+            spread_slice(lines, d, to + c, plane);
         }
-        if (lines > 1) {
-            merge(columns[0]);
-            merge(columns[1]);
+    }
+}
+
+/* The outputs of one slice of the transform: y[line * 2 + column]. */
+INLINE void merge_slice(size_t lines, const float *point, size_t plane, vec y[4]) {
+    vec columns[2][4];
+    UNROLLED for (size_t line = 0; line < lines; line++) {
+        vec row[4];
+        UNROLLED for (size_t x = 0; x < 4; x++, point += plane) {
+            OPAQUE(point);
+            row[x] = vload(point);
         }
-        if (pooled) {
-            vec largest = vmax_strict(columns[0][0], columns[1][0]);
-            if (lines > 1)
-                largest = vmax_strict(largest, vmax_strict(columns[0][1], columns[1][1]));
-            finish_tile(1, product, f, &largest);
-            vstore_first(own.out + f, largest, filters - f);
+        merge(row);
+        columns[0][line] = row[0];
+        columns[1][line] = row[1];
+    }
+    UNROLLED for (size_t x = 0; x < 2; x++) {
+        if (lines > 1)
+            merge(columns[x]);
+        y[x] = columns[x][0];
+        y[2 + x] = columns[x][lines > 1];
+    }
+}
+
+/* One vector of filters of the patch's outputs: y[slice * 4 + line * 2 + column]. */
+INLINE void merge_points(int axes, const float *point, size_t plane, vec y[8]) {
+    merge_slice(axes > 1 ? 4 : 1, point, plane, y);
+    UNROLLED for (size_t z = 1; axes == 3 && z < 4; z++) {
+        vec slice[4];
+        merge_slice(4, point + 16 * z * plane, plane, slice);
+        UNROLLED for (size_t i = 0; i < 4; i++) {
+            if (z < 3)
+                y[i] += slice[i];
+            y[4 + i] = z == 1 ? slice[i] : y[4 + i] - slice[i];
+        }
+    }
+}
+
+INLINE void merge_patch(int axes, bool pooled, const mc_product *product, patch own, const mc_strides *out,
+                        const float *from, size_t plane) {
+    size_t filters = product->weights->columns, outputs = (size_t)1 << axes;
+    for (size_t f = 0; f < filters; f += LANES) {
+        vec y[8];
+        merge_points(axes, from + f, plane, y);
+        if (axes < 3 && pooled) {
+            UNROLLED for (size_t i = 1; i < outputs; i++) {
+                y[0] = vmax_strict(y[0], y[i]);
+            }
+            finish_tile(1, product, f, y);
+            vstore_first(own.out + f, y[0], filters - f);
             continue;
         }
-        UNROLLED for (size_t i = 0; i < (lines + 1) / 2 * 2; i++) {
-            size_t y = i / 2, x = i % 2;
-            finish_tile(1, product, f, &columns[x][y]);
-            if (!(x && own.short_across) && !(y && own.short_down))
-                vstore_first(own.out + y * out_line + x * filters + f, columns[x][y], filters - f);
+        UNROLLED for (size_t i = 0; i < outputs; i++) {
+            size_t slice = i / 4, line = i / 2 % 2, column = i % 2;
+            finish_tile(1, product, f, &y[i]);
+            if (!(slice && own.is_short[MC_DEPTH]) && !(line && own.is_short[MC_HEIGHT]) &&
+                !(column && own.is_short[MC_WIDTH]))
+                vstore_first(own.out + mc_strides_offset(out, 0, slice, line) + column * filters + f, y[i],
+                             filters - f);
         }
     }
 }
 
-INLINE void convolve_patches(size_t lines, const mc_product *shared, const mc_winograd *input,
-                             const patch *patches, size_t count, planes spreads, planes sums) {
-    const mc_product product = *shared; /* a copy that the stores can't alias */
-    size_t channels = input->window->channels, line = input->line;
-    size_t out_line = input->window->out[1] * product.out_stride;
-    for (size_t i = 0; i < count; i++)
-        spread_patch(lines, patches[i], line, channels, spreads.points + i * spreads.stride, spreads.plane);
+/* For each point, a product of the patches' transforms with that point's weights. */
+static void multiply_points(const mc_weights *all, size_t points, size_t channels, size_t count,
+                            planes spreads, planes sums) {
     const float *rows[MC_MAX_ROWS];
     for (size_t i = 0; i < count; i++)
         rows[i] = spreads.points + i * spreads.stride;
-    mc_weights weights = *product.weights;
+    mc_weights weights = *all;
     mc_product part = {&weights, NULL, 1, -INFINITY, INFINITY, sums.points, sums.stride, count};
-    for (size_t point = 0; point < 4 * lines; point++) {
+    for (size_t point = 0; point < points; point++) {
         KERNEL(dense)(&part, rows, &(mc_pieces){&(size_t){point * spreads.plane}, 1, channels});
         weights.panels += channels * PANEL;
         part.out += sums.plane;
     }
+}
+
+INLINE void convolve_patches(int axes, const mc_product *shared, const mc_winograd *method,
+                             const mc_tile *tile, const patch *patches, size_t count, float *scratch) {
+    const mc_product product = *shared; /* copies that the stores can't alias */
+    const mc_strides in = tile->in, out = tile->out;
+    size_t channels = method->channels, filters = product.weights->columns, points = (size_t)1 << 2 * axes;
+    planes spreads = {scratch, mc_winograd_plane(channels, count), mc_round_up(channels, 16)};
+    planes sums = {scratch + points * spreads.plane, mc_winograd_plane(filters, count),
+                   mc_round_up(filters, 16)};
     for (size_t i = 0; i < count; i++)
-        merge_patch(lines, input->pooled, &product, patches[i], out_line, sums.points + i * sums.stride,
+        spread_patch(axes, patches[i], &in, channels, spreads.points + i * spreads.stride, spreads.plane);
+    multiply_points(product.weights, points, channels, count, spreads, sums);
+    for (size_t i = 0; i < count; i++)
+        merge_patch(axes, method->pooled, &product, patches[i], &out, sums.points + i * sums.stride,
                     sums.plane);
 }
 
-static void convolve(const mc_product *product, const mc_winograd *input, const patch *patches, size_t count,
-                     float *scratch) {
-    size_t channels = input->window->channels, filters = product->out_stride;
-    planes spreads = {scratch, mc_winograd_plane(channels, count), mc_round_up(channels, 16)};
-    planes sums = {scratch + 16 * spreads.plane, mc_winograd_plane(filters, count), mc_round_up(filters, 16)};
-    if (input->window->size[0] == 1)
-        convolve_patches(1, product, input, patches, count, spreads, sums);
-    else
-        convolve_patches(4, product, input, patches, count, spreads, sums);
+static void convolve(const mc_product *product, const mc_winograd *method, const mc_tile *tile,
+                     const patch *patches, size_t count, float *scratch) {
+    UNROLLED for (int axes = 1; axes <= MC_SPATIAL_AXES; axes++) {
+        if (axes == method->axes)
+            convolve_patches(axes, product, method, tile, patches, count, scratch);
+    }
 }
 
-void KERNEL(winograd)(const mc_product *product, const mc_winograd *input, float *scratch) {
-    const mc_geometry *window = input->window;
-    size_t step = window->size[0] == 1 ? 1 : 2, count = 0, done = 0;
-    size_t height = input->pooled ? window->out[0] / step * step : window->out[0];
-    size_t width = input->pooled ? window->out[1] / 2 * 2 : window->out[1];
-    size_t left = input->count * mc_ceil_div(height, step) * mc_ceil_div(width, 2);
+void KERNEL(winograd)(const mc_product *product, const mc_winograd *method, const mc_tile *tile,
+                      float *scratch) {
+    size_t depth = tile->size[MC_DEPTH], height = tile->size[MC_HEIGHT], width = tile->size[MC_WIDTH];
+    size_t deep = method->axes > 2 ? 2 : 1, down = method->axes > 1 ? 2 : 1; /* a patch's size */
+    size_t halved = method->pooled;                                          /* a shift */
+    size_t left = tile->images * mc_ceil_div(depth, deep) * mc_ceil_div(height, down) * mc_ceil_div(width, 2);
+    size_t count = 0;
     patch patches[MC_MAX_ROWS];
-    for (size_t image = 0; image < input->count; image++) {
-        for (size_t y = 0; y < height; y += step) {
-            for (size_t x = 0; x < width; x += 2, done++) {
-                size_t position = input->pooled ? done : (image * height + y) * width + x;
-                patches[count++] =
-                    (patch){input->images + image * input->image + y * input->line + x * window->channels,
-                            product->out + position * product->out_stride, y + 1 == height, x + 1 == width};
-                if (--left == 0 || (count == input->patches && left >= 6)) {
-                    convolve(product, input, patches, count, scratch);
-                    count = 0;
+    for (size_t image = 0; image < tile->images; image++) {
+        for (size_t z = 0; z < depth; z += deep) {
+            for (size_t y = 0; y < height; y += down) {
+                const float *line = tile->x + mc_strides_offset(&tile->in, image, z, y);
+                float *out = tile->y + mc_strides_offset(&tile->out, image, z, y >> halved);
+                for (size_t x = 0; x < width; x += 2) {
+                    patches[count++] = (patch){line + x * method->channels,
+                                               out + (x >> halved) * product->weights->columns,
+                                               {z + 1 == depth, y + 1 == height, x + 1 == width}};
+                    if (--left == 0 || (count == method->patches && left >= MC_ROW_GROUP)) {
+                        convolve(product, method, tile, patches, count, scratch);
+                        count = 0;
+                    }
                 }
             }
         }

@@ -8,6 +8,7 @@
 #include "core/formats/keras/layers/tensors.h"
 #include "core/formats/keras/tree.h"
 #include "core/formats/keras/version.h"
+#include "core/lowerings/attention.h"
 
 static mc_value clip(mc_keras_call *call, mc_value x, float low, float high) {
     return mc_graph_activation(call->graph, x, (mc_activation){MC_CLIP, low, high});
@@ -325,7 +326,7 @@ static mc_value softmax_layer(mc_keras_call *call) {
     mc_value allowed = softmax_mask(call);
     if (allowed && call->output_mask == call->mask)
         call->output_mask = allowed;
-    return mc_keras_masked_softmax(call, call->x, axes ? __builtin_ctz(axes) : -1, allowed,
+    return mc_graph_masked_softmax(call->graph, call->x, axes ? __builtin_ctz(axes) : -1, allowed,
                                    allowed && mc_keras_since(call->layer, MC_KERAS(3, 10)));
 }
 

@@ -3,6 +3,7 @@
 
 #include "core/formats/keras/layers/classes.h"
 #include "core/formats/keras/layers/tensors.h"
+#include "core/lowerings/attention.h"
 
 typedef enum { QUERY, KEY, GATE, VALUE, OUTPUT, PROJECTION_COUNT } projection;
 
@@ -23,18 +24,6 @@ static mc_value both(mc_keras_call *call, mc_value first, mc_value second) {
 
 static mc_value expand_optional(mc_keras_call *call, mc_value mask, int axis) {
     return mask ? mc_keras_expand(call, mask, axis) : MC_NO_VALUE;
-}
-
-static mc_value attention_weights(mc_keras_call *call, mc_value scores, mc_value allowed, bool causal,
-                                  bool zero_if_empty) {
-    if (causal && !allowed)
-        return mc_graph_softmax(call->graph, scores, -1, MC_CAUSAL_SOFTMAX);
-    if (causal) { /* this has the triangle's zeros, whatever the length */
-        mc_value even =
-            mc_graph_softmax(call->graph, mc_keras_fill_like(call, scores, 0), -1, MC_CAUSAL_SOFTMAX);
-        allowed = both(call, allowed, mc_keras_differs(call, even, 0));
-    }
-    return mc_keras_masked_softmax(call, scores, -1, allowed, zero_if_empty);
 }
 
 static mc_value drop_weights(mc_keras_call *call, mc_value weights) {
@@ -76,7 +65,7 @@ static mc_value project_into_heads(mc_keras_call *call, projection which, mc_val
     mc_value y = project(call, which, x, MC_SHAPE(mc_keras_fixed_dim(call, x, -1)), heads);
     if (scale != 1)
         y = mc_keras_with_number(call, MC_MULTIPLY, y, scale);
-    return mc_keras_move_axis(call, mc_keras_split_axis(call, y, -1, heads), 2, 1);
+    return mc_graph_split_heads(call->graph, y, heads.dims[0]);
 }
 
 static mc_value read_mask(mc_keras_call *call, const char *name) {
@@ -140,8 +129,9 @@ static mc_value multi_head(mc_keras_call *call) {
     /* Without dropout Keras 3 takes a fused path, which spreads a fully masked query's weight evenly. */
     bool zero_if_empty =
         call->version >= MC_KERAS(3, 10) && (mc_keras_real(layer, "dropout", 0) > 0 || wants_scores);
-    mc_value scores = mc_graph_matmul(call->graph, queries, mc_keras_move_axis(call, keys, -1, -2));
-    mc_value weights = attention_weights(call, scores, allowed, causal, zero_if_empty);
+    mc_value scores = mc_graph_attention_scores(call->graph, queries, keys);
+    mc_attention options = {.allowed = allowed, .causal = causal, .zero_if_empty = zero_if_empty};
+    mc_value weights = mc_graph_attention_weights(call->graph, scores, &options);
     mc_value y = mc_graph_matmul(call->graph, drop_weights(call, weights), values);
     if (mc_keras_flag(layer, "use_gate", false)) {
         mc_value gate =
@@ -155,8 +145,7 @@ static mc_value multi_head(mc_keras_call *call) {
         mc_keras_to_shape(layer, json_object_get(layer->config, "output_shape"), "output_shape");
     if (outputs.rank == 0)
         outputs = MC_SHAPE(shape.dims[shape.rank - 1]);
-    y = project(call, OUTPUT, mc_keras_merge_axes(call, mc_keras_move_axis(call, y, 1, 2), 2, 4), value_heads,
-                outputs);
+    y = project(call, OUTPUT, mc_graph_merge_heads(call->graph, y), value_heads, outputs);
     call->output_mask = query.mask;
     shape.dims[shape.rank - 1] = mc_keras_dim(call, y, -1);
     return mc_keras_split_axis(call, mc_graph_reshape(call->graph, y, shape), -1, outputs);
@@ -181,9 +170,8 @@ static mc_value single_head_scores(mc_keras_call *call, mc_value query, mc_value
     mc_value scale =
         mc_keras_weight(layer, "scale", additive ? MC_SHAPE(mc_keras_dim(call, query, -1)) : (mc_shape){0});
     if (!additive && !concatenates(layer))
-        return mc_keras_with_optional(
-            call, MC_MULTIPLY, mc_graph_matmul(call->graph, query, mc_keras_move_axis(call, key, -1, -2)),
-            scale);
+        return mc_keras_with_optional(call, MC_MULTIPLY, mc_graph_attention_scores(call->graph, query, key),
+                                      scale);
     mc_value queries = mc_keras_expand(call, query, -2);
     mc_value pairs = mc_graph_binary(call->graph, MC_ADD, queries, mc_keras_expand(call, key, -3));
     pairs = mc_keras_function(call, MC_TANH,
@@ -206,9 +194,10 @@ static mc_value single_head(mc_keras_call *call) {
         single_head_scores(call, call->x, call->input_count > 2 ? call->inputs[2].value : value.value);
     bool causal = mc_keras_flag(call->layer, "causal", false) ||
                   mc_keras_json_truth(mc_keras_argument(call, "use_causal_mask"));
-    mc_value weights = attention_weights(call, scores, expand_optional(call, value.mask, -2), causal,
-                                         call->version >= MC_KERAS(3, 16));
-    weights = drop_weights(call, weights);
+    mc_attention options = {.allowed = expand_optional(call, value.mask, -2),
+                            .causal = causal,
+                            .zero_if_empty = call->version >= MC_KERAS(3, 16)};
+    mc_value weights = drop_weights(call, mc_graph_attention_weights(call->graph, scores, &options));
     if (mc_keras_json_truth(mc_keras_argument(call, "return_attention_scores")))
         mc_keras_add_output(call, (mc_keras_tensor){.value = weights});
     mc_value y = mc_graph_matmul(call->graph, weights, value.value);

@@ -2,6 +2,7 @@
 #include "core/formats/keras/layers/activations.h"
 #include "core/formats/keras/layers/classes.h"
 #include "core/formats/keras/layers/tensors.h"
+#include "core/lowerings/conv_transpose.h"
 
 typedef enum { VALID, SAME, CAUSAL } padding;
 
@@ -11,7 +12,7 @@ static padding read_padding(mc_keras_layer *layer) {
 
 static mc_window read_window(mc_keras_layer *layer, const char *size_key, bool stride_is_size) {
     int axes = layer->class->variant;
-    mc_window window = {.size = {1, 1}, .stride = {1, 1}, .dilation = {1, 1}};
+    mc_window window = {0};
     mc_keras_sizes(layer, size_key, axes, 0, window.size);
     mc_keras_sizes(layer,
                    stride_is_size && !mc_keras_json_get(layer->config, "strides") ? size_key : "strides",
@@ -27,8 +28,10 @@ static mc_window read_window(mc_keras_layer *layer, const char *size_key, bool s
 /* [window..., inputs, outputs] */
 static mc_shape kernel_shape(const mc_keras_layer *layer, const mc_window *window, int64_t inputs,
                              int64_t outputs) {
-    return layer->class->variant == 1 ? MC_SHAPE(window->size[0], inputs, outputs)
-                                      : MC_SHAPE(window->size[0], window->size[1], inputs, outputs);
+    mc_shape shape = MC_SHAPE(inputs, outputs);
+    for (int axis = 0; axis < layer->class->variant; axis++)
+        shape = mc_shape_with(&shape, axis, window->size[axis]);
+    return shape;
 }
 
 static void prepare_convolution(mc_keras_layer *layer) {
@@ -89,22 +92,6 @@ static mc_value separable(mc_keras_call *call) {
     return finish(call, mc_graph_conv(call->graph, y, mc_keras_weight(layer, "kernel", shape), point, 1));
 }
 
-static void prepare_transposed(mc_keras_layer *layer) {
-    prepare_convolution(layer);
-    if (mc_keras_json_get(layer->config, "output_padding"))
-        mc_keras_refuse(
-            layer, "output_padding is not supported; leave it out, and crop or pad in a layer of its own");
-}
-
-/* Puts stride - 1 zeros after each position. */
-static mc_value spread(mc_keras_call *call, mc_value x, int axis, int64_t stride) {
-    if (stride == 1)
-        return x;
-    x = mc_graph_pad(call->graph, mc_keras_expand(call, x, axis + 1), axis + 1, 0, stride - 1, 0);
-    return mc_keras_merge_axes(call, x, axis, axis + 2);
-}
-
-/* The plain convolution of the spread input with the mirrored kernel. */
 static mc_value transposed(mc_keras_call *call) {
     mc_keras_layer *layer = call->layer;
     int axes = layer->class->variant;
@@ -112,19 +99,23 @@ static mc_value transposed(mc_keras_call *call) {
     mc_window window = read_window(layer, "kernel_size", false);
     mc_shape shape =
         kernel_shape(layer, &window, mc_keras_size(layer, "filters"), mc_keras_fixed_dim(call, x, -1));
-    mc_value kernel = mc_keras_move_axis(call, mc_keras_weight(layer, "kernel", shape), -1, -2);
+    mc_value kernel = mc_graph_move_axis(call->graph, mc_keras_weight(layer, "kernel", shape), -1, -2);
+    const json_t *output_padding = mc_keras_json_get(layer->config, "output_padding");
+    bool same = window.padding == MC_PAD_SAME_UPPER;
     for (int axis = 0; axis < axes; axis++) {
-        int64_t reach = window.dilation[axis] * (window.size[axis] - 1);
-        int64_t overhang = reach + 1 > window.stride[axis] ? reach + 1 - window.stride[axis] : 0;
-        bool same = window.padding == MC_PAD_SAME_UPPER;
-        window.before[axis] = same ? reach - overhang / 2 : reach;
-        window.after[axis] = same ? overhang / 2 : overhang;
-        x = spread(call, x, axis + 1, window.stride[axis]);
-        window.stride[axis] = 1;
-        kernel = mc_keras_flip(call, kernel, axis);
+        /* The result has (length - 1) * stride + `tail` positions. */
+        int64_t span = window.dilation[axis] * (window.size[axis] - 1) + 1, tail = window.stride[axis];
+        if (output_padding) {
+            const json_t *entry =
+                json_is_array(output_padding) ? json_array_get(output_padding, (size_t)axis) : output_padding;
+            tail = (same ? span % 2 : span) + mc_keras_to_integer(layer, entry, "output_padding");
+        } else if (!same && span > tail) {
+            tail = span;
+        }
+        window.before[axis] = same && span > tail ? (span - tail) / 2 : 0;
+        window.after[axis] = span - tail - window.before[axis];
     }
-    window.padding = MC_PAD_EXPLICIT;
-    return finish(call, mc_graph_conv(call->graph, x, kernel, window, 1));
+    return finish(call, mc_graph_conv_transpose(call->graph, x, kernel, window, 1));
 }
 
 static void prepare_pooling(mc_keras_layer *layer) {
@@ -169,19 +160,25 @@ static mc_value global_average_pooling(mc_keras_call *call) {
 const mc_keras_class mc_keras_convolution_classes[] = {
     {"Conv1D Convolution1D", prepare_convolution, convolution, .variant = 1},
     {"Conv2D Convolution2D", prepare_convolution, convolution, .variant = 2},
+    {"Conv3D Convolution3D", prepare_convolution, convolution, .variant = 3},
     {"DepthwiseConv1D", prepare_convolution, depthwise, .variant = 1},
     {"DepthwiseConv2D", prepare_convolution, depthwise, .variant = 2},
     {"SeparableConv1D", prepare_separable, separable, .variant = 1},
     {"SeparableConv2D", prepare_separable, separable, .variant = 2},
-    {"Conv1DTranspose", prepare_transposed, transposed, .variant = 1},
-    {"Conv2DTranspose", prepare_transposed, transposed, .variant = 2},
+    {"Conv1DTranspose", prepare_convolution, transposed, .variant = 1},
+    {"Conv2DTranspose", prepare_convolution, transposed, .variant = 2},
+    {"Conv3DTranspose", prepare_convolution, transposed, .variant = 3},
     {"MaxPooling1D MaxPool1D", prepare_pooling, max_pooling, .variant = 1},
     {"MaxPooling2D MaxPool2D", prepare_pooling, max_pooling, .variant = 2},
+    {"MaxPooling3D MaxPool3D", prepare_pooling, max_pooling, .variant = 3},
     {"AveragePooling1D AvgPool1D", prepare_pooling, average_pooling, .variant = 1},
     {"AveragePooling2D AvgPool2D", prepare_pooling, average_pooling, .variant = 2},
+    {"AveragePooling3D AvgPool3D", prepare_pooling, average_pooling, .variant = 3},
     {"GlobalMaxPooling1D", .translate = global_max_pooling, .variant = 1},
     {"GlobalMaxPooling2D", .translate = global_max_pooling, .variant = 2},
+    {"GlobalMaxPooling3D", .translate = global_max_pooling, .variant = 3},
     {"GlobalAveragePooling1D", .translate = global_average_pooling, .variant = 1},
     {"GlobalAveragePooling2D", .translate = global_average_pooling, .variant = 2},
+    {"GlobalAveragePooling3D", .translate = global_average_pooling, .variant = 3},
     {0},
 };

@@ -1,50 +1,22 @@
-/* Layers that resize or crop images. The graph has no step for resampling, so it is composed of gathers. */
-#include <math.h>
-#include <stdlib.h>
-
+/* Layers that resize or crop images. */
 #include "core/formats/keras/layers/classes.h"
 #include "core/formats/keras/layers/tensors.h"
 
-enum { HEIGHT_AXIS = 1, WIDTH_AXIS = 2, MAX_IMAGE_SIDE = 1 << 16 };
+enum { HEIGHT_AXIS = 1, WIDTH_AXIS = 2 };
 
-typedef enum { BILINEAR, NEAREST } interpolation;
-
-static interpolation read_interpolation(mc_keras_layer *layer) {
-    return (interpolation)mc_keras_choice(layer, "interpolation",
-                                          (const char *[]){"bilinear", "nearest", NULL});
+static mc_interpolation read_interpolation(mc_keras_layer *layer) {
+    bool nearest = mc_keras_choice(layer, "interpolation", (const char *[]){"bilinear", "nearest", NULL});
+    return nearest ? MC_RESIZE_FLOOR : MC_RESIZE_LINEAR;
 }
 
-/* As tf.image.resize: pixels are sampled at their centres, and the edges are repeated. */
-static mc_value resize_axis(mc_keras_call *call, mc_value x, int axis, int64_t size, interpolation method) {
-    int64_t old = mc_keras_fixed_dim(call, x, axis);
-    if (size == old)
-        return x;
-    if (size > MAX_IMAGE_SIDE)
-        return mc_keras_refuse(call->layer, "an image's side may have at most %d pixels", MAX_IMAGE_SIDE);
-    float *low = calloc(3 * (size_t)size, sizeof *low);
-    if (!low)
-        return mc_graph_fail(call->graph, MC_NO_MEMORY, "out of memory");
-    float *high = low + size, *share = high + size, scale = (float)old / (float)size, last = (float)(old - 1);
-    for (int64_t i = 0; i < size; i++) {
-        float position = ((float)i + 0.5F) * scale - (method == NEAREST ? 0 : 0.5F);
-        low[i] = fminf(fmaxf(floorf(position), 0), last);
-        high[i] = fminf(ceilf(position), last);
-        share[i] = position - floorf(position);
-    }
-    mc_graph *graph = call->graph;
-    mc_value y = mc_graph_gather(graph, x, mc_graph_constant(graph, MC_SHAPE(size), low), axis);
-    if (method == BILINEAR) {
-        mc_value next = mc_graph_gather(graph, x, mc_graph_constant(graph, MC_SHAPE(size), high), axis);
-        mc_value shares =
-            mc_graph_constant(graph, axis == HEIGHT_AXIS ? MC_SHAPE(size, 1, 1) : MC_SHAPE(size, 1), share);
-        mc_value rise = mc_graph_binary(graph, MC_SUBTRACT, next, y);
-        y = mc_graph_binary(graph, MC_ADD, y, mc_graph_binary(graph, MC_MULTIPLY, rise, shares));
-    }
-    free(low);
-    return y;
+static mc_value resize_axis(mc_keras_call *call, mc_value x, int axis, int64_t size,
+                            mc_interpolation method) {
+    mc_resize how = {method, MC_RESIZE_TENSORFLOW, .length = mc_graph_scalar(call->graph, (float)size)};
+    return mc_graph_resize(call->graph, x, axis, how);
 }
 
-static mc_value resize(mc_keras_call *call, mc_value x, int64_t height, int64_t width, interpolation method) {
+static mc_value resize(mc_keras_call *call, mc_value x, int64_t height, int64_t width,
+                       mc_interpolation method) {
     return resize_axis(call, resize_axis(call, x, WIDTH_AXIS, width, method), HEIGHT_AXIS, height, method);
 }
 
@@ -58,7 +30,7 @@ static mc_value keep_middle(mc_keras_call *call, mc_value x, int axis, int64_t s
 
 /* Resizes the largest middle part that has the proportions of the result. */
 static mc_value crop_and_resize(mc_keras_call *call, mc_value x, int64_t height, int64_t width,
-                                interpolation method) {
+                                mc_interpolation method) {
     int64_t old_height = mc_keras_fixed_dim(call, x, HEIGHT_AXIS),
             old_width = mc_keras_fixed_dim(call, x, WIDTH_AXIS);
     x = keep_middle(call, x, HEIGHT_AXIS, old_width * height / width);
@@ -84,7 +56,7 @@ static mc_value center_crop(mc_keras_call *call) {
     mc_value x = mc_keras_channels_in(call, 2);
     int64_t height = mc_keras_size(call->layer, "height"), width = mc_keras_size(call->layer, "width");
     if (mc_keras_fixed_dim(call, x, HEIGHT_AXIS) < height || mc_keras_fixed_dim(call, x, WIDTH_AXIS) < width)
-        return mc_keras_channels_out(call, crop_and_resize(call, x, height, width, BILINEAR));
+        return mc_keras_channels_out(call, crop_and_resize(call, x, height, width, MC_RESIZE_LINEAR));
     return mc_keras_channels_out(
         call, keep_middle(call, keep_middle(call, x, HEIGHT_AXIS, height), WIDTH_AXIS, width));
 }
@@ -100,7 +72,7 @@ static mc_value random_crop(mc_keras_call *call) {
         (mc_keras_dim(call, x, HEIGHT_AXIS) != height || mc_keras_dim(call, x, WIDTH_AXIS) != width))
         return mc_keras_refuse(call->layer, "Keras 3.6 and 3.7 crop in a way of their own at inference; put "
                                             "CenterCrop or Resizing in its place");
-    return mc_keras_channels_out(call, crop_and_resize(call, x, height, width, BILINEAR));
+    return mc_keras_channels_out(call, crop_and_resize(call, x, height, width, MC_RESIZE_LINEAR));
 }
 
 static bool up_samples_smoothly(mc_keras_layer *layer) {
@@ -117,13 +89,16 @@ static void prepare_up_sampling(mc_keras_layer *layer) {
 
 static mc_value up_sampling(mc_keras_call *call) {
     int axes = call->layer->class->variant;
-    int64_t factors[2];
+    int64_t factors[MC_SPATIAL_AXES];
     mc_keras_sizes(call->layer, "size", axes, 2, factors);
+    mc_resize how = {MC_RESIZE_FLOOR, .coordinates = MC_RESIZE_ASYMMETRIC};
+    if (axes == 2 && up_samples_smoothly(call->layer))
+        how = (mc_resize){MC_RESIZE_LINEAR, .coordinates = MC_RESIZE_TENSORFLOW};
     mc_value y = mc_keras_channels_in(call, axes);
-    for (int axis = 1; axis <= axes; axis++)
-        y = axes == 2 && up_samples_smoothly(call->layer)
-                ? resize_axis(call, y, axis, mc_keras_fixed_dim(call, y, axis) * factors[axis - 1], BILINEAR)
-                : mc_keras_repeat(call, y, axis, factors[axis - 1]);
+    for (int axis = axes; axis >= 1; axis--) {
+        how.scale = (float)factors[axis - 1];
+        y = mc_graph_resize(call->graph, y, axis, how);
+    }
     return mc_keras_channels_out(call, y);
 }
 
@@ -133,5 +108,6 @@ const mc_keras_class mc_keras_image_classes[] = {
     {"RandomCrop", .translate = random_crop},
     {"UpSampling1D", .translate = up_sampling, .variant = 1},
     {"UpSampling2D", prepare_up_sampling, up_sampling, .variant = 2},
+    {"UpSampling3D", .translate = up_sampling, .variant = 3},
     {0},
 };

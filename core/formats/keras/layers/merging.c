@@ -117,14 +117,15 @@ static mc_value dot(mc_keras_call *call) {
             return mc_keras_refuse(call->layer, "its axes do not fit its inputs");
         if (mc_keras_flag(call->layer, "normalize", false))
             x = mc_keras_l2_normalize(call, x, 1U << axis, call->version >= MC_KERAS(3, 0) ? 1e-14F : 1e-12F);
-        x = mc_keras_move_axis(call, x, axis, -1);
+        x = mc_graph_move_axis(call->graph, x, axis, -1);
         for (int free_axis = 1; free_axis < rank - 1; free_axis++)
             shape.dims[shape.rank++] = mc_keras_dim(call, x, free_axis);
         sides[side] = mc_keras_merge_axes(call, x, 1, rank - 1);
     }
     if (shape.rank == 1)
         shape.dims[shape.rank++] = 1;
-    mc_value product = mc_graph_matmul(call->graph, sides[0], mc_keras_move_axis(call, sides[1], 2, 1));
+    mc_value product =
+        mc_graph_matmul(call->graph, sides[0], mc_graph_move_axis(call->graph, sides[1], 2, 1));
     return mc_graph_reshape(call->graph, product, shape);
 }
 

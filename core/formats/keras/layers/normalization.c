@@ -1,6 +1,7 @@
 /* Layers that scale and shift. Batch normalization always uses its running statistics. */
 #include "core/formats/keras/layers/classes.h"
 #include "core/formats/keras/layers/tensors.h"
+#include "core/lowerings/norms.h"
 
 /* keras.backend.epsilon() */
 #define FUZZ 1e-7F
@@ -36,8 +37,8 @@ static void declare_scale_and_offset(mc_keras_layer *layer) {
 }
 
 static mc_value scale_and_offset(mc_keras_call *call, mc_value y, unsigned axes) {
-    y = mc_keras_with_optional(call, MC_MULTIPLY, y, weight_along(call, "gamma", axes));
-    return mc_keras_with_optional(call, MC_ADD, y, weight_along(call, "beta", axes));
+    mc_value scale = weight_along(call, "gamma", axes), offset = weight_along(call, "beta", axes);
+    return mc_graph_scale_and_offset(call->graph, y, scale, offset);
 }
 
 static float read_epsilon(mc_keras_call *call) {
@@ -66,39 +67,15 @@ static mc_value batch_norm(mc_keras_call *call) {
     return mc_graph_batch_norm(call->graph, call->x, mean, variance, scale, offset, read_epsilon(call));
 }
 
-static mc_value centered(mc_keras_call *call, mc_value x, unsigned axes) {
-    return mc_graph_binary(call->graph, MC_SUBTRACT, x,
-                           mc_graph_reduce(call->graph, x, MC_REDUCE_MEAN, axes, true));
-}
-
-/* x / sqrt(mean(spread^2) + epsilon) */
-static mc_value divide_by_rms(mc_keras_call *call, mc_value x, mc_value spread, unsigned axes) {
-    mc_value squares = mc_graph_binary(call->graph, MC_MULTIPLY, spread, spread);
-    mc_value mean = mc_graph_reduce(call->graph, squares, MC_REDUCE_MEAN, axes, true);
-    mc_value rms =
-        mc_keras_function(call, MC_SQRT, mc_keras_with_number(call, MC_ADD, mean, read_epsilon(call)));
-    return mc_graph_binary(call->graph, MC_DIVIDE, x, rms);
-}
-
-static mc_value standardize(mc_keras_call *call, mc_value x, unsigned axes) {
-    int first = axes ? __builtin_ctz(axes) : 0;
-    mc_shape shape = mc_graph_shape(call->graph, x);
-    bool fits_graph = axes == mc_keras_axis_range(first, shape.rank);
-    for (int axis = first; axis < shape.rank; axis++)
-        fits_graph &= shape.dims[axis] != MC_OPEN;
-    if (fits_graph)
-        return mc_graph_layer_norm(call->graph, x, first, read_epsilon(call));
-    mc_value spread = centered(call, x, axes);
-    return divide_by_rms(call, spread, spread, axes);
-}
-
 /* Despite its name, rms_scaling divides by the standard deviation. */
 static mc_value layer_norm(mc_keras_call *call) {
+    mc_graph *graph = call->graph;
     unsigned axes = read_axes(call);
-    if (mc_keras_flag(call->layer, "rms_scaling", false))
-        return scale_and_offset(call, divide_by_rms(call, call->x, centered(call, call->x, axes), axes),
-                                axes);
-    return scale_and_offset(call, standardize(call, call->x, axes), axes);
+    if (!mc_keras_flag(call->layer, "rms_scaling", false))
+        return scale_and_offset(call, mc_graph_standardize(graph, call->x, axes, read_epsilon(call)), axes);
+    mc_value spread = mc_graph_center(graph, call->x, axes);
+    return scale_and_offset(call, mc_graph_divide_by_rms(graph, call->x, spread, axes, read_epsilon(call)),
+                            axes);
 }
 
 static mc_value group_norm(mc_keras_call *call) {
@@ -107,15 +84,10 @@ static mc_value group_norm(mc_keras_call *call) {
             groups = mc_keras_integer(call->layer, "groups", 32);
     if (groups == -1)
         groups = channels;
-    if (groups < 1 || channels % groups)
-        return mc_keras_refuse(call->layer, "%jd groups do not divide %jd channels", (intmax_t)groups,
-                               (intmax_t)channels);
     if (call->mask && call->version < MC_KERAS(3, 0))
         return mc_keras_refuse(call->layer, "a masked input is not supported; use LayerNormalization");
-    mc_value grouped = mc_keras_split_axis(call, call->x, axis, MC_SHAPE(groups, channels / groups));
-    mc_value y =
-        standardize(call, grouped, mc_keras_axis_range(1, mc_keras_rank(call, grouped)) & ~(1U << axis));
-    return scale_and_offset(call, mc_keras_merge_axes(call, y, axis, axis + 2), 1U << axis);
+    mc_value y = mc_graph_group_norm(call->graph, call->x, axis, groups, read_epsilon(call));
+    return scale_and_offset(call, y, 1U << axis);
 }
 
 static void prepare_rms_norm(mc_keras_layer *layer) {
@@ -125,7 +97,9 @@ static void prepare_rms_norm(mc_keras_layer *layer) {
 static mc_value rms_norm(mc_keras_call *call) {
     unsigned axes = read_axes(call);
     mc_value scale = mc_keras_weight(call->layer, "gamma", sizes_along(call, axes, false));
-    return mc_graph_binary(call->graph, MC_MULTIPLY, divide_by_rms(call, call->x, call->x, axes), scale);
+    return mc_graph_binary(call->graph, MC_MULTIPLY,
+                           mc_graph_divide_by_rms(call->graph, call->x, call->x, axes, read_epsilon(call)),
+                           scale);
 }
 
 static mc_value unit_norm(mc_keras_call *call) {

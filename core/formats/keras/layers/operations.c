@@ -112,7 +112,7 @@ static mc_value matmul(const bound *op) {
     mc_value sides[2] = {op->x, tensor_at(op, 1)};
     for (int i = 0; i < 2; i++)
         if (mc_keras_json_truth(op->values[2 + i]))
-            sides[i] = mc_keras_move_axis(op->call, sides[i], -1, -2);
+            sides[i] = mc_graph_move_axis(op->call->graph, sides[i], -1, -2);
     return mc_graph_matmul(op->call->graph, sides[0], sides[1]);
 }
 

@@ -128,10 +128,10 @@ static mc_value cell_weight(mc_keras_layer *cell, int slot, mc_shape shape) {
 /* cuDNN keeps the values of each gate's matrix in column order. */
 static mc_value from_cudnn(mc_keras_call *call, mc_value kernel, int64_t gates, int64_t units) {
     int64_t rows = mc_keras_dim(call, kernel, 0);
-    kernel =
-        mc_keras_move_axis(call, mc_graph_reshape(call->graph, kernel, MC_SHAPE(rows, gates, units)), 1, 0);
-    kernel =
-        mc_keras_move_axis(call, mc_graph_reshape(call->graph, kernel, MC_SHAPE(gates, units, rows)), 2, 0);
+    kernel = mc_graph_move_axis(call->graph,
+                                mc_graph_reshape(call->graph, kernel, MC_SHAPE(rows, gates, units)), 1, 0);
+    kernel = mc_graph_move_axis(call->graph,
+                                mc_graph_reshape(call->graph, kernel, MC_SHAPE(gates, units, rows)), 2, 0);
     return mc_keras_merge_axes(call, kernel, 1, 3);
 }
 

@@ -5,7 +5,7 @@
 static mc_value flatten(mc_keras_call *call) {
     int rank = mc_keras_rank(call, call->x);
     bool move = rank > 2 && mc_keras_channels_first(call->layer);
-    return mc_keras_merge_axes(call, move ? mc_keras_move_axis(call, call->x, 1, -1) : call->x, 1,
+    return mc_keras_merge_axes(call, move ? mc_graph_move_axis(call->graph, call->x, 1, -1) : call->x, 1,
                                rank > 1 ? rank : 1);
 }
 
@@ -37,7 +37,8 @@ static mc_value permute(mc_keras_call *call) {
 
 static mc_value repeat_vector(mc_keras_call *call) {
     mc_keras_expect_rank(call, call->x, 2);
-    return mc_keras_repeat(call, mc_keras_expand(call, call->x, 1), 1, mc_keras_size(call->layer, "n"));
+    mc_value ids = mc_graph_fill(call->graph, MC_SHAPE(mc_keras_size(call->layer, "n")), 0);
+    return mc_graph_gather(call->graph, mc_keras_expand(call, call->x, 1), ids, 1);
 }
 
 static int spatial_axis(mc_keras_call *call, int index) {
@@ -84,7 +85,9 @@ const mc_keras_class mc_keras_shaping_classes[] = {
     {"RepeatVector", .translate = repeat_vector},
     {"ZeroPadding1D", .translate = zero_padding, .variant = 1},
     {"ZeroPadding2D", .translate = zero_padding, .variant = 2},
+    {"ZeroPadding3D", .translate = zero_padding, .variant = 3},
     {"Cropping1D", .translate = cropping, .variant = 1},
     {"Cropping2D", .translate = cropping, .variant = 2},
+    {"Cropping3D", .translate = cropping, .variant = 3},
     {0},
 };

@@ -1,8 +1,5 @@
 #include "core/formats/keras/layers/tensors.h"
 
-/* What Keras puts in place of a masked score. */
-#define MASKED_SCORE (-1e9F)
-
 int mc_keras_rank(const mc_keras_call *call, mc_value x) {
     return mc_graph_shape(call->graph, x).rank;
 }
@@ -96,15 +93,6 @@ mc_value mc_keras_split_axis(mc_keras_call *call, mc_value x, int64_t axis, mc_s
     return replace_axes(call, x, index, index + 1, sizes);
 }
 
-mc_value mc_keras_move_axis(mc_keras_call *call, mc_value x, int64_t from, int64_t to) {
-    int source = mc_keras_axis(call, x, from), target = mc_keras_axis(call, x, to), order[MC_MAX_RANK];
-    for (int axis = 0, next = 0; axis < MC_MAX_RANK; axis++) {
-        next += next == source;
-        order[axis] = axis == target ? source : next++;
-    }
-    return source == target ? x : mc_graph_transpose(call->graph, x, order);
-}
-
 mc_value mc_keras_permute(mc_keras_call *call, mc_value x, mc_shape order) {
     int axes[MC_MAX_RANK] = {0};
     for (int i = 0; i < order.rank; i++)
@@ -128,20 +116,13 @@ mc_value mc_keras_concatenate_inputs(mc_keras_call *call, int axis) {
     return call->input_count ? mc_graph_concat(call->graph, parts, call->input_count, axis) : MC_NO_VALUE;
 }
 
-mc_value mc_keras_repeat(mc_keras_call *call, mc_value x, int axis, int64_t times) {
-    mc_value once = mc_keras_expand(call, x, axis + 1);
-    mc_value copies =
-        mc_graph_gather(call->graph, once, mc_graph_fill(call->graph, MC_SHAPE(times), 0), axis + 1);
-    return mc_keras_merge_axes(call, copies, axis, axis + 2);
-}
-
 mc_value mc_keras_channels_in(mc_keras_call *call, int spatial_axes) {
     mc_keras_expect_rank(call, call->x, spatial_axes + 2);
-    return mc_keras_channels_first(call->layer) ? mc_keras_move_axis(call, call->x, 1, -1) : call->x;
+    return mc_keras_channels_first(call->layer) ? mc_graph_move_axis(call->graph, call->x, 1, -1) : call->x;
 }
 
 mc_value mc_keras_channels_out(mc_keras_call *call, mc_value y) {
-    return mc_keras_channels_first(call->layer) ? mc_keras_move_axis(call, y, -1, 1) : y;
+    return mc_keras_channels_first(call->layer) ? mc_graph_move_axis(call->graph, y, -1, 1) : y;
 }
 
 mc_value mc_keras_with_number(mc_keras_call *call, mc_binary_kind kind, mc_value x, float number) {
@@ -182,14 +163,6 @@ mc_value mc_keras_l2_normalize(mc_keras_call *call, mc_value x, unsigned axes, f
     mc_value sum = mc_graph_reduce(call->graph, squares, MC_REDUCE_SUM, axes, true);
     mc_value norm = mc_keras_function(call, MC_SQRT, mc_keras_with_number(call, MC_MAXIMUM, sum, floor));
     return mc_graph_binary(call->graph, MC_DIVIDE, x, norm);
-}
-
-mc_value mc_keras_masked_softmax(mc_keras_call *call, mc_value x, int axis, mc_value allowed,
-                                 bool zero_if_empty) {
-    if (allowed)
-        x = mc_keras_where(call, allowed, x, mc_graph_scalar(call->graph, MASKED_SCORE));
-    mc_value weights = mc_graph_softmax(call->graph, x, axis, MC_SOFTMAX);
-    return zero_if_empty ? mc_keras_with_optional(call, MC_GATE, weights, allowed) : weights;
 }
 
 float mc_keras_dropout_rate(mc_keras_layer *layer, const char *key) {

@@ -22,7 +22,6 @@ mc_value mc_keras_squeeze(mc_keras_call *call, mc_value x, unsigned axes);
 /* Makes one axis of first..end-1; makes several axes of one. */
 mc_value mc_keras_merge_axes(mc_keras_call *call, mc_value x, int first, int end);
 mc_value mc_keras_split_axis(mc_keras_call *call, mc_value x, int64_t axis, mc_shape sizes);
-mc_value mc_keras_move_axis(mc_keras_call *call, mc_value x, int64_t from, int64_t to);
 /* `order` has each axis of x once. */
 mc_value mc_keras_permute(mc_keras_call *call, mc_value x, mc_shape order);
 /* x[..., index, ...], without that axis. */
@@ -30,8 +29,6 @@ mc_value mc_keras_pick(mc_keras_call *call, mc_value x, int axis, int64_t index)
 mc_value mc_keras_flip(mc_keras_call *call, mc_value x, int axis);
 /* Joins the tensors of the first argument. */
 mc_value mc_keras_concatenate_inputs(mc_keras_call *call, int axis);
-/* Repeats each position along the axis. */
-mc_value mc_keras_repeat(mc_keras_call *call, mc_value x, int axis, int64_t times);
 
 /* The layer's input with its channels last, and its output with them back where its data_format has them. */
 mc_value mc_keras_channels_in(mc_keras_call *call, int spatial_axes);
@@ -51,10 +48,6 @@ mc_value mc_keras_fill_like(mc_keras_call *call, mc_value x, float number);
 
 /* x / sqrt(max(sum of squares, floor)) */
 mc_value mc_keras_l2_normalize(mc_keras_call *call, mc_value x, unsigned axes, float floor);
-/* A softmax that gives no weight where the optional `allowed` is 0. Where it allows nothing at all, the
- * result is uniform, or zero with `zero_if_empty`. */
-mc_value mc_keras_masked_softmax(mc_keras_call *call, mc_value x, int axis, mc_value allowed,
-                                 bool zero_if_empty);
 
 /* The rate under `key`; 0 if an enclosing call has turned dropout off, which a user's own class exists to
  * ignore. */

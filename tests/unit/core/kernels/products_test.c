@@ -111,7 +111,7 @@ static void check(const problem *own) {
     full = (mc_product){&own->weights, NULL, 1, -INFINITY, INFINITY, full.out, 0, 1};
     kernels->dense(&full, same, &whole);
     kernels->thinned(&thinned,
-                     &(mc_thinned){&(mc_run){own->x, 0, 0, own->depth}, 1, bits, full.out, own->rate});
+                     &(mc_thinned){&(mc_span){own->x, 0, 0, own->depth}, 1, bits, full.out, own->rate});
     verify(own, &thinned, "thinned");
     void *owned[] = {dropped, lists, staged, blocked.out, dense.out, sparse.out, thinned.out, full.out};
     for (size_t i = 0; i < MC_COUNT(owned); i++)

@@ -29,6 +29,14 @@ Test(oracle, channels_first_convolutions) {
     check_family(FAMILY_CHANNELS_FIRST, 100);
 }
 
+Test(oracle, u_nets) {
+    check_family(FAMILY_U_NETS, 25);
+}
+
+Test(oracle, images_cut_into_tiles) {
+    check_family(FAMILY_LARGE_IMAGES, 3);
+}
+
 Test(oracle, recurrent_networks) {
     check_family(FAMILY_SEQUENCES, 100);
 }

@@ -1,5 +1,7 @@
-/* The functions that apply to each value, or pair of values, alone. */
+/* The kinds of activation, arithmetic, reduction and recurrent cell that graphs name and kernels compute. */
 #pragma once
+
+#include <stddef.h>
 
 typedef enum {
     MC_IDENTITY,
@@ -50,3 +52,16 @@ typedef enum {
     MC_GATE, /* b != 0 ? a : 0, even where a is infinite */
     MC_BINARY_COUNT
 } mc_binary_kind;
+
+typedef enum { MC_REDUCE_SUM, MC_REDUCE_MEAN, MC_REDUCE_MAX, MC_REDUCE_MIN } mc_reduction;
+
+/* Gates lie side by side in Keras's order: i, f, c, o for an LSTM and z, r, h for a GRU. */
+typedef enum { MC_CELL_SIMPLE, MC_CELL_GRU, MC_CELL_LSTM } mc_cell;
+
+static inline size_t mc_gate_count(mc_cell cell) {
+    static const size_t counts[] = {[MC_CELL_SIMPLE] = 1, [MC_CELL_GRU] = 3, [MC_CELL_LSTM] = 4};
+    return counts[cell];
+}
+
+/* A window slides over at most this many axes. */
+enum { MC_SPATIAL_AXES = 3 };

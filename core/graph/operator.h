@@ -1,0 +1,58 @@
+/* What an operator must supply: how to shape, prepare and run one kind of node. They are in core/ops. */
+#pragma once
+
+#include "core/graph/node.h"
+#include "core/kernels/kernels.h"
+
+/* Row r of a call reads its tensor at data + r * stride, so a stride of 0 gives all rows the same one. */
+typedef struct {
+    const float *data; /* NULL for an absent input */
+    size_t stride;
+    const mc_shape *shape;
+} mc_operand;
+
+enum { MC_MAX_MATRICES = 4 };
+
+/* A node applied to `rows` inputs or samples at once, at most MC_MAX_ROWS. No shape is open. */
+typedef struct {
+    const mc_node *node;
+    const mc_kernels *kernels;
+    const mc_weights *weights; /* what `pack` made */
+    mc_operand in[MC_MAX_INPUTS];
+    const mc_shape *shape;
+    size_t size; /* of one row of `out` */
+    float *out;
+    size_t rows;
+    const uint8_t *const *masks; /* each row's, for node->dropout; NULL when dropout is off */
+    size_t mask_units;
+    void *scratch;      /* as `measure` asked, on a cache line */
+    size_t *failed_row; /* set along with the error */
+    mc_error *error;
+} mc_call;
+
+typedef struct {
+    double cycles; /* a rough figure for one row */
+    size_t scratch_bytes;
+} mc_work;
+
+struct mc_op {
+    const char *name;
+    bool two_inputs; /* the second is required too */
+    bool in_place;   /* `out` may be the first input, if that has the same shape */
+    bool uses_blas;
+    /* Given shapes that may be open. `out` starts as the first input's shape, which is all if this is NULL.
+     */
+    mc_status (*infer)(const mc_node *node, const mc_shape *const *in, mc_shape *out, mc_error *error);
+    /* Optional. Packs the second input, a constant that `run` then never reads. */
+    mc_status (*pack)(const mc_graph *graph, const mc_node *node, const mc_kernels *kernels,
+                      mc_weights weights[MC_MAX_MATRICES], mc_error *error);
+    /* Optional. The shape of what the node's dropout thins, if that is not the first input. Given NULL, the
+     * shape with its open axes. */
+    mc_shape (*dropped)(const mc_node *node, const mc_shape *const *in);
+    /* Optional. The call has its shapes and weights, but no data. */
+    mc_work (*measure)(const mc_call *call);
+    /* NULL for a node that is only another view of its input's memory. */
+    mc_status (*run)(const mc_call *call);
+};
+
+extern const mc_op mc_op_input, mc_op_constant;

@@ -1,0 +1,108 @@
+#include "core/ops/conv_tiles.h"
+
+#include <assert.h>
+#include <string.h>
+
+#include "core/base/sizes.h"
+
+enum {
+    SMALL_TILE_FLOATS = 16 * 1024, /* small images are grouped up to this */
+    LARGE_TILE_FLOATS = 48 * 1024, /* large ones are cut down to this, which leaves most of L2 to the rest */
+    FEWEST_POSITIONS = 512,        /* but each tile reads all the weights, and needs enough work for that */
+};
+
+/* How much of the padded input `positions` windows cover along an axis. */
+static size_t covered(const mc_geometry *window, int axis, size_t positions) {
+    return (positions - 1) * window->stride[axis] + (window->size[axis] - 1) * window->dilation[axis] + 1;
+}
+
+static mc_strides padded_strides(const mc_geometry *window, const size_t *size) {
+    size_t width = window->before[MC_WIDTH] + window->in[MC_WIDTH] + window->after[MC_WIDTH];
+    return mc_strides_of((size_t[]){covered(window, MC_DEPTH, size[MC_DEPTH]),
+                                    covered(window, MC_HEIGHT, size[MC_HEIGHT]), width},
+                         window->channels);
+}
+
+mc_tiling mc_tiling_choose(const mc_call *call, const mc_conv *conv) {
+    const mc_geometry *window = &conv->window;
+    mc_tiling tiling = {.images = 1, .copies = call->masks != NULL};
+    for (int axis = 0; axis < MC_SPATIAL_AXES; axis++) {
+        tiling.size[axis] = conv->out[axis] * conv->pool[axis];
+        tiling.copies |= window->before[axis] || window->after[axis];
+    }
+    tiling.padded = padded_strides(window, tiling.size);
+    if (tiling.padded.image <= LARGE_TILE_FLOATS)
+        tiling.images = mc_ceil_div(SMALL_TILE_FLOATS, tiling.padded.image);
+    while (tiling.padded.image > LARGE_TILE_FLOATS && mc_volume(tiling.size) / 2 >= FEWEST_POSITIONS) {
+        size_t *longer = &tiling.size[tiling.size[MC_DEPTH] >= tiling.size[MC_HEIGHT] ? MC_DEPTH : MC_HEIGHT];
+        if (*longer <= 2)
+            break;
+        *longer = mc_round_up(mc_ceil_div(*longer, 2), 2); /* pools and Winograd's method work on pairs */
+        tiling.padded = padded_strides(window, tiling.size);
+    }
+    return tiling;
+}
+
+/* Copies the line that starts `at` floats into a row's input. */
+static void copy_line(const mc_call *call, size_t row, size_t at, size_t length, float *to) {
+    const float *from = mc_operand_row(&call->in[MC_LINEAR_X], row) + at;
+    if (!call->masks) {
+        memcpy(to, from, length * sizeof(float));
+        return;
+    }
+    /* The mask is periodic: it spans whole lines, or repeats a whole number of times within one. */
+    size_t period = mc_size_min(length, call->mask_units);
+    assert(length % period == 0);
+    mc_row_mask mask = {call->masks[row], at % call->mask_units};
+    for (size_t done = 0; done < length; done += period)
+        call->kernels->drop(from + done, mask, 1, period, to + done);
+}
+
+/* `first` is the tile's corner in the padded input. */
+static void copy_image(const mc_call *call, const mc_conv *conv, const mc_tile *tile, size_t image,
+                       const size_t *first, float *to) {
+    const mc_geometry *window = &conv->window;
+    size_t per_row = (size_t)call->shape->dims[0];
+    size_t before = window->before[MC_WIDTH] * window->channels,
+           after = window->after[MC_WIDTH] * window->channels;
+    for (size_t i = 0; i < covered(window, MC_DEPTH, tile->size[MC_DEPTH]); i++) {
+        for (size_t j = 0; j < covered(window, MC_HEIGHT, tile->size[MC_HEIGHT]); j++) {
+            /* In the padding before the image these wrap around, and so are out of range too. */
+            size_t slice = first[MC_DEPTH] + i - window->before[MC_DEPTH];
+            size_t line = first[MC_HEIGHT] + j - window->before[MC_HEIGHT];
+            float *padded = to + i * tile->in.slice + j * tile->in.line;
+            if (slice >= window->in[MC_DEPTH] || line >= window->in[MC_HEIGHT]) {
+                memset(padded, 0, tile->in.line * sizeof(float));
+                continue;
+            }
+            memset(padded, 0, before * sizeof(float));
+            copy_line(call, image / per_row, mc_strides_offset(&conv->in, image % per_row, slice, line),
+                      conv->in.line, padded + before);
+            memset(padded + before + conv->in.line, 0, after * sizeof(float));
+        }
+    }
+}
+
+mc_tile mc_tile_fetch(const mc_call *call, const mc_conv *conv, const mc_tiling *tiling, size_t first_image,
+                      size_t images, size_t slice, size_t line, float *copy) {
+    const mc_geometry *window = &conv->window;
+    size_t slices_left = conv->out[MC_DEPTH] - slice,
+           lines_left = conv->out[MC_HEIGHT] * conv->pool[MC_HEIGHT] - line;
+    mc_tile tile = {.images = images,
+                    .size = {mc_size_min(tiling->size[MC_DEPTH], slices_left),
+                             mc_size_min(tiling->size[MC_HEIGHT], lines_left), tiling->size[MC_WIDTH]},
+                    .out = mc_strides_of(conv->out, call->weights->columns)};
+    tile.y = call->out + mc_strides_offset(&tile.out, first_image, slice, line / conv->pool[MC_HEIGHT]);
+    size_t first[] = {slice * window->stride[MC_DEPTH], line * window->stride[MC_HEIGHT]};
+    if (!tiling->copies) {
+        tile.in = conv->in;
+        tile.x = call->in[MC_LINEAR_X].data +
+                 mc_strides_offset(&conv->in, first_image, first[MC_DEPTH], first[MC_HEIGHT]);
+        return tile;
+    }
+    tile.in = padded_strides(window, tile.size);
+    tile.x = copy;
+    for (size_t i = 0; i < images; i++)
+        copy_image(call, conv, &tile, first_image + i, first, copy + i * tile.in.image);
+    return tile;
+}
