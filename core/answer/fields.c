@@ -233,7 +233,7 @@ mc_shape mc_field_shape(const mc_answer_field *field, const mc_head *head, const
         return (mc_shape){0};
     mc_shape shape = *mean;
     if (head->link == MC_LINK_IDENTITY)
-        shape = MC_SHAPE(mc_shape_is_open(mean) ? MC_OPEN : (int64_t)mc_shape_count(mean));
+        shape = MC_SHAPE(mc_shape_is_dynamic(mean) ? MC_DYNAMIC : (int64_t)mc_shape_count(mean));
     int64_t *last = &shape.dims[shape.rank - 1];
     if (extent == MC_BY_POSITION && mc_link_has_classes(head->link))
         return mc_shape_without(&shape, shape.rank - 1);

@@ -35,7 +35,7 @@ typedef struct {
 mc_field_name mc_field_flat_name(const mc_model_info *info, const mc_answer_field *field);
 
 /* Its shape for one input, where the output's mean has the shape `mean`: the model's own, which may be
- * dynamic, or a prediction's. `samples` and `top_k` may be MC_OPEN. */
+ * dynamic, or a prediction's. `samples` and `top_k` may be MC_DYNAMIC. */
 mc_shape mc_field_shape(const mc_answer_field *field, const mc_head *head, const mc_shape *mean,
                         int64_t samples, int64_t top_k);
 

@@ -40,7 +40,7 @@ static size_t field_bytes(const mc_answer_context *context, const mc_estimate *e
     if (field->group == MC_GROUP_TOP)
         each += strlen(field->field->name) + sizeof "{\"\":}";
     /* Each list along the last axis has at most two brackets for each axis. */
-    mc_shape shape = mc_field_shape(field, output->head, &output->shape, MC_OPEN, MC_OPEN);
+    mc_shape shape = mc_field_shape(field, output->head, &output->shape, MC_DYNAMIC, MC_DYNAMIC);
     size_t last = shape.rank && shape.dims[shape.rank - 1] > 0 ? mc_last_size(&shape) : 1;
     size_t brackets = mc_size_mul(elements / last, 2 * (size_t)shape.rank * (type == MC_FIELD_SET ? 2 : 1));
     return mc_size_add(mc_size_add(mc_size_mul(elements, each), brackets),

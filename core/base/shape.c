@@ -10,7 +10,7 @@
 size_t mc_shape_span(const mc_shape *shape, int first, int end) {
     size_t count = 1;
     for (int axis = first; axis < end; axis++)
-        if (shape->dims[axis] != MC_OPEN)
+        if (shape->dims[axis] != MC_DYNAMIC)
             count = mc_size_mul(count, (size_t)shape->dims[axis]);
     return count;
 }
@@ -19,9 +19,9 @@ size_t mc_shape_count(const mc_shape *shape) {
     return mc_shape_span(shape, 0, shape->rank);
 }
 
-bool mc_shape_is_open(const mc_shape *shape) {
+bool mc_shape_is_dynamic(const mc_shape *shape) {
     for (int axis = 0; axis < shape->rank; axis++)
-        if (shape->dims[axis] == MC_OPEN)
+        if (shape->dims[axis] == MC_DYNAMIC)
             return true;
     return false;
 }
@@ -59,7 +59,7 @@ mc_shape_text mc_shape_format(const mc_shape *shape) {
     char *end = result.text + 1;
     for (int axis = 0; axis < shape->rank; axis++) {
         end = stpcpy(end, axis ? ", " : "");
-        if (shape->dims[axis] == MC_OPEN)
+        if (shape->dims[axis] == MC_DYNAMIC)
             *end++ = '?';
         else
             end += snprintf(end, 21, "%" PRId64, shape->dims[axis]);

@@ -8,7 +8,7 @@
 enum { MC_MAX_RANK = 8 };
 
 /* A size that each input decides, such as a sequence's length. */
-#define MC_OPEN ((int64_t)-1)
+#define MC_DYNAMIC ((int64_t)-1)
 
 typedef struct {
     int rank;
@@ -18,10 +18,10 @@ typedef struct {
 /* MC_SHAPE(1, 28, 28). A scalar is (mc_shape){0}. */
 #define MC_SHAPE(...) ((mc_shape){sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t), {__VA_ARGS__}})
 
-/* The product of the sizes of axes first..end-1, saturating. An open axis counts as 1. */
+/* The product of the sizes of axes first..end-1, saturating. A dynamic axis counts as 1. */
 size_t mc_shape_span(const mc_shape *shape, int first, int end);
 size_t mc_shape_count(const mc_shape *shape);
-bool mc_shape_is_open(const mc_shape *shape);
+bool mc_shape_is_dynamic(const mc_shape *shape);
 bool mc_shape_equal(const mc_shape *a, const mc_shape *b);
 /* The same for two lists of shapes. */
 bool mc_shapes_equal(const mc_shape *a, const mc_shape *b, size_t count);
@@ -29,7 +29,7 @@ bool mc_shapes_equal(const mc_shape *a, const mc_shape *b, size_t count);
 mc_shape mc_shape_without(const mc_shape *shape, int axis);
 mc_shape mc_shape_with(const mc_shape *shape, int axis, int64_t size);
 
-/* "[28, 28]", with "?" for an open axis: printf("%s", mc_shape_format(&shape).text). */
+/* "[28, 28]", with "?" for a dynamic axis: printf("%s", mc_shape_format(&shape).text). */
 typedef struct {
     char text[MC_MAX_RANK * 22 + 3];
 } mc_shape_text;

@@ -38,7 +38,7 @@ static mc_status set_shape(mc_reader *reader, mc_element type, const mc_shape *s
     if (reader->options.role != MC_READ_LABELS && !mc_element_is_number(type))
         return mc_fail(error, MC_INVALID, "the array holds text, not numbers");
     bool one_input =
-        shape->rank == 0 || (wanted && (mc_shape_count(wanted) > 1 || mc_shape_is_open(wanted)) &&
+        shape->rank == 0 || (wanted && (mc_shape_count(wanted) > 1 || mc_shape_is_dynamic(wanted)) &&
                              mc_tensor_is_single(shape, wanted));
     self->type = type;
     self->rows = one_input ? 1 : (size_t)shape->dims[0];

@@ -93,7 +93,7 @@ static mc_status choose_default_target(mc_columns *columns, const mc_read_option
 
 static mc_status choose_asked(mc_columns *columns, const mc_read_options *options, mc_error *error) {
     /* A file of inputs that is no wider than the model has no column to spare. */
-    bool spare = !options->shape || mc_shape_is_open(options->shape) ||
+    bool spare = !options->shape || mc_shape_is_dynamic(options->shape) ||
                  columns->count > mc_shape_count(options->shape);
     bool labelled = options->role != MC_READ_INPUTS;
     if (options->target) {

@@ -20,7 +20,7 @@ typedef struct {
 
 static mc_status check_width(const mc_reader *reader, const mc_columns *columns, mc_error *error) {
     const mc_shape *shape = reader->options.shape;
-    if (!shape || !columns->count || mc_shape_is_open(shape) || columns->inputs == mc_shape_count(shape))
+    if (!shape || !columns->count || mc_shape_is_dynamic(shape) || columns->inputs == mc_shape_count(shape))
         return MC_OK;
     const mc_names *names = &reader->info.features;
     return mc_fail(

@@ -36,7 +36,7 @@ typedef struct {
     const mc_shape *tensor_shape;
     /* A bare tensor goes to the only port as it is, so a caller may skip the encoder for it. */
     bool tensor_is_direct;
-    /* The rows of a window: 1 for a plain record, MC_OPEN for any number. */
+    /* The rows of a window: 1 for a plain record, MC_DYNAMIC for any number. */
     int64_t window;
     bool crops; /* only the centre of an image file reaches the network */
 } mc_encoder_info;

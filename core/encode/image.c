@@ -82,7 +82,7 @@ static mc_status fit_port(mc_image_options *options, const mc_port *port, mc_err
     const mc_shape *shape = &port->shape;
     mc_image_size size = output_size(options);
     size_t count = mc_shape_count(shape), pixels = mc_size_mul(size.height, size.width);
-    if (shape->rank == 1 && pixels && !mc_shape_is_open(shape) && count % pixels == 0) {
+    if (shape->rank == 1 && pixels && !mc_shape_is_dynamic(shape) && count % pixels == 0) {
         options->channels = count / pixels;
         return MC_OK;
     }
@@ -93,10 +93,10 @@ static mc_status fit_port(mc_image_options *options, const mc_port *port, mc_err
                        mc_shape_format(shape).text);
     options->channels = (size_t)channels;
     int64_t height = shape->dims[first], width = shape->dims[first + 1];
-    if (height != MC_OPEN && width != MC_OPEN && !pixels && !options->shorter_side)
+    if (height != MC_DYNAMIC && width != MC_DYNAMIC && !pixels && !options->shorter_side)
         size = options->resize_to = (mc_image_size){(size_t)height, (size_t)width};
-    if ((height != MC_OPEN && (size_t)height != size.height) ||
-        (width != MC_OPEN && (size_t)width != size.width))
+    if ((height != MC_DYNAMIC && (size_t)height != size.height) ||
+        (width != MC_DYNAMIC && (size_t)width != size.width))
         return mc_fail(error, MC_INVALID, "it has the shape %s, and no \"size\" or \"crop\" gives that",
                        mc_shape_format(shape).text);
     return MC_OK;
@@ -168,7 +168,7 @@ static mc_status read_header(const mc_recipe *recipe, const mc_encoding_call *ca
     MC_TRY(find_file(&call->fields[recipe->feature], call, file));
     MC_TRY(mc_image_probe(file->data, file->size, &recipe->image.options, info, call->error));
     size_t limit = call->options->max_steps;
-    if (mc_shape_is_open(&recipe->port->shape) &&
+    if (mc_shape_is_dynamic(&recipe->port->shape) &&
         mc_size_max(info->output.height, info->output.width) > limit)
         return mc_fail(
             call->error, MC_TOO_LARGE,

@@ -34,7 +34,7 @@ mc_status mc_call_commit(const mc_encoding_call *call, const mc_port *port, cons
 mc_shape mc_port_shape_with(const mc_port *port, size_t size) {
     mc_shape shape = port->shape;
     for (int axis = 0; axis < shape.rank; axis++)
-        if (shape.dims[axis] == MC_OPEN)
+        if (shape.dims[axis] == MC_DYNAMIC)
             shape.dims[axis] = (int64_t)size;
     return shape;
 }
@@ -42,7 +42,7 @@ mc_shape mc_port_shape_with(const mc_port *port, size_t size) {
 int mc_port_dynamic_axes(const mc_port *port) {
     int count = 0;
     for (int axis = 0; axis < port->shape.rank; axis++)
-        count += port->shape.dims[axis] == MC_OPEN;
+        count += port->shape.dims[axis] == MC_DYNAMIC;
     return count;
 }
 

@@ -41,7 +41,7 @@ typedef enum { MC_POOL_ROWS_SUM, MC_POOL_ROWS_MAX, MC_POOL_ROWS_NONE } mc_row_po
 typedef struct {
     mc_row_transform transform;
     size_t *sources; /* for each of the transform's features, the encoder's; NULL if one key holds the rows */
-    int64_t rows;    /* MC_OPEN for any number */
+    int64_t rows;    /* MC_DYNAMIC for any number */
     size_t rows_a_step; /* of the port's dynamic axis */
     mc_row_pooling pooling;
     bool columns_first;

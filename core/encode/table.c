@@ -16,7 +16,7 @@ static bool holds_rows(const mc_shape *shape, size_t width, bool columns_first) 
     size_t size = 1;
     for (int i = 0; i < shape->rank && size < width; i++) {
         int64_t next = shape->dims[columns_first ? i : shape->rank - 1 - i];
-        if (next == MC_OPEN)
+        if (next == MC_DYNAMIC)
             return false;
         size *= (size_t)next;
     }
@@ -32,7 +32,7 @@ static mc_status count_rows(mc_table_recipe *table, const mc_port *port, mc_erro
         return mc_fail(error, MC_INVALID, "the features make rows of %zu numbers, but it has the shape %s",
                        width, mc_shape_format(&port->shape).text);
     table->rows_a_step = size / width;
-    table->rows = pools || dynamic_axes ? MC_OPEN : (int64_t)table->rows_a_step;
+    table->rows = pools || dynamic_axes ? MC_DYNAMIC : (int64_t)table->rows_a_step;
     return MC_OK;
 }
 
@@ -58,8 +58,8 @@ static mc_status bind(mc_recipe *recipe, mc_encoder *encoder, const mc_encoder_s
 }
 
 static size_t most_rows(const mc_table_recipe *table, const mc_encoding_call *call) {
-    return table->rows == MC_OPEN ? mc_size_mul(call->options->max_steps, table->rows_a_step)
-                                  : (size_t)table->rows;
+    return table->rows == MC_DYNAMIC ? mc_size_mul(call->options->max_steps, table->rows_a_step)
+                                     : (size_t)table->rows;
 }
 
 static mc_status probe(const mc_recipe *recipe, const mc_encoding_call *call, size_t input_size,
@@ -67,7 +67,7 @@ static mc_status probe(const mc_recipe *recipe, const mc_encoding_call *call, si
     const mc_table_recipe *table = &recipe->table;
     const mc_row_transform *transform = &table->transform;
     size_t rows = most_rows(table, call);
-    if (table->rows == MC_OPEN) /* each value takes a byte and a comma */
+    if (table->rows == MC_DYNAMIC) /* each value takes a byte and a comma */
         rows = mc_size_min(rows, input_size / 2 + 1);
     size_t cells = mc_size_mul(rows + 1, transform->features.count);
     cost->values = mc_size_mul(table->pooling == MC_POOL_ROWS_NONE ? rows : 1, transform->root.width);
@@ -83,7 +83,7 @@ static mc_status check_rows(const mc_table_recipe *table, size_t rows, const mc_
         return mc_call_fail_shape(call,
                                   "the model takes one value for each of %s; send a batch as \"inputs\"",
                                   mc_features_list(&table->transform.features).text);
-    if (table->rows != MC_OPEN && rows != most)
+    if (table->rows != MC_DYNAMIC && rows != most)
         return mc_call_fail_shape(call, "the model takes a window of %zu rows of %s, but this has %s%zu",
                                   most, mc_features_list(&table->transform.features).text,
                                   rows > most ? "more than " : "", mc_size_min(rows, most));
@@ -155,7 +155,7 @@ static mc_status encode(const mc_recipe *recipe, const mc_encoding_call *call) {
 }
 
 static json_t *rows_json(const mc_table_recipe *table) {
-    return table->rows == MC_OPEN ? json_null() : json_integer(table->rows);
+    return table->rows == MC_DYNAMIC ? json_null() : json_integer(table->rows);
 }
 
 static bool describe_feature(const mc_feature_facts *facts, json_t *features, size_t feature) {

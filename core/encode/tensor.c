@@ -24,7 +24,7 @@ bool mc_raw_is_tensor(const mc_raw *value) {
 
 size_t mc_tensor_most_values(const mc_port *port, size_t input_size) {
     /* In JSON each number takes a digit and a comma. */
-    return mc_shape_is_open(&port->shape) ? input_size / 2 + 1 : mc_shape_count(&port->shape);
+    return mc_shape_is_dynamic(&port->shape) ? input_size / 2 + 1 : mc_shape_count(&port->shape);
 }
 
 /* Writes true and false as 1 and 0, with spaces after them so that no column moves. */
@@ -106,7 +106,7 @@ static mc_status bind(mc_recipe *recipe, mc_encoder *encoder, const mc_encoder_s
                       mc_error *error) {
     (void)settings;
     const mc_shape *shape = &recipe->port->shape;
-    bool is_number = mc_shape_count(shape) == 1 && !mc_shape_is_open(shape);
+    bool is_number = mc_shape_count(shape) == 1 && !mc_shape_is_dynamic(shape);
     return mc_recipe_add_feature(recipe, encoder, recipe->port->name,
                                  is_number ? MC_FEATURE_NUMBER : MC_FEATURE_TENSOR, error);
 }
@@ -134,7 +134,7 @@ static mc_status advise(const mc_port *port, const mc_raw *value, const mc_encod
         return mc_fail(call->error, MC_INVALID, "the model takes a tensor of shape %s, and no image file",
                        mc_shape_format(&port->shape).text);
     if (port->token_count && mc_raw_mark(value) == '"' &&
-        mc_shape_count(&port->shape) + mc_shape_is_open(&port->shape) > 1)
+        mc_shape_count(&port->shape) + mc_shape_is_dynamic(&port->shape) > 1)
         return mc_fail(call->error, MC_INVALID,
                        "the model takes token ids. To send it text, start mcdrop with --tokenizer FILE");
     return MC_OK;

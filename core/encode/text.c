@@ -100,7 +100,7 @@ static mc_status fit_bag(const mc_recipe *recipe, mc_error *error) {
     size_t words = mc_tokenizer_id_count(text->tokenizer);
     if (mc_tokenizer_kind_of(text->tokenizer) == MC_TOKENIZER_HUGGING_FACE || text->mask || text->types)
         return mc_fail(error, MC_INVALID, "a bag of words needs a Keras tokenizer, and has no mask or types");
-    if (mc_shape_is_open(shape) || mc_shape_count(shape) != words)
+    if (mc_shape_is_dynamic(shape) || mc_shape_count(shape) != words)
         return mc_fail(error, MC_INVALID, "the tokenizer's bag has %zu words, but it has the shape %s", words,
                        mc_shape_format(shape).text);
     return MC_OK;

@@ -1,4 +1,4 @@
-/* Formulas in the sizes of open axes, such as (height + 1) / 2. They are simplified as they are made, and
+/* Formulas in the sizes of dynamic axes, such as (height + 1) / 2. They are simplified as they are made, and
  * kept once each, so two that are plainly equal are the same mc_formula. */
 #pragma once
 

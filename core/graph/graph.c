@@ -100,7 +100,7 @@ mc_status mc_shape_check(const mc_shape *shape, mc_error *error) {
         return mc_fail(error, MC_UNSUPPORTED, "a tensor has more than %d axes", MC_MAX_RANK);
     size_t count = 1;
     for (int axis = 0; axis < shape->rank; axis++) {
-        if (shape->dims[axis] < MC_OPEN)
+        if (shape->dims[axis] < MC_DYNAMIC)
             return mc_fail(error, MC_INVALID, "the shape %s has a negative size",
                            mc_shape_format(shape).text);
         count = mc_size_mul(count, shape->dims[axis] > 0 ? (size_t)shape->dims[axis] : 1);
@@ -154,7 +154,7 @@ static bool admit_constant(mc_graph *graph, const mc_shape *shape, size_t *accou
         return false;
     if (mc_shape_check(shape, graph->error) != MC_OK)
         return mc_graph_take_failure(graph);
-    if (mc_shape_is_open(shape))
+    if (mc_shape_is_dynamic(shape))
         return mc_graph_fail(graph, MC_UNSUPPORTED, "a constant's shape, %s, depends on the input's size",
                              mc_shape_format(shape).text);
     *account += mc_shape_count(shape) * sizeof(float);

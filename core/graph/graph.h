@@ -115,7 +115,7 @@ typedef enum {
 typedef struct {
     mc_interpolation method;
     mc_resize_coordinates coordinates;
-    mc_value length; /* a constant or a size tensor (open_sizes.h) */
+    mc_value length; /* a constant or a size tensor (dynamic_sizes.h) */
     float scale;
 } mc_resize;
 
@@ -125,8 +125,8 @@ mc_value mc_graph_resize(mc_graph *graph, mc_value x, int axis, mc_resize how);
 /* Bit i of `axes` stands for axis i. */
 mc_value mc_graph_reduce(mc_graph *graph, mc_value x, mc_reduction kind, unsigned axes, bool keep_axes);
 
-/* When `shape` has as many MC_OPEN as x, and the same count otherwise, they take x's open sizes in order.
- * Otherwise it may have one, which takes what is left. */
+/* When `shape` has as many MC_DYNAMIC as x, and the same count otherwise, they take x's dynamic sizes in
+ * order. Otherwise it may have one, which takes what is left. */
 mc_value mc_graph_reshape(mc_graph *graph, mc_value x, mc_shape shape);
 /* Axis i of the result is axis order[i] of x; `order` has an entry for each axis. */
 mc_value mc_graph_transpose(mc_graph *graph, mc_value x, const int *order);
@@ -136,7 +136,7 @@ mc_value mc_graph_move_axis(mc_graph *graph, mc_value x, int from, int to);
 mc_value mc_graph_slice(mc_graph *graph, mc_value x, int axis, int64_t start, int64_t end, int64_t step);
 mc_value mc_graph_pad(mc_graph *graph, mc_value x, int axis, int64_t before, int64_t after, float value);
 /* `length` positions of an axis from `start` on, with `value` for those that x lacks. The two are
- * constants or size tensors (open_sizes.h). */
+ * constants or size tensors (dynamic_sizes.h). */
 mc_value mc_graph_crop_or_pad(mc_graph *graph, mc_value x, int axis, mc_value start, mc_value length,
                               float value);
 

@@ -60,8 +60,8 @@ typedef struct {
         } reduce;
         struct {
             mc_shape target;
-            bool copies_open; /* its open axes take the input's in order, and not the remainder */
-            unsigned open_inputs;
+            bool copies_dynamic; /* its dynamic axes take the input's in order, and not the remainder */
+            unsigned dynamic_inputs;
         } reshape;
         struct {
             int axis;
@@ -107,8 +107,8 @@ struct mc_graph {
     mc_value inputs[MC_MAX_INPUT_PORTS], outputs[MC_MAX_OUTPUTS]; /* by port */
     uint32_t site_count;
     size_t given_bytes, derived_bytes; /* of constants */
-    /* Of open sizes; made on first use. The sizes of the axes of values up to `last_sized` are known, until
-     * the graph is compacted. */
+    /* Of dynamic sizes; made on first use. The sizes of the axes of values up to `last_sized` are known,
+     * until the graph is compacted. */
     mc_formulas *formulas;
     mc_formula (*axis_formulas)[MC_MAX_RANK];
     mc_value last_sized;
@@ -135,7 +135,7 @@ mc_status mc_node_infer(const mc_node *node, const mc_shape *const *inputs, mc_s
 /* Puts the layer's name before the message. */
 mc_status mc_error_at_layer(mc_error *error, const char *label);
 
-/* Whether a node whose shape is inferred comes to a size tensor (open_sizes.h), and that tensor. */
+/* Whether a node whose shape is inferred comes to a size tensor (dynamic_sizes.h), and that tensor. */
 bool mc_sizes_can_fold(const mc_graph *graph, const mc_node *node);
 mc_value mc_sizes_fold(mc_graph *graph, mc_node node);
 

@@ -13,7 +13,7 @@ typedef struct {
 
 enum { MC_MAX_MATRICES = 4 };
 
-/* A node applied to `rows` inputs or samples at once, at most MC_MAX_ROWS. No shape is open. */
+/* A node applied to `rows` inputs or samples at once, at most MC_MAX_ROWS. No shape is dynamic. */
 typedef struct {
     const mc_node *node;
     const mc_kernels *kernels;
@@ -40,14 +40,15 @@ struct mc_op {
     bool two_inputs; /* the second is required too */
     bool in_place;   /* `out` may be the first input, if that has the same shape */
     bool uses_blas;
-    /* Given shapes that may be open. `out` starts as the first input's shape, which is all if this is NULL.
+    /* Given shapes that may be dynamic. `out` starts as the first input's shape, which is all if this is
+     * NULL.
      */
     mc_status (*infer)(const mc_node *node, const mc_shape *const *in, mc_shape *out, mc_error *error);
     /* Optional. Packs the second input, a constant that `run` then never reads. */
     mc_status (*pack)(const mc_graph *graph, const mc_node *node, const mc_kernels *kernels,
                       mc_weights weights[MC_MAX_MATRICES], mc_error *error);
     /* Optional. The shape of what the node's dropout thins, if that is not the first input. Given NULL, the
-     * shape with its open axes. */
+     * shape with its dynamic axes. */
     mc_shape (*dropped)(const mc_node *node, const mc_shape *const *in);
     /* Optional. The call has its shapes and weights, but no data. */
     mc_work (*measure)(const mc_call *call);

@@ -17,7 +17,7 @@ static mc_status add_input_port(mc_graph *graph, const char *name, mc_dtype type
     MC_TRY(mc_ports_add(&signature->inputs, name, type, mc_shape_without(shape, 0), graph->error));
     mc_port *port = &signature->inputs.items[signature->inputs.count - 1];
     for (int axis = 1; axis_names && axis < shape->rank; axis++)
-        if (shape->dims[axis] == MC_OPEN && axis_names[axis] && *axis_names[axis])
+        if (shape->dims[axis] == MC_DYNAMIC && axis_names[axis] && *axis_names[axis])
             MC_TRY(mc_signature_symbol(signature, axis_names[axis], &port->symbols[axis - 1], graph->error));
     return MC_OK;
 }

@@ -7,9 +7,9 @@
 static bool same_stride(const mc_shape *from, int a, const mc_shape *to, int b) {
     int dynamic_axes = 0;
     for (int axis = a + 1; axis < from->rank; axis++)
-        dynamic_axes += from->dims[axis] == MC_OPEN;
+        dynamic_axes += from->dims[axis] == MC_DYNAMIC;
     for (int axis = b + 1; axis < to->rank; axis++)
-        dynamic_axes -= to->dims[axis] == MC_OPEN;
+        dynamic_axes -= to->dims[axis] == MC_DYNAMIC;
     return dynamic_axes == 0 && mc_shape_span(from, a + 1, from->rank) == mc_shape_span(to, b + 1, to->rank);
 }
 

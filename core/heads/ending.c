@@ -52,7 +52,7 @@ static mc_ending_kind trace_kind(const mc_graph *graph, const mc_node *node, con
 /* The one axis that is longer than 1, in a fixed shape that has no other; else MC_AXIS_UNKNOWN. */
 static int only_long_axis(const mc_shape *shape) {
     int found = MC_AXIS_UNKNOWN;
-    for (int axis = 0; axis < shape->rank && !mc_shape_is_open(shape); axis++)
+    for (int axis = 0; axis < shape->rank && !mc_shape_is_dynamic(shape); axis++)
         if ((size_t)shape->dims[axis] == mc_shape_count(shape))
             found = axis;
     return found;
@@ -180,7 +180,7 @@ static mc_value move_batch_first(mc_graph *graph, mc_value x) {
     if (shape.rank == 0)
         return MC_NO_VALUE;
     mc_shape positions = mc_shape_without(&shape, shape.rank - 1);
-    if (!mc_shape_is_open(&positions) && mc_shape_count(&positions) == 1)
+    if (!mc_shape_is_dynamic(&positions) && mc_shape_count(&positions) == 1)
         return mc_graph_reshape(graph, x, MC_SHAPE(1, shape.dims[shape.rank - 1]));
     if (positions.rank > 1 && shape.dims[0] != 1 && shape.dims[1] == 1)
         x = mc_graph_reshape(graph, x, mc_shape_without(&shape, 1));

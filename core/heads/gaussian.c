@@ -18,7 +18,7 @@ static mc_value connect(mc_graph *graph, const mc_output_facts *output) {
     mc_value entries[] = {output->ending.value, variance_of(graph, output->noise, output->noise_form)};
     mc_shape mean = mc_graph_shape(graph, entries[0]), noise = mc_graph_shape(graph, entries[1]);
     if (mc_shape_count(&mean) != mc_shape_count(&noise) ||
-        mc_shape_is_open(&mean) != mc_shape_is_open(&noise))
+        mc_shape_is_dynamic(&mean) != mc_shape_is_dynamic(&noise))
         return mc_graph_fail(graph, MC_INVALID, "the mean has the shape %s, but its noise has the shape %s",
                              mc_shape_format(&mean).text, mc_shape_format(&noise).text);
     entries[0] = mc_with_batch_axis(graph, entries[0]);

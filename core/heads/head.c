@@ -17,7 +17,7 @@ const mc_head *mc_head_choose(const mc_output_facts *output) {
 }
 
 mc_layout mc_head_layout(const mc_head *head, const mc_shape *tensor) {
-    assert(!mc_shape_is_open(tensor));
+    assert(!mc_shape_is_dynamic(tensor));
     size_t width = head->width ? head->width : (size_t)tensor->dims[tensor->rank - 1];
     return (mc_layout){.link = head->link,
                        .positions = mc_shape_count(tensor) / width,

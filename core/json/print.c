@@ -153,7 +153,7 @@ json_t *mc_json_names(const mc_names *names) {
 json_t *mc_json_shape(const mc_shape *shape) {
     json_t *list = json_array();
     for (int axis = 0; axis < shape->rank; axis++)
-        mc_json_push(&list, shape->dims[axis] == MC_OPEN ? json_null() : json_integer(shape->dims[axis]));
+        mc_json_push(&list, shape->dims[axis] == MC_DYNAMIC ? json_null() : json_integer(shape->dims[axis]));
     return list;
 }
 

@@ -31,7 +31,7 @@ void mc_json_write_new(mc_buffer *out, json_t *value);
 json_t *mc_json_text(const char *text);
 /* A list of strings, or null for no names. */
 json_t *mc_json_names(const mc_names *names);
-/* A list of sizes, with null for an open axis. */
+/* A list of sizes, with null for a dynamic axis. */
 json_t *mc_json_shape(const mc_shape *shape);
 
 /* These take over the new value. If they fail they release the container and make it NULL, so that it can't

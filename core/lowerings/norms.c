@@ -27,7 +27,7 @@ mc_value mc_graph_standardize(mc_graph *graph, mc_value x, unsigned axes, float 
     int first = axes ? __builtin_ctz(axes) : 0;
     bool is_layer_norm = axes == (1U << shape.rank) - (1U << first);
     for (int axis = first; axis < shape.rank; axis++)
-        is_layer_norm &= shape.dims[axis] != MC_OPEN; /* its kernel's sums are for short rows */
+        is_layer_norm &= shape.dims[axis] != MC_DYNAMIC; /* its kernel's sums are for short rows */
     if (is_layer_norm)
         return mc_graph_layer_norm(graph, x, first, epsilon);
     mc_value centered = mc_graph_center(graph, x, axes);
@@ -40,7 +40,7 @@ static mc_value find_grouped_image(const mc_graph *graph, mc_value x, int64_t gr
     const mc_node *node = &graph->nodes[x];
     const mc_shape *image = &graph->nodes[node->inputs[0]].shape;
     bool found = node->op == &mc_op_reshape && node->shape.rank == 3 && node->shape.dims[1] == groups &&
-                 image->rank >= 3 && image->dims[0] == node->shape.dims[0] && image->dims[0] != MC_OPEN &&
+                 image->rank >= 3 && image->dims[0] == node->shape.dims[0] && image->dims[0] != MC_DYNAMIC &&
                  groups > 0 && image->dims[1] > 0 && image->dims[1] % groups == 0;
     return found ? node->inputs[0] : MC_NO_VALUE;
 }

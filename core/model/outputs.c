@@ -86,7 +86,7 @@ static mc_status split_off_noise(mc_import *import, mc_value *noise) {
     int axis = import->spec->class_axis ? import->spec->class_axis : -1;
     if (!mc_graph_axis(graph, both, &axis))
         return graph->status;
-    if (shape.dims[axis] == MC_OPEN || shape.dims[axis] % 2)
+    if (shape.dims[axis] == MC_DYNAMIC || shape.dims[axis] % 2)
         return mc_fail(
             import->error, MC_INVALID,
             "--aleatoric needs a second output, or one whose last axis holds the means and then as many "
@@ -131,7 +131,7 @@ static void describe(mc_output_info *output, const mc_graph *graph, size_t index
         port->shape = mc_shape_without(&tensor, 0);
     output->name = port->name;
     output->shape = port->shape;
-    output->size = mc_shape_is_open(&port->shape) ? 0 : mc_shape_count(&port->shape);
+    output->size = mc_shape_is_dynamic(&port->shape) ? 0 : mc_shape_count(&port->shape);
     if (output->head && output->head->link != MC_LINK_IDENTITY)
         output->class_count = (size_t)port->shape.dims[port->shape.rank - 1];
 }
@@ -142,7 +142,7 @@ static mc_status connect_head(mc_output_info *output, mc_import *import, size_t 
     MC_TRY(gather_facts(import, index, &facts));
     MC_TRY(mc_targets_invert(import, index, &facts));
     const mc_head *head = mc_head_choose(&facts);
-    if (head->link != MC_LINK_IDENTITY && facts.ending.class_count == MC_OPEN)
+    if (head->link != MC_LINK_IDENTITY && facts.ending.class_count == MC_DYNAMIC)
         return mc_fail(
             import->error, MC_UNSUPPORTED,
             "the number of classes follows the size of the input, in the shape %s. Say which axis holds "

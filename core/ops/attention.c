@@ -19,7 +19,7 @@ static int64_t size_from_end(const mc_shape *shape, int axis) {
 }
 
 static bool may_equal(int64_t a, int64_t b) {
-    return a == b || a == MC_OPEN || b == MC_OPEN;
+    return a == b || a == MC_DYNAMIC || b == MC_DYNAMIC;
 }
 
 static mc_status infer(const mc_node *node, const mc_shape *const *in, mc_shape *out, mc_error *error) {
@@ -45,9 +45,9 @@ static mc_status infer(const mc_node *node, const mc_shape *const *in, mc_shape 
 static mc_shape weights_shape(const mc_node *node, const mc_shape *queries, const mc_shape *keys) {
     mc_shape shape = node->as.attention.weights;
     int64_t *last_two = shape.dims + shape.rank - 2;
-    if (last_two[0] == MC_OPEN)
+    if (last_two[0] == MC_DYNAMIC)
         last_two[0] = size_from_end(queries, STEP_AXIS);
-    if (last_two[1] == MC_OPEN)
+    if (last_two[1] == MC_DYNAMIC)
         last_two[1] = size_from_end(keys, STEP_AXIS);
     return shape;
 }

@@ -7,11 +7,11 @@ static mc_status infer(const mc_node *node, const mc_shape *const *in, mc_shape 
         for (int axis = 0; fits && axis < out->rank; axis++) {
             int64_t *size = &out->dims[axis], own = in[i]->dims[axis];
             if (axis == node->as.along.axis)
-                *size = *size == MC_OPEN || own == MC_OPEN ? MC_OPEN : *size + own;
-            else if (*size == MC_OPEN)
+                *size = *size == MC_DYNAMIC || own == MC_DYNAMIC ? MC_DYNAMIC : *size + own;
+            else if (*size == MC_DYNAMIC)
                 *size = own;
             else
-                fits = own == *size || own == MC_OPEN;
+                fits = own == *size || own == MC_DYNAMIC;
         }
         if (!fits)
             return mc_fail(error, MC_INVALID, "the shapes %s and %s can't be joined on axis %d",

@@ -9,7 +9,7 @@
 static mc_status infer(const mc_node *node, const mc_shape *const *in, mc_shape *out, mc_error *error) {
     (void)node;
     int64_t width = in[0]->dims[in[0]->rank - 1];
-    if (width != in[1]->dims[0] && width != MC_OPEN)
+    if (width != in[1]->dims[0] && width != MC_DYNAMIC)
         return mc_fail(error, MC_INVALID, "an input of shape %s does not fit weights of shape %s",
                        mc_shape_format(in[0]).text, mc_shape_format(in[1]).text);
     out->dims[out->rank - 1] = in[1]->dims[1];

@@ -16,7 +16,7 @@ static mc_status infer(const mc_node *node, const mc_shape *const *in, mc_shape 
                            mc_shape_format(in[0]).text);
         *channels /= blocks->size[axis];
         int64_t *length = &out->dims[axis + 1];
-        if (*length == MC_OPEN)
+        if (*length == MC_DYNAMIC)
             continue;
         *length = *length * blocks->size[axis] - blocks->crop_before[axis] - blocks->crop_after[axis];
         if (*length < 1)

@@ -40,7 +40,7 @@ mc_value mc_graph_gather(mc_graph *graph, mc_value table, mc_value ids, int axis
     /* Constant ids are the file's, so a bad one fails the load and not every request. */
     const float *known = mc_graph_data(graph, ids);
     int64_t length = graph->nodes[table].shape.dims[axis];
-    for (size_t i = 0; known && length != MC_OPEN && i < mc_shape_count(&graph->nodes[ids].shape); i++)
+    for (size_t i = 0; known && length != MC_DYNAMIC && i < mc_shape_count(&graph->nodes[ids].shape); i++)
         if (!(known[i] >= (double)-length && known[i] < (double)length && known[i] == truncf(known[i])))
             return mc_graph_fail(graph, MC_INVALID, "the index %g is outside an axis of size %lld", known[i],
                                  (long long)length);

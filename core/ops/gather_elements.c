@@ -5,7 +5,7 @@ static mc_status infer(const mc_node *node, const mc_shape *const *in, mc_shape 
     *out = *in[1];
     bool fits = in[0]->rank == out->rank;
     for (int axis = 0; fits && axis < out->rank; axis++)
-        fits = axis == node->as.along.axis || in[0]->dims[axis] == MC_OPEN ||
+        fits = axis == node->as.along.axis || in[0]->dims[axis] == MC_DYNAMIC ||
                out->dims[axis] <= in[0]->dims[axis];
     if (!fits)
         return mc_fail(error, MC_INVALID, "indices of shape %s don't fit a tensor of shape %s",

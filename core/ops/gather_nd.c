@@ -10,8 +10,8 @@ static mc_status infer(const mc_node *node, const mc_shape *const *in, mc_shape 
     int64_t depth = in[1]->rank > shared ? in[1]->dims[in[1]->rank - 1] : 0;
     bool fits = depth >= 1 && shared + depth <= in[0]->rank;
     for (int axis = 0; fits && axis < shared; axis++)
-        fits = in[0]->dims[axis] == in[1]->dims[axis] || in[0]->dims[axis] == MC_OPEN ||
-               in[1]->dims[axis] == MC_OPEN;
+        fits = in[0]->dims[axis] == in[1]->dims[axis] || in[0]->dims[axis] == MC_DYNAMIC ||
+               in[1]->dims[axis] == MC_DYNAMIC;
     if (!fits)
         return mc_fail(error, MC_INVALID, "coordinates of shape %s don't fit a tensor of shape %s",
                        mc_shape_format(in[1]).text, mc_shape_format(in[0]).text);

@@ -7,7 +7,7 @@ static mc_status infer(const mc_node *node, const mc_shape *const *in, mc_shape 
     (void)node;
     const mc_shape *a = in[0], *b = in[1];
     int64_t across = a->dims[a->rank - 1], down = b->dims[b->rank - 2];
-    if (across != down && across != MC_OPEN && down != MC_OPEN)
+    if (across != down && across != MC_DYNAMIC && down != MC_DYNAMIC)
         return mc_fail(error, MC_INVALID, "matrices of shapes %s and %s can't be multiplied",
                        mc_shape_format(a).text, mc_shape_format(b).text);
     MC_TRY(mc_broadcast_shapes(a, b, 2, out, error));

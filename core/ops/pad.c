@@ -1,7 +1,7 @@
 /* Padding along one axis: by fixed amounts, or to a range of positions that each request decides. */
 #include <math.h>
 
-#include "core/graph/open_sizes.h"
+#include "core/graph/dynamic_sizes.h"
 #include "core/ops/strided.h"
 
 enum { INPUT, POSITIONS, START }; /* the last two for a range: a vector as long as the result, and a scalar */
@@ -11,7 +11,7 @@ static mc_status infer(const mc_node *node, const mc_shape *const *in, mc_shape 
     int64_t *length = &out->dims[node->as.pad.axis];
     if (in[POSITIONS])
         *length = in[POSITIONS]->dims[0];
-    else if (*length != MC_OPEN)
+    else if (*length != MC_DYNAMIC)
         *length += node->as.pad.before + node->as.pad.after;
     return MC_OK;
 }

@@ -28,7 +28,7 @@ static size_t product_end(const mc_recurrent *layer, size_t first) {
 }
 
 static bool fits(const mc_shape *optional, int64_t sequences, int64_t size) {
-    return !optional || (optional->rank == 2 && (optional->dims[1] == size || size == MC_OPEN) &&
+    return !optional || (optional->rank == 2 && (optional->dims[1] == size || size == MC_DYNAMIC) &&
                          (optional->dims[0] == sequences || optional->dims[0] == 1));
 }
 
@@ -252,7 +252,7 @@ static mc_value ones_for_state_masks(mc_graph *graph, mc_value x, const mc_recur
     mc_shape input = mc_graph_shape(graph, x);
     int64_t width = (int64_t)state_mask_count(layer) * units;
     mc_shape shape = MC_SHAPE(input.dims[0], layer->masks_per_step ? input.dims[1] : 1, width);
-    if (!mc_shape_is_open(&shape))
+    if (!mc_shape_is_dynamic(&shape))
         return mc_graph_fill(graph, shape, 1);
     if (!layer->masks_per_step)
         x = mc_graph_slice(graph, x, 1, 0, 1, 1);

@@ -2,7 +2,7 @@
  * float32, as the frameworks' is, since it decides which of two neighbours is the nearest. */
 #include <math.h>
 
-#include "core/graph/open_sizes.h"
+#include "core/graph/dynamic_sizes.h"
 #include "core/ops/op.h"
 
 enum { INPUT, POSITIONS }; /* the second, if there is one, is as long as the result */
@@ -11,7 +11,7 @@ static mc_status infer(const mc_node *node, const mc_shape *const *in, mc_shape 
     int64_t *length = &out->dims[node->as.resize.axis];
     if (in[POSITIONS]) {
         *length = in[POSITIONS]->dims[0];
-    } else if (*length != MC_OPEN) {
+    } else if (*length != MC_DYNAMIC) {
         float scale = node->as.resize.how.scale, scaled = floorf((float)*length * scale);
         if (!(scaled >= 1 && scaled < MC_EXACT_INTEGER_LIMIT))
             return mc_fail(error, MC_INVALID, "an axis of size %jd can't be resized by %g", (intmax_t)*length,

@@ -22,7 +22,8 @@ mc_formulas *mc_graph_formulas(mc_graph *graph) {
 /* Of a tensor that the rules have reached. */
 static mc_formula size_of(const mc_graph *graph, mc_value x, int axis) {
     int64_t size = graph->nodes[x].shape.dims[axis];
-    return size == MC_OPEN ? graph->axis_formulas[x][axis] : mc_formula_number(graph->formulas, (double)size);
+    return size == MC_DYNAMIC ? graph->axis_formulas[x][axis]
+                              : mc_formula_number(graph->formulas, (double)size);
 }
 
 static mc_formula broadcast_size(const mc_graph *graph, const mc_node *node, int axis) {
@@ -39,10 +40,10 @@ static mc_formula broadcast_size(const mc_graph *graph, const mc_node *node, int
 static mc_formula reshaped_size(const mc_graph *graph, const mc_node *node, int axis) {
     mc_formulas *table = graph->formulas;
     mc_value x = node->inputs[0];
-    if (node->as.reshape.copies_open) {
-        unsigned sources = node->as.reshape.open_inputs;
+    if (node->as.reshape.copies_dynamic) {
+        unsigned sources = node->as.reshape.dynamic_inputs;
         for (int before = 0; before < axis; before++)
-            if (node->shape.dims[before] == MC_OPEN)
+            if (node->shape.dims[before] == MC_DYNAMIC)
                 sources &= sources - 1;
         return size_of(graph, x, __builtin_ctz(sources));
     }
@@ -171,7 +172,7 @@ mc_formula mc_axis_formula(mc_graph *graph, mc_value x, int axis) {
         mc_value value = ++graph->last_sized;
         const mc_shape *shape = &graph->nodes[value].shape;
         for (int i = 0; i < shape->rank; i++)
-            if (shape->dims[i] == MC_OPEN)
+            if (shape->dims[i] == MC_DYNAMIC)
                 graph->axis_formulas[value][i] = apply_rule(graph, value, i);
     }
     return size_of(graph, x, axis);

@@ -13,12 +13,13 @@ static int64_t slice_size(const mc_node *node, int64_t length) {
     return ahead > 0 ? (ahead - 1) / (step > 0 ? step : -step) + 1 : 0;
 }
 
-/* On an open axis x[-1:] and x[0:1] have one size at any length. x[:5] stays open: the input may be shorter.
+/* On a dynamic axis x[-1:] and x[0:1] have one size at any length. x[:5] stays dynamic: the input may be
+ * shorter.
  */
 static mc_status infer(const mc_node *node, const mc_shape *const *in, mc_shape *out, mc_error *error) {
     (void)in, (void)error;
     int64_t *size = &out->dims[node->as.slice.axis];
-    if (*size != MC_OPEN)
+    if (*size != MC_DYNAMIC)
         *size = slice_size(node, *size);
     else if (slice_size(node, MC_MAX_TENSOR_VALUES) == 1)
         *size = 1;
@@ -41,7 +42,7 @@ mc_value mc_graph_slice(mc_graph *graph, mc_value x, int axis, int64_t start, in
     if (step == 0 || step == INT64_MIN)
         return mc_graph_fail(graph, MC_INVALID, "a slice's step is out of range");
     int64_t length = mc_graph_shape(graph, x).dims[axis];
-    if (start == 0 && step == 1 && end >= (length == MC_OPEN ? (int64_t)MC_MAX_TENSOR_VALUES : length))
+    if (start == 0 && step == 1 && end >= (length == MC_DYNAMIC ? (int64_t)MC_MAX_TENSOR_VALUES : length))
         return x;
     return mc_graph_add(graph,
                         (mc_node){.op = &mc_op_slice, .inputs = {x}, .as.slice = {axis, start, end, step}});

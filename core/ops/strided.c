@@ -95,10 +95,10 @@ mc_status mc_broadcast_shapes(const mc_shape *a, const mc_shape *b, int skip, mc
     out->rank = a->rank > b->rank ? a->rank : b->rank;
     for (int axis = 0; axis < out->rank - skip; axis++) {
         int64_t x = aligned_size(a, axis, out->rank), y = aligned_size(b, axis, out->rank);
-        if (x != y && x != 1 && y != 1 && x != MC_OPEN && y != MC_OPEN)
+        if (x != y && x != 1 && y != 1 && x != MC_DYNAMIC && y != MC_DYNAMIC)
             return mc_fail(error, MC_INVALID, "the shapes %s and %s don't fit together",
                            mc_shape_format(a).text, mc_shape_format(b).text);
-        out->dims[axis] = x == 1 || (x == MC_OPEN && y != 1) ? y : x;
+        out->dims[axis] = x == 1 || (x == MC_DYNAMIC && y != 1) ? y : x;
     }
     return MC_OK;
 }

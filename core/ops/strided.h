@@ -23,7 +23,7 @@ void mc_copy_strided(mc_loops loops, const float *from, float *to);
 void mc_copy_range(const mc_call *call, const mc_operand *x, int axis, int64_t start, int64_t step,
                    size_t size, size_t at);
 
-/* Broadcasts the axes of a and b before their last `skip`, as NumPy does. An open size gives way to any
+/* Broadcasts the axes of a and b before their last `skip`, as NumPy does. A dynamic size gives way to any
  * but 1. */
 mc_status mc_broadcast_shapes(const mc_shape *a, const mc_shape *b, int skip, mc_shape *out, mc_error *error);
 /* The loops over the rows and then the first `rank` axes of `shape`, to which a and b are broadcast. */

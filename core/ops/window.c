@@ -46,7 +46,7 @@ mc_status mc_window_infer(const mc_window *window, const mc_shape *x, mc_shape *
             return mc_fail(error, MC_INVALID,
                            "its window's size, stride, dilation or padding is out of range");
         int64_t length = x->dims[axis + 1];
-        if (length == MC_OPEN)
+        if (length == MC_DYNAMIC)
             continue;
         placement placed = place(window, axis, length);
         if (placed.out < 1)

@@ -92,8 +92,8 @@ static bool has_heads(const mc_graph *graph, mc_value operand, const mc_shape *w
     if (rank != weights->rank || !(rank == 3 || (rank == 4 && shape->dims[0] == 1 && weights->dims[0] == 1)))
         return false;
     int64_t heads = shape->dims[rank - 3];
-    return heads != MC_OPEN && heads == weights->dims[rank - 3] &&
-           shape->dims[rank - size_from_end] != MC_OPEN;
+    return heads != MC_DYNAMIC && heads == weights->dims[rank - 3] &&
+           shape->dims[rank - size_from_end] != MC_DYNAMIC;
 }
 
 /* Fills the node, with its operands as the products have them. */

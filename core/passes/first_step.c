@@ -19,7 +19,7 @@ static int step_axis(const mc_shape *shape) {
     while (axis < shape->rank && shape->dims[axis] == 1)
         axis++;
     for (int later = axis + 1; later < shape->rank; later++)
-        if (shape->dims[later] == MC_OPEN)
+        if (shape->dims[later] == MC_DYNAMIC)
             return -1;
     return axis < shape->rank - 1 ? axis : -1;
 }
@@ -62,7 +62,7 @@ static bool works_by_step(const mc_graph *graph, const mc_node *node) {
     if (op == &mc_op_layer_norm)
         return axis < node->as.norm.first_axis;
     for (int i = 0; op == &mc_op_binary && i < 2; i++) {
-        /* An open size that has to match a fixed one is checked only while both are whole. */
+        /* A dynamic size that has to match a fixed one is checked only while both are whole. */
         int own = aligned_axis(graph, node, i);
         if (own >= 0 && graph->nodes[node->inputs[i]].shape.dims[own] != node->shape.dims[axis])
             return false;

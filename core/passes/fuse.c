@@ -75,7 +75,7 @@ static mc_value sink_dropout(mc_graph *graph, mc_node node) {
     bool scales_alike = node.op == &mc_op_activation &&
                         (node.as.activation.kind == MC_RELU || node.as.activation.kind == MC_LEAKY_RELU);
     bool keeps_order =
-        node.op == &mc_op_reshape && !dropout.dropout.shared_axes && !mc_shape_is_open(&dropout.shape);
+        node.op == &mc_op_reshape && !dropout.dropout.shared_axes && !mc_shape_is_dynamic(&dropout.shape);
     unsigned merged = merged_axes(&node, &dropout.shape);
     bool merges_alike = merged && (merged & ~dropout.dropout.shared_axes) == 0;
     if (!scales_alike && !keeps_order && !merges_alike)
@@ -199,7 +199,7 @@ static mc_value read_gates_apart(mc_graph *graph, mc_node node) {
 
 /* A dense layer with one row to a sample. */
 static bool is_flat_dense(const mc_node *node) {
-    return node->op == &mc_op_dense && !mc_shape_is_open(&node->shape) &&
+    return node->op == &mc_op_dense && !mc_shape_is_dynamic(&node->shape) &&
            mc_shape_count(&node->shape) == mc_last_size(&node->shape);
 }
 

@@ -114,9 +114,10 @@ mc_value mc_merge_transposes(mc_graph *graph, mc_node node) {
     return cancels ? first->inputs[0] : mc_graph_transpose(graph, first->inputs[0], order);
 }
 
-/* Whether the open axes of a reshape are those of its input, in order. */
-static bool keeps_open_axes(const mc_graph *graph, const mc_node *reshape) {
-    return reshape->as.reshape.copies_open || !mc_shape_is_open(&graph->nodes[reshape->inputs[0]].shape);
+/* Whether the dynamic axes of a reshape are those of its input, in order. */
+static bool keeps_dynamic_axes(const mc_graph *graph, const mc_node *reshape) {
+    return reshape->as.reshape.copies_dynamic ||
+           !mc_shape_is_dynamic(&graph->nodes[reshape->inputs[0]].shape);
 }
 
 static mc_value merge_reshapes(mc_graph *graph, mc_node node) {
@@ -125,7 +126,7 @@ static mc_value merge_reshapes(mc_graph *graph, mc_node node) {
         return MC_NO_VALUE;
     if (mc_shape_equal(&first->shape, &node.shape))
         return node.inputs[0];
-    if (first->op != &mc_op_reshape || !keeps_open_axes(graph, first))
+    if (first->op != &mc_op_reshape || !keeps_dynamic_axes(graph, first))
         return MC_NO_VALUE;
     return mc_graph_reshape(graph, first->inputs[0], node.shape);
 }
@@ -134,7 +135,7 @@ static mc_value merge_reshapes(mc_graph *graph, mc_node node) {
 static mc_value transpose_weights(mc_graph *graph, mc_node node) {
     const mc_node *flatten = &graph->nodes[node.inputs[0]], *transpose = &graph->nodes[flatten->inputs[0]];
     if (node.op != &mc_op_dense || flatten->op != &mc_op_reshape || transpose->op != &mc_op_transpose ||
-        transpose->shape.rank == MC_MAX_RANK || mc_shape_is_open(&transpose->shape) ||
+        transpose->shape.rank == MC_MAX_RANK || mc_shape_is_dynamic(&transpose->shape) ||
         mc_shape_count(&transpose->shape) != mc_last_size(&flatten->shape))
         return MC_NO_VALUE;
     permutation moved = permutation_of(transpose);

@@ -30,7 +30,7 @@ static bool is_worth_splitting(const mc_graph *graph, const mc_node *concat) {
     size_t common = 0;
     for (int i = 0; i < MC_MAX_INPUTS && concat->inputs[i]; i++) {
         const mc_node *part = &graph->nodes[concat->inputs[i]];
-        if (part->constant || part->shape.dims[part->shape.rank - 1] == MC_OPEN)
+        if (part->constant || part->shape.dims[part->shape.rank - 1] == MC_DYNAMIC)
             return false;
         common += part->sampled ? 0 : mc_last_size(&part->shape);
     }

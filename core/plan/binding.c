@@ -22,12 +22,12 @@ void mc_call_init(mc_call *call, const mc_plan *plan, const mc_binding *binding,
     call->mask_units = bound->mask_units;
 }
 
-/* Whether `shape` is `pattern` with its open axes given sizes. */
+/* Whether `shape` is `pattern` with its dynamic axes given sizes. */
 static bool is_instance(const mc_shape *shape, const mc_shape *pattern) {
     bool fits = shape->rank == pattern->rank;
     for (int axis = 0; fits && axis < shape->rank; axis++)
         fits = shape->dims[axis] > 0 &&
-               (pattern->dims[axis] == MC_OPEN || pattern->dims[axis] == shape->dims[axis]);
+               (pattern->dims[axis] == MC_DYNAMIC || pattern->dims[axis] == shape->dims[axis]);
     return fits;
 }
 
@@ -62,7 +62,7 @@ mc_shape mc_bound_mask_shape(const mc_binding *binding, const mc_node *node) {
     return mc_mask_shape(&node->dropout, inputs[0]);
 }
 
-mc_shape mc_open_mask_shape(const mc_graph *graph, const mc_node *node) {
+mc_shape mc_dynamic_mask_shape(const mc_graph *graph, const mc_node *node) {
     if (node->op->dropped)
         return node->op->dropped(node, NULL);
     return mc_mask_shape(&node->dropout, &graph->nodes[node->inputs[0]].shape);
@@ -113,7 +113,7 @@ static mc_status refuse_shapes(const mc_ports *ports, const mc_shape *shapes, mc
                        mc_shape_format(shapes).text, error->message);
     mc_error_set(error, error->status, "%s. The dynamic shapes are:", error->message);
     for (size_t i = 0; i < ports->count; i++)
-        if (mc_shape_is_open(&ports->items[i].shape))
+        if (mc_shape_is_dynamic(&ports->items[i].shape))
             mc_error_set(error, error->status, "%s '%s' %s", error->message, ports->items[i].name,
                          mc_shape_format(&shapes[i]).text);
     return mc_fail(error, error->status, "the model can't take these inputs: %s", error->message);
@@ -127,7 +127,7 @@ static void suggest_shape(const mc_graph *graph, mc_shape refused, mc_binding *b
     for (size_t multiple = 2; multiple <= LARGEST_MULTIPLE; multiple *= 2) {
         mc_shape rounded = refused;
         for (int axis = 0; axis < rounded.rank; axis++)
-            if (pattern->dims[axis] == MC_OPEN)
+            if (pattern->dims[axis] == MC_DYNAMIC)
                 rounded.dims[axis] = (int64_t)mc_round_up((size_t)refused.dims[axis], multiple);
         mc_error ignored;
         if (find_shapes(graph, &rounded, binding, &ignored) == MC_OK) {

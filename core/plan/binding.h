@@ -36,9 +36,9 @@ static inline const mc_bound *mc_bound_output(const mc_plan *plan, const mc_bind
     return &binding->values[plan->graph->outputs[output]];
 }
 
-/* The shape of the mask of a node with dropout: with its inputs' sizes, and with its open axes. */
+/* The shape of the mask of a node with dropout: with its inputs' sizes, and with its dynamic axes. */
 mc_shape mc_bound_mask_shape(const mc_binding *binding, const mc_node *node);
-mc_shape mc_open_mask_shape(const mc_graph *graph, const mc_node *node);
+mc_shape mc_dynamic_mask_shape(const mc_graph *graph, const mc_node *node);
 
 /* The parts of a call that hold for any data. */
 void mc_call_init(mc_call *call, const mc_plan *plan, const mc_binding *binding, mc_value value);

@@ -59,7 +59,7 @@ static void draw_masks(mc_frame *frame, mc_samples samples) {
         const mc_node *node = &graph->nodes[value];
         if (node->dropout.rate == 0)
             continue;
-        mc_shape pattern = mc_open_mask_shape(graph, node);
+        mc_shape pattern = mc_dynamic_mask_shape(graph, node);
         mc_shape shape = mc_bound_mask_shape(frame->binding, node);
         mc_masks_draw(frame->plan->kernels, &node->dropout, &pattern, &shape, samples, masks_of(frame, value),
                       frame->spare_masks);

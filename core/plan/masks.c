@@ -40,13 +40,13 @@ static void draw_line(const mc_kernels *kernels, const mc_dropout *dropout, mc_s
     (dropout->kind == MC_DROPOUT_GAUSSIAN ? kernels->gaussian : kernels->bernoulli)(&noise);
 }
 
-/* Packs the coordinates of a line, giving an open axis a fixed 2^20 places. */
+/* Packs the coordinates of a line, giving a dynamic axis a fixed 2^20 places. */
 static uint64_t line_number(const mc_shape *pattern, const mc_shape *shape, int axes, size_t index) {
     uint64_t number = 0, place = 1;
     for (int axis = axes - 1; axis >= 0; axis--) {
         number += place * (index % (size_t)shape->dims[axis]);
         index /= (size_t)shape->dims[axis];
-        place *= pattern->dims[axis] == MC_OPEN ? 1 << 20 : (uint64_t)pattern->dims[axis];
+        place *= pattern->dims[axis] == MC_DYNAMIC ? 1 << 20 : (uint64_t)pattern->dims[axis];
     }
     return number;
 }
@@ -66,7 +66,7 @@ void mc_masks_draw(const mc_kernels *kernels, const mc_dropout *dropout, const m
                    const mc_shape *shape, mc_samples samples, uint32_t *out, uint32_t *spare) {
     int cut = 0;
     for (int axis = 0; axis < pattern->rank; axis++)
-        cut = pattern->dims[axis] == MC_OPEN ? axis : cut;
+        cut = pattern->dims[axis] == MC_DYNAMIC ? axis : cut;
     size_t lines = mc_shape_span(shape, 0, cut), units = mc_shape_span(shape, cut, shape->rank);
     size_t words = mc_mask_words(dropout, lines * units), line_words = mc_mask_words(dropout, units);
     if (lines == 1) {

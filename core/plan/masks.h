@@ -1,8 +1,9 @@
 /* Draws the masks of one dropout site for a run of samples.
  *
  * A unit's bit depends on the seed, the site, the sample's number and the unit's coordinates alone. Units are
- * numbered in the order of memory. Where that would make a number depend on an open axis's size, the mask is
- * cut into lines at its last open axis, and the line's own coordinates go into the generator's counter. */
+ * numbered in the order of memory. Where that would make a number depend on a dynamic axis's size, the mask
+ * is cut into lines at its last dynamic axis, and the line's own coordinates go into the generator's counter.
+ */
 #pragma once
 
 #include "core/ops/op.h"
@@ -18,7 +19,7 @@ size_t mc_mask_words(const mc_dropout *dropout, size_t units);
 /* Room for the masks of any `samples` consecutive samples: `masks` masks of `words` words a sample in all. */
 size_t mc_mask_room_words(size_t masks, size_t words, size_t samples);
 
-/* `pattern` is the mask's shape with its open axes, and `shape` without. `spare` is as large as `out`. */
+/* `pattern` is the mask's shape with its dynamic axes, and `shape` without. `spare` is as large as `out`. */
 void mc_masks_draw(const mc_kernels *kernels, const mc_dropout *dropout, const mc_shape *pattern,
                    const mc_shape *shape, mc_samples samples, uint32_t *out, uint32_t *spare);
 

@@ -8,7 +8,7 @@ typedef struct {
     mc_value owner;       /* of a value's memory: itself, or what it is a reshape of */
     mc_value last_reader; /* of an owner; the graph's count if it must outlive its phase */
     mc_value next_free;   /* of a slot on a free list */
-    size_t size;          /* of a slot, with open axes counted as 1 */
+    size_t size;          /* of a slot, with dynamic axes counted as 1 */
 } record;
 
 static void find_lifetimes(const mc_plan *plan, record *records) {
@@ -36,8 +36,8 @@ static bool can_overwrite_input(const mc_graph *graph, const record *records, mc
         return false;
     if (!second || second == node->inputs[0])
         return true;
-    /* Two open axes may yet turn out to broadcast, and so may another view of the same memory. */
-    return !mc_shape_is_open(&graph->nodes[second].shape) &&
+    /* Two dynamic axes may yet turn out to broadcast, and so may another view of the same memory. */
+    return !mc_shape_is_dynamic(&graph->nodes[second].shape) &&
            records[second].owner != records[node->inputs[0]].owner;
 }
 

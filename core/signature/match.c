@@ -6,7 +6,7 @@ static bool match_axes(const mc_shape *nesting, int given, const mc_shape *wante
     if (axis == wanted->rank)
         return given == nesting->rank;
     int64_t size = wanted->dims[axis];
-    if (given < nesting->rank && (size == MC_OPEN || size == nesting->dims[given])) {
+    if (given < nesting->rank && (size == MC_DYNAMIC || size == nesting->dims[given])) {
         shape->dims[axis] = nesting->dims[given];
         if (match_axes(nesting, given + 1, wanted, axis + 1, shape))
             return true;
@@ -18,14 +18,14 @@ static bool match_axes(const mc_shape *nesting, int given, const mc_shape *wante
 /* A flat tensor can tell the size of one dynamic axis, but not of two. */
 static bool match_flat(int64_t count, const mc_shape *wanted, mc_shape *shape) {
     size_t fixed = mc_shape_count(wanted);
-    int open_axes = 0;
+    int dynamic_axes = 0;
     *shape = *wanted;
     for (int axis = 0; axis < wanted->rank; axis++)
-        if (wanted->dims[axis] == MC_OPEN) {
+        if (wanted->dims[axis] == MC_DYNAMIC) {
             shape->dims[axis] = (int64_t)((size_t)count / fixed);
-            open_axes++;
+            dynamic_axes++;
         }
-    return open_axes <= 1 && mc_shape_count(shape) == (size_t)count;
+    return dynamic_axes <= 1 && mc_shape_count(shape) == (size_t)count;
 }
 
 static bool match_from(const mc_shape *nesting, int first, const mc_shape *wanted, mc_shape *shape) {
@@ -33,7 +33,7 @@ static bool match_from(const mc_shape *nesting, int first, const mc_shape *wante
     if (match_axes(nesting, first, wanted, 0, shape))
         return true;
     /* For a model of [?, 3], a tensor of [1, 6] is one step that is too wide, and not two steps. */
-    bool may_be_flat = nesting->rank == first + 1 && (first == 0 || !mc_shape_is_open(wanted));
+    bool may_be_flat = nesting->rank == first + 1 && (first == 0 || !mc_shape_is_dynamic(wanted));
     return may_be_flat && match_flat(nesting->dims[first], wanted, shape);
 }
 
@@ -45,7 +45,7 @@ bool mc_tensor_is_single(const mc_shape *nesting, const mc_shape *wanted) {
 /* Images are often saved with an axis for one channel, or nested for a model that takes them flat. Neither
  * changes the order of the values. */
 static bool match_reshaped(const mc_shape *nesting, const mc_shape *wanted, mc_shape *shape) {
-    if (mc_shape_is_open(wanted))
+    if (mc_shape_is_dynamic(wanted))
         return false;
     mc_shape squeezed = {0};
     for (int axis = 0; axis < nesting->rank; axis++)
@@ -59,7 +59,7 @@ static bool match_reshaped(const mc_shape *nesting, const mc_shape *wanted, mc_s
 static mc_status mismatch(const mc_shape *nesting, const mc_shape *wanted, mc_error *error) {
     mc_error_set(error, MC_INVALID, "the tensor has shape %s, but the model takes %s",
                  mc_shape_format(nesting).text, mc_shape_format(wanted).text);
-    if (mc_shape_is_open(wanted))
+    if (mc_shape_is_dynamic(wanted))
         return mc_fail(error, MC_INVALID, "%s, where ? is any length", error->message);
     if (wanted->rank > 1)
         return mc_fail(error, MC_INVALID, "%s, or a flat list of %zu numbers", error->message,
@@ -76,7 +76,7 @@ mc_status mc_tensor_match(const mc_shape *nesting, const mc_shape *wanted, size_
     if (!matches || mc_shape_count(nesting) == 0)
         return mismatch(nesting, wanted, error);
     for (int axis = 0; axis < wanted->rank; axis++)
-        if (wanted->dims[axis] == MC_OPEN && (size_t)shape->dims[axis] > max_steps)
+        if (wanted->dims[axis] == MC_DYNAMIC && (size_t)shape->dims[axis] > max_steps)
             return mc_fail(error, MC_TOO_LARGE,
                            "the tensor has %lld steps on a dynamic axis, and the limit is %zu",
                            (long long)shape->dims[axis], max_steps);

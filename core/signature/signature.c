@@ -49,7 +49,7 @@ size_t mc_ports_find(const mc_ports *ports, const char *name) {
 
 bool mc_ports_are_dynamic(const mc_ports *ports) {
     for (size_t i = 0; i < ports->count; i++)
-        if (mc_shape_is_open(&ports->items[i].shape))
+        if (mc_shape_is_dynamic(&ports->items[i].shape))
             return true;
     return false;
 }

@@ -8,7 +8,7 @@ static mc_status read_tensor(mc_inputs *inputs, mc_chunk *chunk, mc_json *json, 
                              size_t *filled) {
     mc_shape nesting, shape;
     size_t room = chunk->span.values - *filled;
-    if (!mc_shape_is_open(&inputs->shape))
+    if (!mc_shape_is_dynamic(&inputs->shape))
         room = mc_size_min(room, mc_shape_count(&inputs->shape));
     MC_TRY(mc_json_tensor(json, inputs->values + chunk->first_value + *filled, room, &nesting));
     mc_status status =
@@ -23,7 +23,7 @@ static mc_status read_tensor(mc_inputs *inputs, mc_chunk *chunk, mc_json *json, 
                                             : "");
     }
     MC_TRY(status);
-    if (mc_shape_is_open(&inputs->shape)) {
+    if (mc_shape_is_dynamic(&inputs->shape)) {
         if (index == inputs->count)
             return mc_refuse(&chunk->problem, MC_PROBLEM_TOO_LARGE,
                              "the request is past the limit of %zu inputs; send it in parts", inputs->count);
@@ -49,7 +49,7 @@ static mc_status read_list(mc_inputs *inputs, mc_chunk *chunk, mc_json *json) {
         if (mc_json_peek(json) != ',' || json->at >= chunk->span.end)
             break;
     }
-    if (mc_shape_is_open(&inputs->shape))
+    if (mc_shape_is_dynamic(&inputs->shape))
         inputs->count = index;
     return check_end(chunk, json);
 }

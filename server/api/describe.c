@@ -54,7 +54,7 @@ json_t *mc_describe_model(const mc_loaded *loaded, const char *name) {
     mc_json_put(&model, "features", mc_json_names(&info->features));
     int64_t window = mc_encoder_describe(info->encoder)->window;
     mc_json_put(&model, "input_features", mc_encoder_features_json(info->encoder));
-    mc_json_put(&model, "window", count_or_null(window == MC_OPEN ? 0 : (size_t)window));
+    mc_json_put(&model, "window", count_or_null(window == MC_DYNAMIC ? 0 : (size_t)window));
     mc_json_put(&model, "token_count", count_or_null(first_input->token_count));
     mc_json_put(&model, "inputs", describe_inputs(&info->signature->inputs));
     mc_json_put(&model, "outputs", outputs);

@@ -36,7 +36,7 @@ mc_status mc_inputs_from_json(mc_inputs *inputs, const mc_json *json, mc_json_sp
     inputs->is_batch = is_list;
     inputs->key = is_list ? "inputs" : "input";
     inputs->source = is_list ? MC_SOURCE_LIST : MC_SOURCE_TENSOR;
-    bool is_open = mc_shape_is_open(&inputs->shape);
+    bool is_open = mc_shape_is_dynamic(&inputs->shape);
     size_t size = mc_shape_count(&inputs->shape);
     if (!is_list) {
         inputs->span = span;
@@ -124,12 +124,12 @@ mc_status mc_inputs_from_npy(mc_inputs *inputs, const char *bytes, size_t size) 
 
 static size_t most_chunks(const mc_inputs *inputs) {
     bool in_one = inputs->source == MC_SOURCE_TENSOR || inputs->source == MC_SOURCE_FORTRAN ||
-                  mc_shape_is_open(&inputs->shape);
+                  mc_shape_is_dynamic(&inputs->shape);
     return in_one ? 1 : 1 + (size_t)(inputs->span.end - inputs->span.begin) / CHUNK_BYTES;
 }
 
 static size_t shape_count(const mc_inputs *inputs) {
-    return mc_shape_is_open(inputs->model_shape) ? inputs->count : 0;
+    return mc_shape_is_dynamic(inputs->model_shape) ? inputs->count : 0;
 }
 
 static size_t values_bytes(const mc_inputs *inputs) {
@@ -164,7 +164,7 @@ mc_status mc_inputs_allocate(mc_inputs *inputs) {
     inputs->shapes = shapes ? malloc(shapes * sizeof *inputs->shapes) : NULL;
     if (!inputs->chunks || !inputs->values || (shapes && !inputs->shapes))
         return mc_refuse_memory(inputs->problem);
-    for (size_t i = 0; i < shapes && !mc_shape_is_open(&inputs->shape); i++)
+    for (size_t i = 0; i < shapes && !mc_shape_is_dynamic(&inputs->shape); i++)
         inputs->shapes[i] = inputs->shape;
 
     mc_json_span rest = inputs->span;

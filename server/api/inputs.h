@@ -34,7 +34,7 @@ typedef struct {
     const char *key; /* what messages call the tensors */
     mc_json json;
     mc_npy_header binary;
-    mc_shape shape; /* of each input; it has open axes while the nestings are to decide them */
+    mc_shape shape; /* of each input; it has dynamic axes while the nestings are to decide them */
     bool is_batch;
 
     mc_json_span span; /* in the body; for binary data, with the values to come */
@@ -42,8 +42,8 @@ typedef struct {
     size_t chunk_count;
 
     float *values;
-    mc_shape *shapes; /* NULL unless the model has an open axis */
-    size_t count;     /* for a list of open shape, at most this many until it has been read */
+    mc_shape *shapes; /* NULL unless the model has a dynamic axis */
+    size_t count;     /* for a list of dynamic shape, at most this many until it has been read */
 } mc_inputs;
 
 /* These check the sizes, and allocate nothing. `shape` is of the whole array, and may have a batch axis. */

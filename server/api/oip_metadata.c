@@ -3,7 +3,7 @@
 #include "server/api/oip.h"
 
 static json_t *describe_tensor(const char *name, const char *datatype, const mc_shape *shape) {
-    _Static_assert(MC_OPEN == -1, "the protocol's mark for a size that varies");
+    _Static_assert(MC_DYNAMIC == -1, "the protocol's mark for a size that varies");
     json_t *sizes = json_pack("[i]", -1);
     for (int axis = 0; axis < shape->rank; axis++)
         mc_json_push(&sizes, json_integer(shape->dims[axis]));
@@ -22,7 +22,7 @@ json_t *mc_oip_metadata(const mc_served *served) {
     for (size_t i = 0; i < served->field_names.count; i++) {
         const mc_answer_field *field = &served->fields[i];
         const mc_output_info *output = &info->outputs[field->output];
-        mc_shape shape = mc_field_shape(field, output->head, &output->shape, MC_OPEN, MC_OPEN);
+        mc_shape shape = mc_field_shape(field, output->head, &output->shape, MC_DYNAMIC, MC_DYNAMIC);
         mc_json_push(&outputs, describe_tensor(served->field_names.items[i],
                                                mc_oip_datatype(field->field->type), &shape));
     }

@@ -277,7 +277,7 @@ static mc_status open_raw(mc_inference *inference) {
     size_t bytes_per_step = mc_shape_count(&shape) * fp32.bytes;
     int dynamic_axes = 0;
     for (int axis = 0; axis < shape.rank; axis++)
-        if (shape.dims[axis] == MC_OPEN) {
+        if (shape.dims[axis] == MC_DYNAMIC) {
             shape.dims[axis] = (int64_t)mc_ceil_div(body->size, bytes_per_step);
             dynamic_axes++;
         }

@@ -25,8 +25,8 @@ json_t *mc_schema_list(json_t *item, size_t least, size_t most) {
 json_t *mc_schema_nest(json_t *item, const mc_shape *shape, size_t max_steps) {
     for (int axis = shape->rank - 1; axis >= 0; axis--) {
         int64_t size = shape->dims[axis];
-        item = size == MC_OPEN ? mc_schema_list(item, 1, max_steps)
-                               : mc_schema_list(item, (size_t)size, (size_t)size);
+        item = size == MC_DYNAMIC ? mc_schema_list(item, 1, max_steps)
+                                  : mc_schema_list(item, (size_t)size, (size_t)size);
     }
     return item;
 }

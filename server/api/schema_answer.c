@@ -24,9 +24,9 @@ static json_t *or_null(json_t *schema) {
 }
 
 static mc_shape shape_of(const mc_output_info *output, const mc_answer_field *field) {
-    mc_shape shape = mc_field_shape(field, output->head, &output->shape, MC_OPEN, MC_OPEN);
+    mc_shape shape = mc_field_shape(field, output->head, &output->shape, MC_DYNAMIC, MC_DYNAMIC);
     if (field->field->type == MC_FIELD_SET) /* JSON lists its members */
-        shape.dims[shape.rank - 1] = MC_OPEN;
+        shape.dims[shape.rank - 1] = MC_DYNAMIC;
     return shape;
 }
 

@@ -15,7 +15,7 @@ json_t *mc_schema_input(const mc_served *served) {
     const mc_port *port = &served->info->signature->inputs.items[0];
     const mc_shape *shape = &port->shape;
     json_t *forms = json_pack("[o]", mc_schema_nest(value_schema(port), shape, served->limits->max_steps));
-    if (shape->rank > 1 && !mc_shape_is_open(shape))
+    if (shape->rank > 1 && !mc_shape_is_dynamic(shape))
         mc_json_push(&forms,
                      mc_schema_nest(value_schema(port), &MC_SHAPE((int64_t)mc_shape_count(shape)), 0));
     return mc_schema_described(json_pack("{so}", "anyOf", forms),

@@ -74,7 +74,7 @@ def draw(page, *points):
 
 
 def dense_model(path, input_shape, outputs):
-    """Dropout, then a dense layer. An open first axis is averaged away."""
+    """Dropout, then a dense layer. A dynamic first axis is averaged away."""
     weights = np.random.default_rng(0).normal(size=(input_shape[-1], outputs)).astype("float32")
     constants = {"weights": weights, "rate": np.float32(0.25), "training": np.bool_(True)}
     flat = len(input_shape) == 1

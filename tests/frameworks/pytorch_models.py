@@ -1,7 +1,7 @@
 """PyTorch models with random layer options, and the ways to export them.
 
 Each family takes a random.Random and whether the older exporter must be able to write the model, which rules
-out all dropout but the plain kind. It returns the model and the shape of one input; None is an open axis."""
+out all dropout but the plain kind. It returns the model and the shape of one input; None is a dynamic axis."""
 
 import warnings
 
@@ -222,8 +222,8 @@ def make(family, random, legacy):
     return model, batch, [i + 1 for i, axis in enumerate(shape) if axis is None]
 
 
-def write(model, example, path, legacy, open_axes=(), **options):
-    """Exports with dropout on. Axis 0 among `open_axes` leaves the batch size open."""
+def write(model, example, path, legacy, dynamic_axes=(), **options):
+    """Exports with dropout on. Axis 0 among `dynamic_axes` leaves the batch size open."""
     model = with_dropout_on(model)
     if legacy:
         options |= {
@@ -231,9 +231,9 @@ def write(model, example, path, legacy, open_axes=(), **options):
             "input_names": ["x"],
             "do_constant_folding": False,
         }
-        options["dynamic_axes"] = {"x": list(open_axes)}
-    elif open_axes:
-        options["dynamic_shapes"] = (dict.fromkeys(open_axes, torch.export.Dim.DYNAMIC),)
+        options["dynamic_axes"] = {"x": list(dynamic_axes)}
+    elif dynamic_axes:
+        options["dynamic_shapes"] = (dict.fromkeys(dynamic_axes, torch.export.Dim.DYNAMIC),)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         torch.onnx.export(model, (example,), path, dynamo=not legacy, verbose=False, **options)

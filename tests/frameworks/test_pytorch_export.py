@@ -79,7 +79,7 @@ def test_the_script_exports_with_the_task(serve, tmp_path):
     assert serve("--model", tmp_path / "m.onnx").get("/model").json()["task"] == "multilabel"
 
 
-def test_dropout_that_is_always_on_and_an_open_axis(serve, tmp_path):
+def test_dropout_that_is_always_on_and_a_dynamic_axis(serve, tmp_path):
     model = nn.Sequential(nn.Conv1d(2, 4, 3), Apply(lambda x: nn.functional.dropout(x, 0.3).mean(2)))
     path = tmp_path / "m.onnx"
     export_pytorch.export(model, torch.randn(2, 2, 8), path, "classification", list("abcd"), [2], str(BINARY))

@@ -1,4 +1,4 @@
-"""What people write in forward(), exported by the recipe with a batch of 2, or of 1 and an open length."""
+"""What people write in forward(), exported by the recipe with a batch of 2, or of 1 and a dynamic length."""
 
 import export_pytorch
 import pytest
@@ -43,12 +43,12 @@ IDIOMS = {
 }
 
 
-@pytest.mark.parametrize("open_length", [False, True])
+@pytest.mark.parametrize("dynamic_length", [False, True])
 @pytest.mark.parametrize("name", IDIOMS)
-def test_idiom_matches_pytorch(tmp_path, name, open_length):
+def test_idiom_matches_pytorch(tmp_path, name, dynamic_length):
     model, path = nn.Sequential(nn.Dropout(0.1), IDIOMS[name]), tmp_path / "model.onnx"
-    legacy = open_length and name in ["pool over time", "GRU"]  # the newer exporter would fix the length
+    legacy = dynamic_length and name in ["pool over time", "GRU"]  # the newer exporter would fix the length
     pytorch_models.write(
-        model, torch.randn(2 - open_length, 6, 4), path, legacy, [1] * open_length, optimize=False
+        model, torch.randn(2 - dynamic_length, 6, 4), path, legacy, [1] * dynamic_length, optimize=False
     )
-    export_pytorch.verify(model, torch.randn(2, 6 + open_length, 4), path, str(BINARY), samples=500)
+    export_pytorch.verify(model, torch.randn(2, 6 + dynamic_length, 4), path, str(BINARY), samples=500)

@@ -14,14 +14,14 @@ torch.set_num_threads(1)
 
 
 def export_random_model(family, random, legacy, path):
-    model, batch, open_axes = pytorch_models.make(family, random, legacy)
+    model, batch, dynamic_axes = pytorch_models.make(family, random, legacy)
     size = random.choice([1, 2, 3, None])
-    if open_axes and size:
+    if dynamic_axes and size:
         size = 1
     options = (
         {"opset_version": random.choice([14, 17, 20])} if legacy else {"optimize": random.random() < 0.5}
     )
-    pytorch_models.write(model, batch(size or 2), path, legacy, open_axes + [0] * (not size), **options)
+    pytorch_models.write(model, batch(size or 2), path, legacy, dynamic_axes + [0] * (not size), **options)
     return model, batch
 
 

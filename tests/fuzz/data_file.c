@@ -67,7 +67,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
          .target = "y",
          .shape = &MC_SHAPE(2),
          .features = &(mc_names){(char *[]){"b", "a"}, 2}},
-        {.role = MC_READ_INPUTS, .shape = &MC_SHAPE(MC_OPEN, 2), .header = MC_HEADER_YES, .decimal = ','},
+        {.role = MC_READ_INPUTS, .shape = &MC_SHAPE(MC_DYNAMIC, 2), .header = MC_HEADER_YES, .decimal = ','},
         {.role = MC_READ_LABELLED, .target = "y,last"},
         {.role = MC_READ_LABELS},
     };

@@ -32,8 +32,8 @@ static void encode(const mc_encoder *encoder, size_t ports, const char *text, si
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     mc_port ports[] = {
         {"row", MC_FLOAT32, .shape = {1, {4}}},
-        {"window", MC_FLOAT32, .shape = {2, {MC_OPEN, 2}}},
-        {"ids", MC_INT32, .shape = {1, {MC_OPEN}}},
+        {"window", MC_FLOAT32, .shape = {2, {MC_DYNAMIC, 2}}},
+        {"ids", MC_INT32, .shape = {1, {MC_DYNAMIC}}},
         {"image", MC_FLOAT32, .shape = {3, {2, 2, 3}}},
     };
     const char *text = (const char *)data, *line_end = size ? memchr(text, '\n', size) : NULL;

@@ -43,7 +43,7 @@ static void make_request(trial *own, const mc_model_info *info) {
         mc_shape *shape = &own->shapes[i];
         *shape = info->input_shape;
         for (int axis = 0; axis < shape->rank; axis++)
-            if (shape->dims[axis] == MC_OPEN)
+            if (shape->dims[axis] == MC_DYNAMIC)
                 shape->dims[axis] = random_between(&own->random, 1, shape->rank > 3 ? 4 : 7);
         if (i > 0 && random_chance(&own->random, 0.5))
             *shape = own->shapes[i - 1];

@@ -196,14 +196,14 @@ static double dropout_factor(const site *own, place out) {
     for (int axis = 0; axis < own->shape.rank; axis++) {
         if (node->dropout.shared_axes >> axis & 1)
             continue;
-        bool open = node->shape.dims[axis] == MC_OPEN;
-        if (open) { /* all that came before belongs to the line */
+        bool dynamic = node->shape.dims[axis] == MC_DYNAMIC;
+        if (dynamic) { /* all that came before belongs to the line */
             line = line * size + unit;
             unit = 0;
             size = 1;
         }
         unit = unit * (uint64_t)own->shape.dims[axis] + (uint64_t)out.at[axis];
-        size *= open ? 1 << 20 : (uint64_t)own->shape.dims[axis];
+        size *= dynamic ? 1 << 20 : (uint64_t)own->shape.dims[axis];
     }
     return oracle_dropout_factor(&node->dropout, own->pass.seed, own->pass.sample, line, unit);
 }

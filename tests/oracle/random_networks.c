@@ -1,7 +1,7 @@
 /* Random networks that reach every operator, pass and kernel, at sizes around each tile's. */
 #include "core/lowerings/conv_transpose.h"
+#include "core/lowerings/dynamic_axes.h"
 #include "core/lowerings/norms.h"
-#include "core/lowerings/open_axes.h"
 #include "tests/oracle/networks.h"
 
 static const int64_t widths[] = {1, 2, 3, 4, 7, 8, 9, 15, 16, 17, 24, 31, 33, 48, 64, 65, 95, 97, 130, 200};
@@ -218,10 +218,10 @@ static mc_value image_network(test_network *network, bool channels_first) {
     mc_graph *graph = network->graph;
     mc_shape shape = {.rank = (int)between(network, 3, 5), .dims = {1}};
     int channel_axis = channels_first ? 1 : shape.rank - 1;
-    bool open = chance(network, 0.25);
+    bool dynamic = chance(network, 0.25);
     for (int axis = 1; axis < shape.rank; axis++)
         shape.dims[axis] = axis == channel_axis ? RANDOM_ITEM(&network->random, narrow)
-                           : open               ? MC_OPEN
+                           : dynamic            ? MC_DYNAMIC
                                                 : between(network, 1, longest[shape.rank - 3]);
     mc_value x = mc_graph_input(graph, shape);
     x = chance(network, 0.5) ? drop(network, x) : x;
@@ -233,10 +233,10 @@ static mc_value image_network(test_network *network, bool channels_first) {
     }
     if (chance(network, 0.3))
         return x;
-    if (open || chance(network, 0.3))
+    if (dynamic || chance(network, 0.3))
         x = mc_graph_reduce(graph, x, (mc_reduction)between(network, 0, 3),
                             ((1U << shape.rank) - 2) & ~(1U << channel_axis), false);
-    return network_dense(network, mc_graph_reshape(graph, x, MC_SHAPE(1, MC_OPEN)),
+    return network_dense(network, mc_graph_reshape(graph, x, MC_SHAPE(1, MC_DYNAMIC)),
                          RANDOM_ITEM(&network->random, narrow));
 }
 
@@ -288,9 +288,9 @@ static mc_value u_network(test_network *network) {
     static const int64_t channel_counts[] = {3, 8, 16, 17};
     mc_graph *graph = network->graph;
     mc_shape shape = MC_SHAPE(1, 2);
-    bool open = chance(network, 0.4);
+    bool dynamic = chance(network, 0.4);
     for (int64_t axes = between(network, 1, 3), left = axes; left > 0; left--)
-        shape = mc_shape_with(&shape, 1, open ? MC_OPEN : between(network, 2, 14 / axes));
+        shape = mc_shape_with(&shape, 1, dynamic ? MC_DYNAMIC : between(network, 2, 14 / axes));
     int64_t channels = RANDOM_ITEM(&network->random, channel_counts);
     mc_value skip = conv_block(network, mc_graph_input(graph, shape), channels);
     mc_value x = conv_block(network, mc_graph_pool(graph, skip, MC_REDUCE_MAX, halves), channels);
@@ -345,7 +345,7 @@ static mc_value recurrent_layer(test_network *network, mc_value x, mc_value step
 
 static mc_value sequence_network(test_network *network) {
     mc_graph *graph = network->graph;
-    int64_t steps = chance(network, 0.5) ? MC_OPEN : between(network, 1, 6),
+    int64_t steps = chance(network, 0.5) ? MC_DYNAMIC : between(network, 1, 6),
             width = RANDOM_ITEM(&network->random, narrow);
     mc_value x, step_mask = MC_NO_VALUE;
     if (chance(network, 0.5)) {
@@ -353,7 +353,7 @@ static mc_value sequence_network(test_network *network) {
         x = mc_graph_gather(graph, network_weights(network, MC_SHAPE(NETWORK_TOKENS, width), 1), ids, 0);
         step_mask = mc_graph_binary(graph, MC_LESS, mc_graph_scalar(graph, 2), ids);
     } else { /* several sequences an input, as under TimeDistributed */
-        int64_t sequences = chance(network, 0.3) ? MC_OPEN : between(network, 1, 3);
+        int64_t sequences = chance(network, 0.3) ? MC_DYNAMIC : between(network, 1, 3);
         x = mc_graph_input(graph, MC_SHAPE(1, sequences, steps, width));
         x = mc_graph_reshape(graph, x, MC_SHAPE(sequences, steps, width));
     }
@@ -371,7 +371,8 @@ static mc_value attention_network(test_network *network) {
     if (chance(network, 0.75))
         return network_random_transformer(network);
     mc_graph *graph = network->graph;
-    int64_t steps = chance(network, 0.5) ? MC_OPEN : between(network, 2, 9), heads = between(network, 1, 3);
+    int64_t steps = chance(network, 0.5) ? MC_DYNAMIC : between(network, 2, 9),
+            heads = between(network, 1, 3);
     int64_t width = RANDOM_ITEM(&network->random, narrow);
     mc_value x = mc_graph_input(graph, MC_SHAPE(1, steps, 5)), projected[3];
     x = chance(network, 0.5) ? drop(network, x) : x;

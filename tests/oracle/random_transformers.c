@@ -66,7 +66,7 @@ static mc_value attend(const transformer *own, mc_value x) {
             operands[i] = with_number(own, MC_MULTIPLY, operands[i], 0.7F);
     }
     mc_attention options = {.scale = 0.5F * (float)choose(own, 2), .causal = !choose(own, 5)};
-    int64_t fixed_steps = own->steps == MC_OPEN ? 1 : own->steps, mask = choose(own, 4);
+    int64_t fixed_steps = own->steps == MC_DYNAMIC ? 1 : own->steps, mask = choose(own, 4);
     if (mask == 0)
         options.bias = network_weights(own->network, MC_SHAPE(own->heads, fixed_steps, fixed_steps), 2);
     if (mask == 1) {
@@ -95,7 +95,8 @@ static mc_value add_branch(const transformer *own, mc_value x,
 }
 
 mc_value network_random_transformer(test_network *network) {
-    static const int64_t steps[] = {MC_OPEN, MC_OPEN, MC_OPEN, 1, 3, 9, 26, 35}, sizes[] = {1, 4, 9, 17};
+    static const int64_t steps[] = {MC_DYNAMIC, MC_DYNAMIC, MC_DYNAMIC, 1, 3, 9, 26, 35},
+                         sizes[] = {1, 4, 9, 17};
     mc_graph *graph = network->graph;
     transformer own = {.network = network, .graph = graph};
     own.steps = RANDOM_ITEM(&network->random, steps);

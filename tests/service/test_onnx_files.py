@@ -152,7 +152,7 @@ def test_all_that_is_unsupported_is_listed_at_once(refusal):
             {"w": (1, 2, 4), "r": (1, 2, 2), "n": [6]},
             "length must be",
         ),
-        ("float[1,T] x", "s = Shape<start=1>(x) y = ReduceSum(x, s)", {}, "size of an open axis"),
+        ("float[1,T] x", "s = Shape<start=1>(x) y = ReduceSum(x, s)", {}, "size of a dynamic axis"),
         ("int64[1,2] x", "s = Squeeze(x) y = Reshape(x, s)", {}, "the input's values"),
         ("float[1,3,3] x", "y = Resize(x, , , s)", {"s": [1, 2**10, 2**20]}, "limit"),
         ("float[1,3] x", 'y = Einsum<equation="...i,...i">(x, x)', {}, "write it with matmul"),

@@ -100,7 +100,7 @@ def test_an_image_of_any_size(tmp_path):
         "y = Gather<axis=1>(x, last)",
     ],
 )
-def test_arithmetic_on_an_open_length(tmp_path, body):
+def test_arithmetic_on_a_dynamic_length(tmp_path, body):
     lists = {"zero": [0], "one": [1], "two": [2], "four": [4], "rest": [-1]}
     body = "n = Shape<end=1>(x) length = Shape<start=1, end=2>(x) " + body
     model = build("float[batch,T,4] x", body, table=(20, 4), start=0, step=1, last=-1, **lists)
@@ -147,16 +147,16 @@ def test_whatever_is_taken_for_the_batch_the_values_are_right(tmp_path, seed):
     assert_close([np.sort(got, None)], np.sort(run_onnxruntime(model, x), None))
 
 
-def test_a_model_that_mixes_both_open_axes_has_no_batch(tmp_path):
+def test_a_model_that_mixes_both_dynamic_axes_has_no_batch(tmp_path):
     model = build("float[N,T,4] x", "y = ReduceMean(x, both)", both=[0, 1])
     assert_matches_onnxruntime(model, tmp_path, batch_axis=None)
 
 
-OPEN_SIZES = {
-    "swap two open axes": "to = Concat<axis=0>(n, w, t, four) y = Reshape(x, to)",
+DYNAMIC_SIZES = {
+    "swap two dynamic axes": "to = Concat<axis=0>(n, w, t, four) y = Reshape(x, to)",
     "merge and split again": "to = Concat<axis=0>(n, rest, four) m = Reshape(x, to) s = Softmax<axis=1>(m)"
     " back = Concat<axis=0>(n, t, w, rest) y = Reshape(s, back)",
-    "split an open axis": "twice = Concat<axis=1>(x, x) to = Concat<axis=0>(n, t, two, rest, four)"
+    "split a dynamic axis": "twice = Concat<axis=1>(x, x) to = Concat<axis=0>(n, t, two, rest, four)"
     " y = Reshape(twice, to)",
     "crop the centre": "half = Div(t, two) from = Div(half, two) end = Add(from, half)"
     " y = Slice(x, from, end, one)",
@@ -186,9 +186,9 @@ OPEN_SIZES = {
 }
 
 
-@pytest.mark.parametrize("name", OPEN_SIZES)
-def test_shapes_computed_from_open_sizes(tmp_path, name):
+@pytest.mark.parametrize("name", DYNAMIC_SIZES)
+def test_shapes_computed_from_dynamic_sizes(tmp_path, name):
     lists = {"zero": [0], "one": [1], "two": [2], "four": [4], "rest": [-1], "far": [2**63 - 1]}
     sizes = "shape = Shape(x) n = Shape<end=1>(x) t = Gather(shape, one) w = Slice(shape, two, rest) "
-    model = build("float[batch,T,W,4] x", sizes + OPEN_SIZES[name], share=0.7, start=0, down=-3, **lists)
+    model = build("float[batch,T,W,4] x", sizes + DYNAMIC_SIZES[name], share=0.7, start=0, down=-3, **lists)
     assert_matches_onnxruntime(model, tmp_path)

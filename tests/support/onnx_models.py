@@ -39,9 +39,9 @@ def run_onnxruntime(model, x):
     return session.run(None, {model.graph.input[0].name: x})[0]
 
 
-def random_input(model, **open_sizes):
+def random_input(model, **dynamic_sizes):
     tensor = model.graph.input[0].type.tensor_type
-    shape = [axis.dim_value or open_sizes[axis.dim_param] for axis in tensor.shape.dim]
+    shape = [axis.dim_value or dynamic_sizes[axis.dim_param] for axis in tensor.shape.dim]
     kind = helper.tensor_dtype_to_np_dtype(tensor.elem_type)
     random = np.random.default_rng(1)
     return (random.integers(0, 7, shape) if kind.kind in "iu" else random.normal(size=shape)).astype(kind)
@@ -62,7 +62,7 @@ def assert_close(got, want, tolerance=1e-4):
 
 
 def assert_matches_onnxruntime(model, folder, batch_axis=0, tolerance=1e-4):
-    """Runs a batch through ONNX Runtime, and its inputs through mcdrop, at two sizes of any open axes.
+    """Runs a batch through ONNX Runtime, and its inputs through mcdrop, at two sizes of any dynamic axes.
     With `batch_axis` None the whole tensor is one input."""
     with regression_server(save(model, folder)) as server:
         for sizes in ({"T": 6, "W": 9}, {"T": 11, "W": 8}):

@@ -74,7 +74,7 @@ mc_shape mc_keras_to_shape(mc_keras_layer *layer, json_t *list, const char *what
     mc_shape shape = {.rank = (int)count};
     for (size_t i = 0; i < count; i++) {
         json_t *size = mc_keras_json_item(list, i);
-        shape.dims[i] = json_is_null(size) ? MC_OPEN : mc_keras_to_integer(layer, size, what);
+        shape.dims[i] = json_is_null(size) ? MC_DYNAMIC : mc_keras_to_integer(layer, size, what);
     }
     return shape;
 }

@@ -100,7 +100,7 @@ bool mc_keras_channels_first(mc_keras_layer *layer);
 /* Refuses the option if it is set to anything that Python finds true. */
 void mc_keras_forbid(mc_keras_layer *layer, const char *key, const char *way_out);
 
-/* The same for values from anywhere, which a refusal calls `what`. In a shape, null is MC_OPEN. */
+/* The same for values from anywhere, which a refusal calls `what`. In a shape, null is MC_DYNAMIC. */
 int64_t mc_keras_to_integer(mc_keras_layer *layer, const json_t *value, const char *what);
 mc_shape mc_keras_to_shape(mc_keras_layer *layer, json_t *list, const char *what);
 

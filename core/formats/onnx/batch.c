@@ -178,10 +178,10 @@ mc_onnx_value mc_onnx_combine(const mc_onnx_node *node, mc_binary_kind kind, mc_
     return y;
 }
 
-static int open_axes_before(const mc_shape *shape, int end) {
+static int dynamic_axes_before(const mc_shape *shape, int end) {
     int count = 0;
     for (int i = 0; i < end; i++)
-        count += shape->dims[i] == MC_OPEN;
+        count += shape->dims[i] == MC_DYNAMIC;
     return count;
 }
 
@@ -190,14 +190,14 @@ static mc_onnx_batch batch_after_reshape(const mc_onnx_node *node, mc_onnx_value
     mc_shape from = mc_onnx_shape(node, x);
     size_t batch = (size_t)node->reader->batch_size;
     size_t blocks = mc_shape_span(&from, 0, x.batch.axis + 1) / (size_t)x.batch.inner;
-    int open_before = open_axes_before(&from, x.batch.axis);
-    /* Open axes before the batch must keep their product, which is sure only if none lies after it. */
-    bool keeps_open_sizes = open_axes_before(&from, from.rank) == open_before &&
-                            open_axes_before(to, to->rank) == open_before &&
-                            mc_shape_count(&from) == mc_shape_count(to);
-    for (int axis = 0; axis < to->rank && blocks && (!open_before || keeps_open_sizes); axis++) {
+    int dynamic_before = dynamic_axes_before(&from, x.batch.axis);
+    /* Dynamic axes before the batch must keep their product, which is sure only if none lies after it. */
+    bool keeps_dynamic_sizes = dynamic_axes_before(&from, from.rank) == dynamic_before &&
+                               dynamic_axes_before(to, to->rank) == dynamic_before &&
+                               mc_shape_count(&from) == mc_shape_count(to);
+    for (int axis = 0; axis < to->rank && blocks && (!dynamic_before || keeps_dynamic_sizes); axis++) {
         size_t before = mc_shape_span(to, 0, axis), through = mc_shape_span(to, 0, axis + 1);
-        if (through && to->dims[axis] != MC_OPEN && open_axes_before(to, axis) == open_before &&
+        if (through && to->dims[axis] != MC_DYNAMIC && dynamic_axes_before(to, axis) == dynamic_before &&
             blocks / batch % before == 0 && through % blocks == 0)
             return (mc_onnx_batch){true, axis, (int64_t)(through / blocks)};
     }

@@ -25,7 +25,7 @@ mc_shape mc_onnx_declared_shape(const Onnx__ValueInfo *input) {
     const Onnx__Shape *declared = input->type->tensor_type->shape;
     mc_shape shape = {.rank = (int)declared->n_dim};
     for (int axis = 0; axis < shape.rank; axis++)
-        shape.dims[axis] = declared->dim[axis]->dim_value > 0 ? declared->dim[axis]->dim_value : MC_OPEN;
+        shape.dims[axis] = declared->dim[axis]->dim_value > 0 ? declared->dim[axis]->dim_value : MC_DYNAMIC;
     return shape;
 }
 
@@ -71,7 +71,7 @@ int mc_onnx_matching_batch_axis(const Onnx__ValueInfo *input, const Onnx__ValueI
         if (axis < shape.rank && shape.dims[axis] == batch && !is_another_size)
             return axis;
     }
-    return batch == MC_OPEN && shape.rank > 0 && shape.dims[0] == 1 ? 0 : MC_ONNX_UNBATCHED;
+    return batch == MC_DYNAMIC && shape.rank > 0 && shape.dims[0] == 1 ? 0 : MC_ONNX_UNBATCHED;
 }
 
 static const Onnx__ValueInfo *choose_leader(const Onnx__Graph *graph) {
@@ -100,24 +100,24 @@ mc_status mc_onnx_list_layouts(const Onnx__Graph *graph, mc_onnx_layouts *layout
     mc_onnx_element_type(layouts->leader->type->tensor_type->elem_type, &type);
 
     int sequence_rank = type == MC_ONNX_REAL ? 3 : 2; /* [steps, batch, features], or tokens */
-    bool maybe_steps_first = shape.rank == sequence_rank && shape.dims[2] != MC_OPEN;
-    bool open = shape.rank > 0 && shape.dims[0] == MC_OPEN;
+    bool maybe_steps_first = shape.rank == sequence_rank && shape.dims[2] != MC_DYNAMIC;
+    bool dynamic = shape.rank > 0 && shape.dims[0] == MC_DYNAMIC;
     /* One vector is one input, but several are columns, such as a user's and an item's ids. */
     bool may_have_batch = shape.rank > (graph->n_input == 1 ? 1 : 0);
-    bool surely_batch = open ? shape.rank > sequence_rank || is_named_batch(layouts->leader, 0)
-                             : may_have_batch && shape.dims[0] == 1;
+    bool surely_batch = dynamic ? shape.rank > sequence_rank || is_named_batch(layouts->leader, 0)
+                                : may_have_batch && shape.dims[0] == 1;
     if (surely_batch) {
         add_layout(layouts, 0, false);
         return MC_OK;
     }
-    if (open || may_have_batch)
-        add_layout(layouts, 0, open);
-    if (maybe_steps_first && shape.dims[1] == MC_OPEN)
+    if (dynamic || may_have_batch)
+        add_layout(layouts, 0, dynamic);
+    if (maybe_steps_first && shape.dims[1] == MC_DYNAMIC)
         add_layout(layouts, 1, true);
     if (maybe_steps_first)
         add_layout(layouts, 1, false);
     add_layout(layouts, MC_ONNX_UNBATCHED, false);
-    if (open)
+    if (dynamic)
         add_layout(layouts, 0, false);
     return MC_OK;
 }

@@ -9,8 +9,8 @@ enum { MC_ONNX_UNBATCHED = -1, MC_ONNX_MAX_LAYOUTS = 5 };
 typedef struct {
     /* Of the leading input: 0, 1 as PyTorch's sequence layers have by default, or MC_ONNX_UNBATCHED. */
     int batch_axis;
-    /* The sizes are made up, only to find out whether the model mixes an open axis. If not, the layout to use
-     * is the next one that has the same batch axis; if so, that one is skipped unless it is the last. */
+    /* The sizes are made up, only to find out whether the model mixes a dynamic axis. If not, the layout to
+     * use is the next one that has the same batch axis; if so, that one is skipped unless it is the last. */
     bool trial;
 } mc_onnx_layout;
 

@@ -32,8 +32,8 @@ const float *mc_onnx_constant_input(const mc_onnx_node *node, size_t index, size
     const float *data = mc_graph_data(node->graph, id);
     mc_shape shape = mc_graph_shape(node->graph, id);
     *count = data ? mc_shape_count(&shape) : 0;
-    if (mc_onnx_has_open_sizes(node, index))
-        mc_onnx_fail_open(node);
+    if (mc_onnx_has_dynamic_sizes(node, index))
+        mc_onnx_fail_dynamic(node);
     else if (!data)
         mc_graph_fail(node->graph, MC_UNSUPPORTED,
                       "input %zu of %s must be a constant, and not depend on the input's values", index + 1,

@@ -6,8 +6,8 @@
 #pragma once
 
 #include "core/formats/import.h"
+#include "core/graph/dynamic_sizes.h"
 #include "core/graph/numbers.h"
-#include "core/graph/open_sizes.h"
 #include "onnx.pb-c.h"
 
 /* Every tensor of the graph holds floats. This is what the file means by them. */

@@ -3,7 +3,7 @@
 #include "core/formats/onnx/operators.h"
 #include "core/formats/onnx/sizes.h"
 #include "core/formats/onnx/tensor.h"
-#include "core/lowerings/open_axes.h"
+#include "core/lowerings/dynamic_axes.h"
 
 #include <math.h>
 
@@ -57,7 +57,7 @@ mc_onnx_value mc_onnx_op_shape(mc_onnx_node *node) {
     mc_graph *graph = node->graph;
     mc_shape shape = mc_onnx_shape(node, node->inputs[0]);
     mc_value all = MC_NO_VALUE;
-    if (mc_shape_is_open(&shape)) {
+    if (mc_shape_is_dynamic(&shape)) {
         mc_value sizes[MC_MAX_RANK];
         for (int i = 0; i < shape.rank; i++)
             sizes[i] = mc_graph_reshape(graph, mc_onnx_size(node, node->inputs[0], i), MC_SHAPE(1));
@@ -79,7 +79,7 @@ mc_onnx_value mc_onnx_op_size(mc_onnx_node *node) {
 
 mc_onnx_value mc_onnx_op_range(mc_onnx_node *node) {
     float step = mc_onnx_number(node, "delta", 2, 1);
-    if (mc_onnx_has_open_sizes(node, 0) || mc_onnx_has_open_sizes(node, 1))
+    if (mc_onnx_has_dynamic_sizes(node, 0) || mc_onnx_has_dynamic_sizes(node, 1))
         return mc_onnx_like(node->inputs[0],
                             mc_graph_range_between(node->graph, mc_onnx_size_entry(node, 0, 0),
                                                    mc_onnx_size_entry(node, 1, 0), step));

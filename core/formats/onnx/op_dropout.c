@@ -189,7 +189,7 @@ mc_onnx_value mc_onnx_settle(const mc_onnx_node *node, mc_onnx_value value) {
         return make_site(node, unscaled, kind);
     /* One mask for several tensors, such as the steps of a loop: dropout on ones, which multiply them. */
     if (!x.id && is_mask && is_plain(x.noise.shift, x.noise.keep) && mc_onnx_readers(node, 0) > 1 &&
-        !mc_shape_is_open(&x.noise.shape))
+        !mc_shape_is_dynamic(&x.noise.shape))
         return make_site(node, ones_under(node, x), MC_DROPOUT_PLAIN);
     return value;
 }

@@ -37,7 +37,7 @@ static mc_onnx_value arrange(const mc_onnx_node *node, mc_onnx_value x, const te
             to.dims[to.rank++] = size;
         else
             to.dims[merged] =
-                size == MC_OPEN || to.dims[merged] == MC_OPEN ? MC_OPEN : size * to.dims[merged];
+                size == MC_DYNAMIC || to.dims[merged] == MC_DYNAMIC ? MC_DYNAMIC : size * to.dims[merged];
     }
     return mc_onnx_reshape(node, mc_onnx_transpose(node, x, order), to);
 }

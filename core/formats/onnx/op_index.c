@@ -2,7 +2,7 @@
 #include "core/formats/onnx/batch.h"
 #include "core/formats/onnx/operators.h"
 #include "core/formats/onnx/sizes.h"
-#include "core/lowerings/open_axes.h"
+#include "core/lowerings/dynamic_axes.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -15,7 +15,7 @@ static mc_onnx_value slice_axis(const mc_onnx_node *node, mc_onnx_value x, int a
     if (size >= MC_ONNX_MAX_EXACT)
         return mc_onnx_fail(node, MC_TOO_LARGE, "an axis to slice must have under %d values",
                             MC_ONNX_MAX_EXACT);
-    if (start == 0 && step == 1 && end >= (size == MC_OPEN ? INT64_MAX : size))
+    if (start == 0 && step == 1 && end >= (size == MC_DYNAMIC ? INT64_MAX : size))
         return x;
     if (step < 0 && size > 0 && start < -size)
         start = 0; /* where Python's slice would be empty */
@@ -23,7 +23,7 @@ static mc_onnx_value slice_axis(const mc_onnx_node *node, mc_onnx_value x, int a
     return mc_onnx_like(x, mc_graph_slice(node->graph, x.id, axis, start, end, step));
 }
 
-/* The same for scalars, which may follow open sizes. */
+/* The same for scalars, which may follow dynamic sizes. */
 static mc_onnx_value slice_between(const mc_onnx_node *node, mc_onnx_value x, int axis, mc_value start,
                                    mc_value end, int64_t step) {
     const float *known_start = mc_graph_data(node->graph, start),
@@ -38,10 +38,10 @@ static mc_onnx_value slice_between(const mc_onnx_node *node, mc_onnx_value x, in
 mc_onnx_value mc_onnx_op_slice(mc_onnx_node *node) {
     enum { STARTS = 1, ENDS, AXES, STEPS };
     mc_onnx_value x = node->inputs[0];
-    bool is_open = mc_onnx_has_open_sizes(node, STARTS) || mc_onnx_has_open_sizes(node, ENDS);
+    bool is_dynamic = mc_onnx_has_dynamic_sizes(node, STARTS) || mc_onnx_has_dynamic_sizes(node, ENDS);
     mc_onnx_list starts = {true, (int)mc_onnx_entry_count(node, STARTS), {0}};
     mc_onnx_list ends = {true, (int)mc_onnx_entry_count(node, ENDS), {0}};
-    if (!is_open) {
+    if (!is_dynamic) {
         starts = mc_onnx_integers(node, "starts", STARTS);
         ends = mc_onnx_integers(node, "ends", ENDS);
     }
@@ -52,7 +52,7 @@ mc_onnx_value mc_onnx_op_slice(mc_onnx_node *node) {
     for (int i = 0; i < starts.count; i++) {
         int axis = mc_onnx_axis(node, axes.given ? axes.at[i] : i, mc_onnx_rank(node, x));
         int64_t step = steps.given ? steps.at[i] : 1;
-        if (is_open)
+        if (is_dynamic)
             x = slice_between(node, x, axis, mc_onnx_size_entry(node, STARTS, (size_t)i),
                               mc_onnx_size_entry(node, ENDS, (size_t)i), step);
         else
@@ -62,7 +62,7 @@ mc_onnx_value mc_onnx_op_slice(mc_onnx_node *node) {
 }
 
 /* The last of several equal parts may be shorter. */
-static mc_onnx_value split_open_axis(mc_onnx_node *node, int axis) {
+static mc_onnx_value split_dynamic_axis(mc_onnx_node *node, int axis) {
     mc_graph *graph = node->graph;
     mc_onnx_value x = node->inputs[0];
     const Onnx__Attribute *attribute = mc_onnx_attribute(node, "split");
@@ -89,8 +89,8 @@ mc_onnx_value mc_onnx_op_split(mc_onnx_node *node) {
     mc_onnx_value x = node->inputs[0];
     int axis = mc_onnx_working_axis(node, x, mc_onnx_int(node, "axis", 0));
     int64_t size = mc_graph_shape(node->graph, x.id).dims[axis], start = 0;
-    if (size == MC_OPEN || mc_onnx_has_open_sizes(node, 1))
-        return split_open_axis(node, axis);
+    if (size == MC_DYNAMIC || mc_onnx_has_dynamic_sizes(node, 1))
+        return split_dynamic_axis(node, axis);
     const Onnx__Attribute *attribute = mc_onnx_attribute(node, "split");
     size_t parts = node->proto->n_output, listed = attribute ? attribute->n_ints : parts;
     const float *lengths = mc_onnx_input(node, 1).id ? mc_onnx_constant_input(node, 1, &listed) : NULL;
@@ -139,8 +139,8 @@ mc_onnx_value mc_onnx_op_split_to_sequence(mc_onnx_node *node) {
     size_t count;
     if (lengths)
         mc_onnx_constant_input(node, 1, &count);
-    if (mc_onnx_shape(node, x).dims[axis] == MC_OPEN)
-        return mc_onnx_fail_open(node);
+    if (mc_onnx_shape(node, x).dims[axis] == MC_DYNAMIC)
+        return mc_onnx_fail_dynamic(node);
     x.sequence = (mc_onnx_sequence){true, axis, lengths, !lengths && !mc_onnx_int(node, "keepdims", 1)};
     return x;
 }
@@ -221,10 +221,10 @@ static mc_border read_border(const mc_onnx_node *node) {
 mc_onnx_value mc_onnx_op_pad(mc_onnx_node *node) {
     mc_graph *graph = node->graph;
     mc_onnx_value x = node->inputs[0];
-    bool is_open = mc_onnx_has_open_sizes(node, 1);
+    bool is_dynamic = mc_onnx_has_dynamic_sizes(node, 1);
     mc_onnx_list pads = {true, (int)mc_onnx_entry_count(node, 1), {0}},
                  axes = mc_onnx_integers(node, "axes", 3);
-    if (!is_open)
+    if (!is_dynamic)
         pads = mc_onnx_integers(node, "pads", 1);
     int count = axes.given ? axes.count : mc_onnx_rank(node, x);
     if (pads.count != 2 * count)
@@ -232,7 +232,7 @@ mc_onnx_value mc_onnx_op_pad(mc_onnx_node *node) {
     float fill = mc_onnx_number(node, "value", 2, 0);
     for (int i = 0; i < count; i++) {
         int64_t given_axis = axes.given ? axes.at[i] : i;
-        if (is_open) {
+        if (is_dynamic) {
             mc_value before = mc_onnx_size_entry(node, 1, (size_t)i),
                      after = mc_onnx_size_entry(node, 1, (size_t)count + (size_t)i);
             if (!mc_graph_data(graph, before) || !mc_graph_data(graph, after)) {

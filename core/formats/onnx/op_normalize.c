@@ -32,8 +32,8 @@ mc_onnx_value mc_onnx_op_softmax(mc_onnx_node *node) {
     rows.rank = axis + 1;
     rows.dims[axis] = (int64_t)mc_shape_span(&shape, axis, shape.rank);
     for (int i = axis; i < shape.rank; i++)
-        if (shape.dims[i] == MC_OPEN)
-            rows.dims[axis] = MC_OPEN;
+        if (shape.dims[i] == MC_DYNAMIC)
+            rows.dims[axis] = MC_DYNAMIC;
     mc_value y = mc_graph_softmax(graph, mc_graph_reshape(graph, x.id, rows), axis, kind);
     return mc_onnx_like(x, mc_graph_reshape(graph, y, shape));
 }

@@ -3,7 +3,7 @@
 #include "core/formats/onnx/noise.h"
 #include "core/formats/onnx/operators.h"
 #include "core/formats/onnx/sizes.h"
-#include "core/lowerings/open_axes.h"
+#include "core/lowerings/dynamic_axes.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -18,15 +18,15 @@ static void infer_size(const mc_onnx_node *node, mc_onnx_value x, mc_sized_shape
     mc_shape from = mc_onnx_shape(node, x);
     size_t count = mc_shape_count(&from), known = mc_shape_count(&to->shape);
     to->shape.dims[inferred] = 1;
-    if (!mc_shape_is_open(&from) && !mc_shape_is_open(&to->shape)) {
+    if (!mc_shape_is_dynamic(&from) && !mc_shape_is_dynamic(&to->shape)) {
         if (known && count % known == 0)
             to->shape.dims[inferred] = (int64_t)(count / known);
         return;
     }
     mc_value others = mc_graph_scalar(graph, (float)known);
     for (int i = 0; i < to->shape.rank; i++)
-        if (to->open[i])
-            others = mc_graph_binary(graph, MC_MULTIPLY, others, to->open[i]);
+        if (to->dynamic[i])
+            others = mc_graph_binary(graph, MC_MULTIPLY, others, to->dynamic[i]);
     mc_value size = mc_graph_binary(graph, MC_DIVIDE, mc_onnx_span(node, x, 0, from.rank), others);
     mc_onnx_set_size(node, to, inferred, mc_onnx_apply(graph, MC_FLOOR, size));
 }
@@ -37,7 +37,7 @@ mc_onnx_value mc_onnx_op_reshape(mc_onnx_node *node) {
     int inferred = -1;
     for (int i = 0; i < to.shape.rank; i++) {
         bool is_copied = to.shape.dims[i] == 0 && !mc_onnx_int(node, "allowzero", 0);
-        bool is_inferred = to.shape.dims[i] == MC_OPEN && !to.open[i];
+        bool is_inferred = to.shape.dims[i] == MC_DYNAMIC && !to.dynamic[i];
         if ((is_copied && i >= mc_onnx_rank(node, x)) || (is_inferred && inferred >= 0))
             return mc_onnx_fail(node, MC_INVALID, "entry %d of the new shape has no meaning", i);
         if (is_copied)
@@ -57,7 +57,7 @@ mc_onnx_value mc_onnx_op_flatten(mc_onnx_node *node) {
     int rank = mc_onnx_rank(node, x);
     int64_t given = mc_onnx_int(node, "axis", 1);
     int axis = given == rank ? rank : mc_onnx_axis(node, given, rank);
-    mc_sized_shape to = {.shape = MC_SHAPE(1, MC_OPEN)};
+    mc_sized_shape to = {.shape = MC_SHAPE(1, MC_DYNAMIC)};
     mc_onnx_set_size(node, &to, 0, mc_onnx_span(node, x, 0, axis));
     infer_size(node, x, &to, 1);
     return mc_onnx_reshape_to(node, x, to);
@@ -101,18 +101,19 @@ mc_onnx_value mc_onnx_op_transpose(mc_onnx_node *node) {
     return mc_onnx_transpose(node, node->inputs[0], order);
 }
 
-/* Whether broadcasting against an open size may lengthen an axis of x. The axis is negative if x lacks it. */
+/* Whether broadcasting against a dynamic size may lengthen an axis of x. The axis is negative if x lacks it.
+ */
 static bool may_grow(const mc_onnx_node *node, mc_onnx_value x, int axis, mc_value size) {
     int64_t own = axis >= 0 ? mc_onnx_shape(node, x).dims[axis] : 1;
-    if (own != MC_OPEN)
+    if (own != MC_DYNAMIC)
         return own == 1;
     return !mc_graph_data(node->graph,
                           mc_graph_binary(node->graph, MC_EQUAL, mc_onnx_size(node, x, axis), size));
 }
 
 /* Zeros along the first of `rank` axes. */
-static mc_onnx_value open_zeros(mc_graph *graph, mc_value size, int rank) {
-    mc_shape line = MC_SHAPE(MC_OPEN);
+static mc_onnx_value dynamic_zeros(mc_graph *graph, mc_value size, int rank) {
+    mc_shape line = MC_SHAPE(MC_DYNAMIC);
     while (line.rank < rank)
         line.dims[line.rank++] = 1;
     mc_value zeros = mc_onnx_with_scalar(graph, MC_GATE, mc_graph_range(graph, size), 0);
@@ -127,16 +128,16 @@ mc_onnx_value mc_onnx_expand(const mc_onnx_node *node, mc_onnx_value x, size_t s
     mc_shape from = mc_onnx_shape(node, x), fixed = to.shape;
     for (int i = 0; i < fixed.rank; i++) {
         int own_axis = i + from.rank - fixed.rank;
-        if (to.open[i] && may_grow(node, x, own_axis, to.open[i]))
-            y = mc_onnx_combine(node, MC_ADD, y, open_zeros(graph, to.open[i], fixed.rank - i));
+        if (to.dynamic[i] && may_grow(node, x, own_axis, to.dynamic[i]))
+            y = mc_onnx_combine(node, MC_ADD, y, dynamic_zeros(graph, to.dynamic[i], fixed.rank - i));
         /* PyTorch writes -1 for a size to keep. */
-        if (fixed.dims[i] == MC_OPEN || (own_axis >= 0 && fixed.dims[i] == from.dims[own_axis]))
+        if (fixed.dims[i] == MC_DYNAMIC || (own_axis >= 0 && fixed.dims[i] == from.dims[own_axis]))
             fixed.dims[i] = 1;
     }
     /* The batch can be found later in a constant, but not in a computed tensor. All its parts are alike. */
     mc_onnx_value zeros = {0};
-    if (!y.batch.present && !mc_graph_data(graph, y.id) && mc_shape_is_open(&to.shape) && fixed.dims[0] > 1 &&
-        fixed.dims[0] == node->reader->batch_size) {
+    if (!y.batch.present && !mc_graph_data(graph, y.id) && mc_shape_is_dynamic(&to.shape) &&
+        fixed.dims[0] > 1 && fixed.dims[0] == node->reader->batch_size) {
         zeros.batch = (mc_onnx_batch){.present = true, .axis = 0, .inner = 1};
         fixed.dims[0] = 1;
     }
@@ -175,8 +176,8 @@ mc_onnx_value mc_onnx_op_tile(mc_onnx_node *node) {
         if (repeats.shape.dims[axis] == 1)
             continue;
         mc_onnx_working_axis(node, x, axis);
-        if (repeats.open[axis])
-            x = mc_onnx_like(x, mc_graph_tile_by(node->graph, x.id, axis, repeats.open[axis]));
+        if (repeats.dynamic[axis])
+            x = mc_onnx_like(x, mc_graph_tile_by(node->graph, x.id, axis, repeats.dynamic[axis]));
         else
             x = mc_onnx_like(x, join_copies(node->graph, x.id, axis, repeats.shape.dims[axis]));
     }

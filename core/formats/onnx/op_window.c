@@ -103,7 +103,7 @@ static mc_window read_transposed_window(const mc_onnx_node *node, int axes) {
     read_entries(node, "output_padding", axes, 0, axes, extra);
     read_entries(node, "output_shape", axes, 0, axes, wanted);
     for (int i = 0; i < axes && !mc_onnx_failed(node); i++) {
-        if (wanted[i] && x.dims[2 + i] == MC_OPEN)
+        if (wanted[i] && x.dims[2 + i] == MC_DYNAMIC)
             mc_graph_fail(node->graph, MC_UNSUPPORTED, "'output_shape' needs an input of fixed size");
         if (wanted[i] || window.padding != MC_PAD_EXPLICIT) {
             int64_t span = (weights.dims[2 + i] - 1) * window.dilation[i] + 1 + extra[i];

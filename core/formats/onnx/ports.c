@@ -29,7 +29,7 @@ static mc_onnx_value add_input(mc_onnx_reader *reader, const Onnx__ValueInfo *in
     mc_onnx_element_type(value.element, &value.type);
     mc_shape declared = mc_onnx_declared_shape(input);
     for (int axis = 0; trial && axis < declared.rank; axis++)
-        if (declared.dims[axis] == MC_OPEN)
+        if (declared.dims[axis] == MC_DYNAMIC)
             declared.dims[axis] = axis == batch_axis ? TRIAL_BATCH : TRIAL_LENGTH;
 
     mc_shape one = batch_axis == MC_ONNX_UNBATCHED ? declared : mc_shape_without(&declared, batch_axis);
@@ -55,7 +55,7 @@ void mc_onnx_add_inputs(mc_onnx_scope *scope, const Onnx__ValueInfo *leader, mc_
     if (layout.trial)
         reader->batch_size = TRIAL_BATCH;
     else if (layout.batch_axis != MC_ONNX_UNBATCHED &&
-             mc_onnx_declared_shape(leader).dims[layout.batch_axis] != MC_OPEN)
+             mc_onnx_declared_shape(leader).dims[layout.batch_axis] != MC_DYNAMIC)
         reader->batch_size = mc_onnx_declared_shape(leader).dims[layout.batch_axis];
     const Onnx__Graph *source = reader->model->graph;
     for (size_t i = 0; i < source->n_input && mc_graph_status(reader->import->graph) == MC_OK; i++) {

@@ -1,5 +1,5 @@
-/* The sizes in a file's shape arithmetic. Each is a constant or, where it follows an open axis, a size tensor
- * (core/graph/open_sizes.h). They are the file's sizes, so they count its whole batch. */
+/* The sizes in a file's shape arithmetic. Each is a constant or, where it follows a dynamic axis, a size
+ * tensor (core/graph/dynamic_sizes.h). They are the file's sizes, so they count its whole batch. */
 #pragma once
 
 #include "core/formats/onnx/node.h"
@@ -11,12 +11,12 @@ mc_value mc_onnx_span(const mc_onnx_node *node, mc_onnx_value x, int first, int 
 mc_value mc_onnx_size_entry(const mc_onnx_node *node, size_t input, size_t index);
 
 /* Whether an input is a size tensor, and how many entries any input has. */
-bool mc_onnx_has_open_sizes(const mc_onnx_node *node, size_t input);
+bool mc_onnx_has_dynamic_sizes(const mc_onnx_node *node, size_t input);
 size_t mc_onnx_entry_count(const mc_onnx_node *node, size_t input);
 
 void mc_onnx_set_size(const mc_onnx_node *node, mc_sized_shape *shape, int axis, mc_value size);
-/* The shape that an input lists. An entry of -1 gives an open axis without a size. */
+/* The shape that an input lists. An entry of -1 gives a dynamic axis without a size. */
 mc_sized_shape mc_onnx_read_shape(const mc_onnx_node *node, size_t input);
 
-/* For a node that can't work on an open axis. */
-mc_onnx_value mc_onnx_fail_open(const mc_onnx_node *node);
+/* For a node that can't work on a dynamic axis. */
+mc_onnx_value mc_onnx_fail_dynamic(const mc_onnx_node *node);

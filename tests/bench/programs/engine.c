@@ -57,13 +57,13 @@ int main(int argc, char **argv) {
     mc_shape *shapes = mc_bench_allocate(input_count, sizeof *shapes);
     for (size_t i = 0; i < input_count; i++)
         shapes[i] = shape;
-    bool open = mc_shape_is_open(&mc_model_describe(model)->input_shape);
+    bool dynamic = mc_shape_is_dynamic(&mc_model_describe(model)->input_shape);
 
     mc_worker *worker = mc_worker_new();
     mc_fresh fresh = mc_fresh_start();
     for (mc_bench_order order; mc_bench_next_order(&order); puts("done")) {
         mc_request request = {
-            .shapes = open ? shapes : NULL, .count = order.batch, .samples = (uint32_t)order.samples};
+            .shapes = dynamic ? shapes : NULL, .count = order.batch, .samples = (uint32_t)order.samples};
         for (size_t i = 0; i < order.calls; i++) {
             request.values = mc_bench_next_batch(&inputs, order.batch);
             request.seed = mc_fresh_seed(&fresh);

@@ -52,9 +52,10 @@ static mc_value project(mc_keras_call *call, projection which, mc_value x, mc_sh
     mc_value kernel = mc_keras_weight(call->layer, weight_names[which].kernel, shape);
     mc_value bias = mc_keras_weight(call->layer, weight_names[which].bias, outputs);
     mc_value y = mc_graph_matmul(
-        call->graph, x, mc_graph_reshape(call->graph, kernel, MC_SHAPE(mc_keras_dim(call, x, -1), MC_OPEN)));
+        call->graph, x,
+        mc_graph_reshape(call->graph, kernel, MC_SHAPE(mc_keras_dim(call, x, -1), MC_DYNAMIC)));
     return bias ? mc_graph_binary(call->graph, MC_ADD, y,
-                                  mc_graph_reshape(call->graph, bias, MC_SHAPE(MC_OPEN)))
+                                  mc_graph_reshape(call->graph, bias, MC_SHAPE(MC_DYNAMIC)))
                 : y;
 }
 

@@ -30,7 +30,7 @@ static unsigned shared_axes(mc_keras_call *call) {
     for (int axis = 0, entry = noise.rank - shape.rank; axis < shape.rank; axis++, entry++) {
         if (entry < 0 || noise.dims[entry] == 1)
             shared |= 1U << axis;
-        else if (axis > 0 && noise.dims[entry] != MC_OPEN && shape.dims[axis] != MC_OPEN)
+        else if (axis > 0 && noise.dims[entry] != MC_DYNAMIC && shape.dims[axis] != MC_DYNAMIC)
             fits &= noise.dims[entry] == shape.dims[axis];
     }
     if (!fits)

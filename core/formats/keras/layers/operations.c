@@ -62,7 +62,7 @@ static mc_shape shape_at(const bound *op, int index) {
         mc_keras_refuse(op->call->layer, "a tensor may have at most %d axes", MC_MAX_RANK);
     for (size_t i = 0; i < count && i < MC_MAX_RANK; i++) {
         json_t *size = mc_keras_json_item(op->values[index], i);
-        shape.dims[shape.rank++] = json_is_null(size) ? MC_OPEN : to_integer(op, size);
+        shape.dims[shape.rank++] = json_is_null(size) ? MC_DYNAMIC : to_integer(op, size);
     }
     return shape;
 }
@@ -218,7 +218,7 @@ static mc_value reshape(const bound *op) {
 static mc_value broadcast(const bound *op) {
     mc_shape shape = shape_at(op, 1);
     for (int axis = 0; axis < shape.rank; axis++)
-        if (axis == 0 || shape.dims[axis] == MC_OPEN)
+        if (axis == 0 || shape.dims[axis] == MC_DYNAMIC)
             shape.dims[axis] = 1;
     return mc_graph_binary(op->call->graph, MC_ADD, op->x, mc_graph_fill(op->call->graph, shape, 0));
 }

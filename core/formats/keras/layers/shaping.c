@@ -23,10 +23,11 @@ static mc_shape read_after_batch(mc_keras_call *call, const char *key, int64_t b
 static mc_value reshape(mc_keras_call *call) {
     mc_shape old = mc_graph_shape(call->graph, call->x);
     mc_shape shape = read_after_batch(call, "target_shape", mc_keras_dim(call, call->x, 0));
-    /* The graph works out one size. With steps of open number in the batch axis, a -1 would be a second. */
+    /* The graph works out one size. With steps of dynamic number in the batch axis, a -1 would be a second.
+     */
     size_t given = mc_shape_count(&shape);
     for (int axis = 1; axis < shape.rank; axis++)
-        if (shape.dims[0] == MC_OPEN && shape.dims[axis] == MC_OPEN && given > 0)
+        if (shape.dims[0] == MC_DYNAMIC && shape.dims[axis] == MC_DYNAMIC && given > 0)
             shape.dims[axis] = (int64_t)(mc_shape_count(&old) / given);
     return mc_graph_reshape(call->graph, call->x, shape);
 }

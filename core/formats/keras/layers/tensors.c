@@ -84,7 +84,7 @@ mc_value mc_keras_merge_axes(mc_keras_call *call, mc_value x, int first, int end
     mc_shape shape = mc_graph_shape(call->graph, x);
     int64_t size = 1;
     for (int axis = first; axis < end && axis < shape.rank; axis++)
-        size = size == MC_OPEN || shape.dims[axis] == MC_OPEN ? MC_OPEN : size * shape.dims[axis];
+        size = size == MC_DYNAMIC || shape.dims[axis] == MC_DYNAMIC ? MC_DYNAMIC : size * shape.dims[axis];
     return replace_axes(call, x, first, end, MC_SHAPE(size));
 }
 
@@ -153,7 +153,7 @@ mc_value mc_keras_where(mc_keras_call *call, mc_value condition, mc_value then, 
 
 mc_value mc_keras_fill_like(mc_keras_call *call, mc_value x, float number) {
     mc_shape shape = mc_graph_shape(call->graph, x);
-    if (!mc_shape_is_open(&shape))
+    if (!mc_shape_is_dynamic(&shape))
         return mc_graph_fill(call->graph, shape, number);
     return mc_keras_with_number(call, MC_ADD, mc_keras_with_number(call, MC_GATE, x, 0), number);
 }

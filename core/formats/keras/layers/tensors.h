@@ -7,7 +7,7 @@
 int mc_keras_rank(const mc_keras_call *call, mc_value x);
 /* Refuses the layer unless x has this rank, the batch axis included. */
 bool mc_keras_expect_rank(mc_keras_call *call, mc_value x, int rank);
-/* The axis counted from 0; its size; and its size where that must not be open. */
+/* The axis counted from 0; its size; and its size where that must not be dynamic. */
 int mc_keras_axis(mc_keras_call *call, mc_value x, int64_t axis);
 int64_t mc_keras_dim(mc_keras_call *call, mc_value x, int64_t axis);
 int64_t mc_keras_fixed_dim(mc_keras_call *call, mc_value x, int64_t axis);
@@ -43,7 +43,7 @@ mc_value mc_keras_function(mc_keras_call *call, mc_activation_kind kind, mc_valu
 mc_value mc_keras_not(mc_keras_call *call, mc_value x);
 mc_value mc_keras_differs(mc_keras_call *call, mc_value x, float number);
 mc_value mc_keras_where(mc_keras_call *call, mc_value condition, mc_value then, mc_value otherwise);
-/* A tensor of the shape of x, open axes included, full of `number`. */
+/* A tensor of the shape of x, dynamic axes included, full of `number`. */
 mc_value mc_keras_fill_like(mc_keras_call *call, mc_value x, float number);
 
 /* x / sqrt(max(sum of squares, floor)) */

@@ -65,12 +65,12 @@ Test(encoder, a_cell_finds_its_category_by_its_spelling) {
 }
 
 Test(encoder, a_tensor_holds_the_features_in_the_users_units) {
-    add_port("x", MC_FLOAT32, MC_SHAPE(2, MC_OPEN));
+    add_port("x", MC_FLOAT32, MC_SHAPE(2, MC_DYNAMIC));
     make_encoder("{'columns_first': true, 'features': ['id', 'a', 'b'], 'columns': ["
                  "{'feature': 'b', 'steps': [{'op': 'lookup', 'categories': [0.1, 0.2]}]},"
                  "{'feature': 'a', 'steps': [{'op': 'impute', 'value': 5}, {'op': 'scale', 'scale': 2}]}]}");
     const mc_encoder_info *info = mc_encoder_describe(encoder);
-    cr_expect(!info->tensor_is_direct && mc_shape_equal(info->tensor_shape, &MC_SHAPE(MC_OPEN, 3)));
+    cr_expect(!info->tensor_is_direct && mc_shape_equal(info->tensor_shape, &MC_SHAPE(MC_DYNAMIC, 3)));
     EXPECT(TENSOR(MC_SHAPE(2, 3), 99, 4, 0.2F, 99, NAN, 0.1F), 1, 0, 2, 2.5F);
     EXPECT(ROW({0}, CELL(TEXT, "[4, null]"), CELL(TEXT, "[0.2, 0.1]")), 1, 0, 2, 2.5F);
     cr_expect_eq(encode(TENSOR(MC_SHAPE(3), 1, INFINITY, 0.1F)), MC_INVALID);
@@ -78,7 +78,7 @@ Test(encoder, a_tensor_holds_the_features_in_the_users_units) {
 }
 
 Test(encoder, tensors_come_in_the_order_of_the_ports) {
-    add_port("flags", MC_BOOL, MC_SHAPE(MC_OPEN));
+    add_port("flags", MC_BOOL, MC_SHAPE(MC_DYNAMIC));
     add_port("row", MC_FLOAT32, MC_SHAPE(2));
     make_encoder("{'port': 'row', 'columns': ['a', 'b']}");
     EXPECT(ROW(CELL(TEXT, "5"), CELL(JSON, "6"), CELL(TEXT, "[true, false, 1]")), 1, 0, 1, 5, 6);

@@ -51,12 +51,12 @@ Test(graph, sizes_windows) {
     expect_shape(mc_graph_pool(graph, x, MC_REDUCE_MAX, window), "[1, 3, 5, 2]");
 }
 
-Test(graph, carries_open_axes) {
-    mc_value x = mc_graph_input(graph, MC_SHAPE(1, MC_OPEN, 6));
+Test(graph, carries_dynamic_axes) {
+    mc_value x = mc_graph_input(graph, MC_SHAPE(1, MC_DYNAMIC, 6));
     expect_shape(mc_graph_slice(graph, x, 1, -1, INT64_MAX, 1), "[1, 1, 6]");
     expect_shape(mc_graph_slice(graph, x, 1, 0, 5, 1), "[1, ?, 6]");
     expect_shape(mc_graph_matmul(graph, x, mc_graph_transpose(graph, x, (int[]){0, 2, 1})), "[1, ?, ?]");
-    expect_failure(mc_graph_reshape(graph, x, MC_SHAPE(MC_OPEN, MC_OPEN)), MC_UNSUPPORTED, "undecided");
+    expect_failure(mc_graph_reshape(graph, x, MC_SHAPE(MC_DYNAMIC, MC_DYNAMIC)), MC_UNSUPPORTED, "undecided");
 }
 
 Test(graph, keeps_its_first_failure_and_names_the_layer) {

@@ -79,7 +79,7 @@ Test(task, is_never_guessed) {
         {{SOFTMAX, three, .loss = MC_LOSS_BINARY}, "contradicts"},
         {{SOFTMAX, three, .loss = MC_LOSS_REGRESSION}, "contradicts"},
         {{SOFTMAX, .shape = one}, "always 1"},
-        {{SOFTMAX, .shape = MC_SHAPE(1, MC_OPEN)}, "follows the size of the input"},
+        {{SOFTMAX, .shape = MC_SHAPE(1, MC_DYNAMIC)}, "follows the size of the input"},
         {{THINNED_SOFTMAX, three, .option = MC_TASK_CLASSIFICATION}, "not probabilities"},
     };
     for (size_t i = 0; i < MC_COUNT(cases); i++) {

@@ -63,7 +63,7 @@ Test(passes, a_transformer_computes_only_the_step_that_its_head_reads) {
     test_network network;
     network_start(&network, MC_TASK_REGRESSION, 0);
     mc_graph *graph = network.graph;
-    mc_value x = mc_graph_input(graph, MC_SHAPE(1, MC_OPEN, 8)), operands[3];
+    mc_value x = mc_graph_input(graph, MC_SHAPE(1, MC_DYNAMIC, 8)), operands[3];
     x = network_dense(&network, network_dropout(&network, x, 0.1F), 8);
     for (int i = 0; i < 3; i++)
         operands[i] = mc_graph_split_heads(graph, network_dense(&network, x, 8), 2);
@@ -78,7 +78,8 @@ Test(passes, a_transformer_computes_only_the_step_that_its_head_reads) {
     mc_buffer steps = {0};
     const mc_model_info *info = mc_model_describe(model);
     for (const mc_step_info *step = info->steps; step < info->steps + info->step_count; step++)
-        mc_buffer_printf(&steps, "%s%s, ", step->operation, mc_shape_is_open(&step->shape) ? " of all" : "");
+        mc_buffer_printf(&steps, "%s%s, ", step->operation,
+                         mc_shape_is_dynamic(&step->shape) ? " of all" : "");
     cr_expect_str_eq(steps.data,
                      "dense of all, dense of all, slice, dense, dense of all, dense of all, attention, "
                      "dense, slice, layer norm, ");

@@ -95,9 +95,9 @@ Test(masks, are_random123s_threefry_on_every_instruction_set) {
     }
 }
 
-Test(masks, go_by_coordinates_whatever_an_open_axis_measures) {
+Test(masks, go_by_coordinates_whatever_a_dynamic_axis_measures) {
     mc_dropout dropout = {.rate = 0.5F};
-    mc_shape pattern = MC_SHAPE(2, MC_OPEN, MC_OPEN, 3);
+    mc_shape pattern = MC_SHAPE(2, MC_DYNAMIC, MC_DYNAMIC, 3);
     mc_samples samples = {7, 0, 5};
     drawn small = draw_shape(mc_kernels_available(0), dropout, pattern, MC_SHAPE(2, 4, 5, 3), samples);
     drawn large = draw_shape(mc_kernels_available(0), dropout, pattern, MC_SHAPE(2, 9, 20, 3), samples);

@@ -169,7 +169,7 @@ Test(job, stops_when_cancelled) {
 Test(job, refuses_bad_ids_and_sequences_shorter_than_a_window) {
     test_network network;
     network_start(&network, MC_TASK_REGRESSION, 0);
-    mc_value x = mc_graph_input(network.graph, MC_SHAPE(1, MC_OPEN));
+    mc_value x = mc_graph_input(network.graph, MC_SHAPE(1, MC_DYNAMIC));
     x = mc_graph_gather(network.graph, network_weights(&network, MC_SHAPE(10, 4), 1), x, 0);
     x = mc_graph_pool(network.graph, x, MC_REDUCE_MAX,
                       (mc_window){.size = {2}, .stride = {1}, .dilation = {1}});

@@ -19,16 +19,16 @@ Test(match, nestings_match_as_documented) {
         {MC_SHAPE(1, 4, 6), MC_SHAPE(4, 6, 1), MC_SHAPE(1, 4, 6)},
         {MC_SHAPE(3, 4, 6), MC_SHAPE(4, 6, 3), refused},
         {MC_SHAPE(4, 6), MC_SHAPE(2, 4, 6), refused},
-        {MC_SHAPE(MC_OPEN), MC_SHAPE(1, 7), MC_SHAPE(7)},
-        {MC_SHAPE(MC_OPEN), {0}, refused},
-        {MC_SHAPE(MC_OPEN, 1), MC_SHAPE(7), MC_SHAPE(7, 1)},
-        {MC_SHAPE(MC_OPEN, 3), MC_SHAPE(1, 3), MC_SHAPE(1, 3)},
-        {MC_SHAPE(MC_OPEN, 3), MC_SHAPE(6), MC_SHAPE(2, 3)},
-        {MC_SHAPE(MC_OPEN, 3), MC_SHAPE(7), refused},
-        {MC_SHAPE(MC_OPEN, 3), MC_SHAPE(1, 6), refused},
-        {MC_SHAPE(MC_OPEN, 3), MC_SHAPE(3, 1), refused},
-        {MC_SHAPE(MC_OPEN, 3), MC_SHAPE(0, 3), refused},
-        {MC_SHAPE(MC_OPEN, MC_OPEN), MC_SHAPE(6), refused},
+        {MC_SHAPE(MC_DYNAMIC), MC_SHAPE(1, 7), MC_SHAPE(7)},
+        {MC_SHAPE(MC_DYNAMIC), {0}, refused},
+        {MC_SHAPE(MC_DYNAMIC, 1), MC_SHAPE(7), MC_SHAPE(7, 1)},
+        {MC_SHAPE(MC_DYNAMIC, 3), MC_SHAPE(1, 3), MC_SHAPE(1, 3)},
+        {MC_SHAPE(MC_DYNAMIC, 3), MC_SHAPE(6), MC_SHAPE(2, 3)},
+        {MC_SHAPE(MC_DYNAMIC, 3), MC_SHAPE(7), refused},
+        {MC_SHAPE(MC_DYNAMIC, 3), MC_SHAPE(1, 6), refused},
+        {MC_SHAPE(MC_DYNAMIC, 3), MC_SHAPE(3, 1), refused},
+        {MC_SHAPE(MC_DYNAMIC, 3), MC_SHAPE(0, 3), refused},
+        {MC_SHAPE(MC_DYNAMIC, MC_DYNAMIC), MC_SHAPE(6), refused},
     };
     for (size_t i = 0; i < MC_COUNT(cases); i++) {
         mc_shape input;
@@ -40,5 +40,5 @@ Test(match, nestings_match_as_documented) {
     }
     mc_shape input;
     mc_error error;
-    cr_expect_eq(mc_tensor_match(&MC_SHAPE(8), &MC_SHAPE(MC_OPEN), 7, &input, &error), MC_TOO_LARGE);
+    cr_expect_eq(mc_tensor_match(&MC_SHAPE(8), &MC_SHAPE(MC_DYNAMIC), 7, &input, &error), MC_TOO_LARGE);
 }

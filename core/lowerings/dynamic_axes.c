@@ -1,4 +1,4 @@
-#include "core/lowerings/open_axes.h"
+#include "core/lowerings/dynamic_axes.h"
 
 #include "core/graph/numbers.h"
 

@@ -1,6 +1,6 @@
 /* Size tensors, and the operators whose shapes they give. Each node's inputs are the tensors that its
  * formulas measure, in the order of `as.sizes.list.measured`. */
-#include "core/graph/open_sizes.h"
+#include "core/graph/dynamic_sizes.h"
 
 #include <math.h>
 #include <string.h>
@@ -28,11 +28,11 @@ static mc_status run_sizes(const mc_call *call) {
 
 const mc_op mc_op_sizes = {.name = "sizes", .infer = infer_sizes, .run = run_sizes};
 
-/* The formulas give the size of each axis, once no measured one is open. */
+/* The formulas give the size of each axis, once no measured one is dynamic. */
 static mc_status infer_shape(const mc_node *node, const mc_shape *const *in, mc_shape *out, mc_error *error) {
     *out = node->as.sizes.shape;
     for (int i = 0; i < MC_MAX_INPUTS && in[i]; i++)
-        if (mc_shape_is_open(in[i]))
+        if (mc_shape_is_dynamic(in[i]))
             return MC_OK;
     double sizes[MC_MAX_LISTED_FORMULAS];
     mc_formula_list_evaluate(&node->as.sizes.list, in, sizes);
@@ -110,7 +110,7 @@ mc_value mc_graph_size(mc_graph *graph, mc_value x, int axis) {
     if (!mc_graph_axis(graph, x, &axis))
         return MC_NO_VALUE;
     int64_t size = graph->nodes[x].shape.dims[axis];
-    if (size != MC_OPEN)
+    if (size != MC_DYNAMIC)
         return mc_graph_scalar(graph, (float)size);
     if (!mc_graph_formulas(graph))
         return MC_NO_VALUE;
@@ -142,39 +142,40 @@ mc_value mc_graph_range(mc_graph *graph, mc_value count) {
     mc_formula_list list = {.count = 1};
     if (!read_size(graph, count, &list.formulas[0]))
         return MC_NO_VALUE;
-    return add_measuring_node(graph, &mc_op_range, MC_SHAPE(MC_OPEN), list);
+    return add_measuring_node(graph, &mc_op_range, MC_SHAPE(MC_DYNAMIC), list);
 }
 
-/* Whether mc_graph_reshape can tell the open sizes: the only one is what is left, or they are x's, in order.
+/* Whether mc_graph_reshape can tell the dynamic sizes: the only one is what is left, or they are x's, in
+ * order.
  */
 static bool is_plain_reshape(mc_graph *graph, mc_value x, const mc_shape *to, const mc_formula *sizes) {
     mc_shape from = mc_graph_shape(graph, x);
-    int open = 0, source = 0;
+    int dynamic = 0, source = 0;
     bool copies = mc_shape_count(&from) == mc_shape_count(to);
     for (int axis = 0; axis < to->rank; axis++) {
-        if (to->dims[axis] != MC_OPEN)
+        if (to->dims[axis] != MC_DYNAMIC)
             continue;
-        open++;
-        while (source < from.rank && from.dims[source] != MC_OPEN)
+        dynamic++;
+        while (source < from.rank && from.dims[source] != MC_DYNAMIC)
             source++;
         copies = copies && source < from.rank && mc_axis_formula(graph, x, source++) == sizes[axis];
     }
     for (; source < from.rank; source++)
-        copies &= from.dims[source] != MC_OPEN;
-    return copies || (open == 1 && mc_shape_is_open(&from));
+        copies &= from.dims[source] != MC_DYNAMIC;
+    return copies || (dynamic == 1 && mc_shape_is_dynamic(&from));
 }
 
 mc_value mc_graph_reshape_to(mc_graph *graph, mc_value x, const mc_sized_shape *target) {
     const mc_shape *to = &target->shape;
-    if (!mc_shape_is_open(to) || !x)
+    if (!mc_shape_is_dynamic(to) || !x)
         return mc_graph_reshape(graph, x, *to);
     if (!mc_graph_formulas(graph))
         return MC_NO_VALUE;
     mc_formula_list list = {.count = to->rank, .measured = {x}};
     for (int axis = 0; axis < to->rank; axis++) {
-        if (to->dims[axis] != MC_OPEN)
+        if (to->dims[axis] != MC_DYNAMIC)
             list.formulas[axis] = mc_formula_number(graph->formulas, (double)to->dims[axis]);
-        else if (!read_size(graph, target->open[axis], &list.formulas[axis]))
+        else if (!read_size(graph, target->dynamic[axis], &list.formulas[axis]))
             return MC_NO_VALUE;
     }
     if (graph->nodes[x].op == &mc_op_reshape &&

@@ -1,10 +1,11 @@
-/* Slices, padding and repeats by amounts that follow open sizes. Each amount is a scalar, a constant or a
- * size tensor (core/graph/open_sizes.h). */
+/* Slices, padding and repeats by amounts that follow dynamic sizes. Each amount is a scalar, a constant or a
+ * size tensor (core/graph/dynamic_sizes.h). */
 #pragma once
 
-#include "core/graph/open_sizes.h"
+#include "core/graph/dynamic_sizes.h"
 
-/* Python's x[start:end:step]. A constant x, such as a table of positions, must reach an `end` that is open.
+/* Python's x[start:end:step]. A constant x, such as a table of positions, must reach an `end` that is
+ * dynamic.
  */
 mc_value mc_graph_slice_between(mc_graph *graph, mc_value x, int axis, mc_value start, mc_value end,
                                 int64_t step);
