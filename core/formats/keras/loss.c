@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "core/base/sizes.h"
-#include "core/formats/keras/json.h"
+#include "core/formats/keras/base/json.h"
 
 /* In snake case, functions and classes share their names. Hinge losses and divergences are left out: their
  * outputs are neither logits nor values as a rule. */

@@ -1,7 +1,7 @@
 /* The inputs and outputs of the outermost model, under the names that its author gave them. */
 #pragma once
 
-#include "core/formats/keras/layer.h"
+#include "core/formats/keras/base/layer.h"
 
 typedef struct {
     char name[200];  /* its key, if the model has a dict of them, or else its layer's name */

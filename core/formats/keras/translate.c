@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-#include "core/formats/keras/call.h"
+#include "core/formats/keras/base/call.h"
+#include "core/formats/keras/base/version.h"
 #include "core/formats/keras/layers/classes.h"
+#include "core/formats/keras/layers/tree.h"
 #include "core/formats/keras/loss.h"
-#include "core/formats/keras/tree.h"
-#include "core/formats/keras/version.h"
 #include "core/formats/keras/weights.h"
 
 /* One line for each message, however many layers it is about. */

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "core/formats/import.h"
-#include "core/formats/keras/archive.h"
+#include "core/formats/keras/base/archive.h"
 
 /* Builds import->graph and reads the saved loss. Rewrites the archive's texts and takes its arrays' data. */
 mc_status mc_keras_translate(mc_keras_archive *archive, mc_import *import);

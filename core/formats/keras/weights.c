@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/formats/keras/call.h"
-#include "core/formats/keras/tree.h"
+#include "core/formats/keras/base/call.h"
+#include "core/formats/keras/layers/tree.h"
 
 static bool has_architecture_apart(const mc_keras_layer *layer) {
     return layer->reader->import->spec->architecture != NULL;

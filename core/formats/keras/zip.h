@@ -1,7 +1,7 @@
 /* The .keras container: a zip of config.json, metadata.json and model.weights.h5. */
 #pragma once
 
-#include "core/formats/keras/archive.h"
+#include "core/formats/keras/base/archive.h"
 
 /* Fills in the archive's config and version, and appends the weights' HDF5 file to `image`. Any other kind of
  * zip gets its own refusal. */

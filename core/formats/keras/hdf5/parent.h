@@ -5,7 +5,7 @@
  * nothing has to be installed or written to disk, and any thread may start one. */
 #pragma once
 
-#include "core/formats/keras/archive.h"
+#include "core/formats/keras/base/archive.h"
 #include "core/formats/keras/hdf5/protocol.h"
 
 /* An image is a file in memory, which the child maps. Close it with close(). */

@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "core/base/sizes.h"
+#include "core/formats/keras/base/version.h"
 #include "core/formats/keras/layers/classes.h"
 #include "core/formats/keras/layers/tensors.h"
-#include "core/formats/keras/tree.h"
-#include "core/formats/keras/version.h"
+#include "core/formats/keras/layers/tree.h"
 #include "core/lowerings/attention.h"
 
 static mc_value clip(mc_keras_call *call, mc_value x, float low, float high) {

@@ -1,7 +1,7 @@
 /* Activations, which a config gives by name, as a function object or as a layer. */
 #pragma once
 
-#include "core/formats/keras/call.h"
+#include "core/formats/keras/base/call.h"
 
 /* For the `activation` option: checks it, and applies it. Declare the layer's own weights first. */
 void mc_keras_prepare_activation(mc_keras_layer *layer);

@@ -2,7 +2,7 @@
  * a row and its `translate` function, then a line in docs/models.md. */
 #pragma once
 
-#include "core/formats/keras/call.h"
+#include "core/formats/keras/base/call.h"
 
 extern const mc_keras_class mc_keras_activation_classes[], mc_keras_attention_classes[],
     mc_keras_convolution_classes[], mc_keras_core_classes[], mc_keras_dropout_classes[],

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/formats/keras/base/version.h"
 #include "core/formats/keras/layers/classes.h"
-#include "core/formats/keras/version.h"
 
 typedef struct {
     mc_keras_layer *model;

@@ -1,9 +1,9 @@
 /* Models, which are layers too, and the wrapper that applies a layer to each step. */
 
+#include "core/formats/keras/base/version.h"
 #include "core/formats/keras/layers/classes.h"
 #include "core/formats/keras/layers/tensors.h"
-#include "core/formats/keras/tree.h"
-#include "core/formats/keras/version.h"
+#include "core/formats/keras/layers/tree.h"
 
 static void prepare_model(mc_keras_layer *model) {
     /* Up to Keras 2.2.2 a Sequential's config is the list itself. */

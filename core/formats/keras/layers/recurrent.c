@@ -2,11 +2,11 @@
  * stack of them, as its child. The variant of a cell, or of a layer that is its own, is its mc_cell. */
 #include <string.h>
 
+#include "core/formats/keras/base/version.h"
 #include "core/formats/keras/layers/activations.h"
 #include "core/formats/keras/layers/classes.h"
 #include "core/formats/keras/layers/tensors.h"
-#include "core/formats/keras/tree.h"
-#include "core/formats/keras/version.h"
+#include "core/formats/keras/layers/tree.h"
 
 enum { KERNEL, RECURRENT_KERNEL, BIAS };
 enum { MAX_STATES = 4 }; /* of an LSTM in both directions */

@@ -2,7 +2,7 @@
  * Axes count from the end when negative. */
 #pragma once
 
-#include "core/formats/keras/call.h"
+#include "core/formats/keras/base/call.h"
 
 int mc_keras_rank(const mc_keras_call *call, mc_value x);
 /* Refuses the layer unless x has this rank, the batch axis included. */

@@ -3,7 +3,7 @@
 #include <sys/wait.h>
 
 #include "core/base/sizes.h"
-#include "core/formats/keras/json.h"
+#include "core/formats/keras/base/json.h"
 #include "core/model/model.h"
 
 enum { THREADS = 4, LOADS_PER_THREAD = 3, CLASSIFIER_PARAMETERS = 4 * 8 + 8 + 8 * 3 + 3 };

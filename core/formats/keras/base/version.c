@@ -1,4 +1,4 @@
-#include "core/formats/keras/version.h"
+#include "core/formats/keras/base/version.h"
 
 #include <stdlib.h>
 #include <string.h>

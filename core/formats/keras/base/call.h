@@ -4,7 +4,7 @@
  * tensor is a JSON integer, which a parsed config never contains: there every number is a real. */
 #pragma once
 
-#include "core/formats/keras/layer.h"
+#include "core/formats/keras/base/layer.h"
 
 enum { MC_KERAS_MAX_INPUTS = 512 };
 

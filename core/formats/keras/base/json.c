@@ -1,4 +1,4 @@
-#include "core/formats/keras/json.h"
+#include "core/formats/keras/base/json.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "core/formats/keras/tree.h"
+#include "core/formats/keras/layers/tree.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
-#include "core/formats/keras/arguments.h"
+#include "core/formats/keras/base/arguments.h"
 
 #include <stdio.h>
 #include <string.h>
 
-#include "core/formats/keras/version.h"
+#include "core/formats/keras/base/version.h"
 
 /* What the layers call their first parameter. */
 static const char input_names[] = "inputs input sequences query data x";

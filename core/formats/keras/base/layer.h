@@ -5,10 +5,10 @@
 #pragma once
 
 #include "core/formats/import.h"
-#include "core/formats/keras/archive.h"
-#include "core/formats/keras/dtype.h"
-#include "core/formats/keras/json.h"
-#include "core/formats/keras/schema.h"
+#include "core/formats/keras/base/archive.h"
+#include "core/formats/keras/base/dtype.h"
+#include "core/formats/keras/base/json.h"
+#include "core/formats/keras/base/schema.h"
 
 enum {
     MC_KERAS_MAX_LAYERS = 20000,

@@ -1,4 +1,4 @@
-#include "core/formats/keras/dtype.h"
+#include "core/formats/keras/base/dtype.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* Which Keras wrote a file. Its layers behave as they did in that version. */
 #pragma once
 
-#include "core/formats/keras/layer.h"
+#include "core/formats/keras/base/layer.h"
 
 /* Sets the reader's versions from the archive, or from the architecture in `document`. */
 mc_status mc_keras_read_version(mc_keras_reader *reader, json_t *document);

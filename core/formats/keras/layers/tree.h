@@ -1,7 +1,7 @@
 /* Makes the tree of layers from a config, and tells the class of each. */
 #pragma once
 
-#include "core/formats/keras/layer.h"
+#include "core/formats/keras/base/layer.h"
 
 /* The outermost model. NULL after a failure of the graph; refusals are left in the reader. */
 mc_keras_layer *mc_keras_tree_new(mc_keras_reader *reader, json_t *entry);

@@ -1,4 +1,4 @@
-#include "core/formats/keras/archive.h"
+#include "core/formats/keras/base/archive.h"
 
 #include <stdlib.h>
 #include <string.h>

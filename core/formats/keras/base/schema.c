@@ -1,9 +1,9 @@
-#include "core/formats/keras/schema.h"
+#include "core/formats/keras/base/schema.h"
 
 #include <string.h>
 
 #include "core/base/sizes.h"
-#include "core/formats/keras/json.h"
+#include "core/formats/keras/base/json.h"
 
 /* Any layer may have these. The shapes repeat that of the input. */
 static const char common_options[] = "name trainable dtype batch_input_shape";

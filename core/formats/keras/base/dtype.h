@@ -2,7 +2,7 @@
  * result, the graph gets a step that either gives that result or refuses the request. */
 #pragma once
 
-#include "core/formats/keras/json.h"
+#include "core/formats/keras/base/json.h"
 #include "core/graph/graph.h"
 
 /* Those that are not floats are in the order in which arithmetic promotes them. */

@@ -1,4 +1,4 @@
-#include "core/formats/keras/layer.h"
+#include "core/formats/keras/base/layer.h"
 
 #include <assert.h>
 #include <math.h>

@@ -1,10 +1,10 @@
-#include "core/formats/keras/call.h"
+#include "core/formats/keras/base/call.h"
 
 #include <stdlib.h>
 
 #include "core/base/sizes.h"
-#include "core/formats/keras/arguments.h"
-#include "core/formats/keras/version.h"
+#include "core/formats/keras/base/arguments.h"
+#include "core/formats/keras/base/version.h"
 #include "core/graph/numbers.h"
 
 enum { MAX_WORK = 20 << 20, WORK_PER_CALL = 200 };
