@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/commands.h"
+#include "cli/features.h"
 #include "core/base/sizes.h"
 #include "core/json/print.h"
 #include "server/api/describe.h"
@@ -131,6 +132,7 @@ int mc_command_inspect(const mc_settings *settings) {
         status = print_json(&loaded, info, &error);
     } else {
         print_summary(&loaded, info);
+        status = mc_print_features(info->encoder, &error);
         print_tables(info);
     }
     if (info->refusal && !settings->json) {

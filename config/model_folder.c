@@ -130,3 +130,34 @@ void mc_model_folder_close(mc_model_folder *folder) {
     json_decref(folder->document);
     mc_folder_close(&folder->files);
 }
+
+/* Whether the file is at this path, or holds the external weights of a model there. */
+static bool is_at(const struct stat *file, const char *path) {
+    const char *const endings[] = {"", ".data"};
+    for (size_t i = 0; i < MC_COUNT(endings); i++) {
+        char whole[PATH_MAX];
+        struct stat other;
+        snprintf(whole, sizeof whole, "%s%s", path, endings[i]);
+        if (stat(whole, &other) == 0 && other.st_dev == file->st_dev && other.st_ino == file->st_ino)
+            return true;
+    }
+    return false;
+}
+
+bool mc_model_folder_needs(const mc_settings *settings, const struct stat *file) {
+    if (!settings->model || !mc_is_model_folder(settings->model))
+        return false;
+    mc_model_folder folder;
+    mc_error error;
+    bool is_needed = mc_model_folder_open(&folder, settings, &error) != MC_OK; /* it may be, then */
+    const json_t *inputs = json_object_get(folder.document, "inputs");
+    for (size_t i = 0; i < json_array_size(inputs); i++) {
+        const json_t *name = json_object_get(json_object_get(json_array_get(inputs, i), "text"), "tokenizer");
+        if (json_is_string(name))
+            mc_folder_has(&folder.files, json_string_value(name));
+    }
+    for (size_t i = 0; i < folder.files.used.count; i++)
+        is_needed |= is_at(file, folder.files.used.items[i]);
+    mc_model_folder_close(&folder);
+    return is_needed;
+}

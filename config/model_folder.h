@@ -2,6 +2,7 @@
 #pragma once
 
 #include <jansson.h>
+#include <sys/stat.h>
 
 #include "config/settings.h"
 #include "core/base/folder.h"
@@ -19,3 +20,7 @@ bool mc_is_model_folder(const char *path);
 /* Opens settings->model. Close the folder even after a failure. */
 mc_status mc_model_folder_open(mc_model_folder *folder, const mc_settings *settings, mc_error *error);
 void mc_model_folder_close(mc_model_folder *folder);
+
+/* Whether settings->model is a model folder that this command reads the file from, so it must not write it.
+ */
+bool mc_model_folder_needs(const mc_settings *settings, const struct stat *file);

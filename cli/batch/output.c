@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "config/model_folder.h"
 #include "core/base/sizes.h"
 
 static char temporary[PATH_MAX];
@@ -76,7 +77,7 @@ mc_status mc_output_open(mc_output *output, const char *path, const mc_settings 
         return open_temporary(output, NULL, error);
     if (!S_ISREG(old.st_mode))
         return (output->stream = fopen(path, "wb")) ? MC_OK : fail(output, error);
-    if (is_input(&old, settings))
+    if (is_input(&old, settings) || mc_model_folder_needs(settings, &old))
         return mc_fail(error, MC_INVALID, "%s is one of the inputs; write to another file", path);
     return open_temporary(output, &old, error);
 }

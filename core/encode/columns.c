@@ -24,7 +24,6 @@ static mc_status read_steps(mc_row_transform *transform, mc_column *column, cons
     for (size_t i = 0; i < json_array_size(steps); i++) {
         mc_transform *step = &column->steps[column->step_count++];
         MC_TRY(mc_transform_read(step, json_array_get(steps, i), column->width, error));
-        assert(step->kind);
         if (mc_transform_is(step, "date") && (i > 0 || column->member_count))
             return mc_fail(error, MC_INVALID, "date must be the first step of a feature");
         column->width = step->out_width;
@@ -38,8 +37,11 @@ static mc_status read_steps(mc_row_transform *transform, mc_column *column, cons
 
 /* Whether its first step takes the feature's value as it came, which may be a text. */
 static bool converts_first(const mc_column *column) {
-    assert(!column->step_count || column->steps[0].kind);
-    return column->step_count && column->steps[0].kind->convert;
+    if (column->step_count == 0)
+        return false;
+    const mc_transform_kind *kind = column->steps[0].kind;
+    assert(kind);
+    return kind->convert;
 }
 
 static mc_status read_feature(mc_row_transform *transform, mc_column *column, json_t *entry,

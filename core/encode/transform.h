@@ -2,6 +2,8 @@
  * value. Once it is read, any number of threads may apply it. */
 #pragma once
 
+#include <assert.h>
+
 #include "core/encode/date.h"
 #include "core/encode/lookup.h"
 
@@ -57,6 +59,7 @@ mc_status mc_transform_read(mc_transform *step, json_t *entry, size_t in_width, 
 void mc_transform_free(mc_transform *step);
 
 static inline bool mc_transform_is(const mc_transform *step, const char *name) {
+    assert(step->kind);
     return strcmp(step->kind->name, name) == 0;
 }
 

@@ -1,0 +1,93 @@
+#include "cli/features.h"
+
+#include <stdio.h>
+
+#include "cli/commands.h"
+#include "core/base/sizes.h"
+
+enum { MAX_FEATURES = 40, MAX_CATEGORIES = 8, MAX_NAME_WIDTH = 32 };
+
+static long long integer_at(const json_t *feature, const char *key) {
+    return json_integer_value(json_object_get(feature, key));
+}
+
+/* Prints the items' names, or the items themselves. */
+static void print_some(const json_t *list) {
+    size_t count = json_array_size(list);
+    for (size_t i = 0; i < mc_size_min(count, MAX_CATEGORIES); i++) {
+        const json_t *item = json_array_get(list, i);
+        const char *text = json_string_value(json_is_object(item) ? json_object_get(item, "name") : item);
+        fputs(i ? ", " : " ", stdout);
+        if (text)
+            mc_print_text(stdout, text);
+        else
+            json_dumpf(item, stdout, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    }
+    if (count > MAX_CATEGORIES)
+        printf(" and %zu more", count - MAX_CATEGORIES);
+}
+
+static void print_list(const char *before, const json_t *feature, const char *key) {
+    const json_t *list = json_object_get(feature, key);
+    if (!json_is_array(list))
+        return;
+    fputs(before, stdout);
+    json_dumpf(list, stdout, 0);
+}
+
+static void print_details(const json_t *feature) {
+    const json_t *categories = json_object_get(feature, "categories"),
+                 *rows = json_object_get(feature, "rows");
+    const char *kind = json_string_value(json_object_get(feature, "kind"));
+    const char *resize = json_string_value(json_object_get(feature, "resize"));
+    fputs(kind, stdout);
+    if (strcmp(kind, "tensor") == 0)
+        print_list(" ", feature, "shape");
+    if (categories || json_object_get(feature, "columns")) {
+        putchar(':');
+        print_some(categories ? categories : json_object_get(feature, "columns"));
+    }
+    if (json_is_true(json_object_get(feature, "accepts_unknown")))
+        fputs(", or another", stdout);
+    if (integer_at(feature, "max_tokens"))
+        printf(" of up to %lld tokens", integer_at(feature, "max_tokens"));
+    if (resize) {
+        printf(" file, resized by %s", resize);
+        print_list(" to ", feature, "size");
+        if (integer_at(feature, "shorter_side"))
+            printf(" to a shorter side of %lld", integer_at(feature, "shorter_side"));
+        print_list(", cropped to ", feature, "crop");
+    }
+    if (json_is_integer(rows))
+        printf("; %lld values", integer_at(feature, "rows"));
+    else if (rows)
+        fputs("; any number of values", stdout);
+    if (json_is_true(json_object_get(feature, "optional")))
+        fputs("; may be absent", stdout);
+    else if (json_is_true(json_object_get(feature, "nullable")))
+        fputs("; may be null", stdout);
+}
+
+mc_status mc_print_features(const mc_encoder *encoder, mc_error *error) {
+    const mc_encoder_info *info = mc_encoder_describe(encoder);
+    if (info->feature_count == 1 && info->features->port && info->features->kind != MC_FEATURE_IMAGE)
+        return MC_OK;
+    json_t *features = mc_encoder_features_json(encoder);
+    if (!features)
+        return mc_fail_memory(error);
+    size_t shown = mc_size_min(info->feature_count, MAX_FEATURES), width = 0;
+    for (size_t i = 0; i < shown; i++)
+        width = mc_size_max(width, strnlen(info->features[i].name, MAX_NAME_WIDTH));
+    printf("\nWhat it takes\n");
+    for (size_t i = 0; i < shown; i++) {
+        printf("  ");
+        mc_print_text(stdout, info->features[i].name);
+        printf("%*s", (int)(width + 2 - strnlen(info->features[i].name, MAX_NAME_WIDTH)), "");
+        print_details(json_array_get(features, i));
+        putchar('\n');
+    }
+    if (shown < info->feature_count)
+        printf("  and %zu more, which --json lists\n", info->feature_count - shown);
+    json_decref(features);
+    return MC_OK;
+}
