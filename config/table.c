@@ -72,6 +72,7 @@ const mc_setting mc_setting_table[] = {
     {"masks", PARAMETER(masks, MASKS, MC_PREDICT), .computed = "shared, or per-input with a calibration"},
     {"fields", PARAMETER(fields, FIELDS, MC_PREDICT), .computed = "all"},
     {"top-k", PARAMETER(top_k, TOP_K, MC_PREDICT)},
+    {"truncate", PARAMETER(truncate, TRUNCATE, SCORING)},
     {"draws", PARAMETER(draws, DRAWS, MC_PREDICT)},
 
     {"file", "FILE", MC_PREDICT, "The data file to score, or - for standard input", FIELD(TEXT, file),

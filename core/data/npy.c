@@ -123,13 +123,16 @@ mc_status mc_npy_values(const void *bytes, const mc_npy_header *header, float *v
     size_t count = mc_shape_count(shape);
     /* In Fortran order, a run along the last axis is evenly spaced. */
     size_t run = header->fortran_order ? (size_t)shape->dims[shape->rank - 1] : count;
+    size_t first_bad = count;
     for (size_t first = 0; first < count; first += run) {
         size_t offset = header->fortran_order ? mc_npy_fortran_offset(shape, first) : 0;
         size_t good = mc_elements_to_floats(header->type, data + offset * header->type.bytes, run,
                                             count / run, values + first);
         if (good < run)
-            return mc_fail(error, MC_INVALID, "value %zu of the .npy array is not a finite 32-bit number",
-                           first + good);
+            first_bad = mc_size_min(first_bad, first + good);
     }
+    if (first_bad < count)
+        return mc_fail(error, MC_INVALID, "value %zu of the .npy array is not a finite 32-bit number",
+                       first_bad);
     return MC_OK;
 }

@@ -25,7 +25,7 @@ mc_status mc_npy_parse_header(const void *bytes, size_t size, mc_npy_header *hea
 mc_status mc_npy_parse(const void *bytes, size_t size, mc_npy_header *header, mc_error *error);
 
 /* Writes the mc_shape_count(&header->shape) values of a file that mc_npy_parse accepted, in row-major order.
- * MC_INVALID when one is not a finite float. */
+ * MC_INVALID when one is not a finite float, though all are written. */
 mc_status mc_npy_values(const void *bytes, const mc_npy_header *header, float *values, mc_error *error);
 
 /* Where, counted in elements, a file in Fortran order keeps the value of row-major index `index`. */

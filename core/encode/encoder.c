@@ -13,6 +13,10 @@ size_t mc_encoder_find(const mc_encoder *encoder, const char *name, size_t lengt
     return mc_features_find(&encoder->features, name, length);
 }
 
+mc_feature_list mc_encoder_list(const mc_encoder *encoder) {
+    return mc_features_list(&encoder->features);
+}
+
 json_t *mc_encoder_features_json(const mc_encoder *encoder) {
     json_t *features = mc_features_json(&encoder->features);
     for (size_t i = 0; features && i < encoder->recipe_count; i++) {

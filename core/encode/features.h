@@ -34,6 +34,7 @@ typedef struct {
     char text[1024];
 } mc_feature_list;
 mc_feature_list mc_features_list(const mc_features *features);
+mc_feature_list mc_encoder_list(const mc_encoder *encoder);
 
 /* Puts the feature's name before the error's message, and yields `status`. */
 mc_status mc_feature_blame(const char *name, mc_status status, mc_error *error);

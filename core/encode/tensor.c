@@ -95,7 +95,6 @@ mc_status mc_tensor_encode(const mc_port *port, const mc_raw *value, const mc_en
         MC_TRY(read_list(port, *value, call, &nesting));
     } else {
         MC_TRY(read_number(value, call));
-        nesting = MC_SHAPE(1);
     }
     mc_status status = mc_tensor_match(&nesting, &port->shape, call->options->max_steps, &shape, call->error);
     call->out->wrong_shape = status == MC_INVALID;

@@ -56,3 +56,9 @@ mc_status mc_image_find_decoder(const uint8_t *file, size_t size, const mc_image
         return refuse("SVG", error);
     return mc_fail(error, MC_INVALID, "the data is not a PNG, JPEG or WebP file");
 }
+
+bool mc_image_is_file(const void *bytes, size_t size) {
+    const mc_image_decoder *decoder;
+    mc_error error;
+    return mc_image_find_decoder(bytes, size, &decoder, &error) != MC_INVALID;
+}

@@ -64,6 +64,10 @@ typedef struct {
     double seconds;       /* a rough forecast of encoding, on one core */
 } mc_image_info;
 
+/* Whether the bytes begin as an image file does, of a format that is read or of one that is refused by name.
+ */
+bool mc_image_is_file(const void *bytes, size_t size);
+
 /* Decodes no pixels, so a file that passes may still prove to be damaged. limits.h has the limits. */
 mc_status mc_image_probe(const void *file, size_t size, const mc_image_options *options, mc_image_info *info,
                          mc_error *error);

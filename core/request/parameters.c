@@ -25,6 +25,8 @@ const mc_parameter mc_parameter_table[MC_PARAMETER_COUNT] = {
     ROW(FIELDS, fields, NAMES, "NAME,NAME", "Answer with only these fields"),
     ROW(TOP_K, top_k, WHOLE, "N", "Give the N likeliest classes in place of the full vectors", .least = 1,
         .most = 1000000000),
+    ROW(TRUNCATE, truncate, SWITCH, NULL,
+        "Cut a text that is too long for the model, in place of refusing it"),
     ROW(DRAWS, draws, SWITCH, NULL, "Add every sampled output to each answer"),
 };
 

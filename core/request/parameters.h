@@ -17,6 +17,7 @@ typedef enum {
     MC_PARAMETER_MASKS,
     MC_PARAMETER_FIELDS,
     MC_PARAMETER_TOP_K,
+    MC_PARAMETER_TRUNCATE,
     MC_PARAMETER_DRAWS,
     MC_PARAMETER_COUNT
 } mc_parameter_id;
@@ -28,7 +29,7 @@ enum { MC_MASKS_SHARED, MC_MASKS_PER_INPUT };
 typedef struct {
     uint64_t samples, seed, masks, top_k;
     double tolerance, coverage, max_error;
-    bool draws;
+    bool truncate, draws;
     char fields[MC_MAX_NAMES_BYTES];
     bool given[MC_PARAMETER_COUNT];
 } mc_parameters;

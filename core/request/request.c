@@ -30,6 +30,18 @@ mc_status mc_request_build(const mc_model *model, const mc_calibration *calibrat
                             error);
 }
 
+mc_encode_options mc_request_encode_options(const mc_model *model, const mc_parameters *parameters,
+                                            size_t max_steps) {
+    const mc_model_info *info = mc_model_describe(model);
+    const mc_encoder_info *takes = mc_encoder_describe(info->encoder);
+    bool has_map = false, has_text = false;
+    for (size_t i = 0; i < info->output_count; i++)
+        has_map |= mc_output_is_map(&info->outputs[i]);
+    for (size_t i = 0; has_map && i < takes->feature_count; i++)
+        has_text |= takes->features[i].kind == MC_FEATURE_TEXT;
+    return (mc_encode_options){.max_steps = max_steps, .truncate = parameters->truncate, .tokens = has_text};
+}
+
 void mc_request_set_inputs(mc_request *request, const mc_batch *batch) {
     request->values = (const float *)batch->values.data;
     request->shapes = mc_batch_shapes(batch, 0);

@@ -15,5 +15,9 @@ mc_status mc_request_build(const mc_model *model, const mc_calibration *calibrat
                            const mc_parameters *parameters, mc_fresh *fresh, mc_request *request,
                            mc_answer_context *answers, mc_error *error);
 
+/* How to encode the request's raw inputs. */
+mc_encode_options mc_request_encode_options(const mc_model *model, const mc_parameters *parameters,
+                                            size_t max_steps);
+
 /* The request borrows the batch's memory. */
 void mc_request_set_inputs(mc_request *request, const mc_batch *batch);

@@ -73,11 +73,12 @@ static mc_status read_object(mc_json *json, mc_json_member_reader *read_member, 
     return mc_json_close(json);
 }
 
-mc_status mc_inference_read_object(mc_inference *inference, size_t size, mc_json *json,
-                                   mc_json_member_reader *read_member, void *context) {
+mc_status mc_inference_read_object(mc_inference *inference, size_t size, mc_json_member_reader *read_member,
+                                   void *context) {
     mc_problem *problem = &inference->problem;
     size_t allowance = inference->served->limits->max_envelope_bytes;
     mc_error error;
+    mc_json *json = &inference->inputs.json;
     *json = mc_json_open(size ? inference->body.data : "", size, allowance, &error);
     mc_status status = read_object(json, read_member, context);
     if (status == MC_TOO_LARGE && !problem->kind)

@@ -20,10 +20,12 @@ void mc_inference_init(mc_inference *inference, const mc_protocol *protocol, con
         .width = 1,
         .cost_us = 1,
         .parameters = {.values = served->defaults, .max_samples = served->limits->max_samples},
-        .inputs = {.limits = served->limits,
+        .inputs = {.encoder = served->info->encoder,
+                   .limits = served->limits,
                    .budget = budget,
-                   .model_shape = &served->info->signature->inputs.items[0].shape,
-                   .problem = &inference->problem},
+                   .held_bytes = &inference->held_bytes,
+                   .problem = &inference->problem,
+                   .batch.ports = &served->info->signature->inputs},
         .frame_bytes = ANSWER_HEADER_BYTES,
         .items_per_input = 1,
     };
@@ -49,51 +51,65 @@ static mc_status build_request(mc_inference *inference, mc_thread_context *threa
     return mc_problem_adopt(&inference->problem, status, &error, MC_PROBLEM_INVALID_PARAMETER);
 }
 
+/* What the request holds while its job runs, apart from the threads' scratch. */
+static mc_status estimate_job(mc_inference *inference, mc_estimate *estimate, size_t *bytes) {
+    mc_error error;
+    mc_status status = mc_job_estimate(inference->context.model, &inference->request, estimate, &error);
+    MC_TRY(mc_problem_adopt(&inference->problem, status, &error, MC_PROBLEM_WRONG_SHAPE));
+    size_t field_bytes = mc_answer_bytes(&inference->context, estimate, inference->served->label_bytes);
+    inference->answer_bytes = mc_size_add(field_bytes, inference->frame_bytes);
+    size_t input_bytes =
+        mc_batch_bytes(&inference->inputs.batch) + inference->ids.texts.size + inference->ids.entries.size;
+    *bytes = mc_size_add(mc_size_add(input_bytes, estimate->job_bytes), inference->answer_bytes);
+    return MC_OK;
+}
+
+/* Encoding may be slow, so a job that could never fit is refused before it, where the shapes are known. */
+static mc_status refuse_if_never_fits(mc_inference *inference) {
+    if (inference->inputs.encoding_us <= MC_CHEAP_US || mc_ports_are_dynamic(inference->inputs.batch.ports))
+        return MC_OK;
+    mc_estimate estimate;
+    size_t bytes;
+    inference->request.count = inference->inputs.count;
+    MC_TRY(estimate_job(inference, &estimate, &bytes));
+    return bytes > mc_budget_largest(inference->budget) ? hold(inference, bytes) : MC_OK;
+}
+
 static mc_status open_body(mc_inference *inference, mc_thread_context *thread) {
+    mc_inputs *inputs = &inference->inputs;
+    MC_TRY(hold(inference, inference->body.size));
     MC_TRY(inference->protocol->open(inference));
     MC_TRY(build_request(inference, thread));
     if (inference->protocol->prepare)
         MC_TRY(inference->protocol->prepare(inference));
-    MC_TRY(hold(inference, inference->body.size + mc_inputs_bytes(&inference->inputs)));
-    MC_TRY(mc_inputs_allocate(&inference->inputs));
-    return begin_stage(inference, MC_STAGE_READ, inference->inputs.chunk_count);
+    inputs->options = mc_request_encode_options(inference->context.model, &inference->parameters.values,
+                                                inputs->limits->max_steps);
+    MC_TRY(mc_inputs_prepare(inputs, inference->threads));
+    MC_TRY(refuse_if_never_fits(inference));
+    inference->cost_us += inputs->encoding_us;
+    return begin_stage(inference, MC_STAGE_READ, inputs->readers);
 }
 
-/* Holds the memory of the job and the answer, and of as many threads' scratch as can be had. */
-static mc_status hold_job(mc_inference *inference, const mc_estimate *estimate) {
-    size_t bytes = mc_size_add(mc_size_add(mc_inputs_bytes(&inference->inputs), estimate->job_bytes),
-                               inference->answer_bytes);
+/* Holds `bytes`, and as many threads' scratch as can be had. */
+static mc_status hold_job(mc_inference *inference, const mc_estimate *estimate, size_t bytes) {
     size_t scratch_bytes =
         estimate->scratch_bytes > inference->budget->thread_scratch_bytes ? estimate->scratch_bytes : 0;
     inference->job_width = mc_size_min(estimate->parts, inference->threads);
-    while (hold(inference, mc_size_add(bytes, mc_size_mul(scratch_bytes, inference->job_width))) != MC_OK) {
-        if (!scratch_bytes || inference->job_width <= 1)
-            return MC_NO_MEMORY;
-        mc_problem_reset(&inference->problem, MC_PROBLEM_NONE);
-        inference->job_width /= 2;
-    }
-    return MC_OK;
+    return mc_budget_hold_for_threads(inference->budget, &inference->held_bytes, bytes, scratch_bytes,
+                                      &inference->job_width, &inference->problem);
 }
 
-static mc_status estimate_job(mc_inference *inference) {
+static mc_status plan_job(mc_inference *inference) {
     MC_TRY(mc_inputs_finish(&inference->inputs));
     mc_inference_free_body(inference);
-    mc_request *request = &inference->request;
-    request->values = inference->inputs.values;
-    request->shapes = inference->inputs.shapes;
-    request->count = inference->inputs.count;
-
+    mc_request_set_inputs(&inference->request, &inference->inputs.batch);
     mc_estimate estimate;
-    mc_error error;
-    MC_TRY(mc_problem_adopt(&inference->problem,
-                            mc_job_estimate(inference->context.model, request, &estimate, &error), &error,
-                            MC_PROBLEM_WRONG_SHAPE));
-    size_t answer_bytes = mc_answer_bytes(&inference->context, &estimate, inference->served->label_bytes);
-    inference->answer_bytes = mc_size_add(answer_bytes, inference->frame_bytes);
-    MC_TRY(hold_job(inference, &estimate));
-    inference->cost_us += estimate.cost_us + (double)answer_bytes / WRITE_BYTES_PER_US;
+    size_t bytes;
+    MC_TRY(estimate_job(inference, &estimate, &bytes));
+    MC_TRY(hold_job(inference, &estimate, bytes));
+    inference->cost_us += estimate.cost_us + (double)inference->answer_bytes / WRITE_BYTES_PER_US;
     inference->forecast = (mc_forecast){.model = inference->context.model,
-                                        .request = request,
+                                        .request = &inference->request,
                                         .threads = inference->job_width,
                                         .cost_us = estimate.cost_us,
                                         .timeout_us = 1e6 * inference->served->timeout_s};
@@ -194,7 +210,7 @@ static mc_status end_stage(mc_inference *inference, mc_thread_context *thread) {
     case MC_STAGE_OPEN:
         return open_body(inference, thread);
     case MC_STAGE_READ:
-        return estimate_job(inference);
+        return plan_job(inference);
     case MC_STAGE_ADMIT:
         return admit(inference);
     case MC_STAGE_PILOT:
@@ -248,6 +264,7 @@ static void free_work(mc_inference *inference) {
     inference->job = NULL;
     mc_inputs_free(&inference->inputs);
     mc_inference_free_body(inference);
+    mc_ids_free(&inference->ids);
     mc_buffer_free(&inference->oip.id);
     mc_buffer_free(&inference->oip.outputs);
 }

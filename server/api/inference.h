@@ -6,8 +6,9 @@
 #pragma once
 
 #include "core/answer/picture.h"
+#include "core/data/ids.h"
 #include "server/api/deadline.h"
-#include "server/api/inputs.h"
+#include "server/api/inputs/inputs.h"
 #include "server/api/parameters.h"
 #include "server/api/served.h"
 #include "server/compute/budget.h"
@@ -15,7 +16,7 @@
 
 typedef enum {
     MC_STAGE_OPEN,  /* the body is to be opened */
-    MC_STAGE_READ,  /* its chunks are read into floats */
+    MC_STAGE_READ,  /* its chunks are read, or encoded, into floats */
     MC_STAGE_ADMIT, /* the cost is known, and the job is to be made */
     MC_STAGE_PILOT, /* only if it may miss its deadline: a small job is timed */
     MC_STAGE_SAMPLE,
@@ -73,11 +74,13 @@ struct mc_inference {
     mc_problem problem;
     size_t held_bytes;
 
-    size_t declared_bytes; /* of the body; 0 when unknown */
+    const char *content_type; /* borrowed; may be NULL */
+    size_t declared_bytes;    /* of the body; 0 when unknown */
     mc_buffer body;
     mc_parameter_reader parameters;
     mc_oip_request oip;
     mc_inputs inputs;
+    mc_ids ids; /* of the inputs, as JSON */
 
     mc_request request;
     mc_answer_context context;
@@ -117,6 +120,6 @@ void mc_inference_interrupt(mc_inference *inference);
 /* Makes it done, if it is not: it must have a problem, or be abandoned. Frees all but the answer. */
 void mc_inference_conclude(mc_inference *inference);
 
-/* For protocols. Reads the body's first `size` bytes as one JSON object. */
-mc_status mc_inference_read_object(mc_inference *inference, size_t size, mc_json *json,
-                                   mc_json_member_reader *read_member, void *context);
+/* For protocols. Reads the body's first `size` bytes as one JSON object, and leaves inputs.json over them. */
+mc_status mc_inference_read_object(mc_inference *inference, size_t size, mc_json_member_reader *read_member,
+                                   void *context);

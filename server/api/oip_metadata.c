@@ -10,10 +10,48 @@ static json_t *describe_tensor(const char *name, const char *datatype, const mc_
     return json_pack("{sossso}", "name", mc_json_text(name), "datatype", datatype, "shape", sizes);
 }
 
+static const char *port_datatype(const mc_port *port) {
+    static const char *const names[] = {
+        [MC_FLOAT32] = "FP32", [MC_BOOL] = "BOOL",     [MC_INT8] = "INT8",   [MC_UINT8] = "UINT8",
+        [MC_INT16] = "INT16",  [MC_UINT16] = "UINT16", [MC_INT32] = "INT32", [MC_UINT32] = "UINT32",
+        [MC_INT64] = "INT64",  [MC_UINT64] = "UINT64",
+    };
+    return port->token_count ? "INT64" : names[port->type];
+}
+
+const char *mc_oip_input_datatype(const mc_model_info *info) {
+    bool is_direct = mc_encoder_describe(info->encoder)->tensor_is_direct;
+    return is_direct ? port_datatype(info->signature->inputs.items) : "FP32";
+}
+
+static bool is_string(const mc_feature *feature) {
+    return feature->kind == MC_FEATURE_CATEGORY || feature->kind == MC_FEATURE_DATE ||
+           feature->kind == MC_FEATURE_TEXT;
+}
+
+static json_t *describe_feature(const mc_feature *feature, int64_t window) {
+    mc_shape rows = window == 1 ? (mc_shape){0} : MC_SHAPE(window);
+    if (is_string(feature) || feature->kind == MC_FEATURE_IMAGE)
+        return describe_tensor(feature->name, "BYTES", &rows);
+    if (feature->port)
+        return describe_tensor(feature->name, port_datatype(feature->port), &feature->port->shape);
+    return describe_tensor(feature->name, "FP64",
+                           feature->kind == MC_FEATURE_TENSOR ? &MC_SHAPE(MC_DYNAMIC, MC_DYNAMIC) : &rows);
+}
+
+/* One tensor where numbers can say everything, and else one for each feature. */
 static json_t *describe_inputs(const mc_model_info *info) {
-    const mc_port *port = &info->signature->inputs.items[0];
-    return json_pack("[o]",
-                     describe_tensor(MC_OIP_INPUT_NAME, port->token_count ? "INT64" : "FP32", &port->shape));
+    const mc_encoder_info *takes = mc_encoder_describe(info->encoder);
+    bool takes_strings = false;
+    for (size_t i = 0; i < takes->feature_count; i++)
+        takes_strings |= is_string(&takes->features[i]);
+    if (takes->tensor_shape && !takes_strings)
+        return json_pack(
+            "[o]", describe_tensor(MC_OIP_INPUT_NAME, mc_oip_input_datatype(info), takes->tensor_shape));
+    json_t *inputs = json_array();
+    for (size_t i = 0; i < takes->feature_count; i++)
+        mc_json_push(&inputs, describe_feature(&takes->features[i], takes->window));
+    return inputs;
 }
 
 json_t *mc_oip_metadata(const mc_served *served) {

@@ -1,21 +1,9 @@
 /* Reads an inference request of the Open Inference Protocol. */
+#include <stdio.h>
 #include <string.h>
 
 #include "core/base/sizes.h"
 #include "server/api/oip.h"
-
-static const struct {
-    const char *name;
-    mc_element_kind kind;
-    size_t bytes;
-} datatypes[] = {
-    {"FP32", MC_ELEMENT_REAL, 4},       {"FP64", MC_ELEMENT_REAL, 8},
-    {"FP16", MC_ELEMENT_REAL, 2},       {"INT8", MC_ELEMENT_SIGNED, 1},
-    {"INT16", MC_ELEMENT_SIGNED, 2},    {"INT32", MC_ELEMENT_SIGNED, 4},
-    {"INT64", MC_ELEMENT_SIGNED, 8},    {"UINT8", MC_ELEMENT_UNSIGNED, 1},
-    {"UINT16", MC_ELEMENT_UNSIGNED, 2}, {"UINT32", MC_ELEMENT_UNSIGNED, 4},
-    {"UINT64", MC_ELEMENT_UNSIGNED, 8},
-};
 
 /* The keys of an object are numbered by their place in a list, and the bits of `seen` by the same. */
 enum { REQUEST_INPUTS, REQUEST_PARAMETERS, REQUEST_OUTPUTS, REQUEST_ID, REQUEST_MODEL_NAME };
@@ -27,12 +15,9 @@ typedef struct {
     mc_problem *problem;
     unsigned request_seen, input_seen, output_seen;
     mc_oip_output output; /* the one being read */
-    size_t input_count;
-    mc_shape shape;
-    mc_element type;
-    mc_json_span data;
+    mc_oip_tensor input;  /* likewise */
     bool is_binary;
-    uint64_t binary_bytes;
+    mc_buffer inputs; /* mc_oip_tensor */
 } reading;
 
 /* `keys` has ", " between them. */
@@ -84,23 +69,21 @@ static mc_status read_axis(mc_json *json, void *context) {
     reading *state = context;
     uint64_t size;
     MC_TRY(read_size(state, json, "a size in shape", &size));
-    if (state->shape.rank == MC_MAX_RANK)
+    if (state->input.array.layout.shape.rank == MC_MAX_RANK)
         return mc_refuse(state->problem, MC_PROBLEM_WRONG_SHAPE, "shape has more than %d axes", MC_MAX_RANK);
-    state->shape.dims[state->shape.rank++] = (int64_t)size;
+    state->input.array.layout.shape.dims[state->input.array.layout.shape.rank++] = (int64_t)size;
     return MC_OK;
 }
 
 static mc_status read_datatype(reading *state, mc_json *json) {
     mc_json_token token;
     MC_TRY(read_kind(state, json, "datatype", MC_JSON_STRING, &token));
-    for (size_t i = 0; i < MC_COUNT(datatypes); i++)
-        if (strcmp(token.text, datatypes[i].name) == 0) {
-            state->type = (mc_element){.kind = datatypes[i].kind, .bytes = datatypes[i].bytes};
-            return MC_OK;
-        }
-    return mc_refuse(state->problem, MC_PROBLEM_BAD_REQUEST,
-                     "datatype is '%s'; it must be FP16, FP32, FP64, INT8 to INT64, or UINT8 to UINT64",
-                     token.text);
+    if (mc_oip_set_datatype(&state->input.array, token.text))
+        return MC_OK;
+    return mc_refuse(
+        state->problem, MC_PROBLEM_BAD_REQUEST,
+        "datatype is '%s'; it must be FP16, FP32, FP64, INT8 to INT64, UINT8 to UINT64, BOOL or BYTES",
+        token.text);
 }
 
 /* `parameters` is the protocol's place for what one server knows and another does not, so clients send
@@ -132,7 +115,17 @@ static mc_status read_input_parameter(mc_json *json, const char *key, void *cont
     if (strcmp(key, "binary_data_size") != 0)
         return skip_parameter(state, json, key, "the input's parameters");
     state->is_binary = true;
-    return read_size(state, json, key, &state->binary_bytes);
+    return read_size(state, json, key, &state->input.binary_bytes);
+}
+
+static mc_status read_data(reading *state, mc_json *json) {
+    mc_array *array = &state->input.array;
+    array->is_json = true;
+    if (mc_json_peek(json) != '[')
+        return mc_refuse(state->problem, MC_PROBLEM_WRONG_SHAPE, "data must be a list");
+    bool may_be_whole_input = state->inputs.size == 0;
+    return may_be_whole_input ? mc_inputs_skip_json(&state->inference->inputs, json, &array->data)
+                              : mc_json_skip(json, &array->data);
 }
 
 static mc_status read_input_member(mc_json *json, const char *key, void *context) {
@@ -146,26 +139,42 @@ static mc_status read_input_member(mc_json *json, const char *key, void *context
     case INPUT_DATATYPE:
         return read_datatype(state, json);
     case INPUT_DATA:
-        return mc_json_skim(json, &state->data);
+        return read_data(state, json);
     case INPUT_PARAMETERS:
         return read_parameters(state, json, read_input_parameter);
     default: {
         mc_json_token name;
         MC_TRY(read_kind(state, json, key, MC_JSON_STRING, &name));
-        if (strcmp(name.text, MC_OIP_INPUT_NAME) == 0)
-            return MC_OK;
-        return mc_refuse(state->problem, MC_PROBLEM_BAD_REQUEST,
-                         "the model has no input '%s'; its one input is '" MC_OIP_INPUT_NAME "'", name.text);
+        snprintf(state->input.name, sizeof state->input.name, "%s", name.text);
+        return MC_OK;
     }
     }
 }
 
+static mc_status refuse_incomplete(mc_problem *problem) {
+    return mc_refuse(
+        problem, MC_PROBLEM_BAD_REQUEST,
+        "inputs must hold at least one tensor, each with name, shape, datatype, and either data or "
+        "parameters.binary_data_size");
+}
+
 static mc_status read_input(mc_json *json, void *context) {
     reading *state = context;
-    if (state->input_count++)
-        return mc_refuse(state->problem, MC_PROBLEM_BAD_REQUEST,
-                         "inputs has several tensors, and the model takes one; a batch is its first axis");
-    return mc_json_object(json, read_input_member, state);
+    size_t features = mc_encoder_describe(state->inference->inputs.encoder)->feature_count;
+    if (state->inputs.size == features * sizeof state->input)
+        return mc_refuse(
+            state->problem, MC_PROBLEM_BAD_REQUEST,
+            "inputs has several tensors, and the model takes only %zu; a batch is their first axis",
+            features);
+    state->input = (mc_oip_tensor){0};
+    state->input_seen = 0;
+    state->is_binary = false;
+    MC_TRY(mc_json_object(json, read_input_member, state));
+    const unsigned needed = 1 << INPUT_NAME | 1 << INPUT_SHAPE | 1 << INPUT_DATATYPE;
+    if ((state->input_seen & needed) != needed || state->is_binary == state->input.array.is_json)
+        return refuse_incomplete(state->problem);
+    mc_buffer_append(&state->inputs, &state->input, sizeof state->input);
+    return state->inputs.failed ? mc_refuse_memory(state->problem) : MC_OK;
 }
 
 static mc_status read_output_name(reading *state, mc_json *json) {
@@ -249,66 +258,27 @@ static mc_status read_request_member(mc_json *json, const char *key, void *conte
     return id->failed ? mc_refuse_memory(state->problem) : MC_OK;
 }
 
-static mc_status find_inputs(reading *state, const mc_json *json, size_t json_bytes) {
-    const unsigned needed = 1 << INPUT_NAME | 1 << INPUT_SHAPE | 1 << INPUT_DATATYPE;
-    if ((state->input_seen & needed) != needed || state->is_binary == (state->data.begin != NULL))
-        return mc_refuse(state->problem, MC_PROBLEM_BAD_REQUEST,
-                         "inputs must hold one tensor, with name, shape, datatype, and either data or "
-                         "parameters.binary_data_size");
-    mc_inference *inference = state->inference;
-    size_t binary_bytes = inference->body.size - json_bytes;
-    if (binary_bytes != state->binary_bytes)
-        return mc_refuse(state->problem, MC_PROBLEM_BAD_REQUEST,
-                         "%zu bytes follow the JSON, going by " MC_OIP_LENGTH_HEADER
-                         ", but binary_data_size is %zu",
-                         binary_bytes, (size_t)state->binary_bytes);
-    if (state->is_binary)
-        return mc_inputs_from_elements(&inference->inputs, inference->body.data + json_bytes, binary_bytes,
-                                       state->type, &state->shape);
-    return mc_inputs_from_shaped_json(&inference->inputs, json, state->data, &state->shape);
-}
-
-/* Triton's raw binary form has no JSON. The body is one input in the model's datatype, its size gives the
- * length of a dynamic axis, and every output is sent as binary data. */
-static mc_status open_raw(mc_inference *inference) {
-    const mc_element fp32 = {.kind = MC_ELEMENT_REAL, .bytes = sizeof(float)};
-    const mc_buffer *body = &inference->body;
-    mc_shape shape = *inference->inputs.model_shape;
-    size_t bytes_per_step = mc_shape_count(&shape) * fp32.bytes;
-    int dynamic_axes = 0;
-    for (int axis = 0; axis < shape.rank; axis++)
-        if (shape.dims[axis] == MC_DYNAMIC) {
-            shape.dims[axis] = (int64_t)mc_ceil_div(body->size, bytes_per_step);
-            dynamic_axes++;
-        }
-    if (dynamic_axes > 1)
-        return mc_refuse(&inference->problem, MC_PROBLEM_BAD_REQUEST,
-                         MC_OIP_LENGTH_HEADER
-                         " is 0, but raw data can't give the lengths of %d dynamic axes; "
-                         "send JSON with the shape before the data",
-                         dynamic_axes);
-    inference->oip.binary_by_default = true;
-    return mc_inputs_from_elements(&inference->inputs, body->data, body->size, fp32, &shape);
-}
-
 mc_status mc_oip_open(mc_inference *inference) {
     mc_buffer *body = &inference->body;
     size_t json_bytes = inference->oip.has_json_bytes ? inference->oip.json_bytes : body->size;
     if (body->size == 0)
         return mc_refuse(&inference->problem, MC_PROBLEM_INVALID_JSON, "there is no body");
     if (json_bytes == 0)
-        return open_raw(inference);
+        return mc_oip_open_raw(inference);
     if (json_bytes > body->size)
         return mc_refuse(&inference->problem, MC_PROBLEM_BAD_REQUEST,
                          MC_OIP_LENGTH_HEADER " is %zu, but the body has only %zu bytes", json_bytes,
                          body->size);
     reading state = {.inference = inference, .problem = &inference->problem};
-    mc_json json;
-    /* The cursor needs a NUL after its text. */
+    /* The cursor needs a NUL after its text. It comes back only to lists, which end before that. */
     char first_binary_byte = body->data[json_bytes];
     body->data[json_bytes] = '\0';
-    mc_status status = mc_inference_read_object(inference, json_bytes, &json, read_request_member, &state);
+    mc_status status = mc_inference_read_object(inference, json_bytes, read_request_member, &state);
     body->data[json_bytes] = first_binary_byte;
-    MC_TRY(status);
-    return find_inputs(&state, &json, json_bytes);
+    size_t count = state.inputs.size / sizeof state.input;
+    if (status == MC_OK)
+        status = count ? mc_oip_find_inputs(inference, (mc_oip_tensor *)state.inputs.data, count, json_bytes)
+                       : refuse_incomplete(state.problem);
+    mc_buffer_free(&state.inputs);
+    return status;
 }

@@ -96,11 +96,14 @@ static void add_answers(json_t **schemas, const mc_served *served) {
 json_t *mc_openapi(const mc_served *served, bool needs_key) {
     json_t *parameters = parameters_schema(served), *schemas = json_object();
     mc_json_put(&schemas, "Tensor", mc_schema_input(served));
-    mc_json_put(&schemas, "SingleRequest",
-                extended(parameters, "input", mc_schema_reference("Tensor"), true));
-    mc_json_put(&schemas, "BatchRequest",
-                extended(parameters, "inputs",
-                         mc_schema_list(mc_schema_reference("Tensor"), 1, served->limits->max_inputs), true));
+    size_t max_inputs = served->limits->max_inputs;
+    json_t *single = extended(parameters, "input", mc_schema_reference("Tensor"), true);
+    json_t *batch =
+        extended(parameters, "inputs", mc_schema_list(mc_schema_reference("Tensor"), 1, max_inputs), true);
+    mc_schema_add(&single, "id", mc_schema_reference("Id"), false);
+    mc_schema_add(&batch, "ids", mc_schema_list(mc_schema_reference("Id"), 1, max_inputs), false);
+    mc_json_put(&schemas, "SingleRequest", single);
+    mc_json_put(&schemas, "BatchRequest", batch);
     json_t *v2_parameters = extended(parameters, "binary_data_output", mc_schema_of("boolean"), false);
     json_object_del(v2_parameters, "additionalProperties");
     mc_json_put(&schemas, "V2Parameters", v2_parameters);

@@ -64,6 +64,7 @@ static void add_output(json_t **object, const mc_served *served, size_t index) {
 
 void mc_schema_add_prediction(json_t **object, const mc_served *served) {
     const mc_model_info *info = served->info;
+    mc_schema_add(object, "id", mc_schema_reference("Id"), false);
     if (info->output_count == 1) {
         add_output(object, served, 0);
         return;

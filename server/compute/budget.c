@@ -131,3 +131,14 @@ mc_status mc_budget_hold(mc_budget *budget, size_t *held, size_t wanted, mc_prob
     *held = wanted;
     return MC_OK;
 }
+
+mc_status mc_budget_hold_for_threads(mc_budget *budget, size_t *held, size_t shared, size_t each,
+                                     size_t *threads, mc_problem *problem) {
+    for (;; *threads /= 2) {
+        mc_status status =
+            mc_budget_hold(budget, held, mc_size_add(shared, mc_size_mul(each, *threads)), problem);
+        if (status == MC_OK || each == 0 || *threads <= 1)
+            return status;
+        mc_problem_reset(problem, MC_PROBLEM_NONE);
+    }
+}

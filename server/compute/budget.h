@@ -45,6 +45,10 @@ mc_status mc_budget_check(const mc_budget *budget, size_t wanted, mc_problem *pr
 /* Changes what a request holds, and `*held`, to `wanted`. Fails as mc_budget_check does; shrinking can't. */
 mc_status mc_budget_hold(mc_budget *budget, size_t *held, size_t wanted, mc_problem *problem);
 
+/* Holds `shared` and `each` for `*threads`, which it halves, down to 1, until that can be had. */
+mc_status mc_budget_hold_for_threads(mc_budget *budget, size_t *held, size_t shared, size_t each,
+                                     size_t *threads, mc_problem *problem);
+
 /* What to allocate for `bytes`, so that the block can later serve a need of about that size. */
 size_t mc_cache_block_size(size_t bytes);
 /* Lends a block of exactly this size, or returns NULL. It may not be resized. */

@@ -18,6 +18,7 @@ enum {
     REQUEST_ID,
     JSON_LENGTH,
     ACCEPT,
+    CONTENT_TYPE,
     HEADERS
 };
 
@@ -27,9 +28,9 @@ static const struct {
     const char *text;
     size_t length;
 } names[HEADERS] = {
-    NAME("Content-Length"), NAME("Transfer-Encoding"),  NAME("Content-Encoding"),
-    NAME("Expect"),         NAME("Authorization"),      NAME("X-API-Key"),
-    NAME("X-Request-Id"),   NAME(MC_OIP_LENGTH_HEADER), NAME("Accept"),
+    NAME("Content-Length"), NAME("Transfer-Encoding"), NAME("Content-Encoding"), NAME("Expect"),
+    NAME("Authorization"),  NAME("X-API-Key"),         NAME("X-Request-Id"),     NAME(MC_OIP_LENGTH_HEADER),
+    NAME("Accept"),         NAME("Content-Type"),
 };
 
 typedef struct {
@@ -155,6 +156,7 @@ static mc_status start_inference(mc_connection *connection, const headers *found
     mc_inference_init(inference, choose_protocol(exchange, found->values[ACCEPT]), exchange->served,
                       &service->budget, service->settings->threads);
     exchange->has_inference = true;
+    inference->content_type = found->values[CONTENT_TYPE];
     MC_TRY(mc_inference_expect(inference, found->body_bytes));
 
     const char *encoding = found->values[CONTENT_ENCODING], *json_length = found->values[JSON_LENGTH];

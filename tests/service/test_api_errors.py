@@ -34,7 +34,7 @@ BAD_BODIES = [
     ('{"input": [1, 2, 3, 4, 5, 1e39]}', "invalid_value", "1e39"),
     ('{"input": [1, 2, 3, 4, 5, "6"]}', "invalid_value", '"6"'),
     ('{"input": [1, 2, 3, 4, 5, null]}', "invalid_value", "null"),
-    ('{"input": {"a": 1}}', "invalid_value", "expected a number"),
+    ('{"input": {"a": 1}}', "invalid_value", "'x'"),
     ('{"input": [1, 2, 3]}', "wrong_shape", "shape [3], but the model takes [2, 3]"),
     ('{"input": [[1, 2], [3, 4], [5, 6]]}', "wrong_shape", "shape [3, 2]"),
     ('{"input": [[1, 2], [3, 4, 5, 6]]}', "wrong_shape", "ragged"),

@@ -88,8 +88,10 @@ def test_the_raw_binary_form(small, serve):
     assert "need 24" in small.post(INFER, np.float64(x).tobytes(), {LENGTH: 0}).json()["error"]
 
     text = serve("--model", ROOT / "tests/fixtures/request/text.onnx", "--name", "small", "--seed", 1)
-    ids = np.float32([[1, 2, 1, 0, 2]])
-    assert outputs(text.post(INFER, ids.tobytes(), {LENGTH: 0})) == outputs(post_binary(text, INFER, ids))
+    ids = np.int64([[1, 2, 1, 0, 2]])
+    assert outputs(text.post(INFER, ids.tobytes(), {LENGTH: 0})) == outputs(
+        post_binary(text, INFER, ids, "INT64")
+    )
     assert text.post(INFER, ids.tobytes()[:-1], {LENGTH: 0}).status == 400
 
 
@@ -117,7 +119,7 @@ def test_metadata_and_health(small):
     [
         ({}, "one tensor"),
         ({"inputs": [tensor(), tensor()]}, "several"),
-        ({"inputs": [tensor(name="x")]}, "no input 'x'"),
+        ({"inputs": [tensor(name="y")]}, "no input 'y'"),
         ({"inputs": [tensor(datatype="BYTES")]}, "BYTES"),
         ({"inputs": [tensor(shape=[1, 3, 2])]}, "[1, 3, 2]"),
         ({"inputs": [tensor(shape=[-1, 6])]}, "-1"),

@@ -1,0 +1,25 @@
+/* What the files of this folder share. */
+#pragma once
+
+#include "server/api/inputs/inputs.h"
+
+#define MC_SINGLE_TENSOR_ADVICE "; a single tensor goes under \"input\""
+
+/* Refuses none, and too many. */
+mc_status mc_inputs_set_count(mc_inputs *inputs, size_t count);
+/* Sets the count and each input's shape: an array that is not one input as it stands is a batch. */
+mc_status mc_inputs_split_batch(mc_inputs *inputs, const mc_shape *whole, const mc_shape *wanted);
+mc_status mc_inputs_check_bytes(mc_inputs *inputs, const mc_array *array);
+
+mc_status mc_tensors_from_json(mc_inputs *inputs, mc_json_span span);
+mc_status mc_tensors_from_array(mc_inputs *inputs, const mc_array *array);
+mc_status mc_tensors_prepare(mc_inputs *inputs, size_t threads);
+void mc_tensors_read(const mc_inputs *inputs, mc_chunk *chunk);
+
+static inline mc_raw mc_raw_json(mc_json_span value) {
+    return (mc_raw){.kind = MC_RAW_JSON, .data = value.begin, .size = (size_t)(value.end - value.begin)};
+}
+
+mc_status mc_raw_from_json(mc_inputs *inputs, mc_json_span span);
+mc_status mc_raw_prepare(mc_inputs *inputs, size_t threads);
+void mc_raw_encode(const mc_inputs *inputs, mc_chunk *chunk);
