@@ -20,6 +20,7 @@ static mc_status calibrate(calibration_run *run, const mc_settings *settings, mc
     MC_TRY(mc_stream_init(&stream, &run->loaded, &settings->parameters, settings->threads, error));
     /* A request has masks of its own, so each row must too, or the rows would not be exchangeable with it. */
     stream.request.seed_per_input = true;
+    stream.request.sampling = MC_INDEPENDENT;
     const mc_model_info *model = mc_model_describe(run->loaded.model);
     mc_trial *trial = &run->trial;
     trial->wants_hashes = model->training_rows != NULL;

@@ -69,6 +69,8 @@ const mc_setting mc_setting_table[] = {
     {"tolerance", PARAMETER(tolerance, TOLERANCE, MC_PREDICT | MC_EVALUATE)},
     {"coverage", PARAMETER(coverage, COVERAGE, MC_PREDICT | MC_EVALUATE)},
     {"max-error", PARAMETER(max_error, MAX_ERROR, MC_PREDICT | MC_EVALUATE)},
+    {"sampling", PARAMETER(sampling, SAMPLING, MC_PREDICT | MC_EVALUATE),
+     .computed = "balanced, or the calibration's"},
     {"masks", PARAMETER(masks, MASKS, MC_PREDICT), .computed = "shared, or per-input with a calibration"},
     {"fields", PARAMETER(fields, FIELDS, MC_PREDICT), .computed = "all"},
     {"top-k", PARAMETER(top_k, TOP_K, MC_PREDICT)},

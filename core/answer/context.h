@@ -11,9 +11,13 @@ typedef struct {
     const mc_model *model;
     const mc_request *request;
     mc_promises promises;
-    const char *name;                    /* NULL for the model's own */
-    uint32_t top_k;                      /* 0 for none */
-    mc_field_set chosen[MC_MAX_OUTPUTS]; /* set by mc_fields_choose */
+    const char *name; /* NULL for the model's own */
+    uint32_t top_k;   /* 0 for none */
+    bool truncate;    /* the answer to a text says whether it was cut */
+
+    /* Set by mc_fields_choose. */
+    bool tokens;
+    mc_field_set chosen[MC_MAX_OUTPUTS];
 } mc_answer_context;
 
 /* What a computed field is made from. */

@@ -8,6 +8,7 @@
 #include <strings.h>
 
 #include "core/answer/common.h"
+#include "core/answer/tokens.h"
 
 enum {
     COMMON_SLOTS = MC_MAX_HEAD_FIELDS,
@@ -164,6 +165,10 @@ static mc_status refuse_name(const mc_answer_context *context, const char *name,
 
 static mc_status choose_named(mc_answer_context *context, const char *name, mc_error *error) {
     const mc_model_info *info = mc_model_describe(context->model);
+    if (strcasecmp(name, "tokens") == 0 && mc_model_tags_tokens(info)) {
+        context->tokens = true;
+        return MC_OK;
+    }
     bool found = false;
     for (size_t output = 0; output < info->output_count; output++) {
         mc_answer_field fields[MC_MAX_FIELDS];
@@ -199,6 +204,7 @@ static void make_room_for_top(mc_answer_context *context, size_t output, bool fi
 mc_status mc_fields_choose(mc_answer_context *context, const char *names, mc_error *error) {
     const mc_model_info *info = mc_model_describe(context->model);
     bool ranks = false;
+    context->tokens = !names;
     for (size_t output = 0; output < info->output_count; output++) {
         context->chosen[output] = fields_meeting(&info->outputs[output], requirements_met(context));
         if (context->top_k && info->outputs[output].class_count) {
@@ -212,8 +218,6 @@ mc_status mc_fields_choose(mc_answer_context *context, const char *names, mc_err
         return mc_fail(error, MC_INVALID, "top_k ranks classes, and this model is a regression");
     if (!names)
         return MC_OK;
-    if (!names[strspn(names, ", ")])
-        return mc_fail(error, MC_INVALID, "fields names no field; give some, as in fields=mean,std");
     for (names += strspn(names, ", "); *names; names += strspn(names, ", ")) {
         char name[sizeof(mc_field_name)];
         size_t length = strcspn(names, ","), kept = length;
@@ -223,7 +227,11 @@ mc_status mc_fields_choose(mc_answer_context *context, const char *names, mc_err
         MC_TRY(choose_named(context, name, error));
         names += length;
     }
-    return MC_OK;
+    for (size_t output = 0; output < info->output_count; output++)
+        if (context->chosen[output])
+            return MC_OK;
+    return mc_fail(error, MC_INVALID, "fields names no statistic; give some, as in fields=%s",
+                   info->outputs[0].class_count ? "mean_probabilities,mutual_information" : "mean,std");
 }
 
 mc_shape mc_field_shape(const mc_answer_field *field, const mc_head *head, const mc_shape *mean,

@@ -16,13 +16,29 @@ mc_accumulator mc_accumulator_place(mc_layout layout, mc_arena *arena) {
         accumulator.entropy = MC_ARENA_NEW(arena, double, layout.positions);
     if (mc_link_has_classes(layout.link))
         accumulator.votes = MC_ARENA_NEW(arena, uint32_t, value_count(&layout));
+    accumulator.group_size = MC_ARENA_NEW(arena, uint32_t, 1);
+    accumulator.group_mean = MC_ARENA_NEW(arena, float, value_count(&layout));
+    accumulator.group_squares = MC_ARENA_NEW(arena, float, value_count(&layout));
     return accumulator;
 }
 
-void mc_accumulator_clear(const mc_accumulator *accumulator) {
+void mc_accumulator_clear(const mc_accumulator *accumulator, uint32_t group_size) {
     mc_arena measured = {0};
     mc_accumulator_place(accumulator->layout, &measured);
     memset(accumulator->samples, 0, measured.bytes); /* the arrays follow it */
+    *accumulator->group_size = group_size;
+}
+
+static void merge_groups(const mc_accumulator *accumulator, const mc_accumulator *later) {
+    double groups = *accumulator->samples / *accumulator->group_size;
+    double more = floor(*later->samples / *later->group_size);
+    assert(groups == floor(groups));
+    for (size_t i = 0; more > 0 && i < value_count(&accumulator->layout); i++) {
+        double share = more / (groups + more),
+               gap = (double)later->group_mean[i] - accumulator->group_mean[i];
+        accumulator->group_mean[i] += (float)(gap * share);
+        accumulator->group_squares[i] += later->group_squares[i] + (float)(gap * gap * share * groups);
+    }
 }
 
 void mc_accumulator_merge(const mc_accumulator *accumulator, const mc_accumulator *later) {
@@ -38,6 +54,8 @@ void mc_accumulator_merge(const mc_accumulator *accumulator, const mc_accumulato
     if (accumulator->votes)
         for (size_t i = 0; i < values; i++)
             accumulator->votes[i] += later->votes[i];
+    if (*accumulator->group_size)
+        merge_groups(accumulator, later);
     *accumulator->samples += *later->samples;
 }
 
@@ -53,12 +71,4 @@ bool mc_accumulator_moments(const mc_accumulator *accumulator, size_t entries, f
         }
     }
     return finite;
-}
-
-float mc_accumulator_standard_error(const mc_accumulator *accumulator, size_t entries) {
-    double samples = *accumulator->samples, largest = 0;
-    for (size_t i = 0; i < entries * accumulator->layout.positions; i++)
-        if (accumulator->squares[i] > largest)
-            largest = accumulator->squares[i];
-    return samples > 1 ? (float)sqrt(largest / (samples - 1) / samples) : 0;
 }

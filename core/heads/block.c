@@ -6,13 +6,12 @@
 #include <assert.h>
 
 enum {
-    MAP_POSITIONS = 64, /* from this many on, an output is treated as a map */
     TILE_VALUES = 4096, /* of a map, at a time; with their statistics they stay in L2 */
     WIDEST_VECTOR = 16,
 };
 
 static bool is_map(const mc_layout *layout) {
-    return layout->positions >= MAP_POSITIONS;
+    return layout->positions >= MC_MAP_POSITIONS;
 }
 
 static size_t tile_positions(const mc_layout *layout) {
@@ -104,13 +103,29 @@ static void add_votes(const int32_t *classes, size_t count, uint32_t *votes, siz
     }
 }
 
+/* Closes each group that these further samples of one entry complete. */
+static void close_groups(const mc_accumulator *accumulator, size_t index, const float *values, size_t count) {
+    size_t size = *accumulator->group_size, before = (size_t)*accumulator->samples, groups = before / size;
+    double total = accumulator->mean[index] * (double)before;
+    for (size_t start = 0, end = size - before % size; end <= count; start = end, end += size) {
+        double sum = 0;
+        for (size_t i = start; i < end; i++)
+            sum += values[i];
+        total += sum;
+        mc_accumulator_close_group(accumulator, index, (double)++groups, total / (double)(before + end));
+    }
+}
+
 static void accumulate_position(const mc_block *block, size_t position, size_t first, size_t count,
                                 const mc_accumulator *accumulator) {
     mc_columns samples = samples_of(block, position);
     size_t positions = block->layout.positions;
     double mean, squares;
     for (size_t entry = 0; entry < samples.entries; entry++) {
-        block->kernels->moments(samples.values + entry * samples.stride + first, count, &mean, &squares);
+        const float *values = samples.values + entry * samples.stride + first;
+        if (*accumulator->group_size)
+            close_groups(accumulator, entry * positions + position, values, count);
+        block->kernels->moments(values, count, &mean, &squares);
         mc_accumulator_fold(accumulator, entry * positions + position, (double)count, mean, squares);
     }
     if (accumulator->entropy) {
@@ -127,11 +142,15 @@ static void accumulate_tile(const mc_block *block, size_t position, size_t first
     size_t positions = block->layout.positions;
     for (size_t row = 0; row < count; row++) {
         mc_columns tile = link_tile(block, first + row, position);
-        double share = 1 / (*accumulator->samples + (double)row + 1);
+        size_t samples = (size_t)*accumulator->samples + row + 1, size = *accumulator->group_size;
+        size_t closed_groups = size && samples % size == 0 ? samples / size : 0;
+        double share = 1 / (double)samples;
         for (size_t entry = 0; entry < tile.entries; entry++) {
             size_t at = entry * positions + position;
             block->kernels->welford(tile.values + entry * tile.stride, tile.length, share,
                                     accumulator->mean + at, accumulator->squares + at);
+            for (size_t i = at; closed_groups && i < at + tile.length; i++)
+                mc_accumulator_close_group(accumulator, i, (double)closed_groups, accumulator->mean[i]);
         }
         if (accumulator->entropy)
             block->kernels->welford(tile.entropies, tile.length, share, accumulator->entropy + position,

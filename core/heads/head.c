@@ -3,6 +3,8 @@
 #include <assert.h>
 #include <string.h>
 
+#include "core/heads/standard_error.h"
+
 /* The first that suits an output is its head. */
 static const mc_head *const heads[] = {
     &mc_head_binary, &mc_head_softmax, &mc_head_multilabel, &mc_head_gaussian, &mc_head_regression,
@@ -90,7 +92,7 @@ void mc_prediction_select(const mc_prediction *all, const bool *keep, mc_predict
 bool mc_prediction_finish(mc_prediction *prediction, const mc_accumulator *accumulator) {
     size_t entries = mc_prediction_entries(prediction);
     prediction->samples = (uint32_t)*accumulator->samples;
-    prediction->standard_error = mc_accumulator_standard_error(accumulator, entries);
+    prediction->standard_error = mc_standard_error(accumulator, entries);
     if (!mc_accumulator_moments(accumulator, entries, prediction->mean, prediction->std))
         return false;
     return !prediction->head->finish || prediction->head->finish(accumulator, prediction);

@@ -2,11 +2,24 @@
 
 #include <math.h>
 
+#include "core/heads/standard_error.h"
+
 enum {
     LEAST_SAMPLES = 32,        /* for a variance to mean anything */
     LEAST_VALUE_SAMPLES = 256, /* an event with a chance of 1.2% is then seen in 95% of runs */
     LEAST_RARE_DRAWS = 6,      /* a unit then goes without one in 0.25% of runs */
+    LEAST_GROUPS = 8,          /* before the gain of balanced samples counts */
+    MOST_GAIN = 9, /* the spread gains nothing, and with this it is still within about the tolerance */
 };
+
+/* The variance that the mean's error goes by. An estimate from few groups is widened, as by Student's t. */
+static double cautious_variance(const mc_accumulator *accumulator, size_t index) {
+    double variance = mc_sample_variance(accumulator, index), groups = mc_complete_groups(accumulator);
+    if (groups < LEAST_GROUPS)
+        return variance;
+    double widened = mc_effective_variance(accumulator, index) * (1 + 8 / (groups - 1));
+    return fmin(fmax(widened, variance / MOST_GAIN), variance);
+}
 
 /* The chance that a mean is off by `distance`. Samples that happen to agree say little about a rare
  * sub-network that doesn't. So, as in Wilson's interval, the variance is the one that would hold if it were
@@ -30,8 +43,9 @@ double mc_probabilities_miss_chance(const mc_accumulator *accumulator, mc_tolera
                 widest = entry;
         /* An unseen sample moves all of a position's classes at once, so it is counted for one of them. */
         for (size_t entry = 0; entry < entries; entry++)
-            chance += tail_chance(samples, squares[entry * layout->positions] / (samples - 1),
-                                  entry == widest ? 1 : 0, tolerance.distance);
+            chance +=
+                tail_chance(samples, cautious_variance(accumulator, entry * layout->positions + position),
+                            entry == widest ? 1 : 0, tolerance.distance);
     }
     return chance;
 }
@@ -43,8 +57,8 @@ double mc_values_miss_chance(const mc_accumulator *accumulator, mc_tolerance tol
     if (samples < LEAST_VALUE_SAMPLES || samples * tolerance.rarest_draw < LEAST_RARE_DRAWS)
         return 1;
     for (size_t i = 0; i < accumulator->layout.positions && chance <= MC_TOLERANCE_RISK; i++) {
-        double variance = accumulator->squares[i] / (samples - 1);
-        chance += tail_chance(samples, variance, sqrt(variance / tolerance.rarest_draw), tolerance.distance);
+        double reach = sqrt(mc_sample_variance(accumulator, i) / tolerance.rarest_draw);
+        chance += tail_chance(samples, cautious_variance(accumulator, i), reach, tolerance.distance);
     }
     return chance;
 }

@@ -110,12 +110,16 @@ typedef struct {
     float *reset_state;         /* [rows][stride]: a GRU's state times its reset gate */
 } mc_cell_step;
 
-/* Random words for `quads` groups of four samples. Sample 4 q + i gets the `words` words at
- * out[i * plane + q * words]; a plane has room for quads * words + MC_SLACK. */
+/* Independent masks are drawn this many samples at a time. */
+enum { MC_INDEPENDENT_GROUP = 4 };
+
+/* Masks for `groups` groups of samples. Sample i of group g gets the `words` words at out[i * plane + g *
+ * words]; a plane has room for groups * words + MC_SLACK. */
 typedef struct {
     uint64_t seed, line;
-    uint32_t site, first_quad;
-    size_t quads, words, plane;
+    uint32_t site, first_group;
+    uint32_t group_size; /* MC_INDEPENDENT_GROUP, or a size of core/kernels/balance.h */
+    size_t groups, words, plane;
     float rate;
     uint32_t *out;
 } mc_noise;

@@ -148,7 +148,7 @@ mc_status mc_bind(const mc_plan *plan, const mc_shape *shapes, mc_binding *bindi
             suggest_shape(graph, shapes[0], binding, error);
         return refuse_shapes(&graph->signature.inputs, shapes, error);
     }
-    binding->needs = (mc_needs){0};
+    binding->needs = (mc_needs){.group_size = plan->group_size};
     for (mc_value value = 1; value < graph->count; value++) {
         const mc_node *node = &graph->nodes[value];
         mc_bound *bound = &binding->values[value];

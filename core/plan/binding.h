@@ -9,6 +9,7 @@ typedef struct {
     size_t sampled_floats; /* for each sample */
     size_t mask_words;     /* for each sample */
     size_t mask_count;
+    uint32_t group_size;  /* of balanced masks */
     size_t scratch_bytes; /* of the neediest operator */
     size_t weight_floats; /* that each block of samples reads */
     double prefix_cycles, sample_cycles;

@@ -10,8 +10,9 @@ enum { PREFIX, SAMPLED, MASKS, SPARE_MASKS, SCRATCH, REGIONS };
 static size_t region_bytes(const mc_needs *needs, size_t inputs, size_t rows, int region) {
     size_t words = region == PREFIX    ? needs->prefix_floats * inputs
                    : region == SAMPLED ? needs->sampled_floats * rows
-                   : region == SCRATCH ? mc_ceil_div(needs->scratch_bytes, 4)
-                                       : mc_mask_room_words(needs->mask_count, needs->mask_words, rows);
+                   : region == SCRATCH
+                       ? mc_ceil_div(needs->scratch_bytes, 4)
+                       : mc_mask_room_words(needs->group_size, needs->mask_count, needs->mask_words, rows);
     return mc_round_up(4 * (words + MC_SLACK), MC_CACHE_LINE);
 }
 
@@ -50,7 +51,8 @@ static float *tensor(const mc_frame *frame, mc_value value) {
 
 static uint32_t *masks_of(const mc_frame *frame, mc_value value) {
     const mc_bound *bound = &frame->binding->values[value];
-    return frame->masks + mc_mask_room_words(bound->mask_index, bound->mask_offset, frame->rows);
+    return frame->masks + mc_mask_room_words(frame->binding->needs.group_size, bound->mask_index,
+                                             bound->mask_offset, frame->rows);
 }
 
 static void draw_masks(mc_frame *frame, mc_samples samples) {
@@ -64,7 +66,6 @@ static void draw_masks(mc_frame *frame, mc_samples samples) {
         mc_masks_draw(frame->plan->kernels, &node->dropout, &pattern, &shape, samples, masks_of(frame, value),
                       frame->spare_masks);
     }
-    frame->drawn = samples;
 }
 
 /* Runs one step on `count` inputs from `first` on, with `each` rows an input. */
@@ -135,10 +136,11 @@ mc_status mc_frame_run_prefix(mc_frame *frame, const float *values, size_t count
 }
 
 mc_status mc_frame_run_block(mc_frame *frame, size_t first, size_t count, mc_samples samples) {
-    mc_samples held = frame->drawn;
-    if (samples.count &&
-        (held.seed != samples.seed || held.first != samples.first || held.count != samples.count))
-        draw_masks(frame, samples);
+    if (samples.count) {
+        if (!frame->drawn.count || !mc_masks_are_shared(frame->drawn, samples))
+            draw_masks(frame, samples);
+        frame->drawn = samples;
+    }
     return run_phase(frame, MC_PHASE_SAMPLED, first, count, samples.count);
 }
 

@@ -3,23 +3,46 @@
 #include <string.h>
 
 #include "core/base/sizes.h"
+#include "core/kernels/balance.h"
 
-size_t mc_mask_room_words(size_t masks, size_t words, size_t samples) {
-    return 4 * ((samples + 6) / 4 * words + masks * MC_SLACK);
+uint32_t mc_balanced_group_size(const mc_graph *graph) {
+    for (const mc_node *node = graph->nodes + 1; node < graph->nodes + graph->count; node++)
+        if (node->dropout.kind != MC_DROPOUT_GAUSSIAN &&
+            mc_balance_quota(MC_SMALL_GROUP, node->dropout.rate).fraction)
+            return MC_LARGE_GROUP;
+    return MC_SMALL_GROUP;
 }
 
-static size_t quad_count(mc_samples samples) {
-    return mc_ceil_div(samples.first % 4 + samples.count, 4);
+size_t mc_mask_room_words(uint32_t group_size, size_t masks, size_t words, size_t samples) {
+    /* The first sample may be the last of its group. */
+    size_t most_groups = mc_ceil_div(group_size - 1 + samples, group_size);
+    size_t plane = most_groups * words + masks * MC_SLACK;
+    return group_size * plane;
 }
 
-static size_t mask_offset(size_t words, mc_samples samples, size_t index) {
-    size_t sample = samples.first % 4 + index;
-    return sample % 4 * (quad_count(samples) * words + MC_SLACK) + sample / 4 * words;
+static size_t group_count(mc_samples samples) {
+    return mc_ceil_div(samples.first % samples.group_size + samples.count, samples.group_size);
+}
+
+bool mc_masks_are_shared(mc_samples a, mc_samples b) {
+    return a.seed == b.seed && a.group_size == b.group_size &&
+           a.first / a.group_size == b.first / b.group_size && group_count(a) == group_count(b);
+}
+
+/* A plane has the same sample of each group. */
+static size_t plane_words(size_t words, mc_samples samples) {
+    return group_count(samples) * words + MC_SLACK;
 }
 
 void mc_masks_locate(const uint32_t *out, size_t words, mc_samples samples, const uint8_t **masks) {
-    for (size_t i = 0; i < samples.count; i++)
-        masks[i] = i < 4 ? (const uint8_t *)(out + mask_offset(words, samples, i)) : masks[i - 4] + 4 * words;
+    size_t plane = plane_words(words, samples), place = samples.first % samples.group_size;
+    for (size_t i = 0; i < samples.count; i++) {
+        masks[i] = (const uint8_t *)(out + place * plane);
+        if (++place == samples.group_size) {
+            place = 0;
+            out += words;
+        }
+    }
 }
 
 size_t mc_mask_words(const mc_dropout *dropout, size_t units) {
@@ -31,10 +54,11 @@ static void draw_line(const mc_kernels *kernels, const mc_dropout *dropout, mc_s
     mc_noise noise = {.seed = samples.seed,
                       .line = line,
                       .site = dropout->site,
-                      .first_quad = samples.first / 4,
-                      .quads = quad_count(samples),
+                      .first_group = samples.first / samples.group_size,
+                      .group_size = samples.group_size,
+                      .groups = group_count(samples),
                       .words = words,
-                      .plane = quad_count(samples) * words + MC_SLACK,
+                      .plane = plane_words(words, samples),
                       .rate = dropout->rate,
                       .out = out};
     (dropout->kind == MC_DROPOUT_GAUSSIAN ? kernels->gaussian : kernels->bernoulli)(&noise);
@@ -74,10 +98,13 @@ void mc_masks_draw(const mc_kernels *kernels, const mc_dropout *dropout, const m
         return;
     }
     size_t line_bits = dropout->kind == MC_DROPOUT_GAUSSIAN ? 32 * units : units;
+    size_t groups = group_count(samples);
+    size_t plane = plane_words(words, samples), line_plane = plane_words(line_words, samples);
     for (size_t line = 0; line < lines; line++) {
         draw_line(kernels, dropout, samples, line_number(pattern, shape, cut, line), line_words, spare);
-        for (size_t i = 0; i < samples.count; i++)
-            append_bits(out + mask_offset(words, samples, i), line * line_bits,
-                        spare + mask_offset(line_words, samples, i), line_bits);
+        for (size_t place = 0; place < samples.group_size; place++)
+            for (size_t group = 0; group < groups; group++)
+                append_bits(out + place * plane + group * words, line * line_bits,
+                            spare + place * line_plane + group * line_words, line_bits);
     }
 }

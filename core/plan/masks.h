@@ -12,12 +12,20 @@ typedef struct {
     uint64_t seed;
     uint32_t first;
     size_t count;
+    uint32_t group_size; /* MC_INDEPENDENT_GROUP, or for balanced masks the graph's size */
 } mc_samples;
+
+/* The samples in a group of balanced masks. It is one size for all sites, so that groups are independent. */
+uint32_t mc_balanced_group_size(const mc_graph *graph);
+
+/* Masks are drawn in whole groups. Whether drawing `a` draws the same ones as drawing `b`. */
+bool mc_masks_are_shared(mc_samples a, mc_samples b);
 
 /* The words that one sample takes: a bit a unit, or a float for Gaussian dropout. */
 size_t mc_mask_words(const mc_dropout *dropout, size_t units);
-/* Room for the masks of any `samples` consecutive samples: `masks` masks of `words` words a sample in all. */
-size_t mc_mask_room_words(size_t masks, size_t words, size_t samples);
+/* Room for the masks of any `samples` consecutive samples: `masks` masks of `words` words a sample in all.
+ * Room for balanced masks also holds independent ones. */
+size_t mc_mask_room_words(uint32_t group_size, size_t masks, size_t words, size_t samples);
 
 /* `pattern` is the mask's shape with its dynamic axes, and `shape` without. `spare` is as large as `out`. */
 void mc_masks_draw(const mc_kernels *kernels, const mc_dropout *dropout, const mc_shape *pattern,

@@ -6,6 +6,7 @@
 #include "core/kernels/weights.h"
 #include "core/passes/passes.h"
 #include "core/plan/binding.h"
+#include "core/plan/masks.h"
 #include "core/plan/slots.h"
 
 /* An output that no dropout reaches, beside others that it does, is copied for each sample, so that every
@@ -75,6 +76,7 @@ mc_status mc_plan_init(mc_plan *plan, mc_graph *graph, const mc_kernels *kernels
     repeat_constant_outputs(graph);
     mc_pass_share(graph);
     MC_TRY(graph->status);
+    plan->group_size = mc_balanced_group_size(graph);
     plan->steps = calloc((size_t)graph->count, sizeof *plan->steps);
     mc_value *packed_for = calloc((size_t)graph->count, sizeof *packed_for);
     mc_status status =

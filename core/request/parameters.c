@@ -21,6 +21,8 @@ const mc_parameter mc_parameter_table[MC_PARAMETER_COUNT] = {
         "How often a prediction set or interval must hold the truth; needs a calibration"),
     ROW(MAX_ERROR, max_error, SHARE, "SHARE",
         "The share of unreferred answers that may be wrong; needs a calibration"),
+    ROW(SAMPLING, sampling, WORD, "balanced|independent", /* in the order of mc_sampling */
+        "Whether the samples' masks are balanced against each other, which makes the mean more accurate"),
     ROW(MASKS, masks, WORD, "shared|per-input", "Whether all inputs share the dropout masks of a seed"),
     ROW(FIELDS, fields, NAMES, "NAME,NAME", "Answer with only these fields"),
     ROW(TOP_K, top_k, WHOLE, "N", "Give the N likeliest classes in place of the full vectors", .least = 1,

@@ -14,6 +14,7 @@ typedef enum {
     MC_PARAMETER_TOLERANCE,
     MC_PARAMETER_COVERAGE,
     MC_PARAMETER_MAX_ERROR,
+    MC_PARAMETER_SAMPLING,
     MC_PARAMETER_MASKS,
     MC_PARAMETER_FIELDS,
     MC_PARAMETER_TOP_K,
@@ -27,7 +28,7 @@ enum { MC_MASKS_SHARED, MC_MASKS_PER_INPUT };
 
 /* One that was not given is 0. It owns no memory, so it may be copied. */
 typedef struct {
-    uint64_t samples, seed, masks, top_k;
+    uint64_t samples, seed, sampling, masks, top_k;
     double tolerance, coverage, max_error;
     bool truncate, draws;
     char fields[MC_MAX_NAMES_BYTES];

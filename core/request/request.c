@@ -22,7 +22,11 @@ mc_status mc_request_build(const mc_model *model, const mc_calibration *calibrat
         .tolerance = (float)parameters->tolerance,
         .draws = parameters->draws,
         .calibration_samples = calibration ? mc_calibration_samples(calibration) : 0,
+        .calibration_sampling = calibration ? MC_INDEPENDENT : MC_BALANCED,
     };
+    /* With the calibration's own sampling, one series of samples serves both. */
+    request->sampling = parameters->given[MC_PARAMETER_SAMPLING] ? (mc_sampling)parameters->sampling
+                                                                 : request->calibration_sampling;
     *answers = (mc_answer_context){.model = model, .request = request, .top_k = (uint32_t)parameters->top_k};
     MC_TRY(mc_calibration_promise(calibration, parameters->coverage, parameters->max_error,
                                   &answers->promises, error));

@@ -123,7 +123,7 @@ static void merge_next(mc_job *job, bool finite, bool ended_series) {
     const mc_series *series = &job->schedule.series[part.series];
     if (finite && job->schedule.split == MC_SPLIT_AND_MERGE) {
         if (part.first == 0)
-            mc_series_clear(job, part.input, job->accumulators);
+            mc_series_clear(job, part.series, part.input, job->accumulators);
         mc_series_merge(job, part.input, job->accumulators, part.accumulators);
         ended_series = part.end == series->samples ||
                        mc_series_is_accurate(job, part.series, part.input, job->accumulators);

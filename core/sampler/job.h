@@ -8,6 +8,9 @@
 
 #include "core/model/model.h"
 
+/* How the samples' masks relate to each other; see core/kernels/balance.h. */
+typedef enum { MC_BALANCED, MC_INDEPENDENT } mc_sampling;
+
 /* The job borrows the arrays until it is freed. */
 typedef struct {
     const float *values;    /* the inputs, one after another, each with its ports in order; all finite */
@@ -15,6 +18,7 @@ typedef struct {
     size_t count;           /* at least 1 */
     uint32_t samples;       /* at least 1 */
     uint64_t seed;
+    mc_sampling sampling;
     /* Each input takes the seed that mc_input_seed makes of its values. Otherwise all share their masks, and
      * so their sampling errors, which then don't average out over the inputs. */
     bool masks_per_input;
@@ -24,6 +28,7 @@ typedef struct {
     float tolerance;              /* 0, or stop once the mean is this accurate */
     bool draws;                   /* keep each sample's output */
     uint32_t calibration_samples; /* 0, or also give the mean and spread of exactly this many samples */
+    mc_sampling calibration_sampling;
 } mc_request;
 
 uint64_t mc_input_seed(uint64_t seed, const float *values, size_t count);

@@ -15,7 +15,7 @@ enum {
     MOST_BYTES = 64 << 20,       /* but may take this much to have rows for a matrix product */
     MERGED_BYTES = 512 << 10,    /* larger statistics are not copied for each part */
     TOLERANCE_BLOCK = 32,        /* samples between checks of the mean */
-    PRODUCT_ROWS = 12,           /* whole groups of the dense kernel, and whole quads of masks */
+    PRODUCT_ROWS = 12,           /* whole tiles of the dense kernel, and whole groups of independent masks */
     PREFIX_REPEATS_TO_COVER = 4, /* a thread that takes over an input repeats its prefix; see cut_series */
 };
 
@@ -62,6 +62,7 @@ static void include_needs(mc_needs *most, const mc_needs *needs) {
     most->sampled_floats = mc_size_max(most->sampled_floats, needs->sampled_floats);
     most->mask_words = mc_size_max(most->mask_words, needs->mask_words);
     most->mask_count = needs->mask_count;
+    most->group_size = needs->group_size;
     most->scratch_bytes = mc_size_max(most->scratch_bytes, needs->scratch_bytes);
     most->weight_floats = needs->weight_floats;
     most->prefix_cycles = fmax(most->prefix_cycles, needs->prefix_cycles);
@@ -137,7 +138,10 @@ static size_t rows_that_fit(size_t row_floats) {
 static size_t block_rows(const mc_needs *needs, size_t row_floats) {
     enum { CYCLES_A_WEIGHT = 4 };
     size_t rows = rows_that_fit(row_floats);
-    if (needs->sample_cycles < PART_CYCLES || needs->weight_floats * sizeof(float) < BLOCK_BYTES)
+    bool weights_fit = needs->weight_floats * sizeof(float) < BLOCK_BYTES;
+    if (weights_fit && row_floats * sizeof(float) > BLOCK_BYTES) /* a large map: more rows only take memory */
+        return 1;
+    if (needs->sample_cycles < PART_CYCLES || weights_fit)
         return rows;
     size_t enough =
         mc_round_up((size_t)ceil(CYCLES_A_WEIGHT * (double)needs->weight_floats / needs->sample_cycles), 4);
@@ -153,6 +157,9 @@ static size_t cut_series(mc_series *series, size_t rows, const mc_schedule *sche
         size_t even_block = mc_ceil_div(series->samples, mc_ceil_div(series->samples, rows));
         block = mc_size_min(rows, mc_round_up(even_block, PRODUCT_ROWS));
     }
+    /* Whole groups of masks, where several fit. */
+    if (series->balanced_group && block < series->samples && rows >= 2 * (size_t)series->balanced_group)
+        block = mc_size_min(mc_round_up(block, series->balanced_group), rows - rows % series->balanced_group);
     series->block = (uint32_t)mc_size_min(block, series->samples);
     double part_cycles = fmax(PART_CYCLES, PREFIX_REPEATS_TO_COVER * schedule->needs.prefix_cycles);
     double blocks =
@@ -171,7 +178,11 @@ static void group_whole_inputs(mc_schedule *schedule, size_t count) {
 }
 
 static void split_inputs(mc_schedule *schedule, size_t count, size_t part_blocks) {
-    schedule->split = schedule->accumulator_bytes > MERGED_BYTES ? MC_SPLIT_IN_TURN : MC_SPLIT_AND_MERGE;
+    bool can_merge = schedule->accumulator_bytes <= MERGED_BYTES;
+    for (mc_series *series = schedule->series; series < schedule->series + schedule->series_count; series++)
+        if (series->balanced_group && series->parts > 1 && series->part_samples % series->balanced_group)
+            can_merge = false;
+    schedule->split = can_merge ? MC_SPLIT_AND_MERGE : MC_SPLIT_IN_TURN;
     schedule->part_inputs = 1;
     for (mc_series *series = schedule->series; series < schedule->series + schedule->series_count; series++) {
         if (schedule->split == MC_SPLIT_IN_TURN) {
@@ -201,16 +212,25 @@ static void cut(mc_schedule *schedule, size_t count) {
     schedule->rows = mc_size_min(rows, schedule->group * block);
 }
 
+static mc_series new_series(const mc_model *model, uint32_t samples, mc_sampling sampling, float tolerance) {
+    return (mc_series){samples, .tolerance = tolerance,
+                       .balanced_group = sampling == MC_BALANCED ? model->plan.group_size : 0};
+}
+
 mc_status mc_schedule_plan(const mc_model *model, const mc_request *request, mc_schedule *schedule,
                            mc_estimate *estimate, mc_error *error) {
     assert(request->count > 0 && request->samples > 0 && (model->plan.fixed || request->shapes));
     if (model->refusal)
         return mc_fail(error, MC_INVALID, "%s", model->refusal);
-    *schedule = (mc_schedule){
-        .series = {{request->samples, .tolerance = request->tolerance}}, .series_count = 1, .step_parts = 1};
+    *schedule =
+        (mc_schedule){.series = {new_series(model, request->samples, request->sampling, request->tolerance)},
+                      .series_count = 1,
+                      .step_parts = 1};
     if (request->calibration_samples &&
-        (request->calibration_samples != request->samples || request->tolerance > 0))
-        schedule->series[schedule->series_count++].samples = request->calibration_samples;
+        (request->calibration_samples != request->samples ||
+         request->calibration_sampling != request->sampling || request->tolerance > 0))
+        schedule->series[schedule->series_count++] =
+            new_series(model, request->calibration_samples, request->calibration_sampling, 0);
 
     memset(estimate, 0,
            offsetof(mc_estimate, outputs) + model->info.output_count * sizeof *estimate->outputs);

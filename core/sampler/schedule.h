@@ -11,6 +11,7 @@ typedef struct {
     uint32_t part_samples; /* a multiple of `block` */
     size_t parts;          /* for each input */
     float tolerance;
+    uint32_t balanced_group; /* the samples in a group of balanced masks; 0 for independent ones */
 } mc_series;
 
 enum { MC_OWN_SERIES, MC_CALIBRATION_SERIES, MC_MAX_SERIES };
@@ -19,7 +20,8 @@ typedef enum {
     MC_WHOLE_INPUTS, /* a part has all the samples of `part_inputs` inputs */
     /* In the others, a part has some samples of one series of one input. */
     MC_SPLIT_AND_MERGE, /* it leaves its statistics to be merged */
-    MC_SPLIT_IN_TURN,   /* they are too large to copy, so it waits its turn and adds one block to the job's */
+    MC_SPLIT_IN_TURN, /* they are too large to copy, or it ends within a group, so it waits its turn and adds
+                         one block to the job's */
 } mc_split;
 
 typedef struct {

@@ -5,11 +5,11 @@ static mc_accumulator next_accumulator(const mc_job *job, size_t input, size_t o
     return mc_accumulator_place(mc_job_series(job, MC_OWN_SERIES, input)[output].layout, arena);
 }
 
-void mc_series_clear(const mc_job *job, size_t input, char *accumulators) {
+void mc_series_clear(const mc_job *job, size_t series, size_t input, char *accumulators) {
     mc_arena arena = {accumulators, 0};
     for (size_t output = 0; output < job->model->info.output_count; output++) {
         mc_accumulator accumulator = next_accumulator(job, input, output, &arena);
-        mc_accumulator_clear(&accumulator);
+        mc_accumulator_clear(&accumulator, job->schedule.series[series].balanced_group);
     }
 }
 

@@ -3,7 +3,7 @@
 
 #include "core/sampler/state.h"
 
-void mc_series_clear(const mc_job *job, size_t input, char *accumulators);
+void mc_series_clear(const mc_job *job, size_t series, size_t input, char *accumulators);
 void mc_series_merge(const mc_job *job, size_t input, char *accumulators, char *later);
 
 /* Whether the series has a tolerance, and every output's mean is within it. */

@@ -173,7 +173,10 @@ static mc_status run_samples(mc_worker *worker, mc_job *job, mc_part *part) {
          is_merged = job->schedule.split == MC_SPLIT_AND_MERGE;
     /* Whether the accumulators hold all the samples so far. If not, the merge decides when to stop. */
     bool sees_all = in_turn || part->first == 0;
-    mc_samples samples = {.seed = seed_of(worker, job, part->input), .first = part->first};
+    mc_samples samples = {.seed = seed_of(worker, job, part->input),
+                          .first = part->first,
+                          .group_size =
+                              series->balanced_group ? series->balanced_group : MC_INDEPENDENT_GROUP};
     for (bool ended = false; !ended && samples.first < part->end; samples.first += (uint32_t)samples.count) {
         samples.count = mc_size_min(series->block, part->end - samples.first);
         MC_TRY(run_network(worker, job, part->input, part->count, samples));
@@ -182,7 +185,7 @@ static mc_status run_samples(mc_worker *worker, mc_job *job, mc_part *part) {
         for (size_t i = 0; i < part->count; i++) {
             size_t input = part->input + i;
             if (samples.first == (in_turn ? 0 : part->first))
-                mc_series_clear(job, input, part->accumulators);
+                mc_series_clear(job, part->series, input, part->accumulators);
             accumulate(worker, job, part, i, samples);
             ended = samples.first + samples.count == series->samples ||
                     (sees_all && mc_series_is_accurate(job, part->series, input, part->accumulators));

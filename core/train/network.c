@@ -127,7 +127,8 @@ static void apply_dropout(mc_network *network, size_t layer_index) {
     mc_noise *noise = &network->noise;
     noise->site = (uint32_t)layer_index;
     noise->rate = layer->rate;
-    noise->quads = mc_ceil_div(network->rows, 4);
+    noise->group_size = MC_INDEPENDENT_GROUP;
+    noise->groups = mc_ceil_div(network->rows, 4);
     noise->words = mc_ceil_div(layer->inputs, 32);
     network->kernels->bernoulli(noise);
     for (size_t row = 0; row < network->rows; row++) {

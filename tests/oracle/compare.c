@@ -13,6 +13,7 @@ typedef struct {
     test_network built, laid_out; /* the same network before and after its layout pass */
     test_random random;
     mc_request request;
+    uint32_t balanced_group;
     mc_shape shapes[MAX_INPUTS];
     size_t starts[MAX_INPUTS + 1];
     float values[MAX_INPUTS * MAX_VALUES];
@@ -107,7 +108,7 @@ static mc_status compare_job(trial *own, const mc_job *job, mc_error *error) {
     for (size_t input = 0; input < request->count; input++) {
         const mc_prediction *answer = mc_job_prediction(job, input);
         MC_TRY(compare_pass(own, input, (oracle_pass){0}, answer->deterministic, answer->size, error));
-        oracle_pass pass = {true, request->seed, request->samples - 1, NULL};
+        oracle_pass pass = {true, request->seed, request->samples - 1, NULL, own->balanced_group};
         if (request->masks_per_input)
             pass.seed = mc_input_seed(pass.seed, own->values + own->starts[input],
                                       own->starts[input + 1] - own->starts[input]);
@@ -138,6 +139,8 @@ mc_status oracle_check_network(network_family family, uint64_t seed, const mc_ke
     if (model) {
         own->random = served.random;
         make_request(own, mc_model_describe(model));
+        own->request.sampling = seed % 3 ? MC_BALANCED : MC_INDEPENDENT;
+        own->balanced_group = seed % 3 ? model->plan.group_size : 0;
         mc_estimate estimate;
         status = mc_job_estimate(model, &own->request, &estimate, error);
         mc_job *job = network_run(model, &own->request, 1);

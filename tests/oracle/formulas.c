@@ -1,6 +1,5 @@
 #include "tests/oracle/formulas.h"
 
-#include <Random123/threefry.h>
 #include <math.h>
 
 static double clip(double x, double low, double high) {
@@ -94,28 +93,4 @@ double oracle_combine(mc_binary_kind kind, double a, double b) {
     default:
         return b != 0 ? a : 0;
     }
-}
-
-double oracle_dropout_factor(const mc_dropout *dropout, uint64_t seed, uint32_t sample, uint64_t line,
-                             size_t unit) {
-    bool gaussian = dropout->kind == MC_DROPOUT_GAUSSIAN;
-    threefry4x32_ctr_t counter = {
-        {(uint32_t)(gaussian ? unit : unit / 32), sample / 4, (uint32_t)line, (uint32_t)(line >> 32)}};
-    threefry4x32_key_t key = {{(uint32_t)seed, (uint32_t)(seed >> 32), dropout->site, 0}};
-    double rate = dropout->rate;
-    if (gaussian) {
-        double uniform[2];
-        for (; key.v[3] < 2; key.v[3]++)
-            uniform[key.v[3]] = ((threefry4x32_R(12, counter, key).v[sample % 4] >> 9) + 0.5) / (1 << 23);
-        return 1 + sqrt(rate / (1 - rate)) * sqrt(-2 * log(uniform[0])) * sin(M_PI * (uniform[1] - 0.5));
-    }
-    /* Halve the interval that holds the unit's uniform number until the rate is outside it. */
-    double low = 0, high = 1, limit = floor(rate * 0x1p32) / 0x1p32;
-    for (; low < limit && limit < high; key.v[3]++) {
-        if (threefry4x32_R(12, counter, key).v[sample % 4] >> unit % 32 & 1)
-            low = (low + high) / 2;
-        else
-            high = (low + high) / 2;
-    }
-    return low < limit ? 0 : 1 / (1 - rate);
 }

@@ -205,7 +205,8 @@ static double dropout_factor(const site *own, place out) {
         unit = unit * (uint64_t)own->shape.dims[axis] + (uint64_t)out.at[axis];
         size *= dynamic ? 1 << 20 : (uint64_t)own->shape.dims[axis];
     }
-    return oracle_dropout_factor(&node->dropout, own->pass.seed, own->pass.sample, line, unit);
+    return oracle_dropout_factor(&node->dropout, own->pass.seed, own->pass.balanced_group, own->pass.sample,
+                                 line, unit);
 }
 
 /* Alpha dropout as Klambauer and others define it (2017). */

@@ -11,6 +11,7 @@ typedef struct {
     /* When set, each value is disturbed by about a float's rounding of the terms that it was summed from. The
      * change in the output then shows how much rounding this graph and input allow. */
     test_random *rounding;
+    uint32_t balanced_group; /* 0 for independent masks */
 } oracle_pass;
 
 typedef struct {

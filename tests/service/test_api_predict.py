@@ -42,7 +42,16 @@ def test_each_statistic_follows_from_the_draws(small):
     assert list(answer) == [*HEADER, *expected, "standard_error"]
     for name, value in expected.items():
         assert answer[name] == pytest.approx(value, abs=1e-5), name
-    assert answer["standard_error"] == pytest.approx(draws.std(axis=0).max() / 50**0.5, rel=0.02)
+    assert answer["standard_error"] > 0
+
+
+@pytest.mark.parametrize("sampling, group", [("independent", 1), ("balanced", 10)])
+def test_the_standard_error_is_that_of_the_independent_groups(small, sampling, group):
+    answer = small.predict({"input": X}, samples=200, seed=1, draws=True, sampling=sampling)
+    means = np.reshape(answer["draws"], (200 // group, group, -1)).mean(axis=1)
+    assert answer["standard_error"] == pytest.approx(
+        means.std(axis=0, ddof=1).max() / len(means) ** 0.5, rel=1e-4
+    )
 
 
 def test_the_worked_example(serve, tmp_path):
@@ -176,7 +185,7 @@ def test_masks_are_shared_unless_asked_or_calibrated(serve, tmp_path):
     """The dropout is on the outputs, so their relative spread depends on the masks alone."""
     flags = small_models.calibrated_regression(tmp_path)
     plain, calibrated = serve(*flags[:2]), serve(*flags)
-    body = {"inputs": [[1, 2, 3], [2, 4, 6]], "seed": 1}
+    body = {"inputs": [[1, 2, 3], [2, 4, 6]], "seed": 1, "samples": 5, "sampling": "independent"}
 
     def spreads(server, **query):
         predictions = server.predict(body, **query)["predictions"]
@@ -187,7 +196,7 @@ def test_masks_are_shared_unless_asked_or_calibrated(serve, tmp_path):
     own = spreads(plain, masks="per-input")
     assert own[1] != pytest.approx(own[0], rel=1e-3)
     assert spreads(calibrated) == pytest.approx(own)
-    alone = plain.predict({"input": [2, 4, 6], "seed": 1, "masks": "per-input"})
+    alone = plain.predict({"input": [2, 4, 6]}, seed=1, samples=5, sampling="independent", masks="per-input")
     assert np.abs(np.divide(alone["std"], alone["deterministic"]["values"])) == pytest.approx(own[1])
     assert "can't be shared" in calibrated.post("/predict", body, masks="shared").json()["error"]["message"]
     assert "shared|per-input" in plain.post("/predict", body, masks="own").json()["error"]["message"]

@@ -29,7 +29,10 @@ def test_a_stored_model_and_calibration_still_give_their_answers():
     for key in "model_version", "calibration_version", "label", "prediction_set", "refer":
         assert [answer[key] for answer in answers] == [answer[key] for answer in stored]
     # The stored answers were made with shared masks, which a calibration no longer allows.
-    shared, key = predict(ROWS, "--model", FLOWERS, "--seed", 1), "mean_probabilities"
+    shared, key = (
+        predict(ROWS, "--model", FLOWERS, "--seed", 1, "--sampling", "independent"),
+        "mean_probabilities",
+    )
     np.testing.assert_allclose(column(shared, key), column(stored, key), atol=1e-5)
     for each in answers, stored:
         powers = column(each, key) ** (1 / json.loads(STORED.read_text())["temperatures"][0])

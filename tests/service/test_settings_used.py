@@ -42,6 +42,7 @@ TRIALS = {
     "calibration": (CALIBRATION["calibration"], {}),
     "name": ("other", {}),
     "samples": (5, {}),
+    "sampling": ("independent", {}),
     "seed": (2, {}),
     "tolerance": (0.5, {}),
     "coverage": (0.8, CALIBRATION),

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "core/base/sizes.h"
+#include "core/kernels/balance.h"
 #include "core/plan/masks.h"
 #include "tests/oracle/formulas.h"
 
@@ -17,7 +18,7 @@ typedef struct {
 static drawn draw_shape(const mc_kernels *kernels, mc_dropout dropout, mc_shape pattern, mc_shape shape,
                         mc_samples samples) {
     size_t words = mc_mask_words(&dropout, mc_shape_count(&shape)),
-           room = mc_mask_room_words(1, words, samples.count);
+           room = mc_mask_room_words(samples.group_size, 1, words, samples.count);
     drawn result = {.words = calloc(2 * room, sizeof(uint32_t))};
     mc_masks_draw(kernels, &dropout, &pattern, &shape, samples, result.words, result.words + room);
     mc_masks_locate(result.words, words, samples, result.masks);
@@ -26,7 +27,7 @@ static drawn draw_shape(const mc_kernels *kernels, mc_dropout dropout, mc_shape 
 
 static drawn draw(float rate, uint64_t seed, uint32_t site) {
     return draw_shape(mc_kernels_available(0), (mc_dropout){.rate = rate, .site = site}, MC_SHAPE(UNITS),
-                      MC_SHAPE(UNITS), (mc_samples){seed, 0, SAMPLES});
+                      MC_SHAPE(UNITS), (mc_samples){seed, 0, SAMPLES, MC_INDEPENDENT_GROUP});
 }
 
 static bool kept(const drawn *own, size_t sample, size_t unit) {
@@ -79,26 +80,72 @@ Test(masks, are_independent_across_units_samples_sites_and_seeds) {
     }
 }
 
+static const uint32_t group_sizes[] = {MC_INDEPENDENT_GROUP, MC_SMALL_GROUP, MC_LARGE_GROUP};
+
 Test(masks, are_random123s_threefry_on_every_instruction_set) {
-    mc_dropout dropout = {.rate = 0.3F, .site = 5};
-    mc_samples samples = {0x123456789ABCDEF, 4000000001U, 9};
+    static const float rates[] = {0.3F, 0.17F, 0.5F, 0.83F};
     const mc_kernels *kernels;
     for (size_t i = 0; (kernels = mc_kernels_available(i)); i++) {
-        drawn own = draw_shape(kernels, dropout, MC_SHAPE(300), MC_SHAPE(300), samples);
-        size_t wrong = 0;
-        for (uint32_t sample = 0; sample < samples.count; sample++)
-            for (size_t unit = 0; unit < 300; unit++)
-                wrong += kept(&own, sample, unit) !=
-                         (oracle_dropout_factor(&dropout, samples.seed, samples.first + sample, 0, unit) > 0);
-        cr_expect_eq(wrong, 0, "%s", kernels->name);
-        free(own.words);
+        for (size_t trial = 0; trial < MC_COUNT(rates) * MC_COUNT(group_sizes); trial++) {
+            mc_dropout dropout = {.rate = rates[trial % MC_COUNT(rates)], .site = 5};
+            mc_samples samples = {0x123456789ABCDEF, 4000000013U, 9, group_sizes[trial / MC_COUNT(rates)]};
+            uint32_t balanced_group = samples.group_size == MC_INDEPENDENT_GROUP ? 0 : samples.group_size;
+            drawn own = draw_shape(kernels, dropout, MC_SHAPE(300), MC_SHAPE(300), samples);
+            size_t wrong = 0;
+            for (uint32_t sample = 0; sample < samples.count; sample++)
+                for (size_t unit = 0; unit < 300; unit++)
+                    wrong += kept(&own, sample, unit) !=
+                             (oracle_dropout_factor(&dropout, samples.seed, balanced_group,
+                                                    samples.first + sample, 0, unit) > 0);
+            cr_expect_eq(wrong, 0, "%s, trial %zu", kernels->name, trial);
+            free(own.words);
+        }
+    }
+}
+
+enum { MANY_UNITS = 40000 };
+
+static void check_balanced_group(float rate, uint32_t size) {
+    drawn own = draw_shape(mc_kernels_available(0), (mc_dropout){.rate = rate}, MC_SHAPE(MANY_UNITS),
+                           MC_SHAPE(MANY_UNITS), (mc_samples){11, 0, size, size});
+    double variance = rate * (1 - (double)rate), limit = 5 / sqrt(MANY_UNITS), squared_correlations = 0;
+    for (size_t sample = 0; sample < size; sample++) {
+        double dropped = 0, with_next_unit = 0, with_first_sample = 0;
+        for (size_t unit = 0; unit < MANY_UNITS; unit++) {
+            double offset = (!kept(&own, sample, unit) - (double)rate) / MANY_UNITS;
+            dropped += offset;
+            with_next_unit += offset * (!kept(&own, sample, (unit + 1) % MANY_UNITS) - (double)rate);
+            with_first_sample += offset * (!kept(&own, 0, unit) - (double)rate);
+        }
+        cr_expect_lt(fabs(dropped), limit * sqrt(variance), "rate %g, sample %zu", rate, sample);
+        cr_expect_lt(fabs(with_next_unit), limit * variance, "rate %g, sample %zu", rate, sample);
+        squared_correlations += sample ? pow(with_first_sample / variance, 2) : 0;
+    }
+    /* By this much, what depends on two units at once is noisier than under independent masks. */
+    cr_expect_lt(squared_correlations, 0.16, "rate %g of %u", rate, size);
+    size_t unbalanced = 0;
+    for (size_t unit = 0; unit < MANY_UNITS; unit++) {
+        double drops = 0;
+        for (size_t sample = 0; sample < size; sample++)
+            drops += !kept(&own, sample, unit);
+        unbalanced += fabs(drops - size * (double)rate) > 0.9999;
+    }
+    cr_expect_eq(unbalanced, 0, "rate %g of %u", rate, size);
+    free(own.words);
+}
+
+Test(masks, in_a_balanced_group_are_each_exact_and_together_even) {
+    static const float rates[] = {0.01F, 0.05F, 0.1F, 0.2F, 0.25F, 1 / 3.0F, 0.4F, 0.49F, 0.5F, 0.7F, 0.97F};
+    for (size_t i = 0; i < MC_COUNT(rates); i++) {
+        check_balanced_group(rates[i], MC_SMALL_GROUP);
+        check_balanced_group(rates[i], MC_LARGE_GROUP);
     }
 }
 
 Test(masks, go_by_coordinates_whatever_a_dynamic_axis_measures) {
     mc_dropout dropout = {.rate = 0.5F};
     mc_shape pattern = MC_SHAPE(2, MC_DYNAMIC, MC_DYNAMIC, 3);
-    mc_samples samples = {7, 0, 5};
+    mc_samples samples = {7, 8, 5, MC_SMALL_GROUP};
     drawn small = draw_shape(mc_kernels_available(0), dropout, pattern, MC_SHAPE(2, 4, 5, 3), samples);
     drawn large = draw_shape(mc_kernels_available(0), dropout, pattern, MC_SHAPE(2, 9, 20, 3), samples);
     for (size_t unit = 0; unit < 120; unit++)
@@ -108,10 +155,10 @@ Test(masks, go_by_coordinates_whatever_a_dynamic_axis_measures) {
     free(large.words);
 }
 
-Test(masks, gaussian_factors_have_a_normal_distributions_moments) {
+static void check_gaussian_moments(uint32_t group_size) {
     mc_dropout dropout = {.rate = 0.2F, .kind = MC_DROPOUT_GAUSSIAN};
     drawn own = draw_shape(mc_kernels_available(0), dropout, MC_SHAPE(UNITS), MC_SHAPE(UNITS),
-                           (mc_samples){3, 0, SAMPLES});
+                           (mc_samples){3, 0, SAMPLES, group_size});
     double moments[5] = {0}, count = (double)SAMPLES * UNITS;
     for (size_t sample = 0; sample < SAMPLES; sample++) {
         const void *factors = own.masks[sample];
@@ -124,4 +171,9 @@ Test(masks, gaussian_factors_have_a_normal_distributions_moments) {
     cr_expect_float_eq(moments[3], 0, 5 * sqrt(15 / count));
     cr_expect_float_eq(moments[4], 3, 5 * sqrt(96 / count));
     free(own.words);
+}
+
+Test(masks, gaussian_factors_have_a_normal_distributions_moments) {
+    for (size_t i = 0; i < MC_COUNT(group_sizes); i++)
+        check_gaussian_moments(group_sizes[i]);
 }

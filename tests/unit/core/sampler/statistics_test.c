@@ -14,8 +14,13 @@ static mc_model *thinned_logits(mc_task task, int64_t width, float rate) {
 }
 
 static mc_job *run(const mc_model *model, const float *input, uint32_t samples, float tolerance) {
-    mc_request request = {input,        .count = 1, .samples = samples, .seed = 1, .tolerance = tolerance,
-                          .draws = true};
+    mc_request request = {input,
+                          .count = 1,
+                          .samples = samples,
+                          .seed = 1,
+                          .tolerance = tolerance,
+                          .draws = true,
+                          .sampling = MC_INDEPENDENT};
     mc_job *job = network_run(model, &request, 2);
     mc_error error;
     cr_assert_eq(mc_job_status(job, NULL, &error), MC_OK, "%s", error.message);
