@@ -8,10 +8,31 @@
 typedef struct {
     mc_loaded loaded;
     mc_output output;
-    mc_labelled data;
     mc_trial trial;
-    mc_buffer file, summary;
+    mc_examples examples[MC_MAX_OUTPUTS];
+    mc_buffer file;
 } calibration_run;
+
+static mc_status keep_examples(void *context, const mc_labelled_prediction *labelled, mc_error *error) {
+    calibration_run *run = context;
+    return mc_examples_add(&run->examples[labelled->output], labelled->prediction, labelled->truth, error);
+}
+
+static void print_summary(const mc_loaded *loaded) {
+    const mc_model_info *model = mc_model_describe(loaded->model);
+    for (size_t output = 0; output < model->output_count; output++) {
+        if (model->output_count > 1) {
+            fputs("output ", stderr);
+            mc_print_text(stderr, model->outputs[output].name);
+            fputs(": ", stderr);
+        }
+        mc_buffer summary = {0};
+        mc_calibration_summarise(loaded->calibration, output, &summary);
+        if (!summary.failed)
+            fputs(summary.data, stderr);
+        mc_buffer_free(&summary);
+    }
+}
 
 static mc_status calibrate(calibration_run *run, const mc_settings *settings, mc_error *error) {
     MC_TRY(mc_command_load(settings, &run->loaded, error));
@@ -22,17 +43,20 @@ static mc_status calibrate(calibration_run *run, const mc_settings *settings, mc
     stream.request.seed_per_input = true;
     stream.request.sampling = MC_INDEPENDENT;
     const mc_model_info *model = mc_model_describe(run->loaded.model);
-    mc_trial *trial = &run->trial;
-    trial->wants_hashes = model->training_rows != NULL;
-    MC_TRY(mc_labelled_open(&run->data, settings, model, error));
-    MC_TRY(mc_trial_run_labelled(trial, &run->data, stream, &(mc_promises){0}, error));
+    mc_output_form forms[MC_MAX_OUTPUTS];
+    for (size_t output = 0; output < model->output_count; output++) {
+        forms[output] = mc_output_form_of(model, output);
+        run->examples[output] = mc_examples_start(forms[output], stream.request.seed);
+    }
+    run->trial =
+        (mc_trial){.take = keep_examples, .context = run, .wants_hashes = model->training_rows != NULL};
+    MC_TRY(mc_labelled_open(&run->trial.data, settings, model, forms, error));
+    MC_TRY(mc_trial_run(&run->trial, stream, error));
     if (model->training_rows)
-        MC_TRY(mc_fingerprint_check(model->training_rows, &trial->hashes, error));
-    MC_TRY(mc_calibration_fit(mc_outcome_floats(&trial->outcomes.mean),
-                              mc_outcome_floats(&trial->outcomes.std), &trial->targets,
-                              stream.request.samples, stream.request.seed, &run->loaded.calibration, error));
-    mc_calibration_summarise(run->loaded.calibration, &run->summary);
-    MC_TRY(mc_calibration_write(run->loaded.calibration, model, &run->file, error));
+        MC_TRY(mc_fingerprint_check(model->training_rows, &run->trial.hashes, error));
+    MC_TRY(mc_calibration_fit(run->examples, model->output_count, stream.request.samples, stream.request.seed,
+                              &run->loaded.calibration, error));
+    MC_TRY(mc_calibration_write(run->loaded.calibration, model->hash, &run->file, error));
     return mc_output_write(&run->output, &run->file, error);
 }
 
@@ -48,12 +72,14 @@ int mc_command_calibrate(const mc_settings *settings) {
     calibration_run run = {0};
     mc_error error;
     mc_status status = mc_output_close(&run.output, calibrate(&run, settings, &error), &error);
-    if (status == MC_OK && !run.summary.failed)
-        fprintf(stderr, "%swrote %s\n", run.summary.data, settings->out);
+    if (status == MC_OK) {
+        print_summary(&run.loaded);
+        fprintf(stderr, "wrote %s\n", settings->out);
+    }
     mc_buffer_free(&run.file);
-    mc_buffer_free(&run.summary);
     mc_trial_free(&run.trial);
-    mc_labelled_close(&run.data);
+    for (size_t output = 0; output < MC_MAX_OUTPUTS; output++)
+        mc_examples_free(&run.examples[output]);
     mc_loaded_free(&run.loaded);
     return mc_exit_status(status, &error);
 }

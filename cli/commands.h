@@ -2,8 +2,7 @@
  * standard error. main checks that standard output was written. */
 #pragma once
 
-#include <stdio.h>
-
+#include "cli/batch/print.h"
 #include "config/load.h"
 #include "config/settings.h"
 
@@ -20,12 +19,6 @@ int mc_command_health(const mc_settings *settings);
 /* mc_load, which also prints the model's notice. */
 mc_status mc_command_load(const mc_settings *settings, mc_loaded *loaded, mc_error *error);
 
-/* Prints text from a file, with '?' for each character that could steer the terminal. */
-void mc_print_text(FILE *stream, const char *text);
-/* Prints a line with the title and up to `most` of the names, or nothing if there are none. */
-void mc_print_names(FILE *stream, const char *title, const mc_names *names, size_t most);
-/* To standard error, after the name of the program. */
-void mc_print_message(const char *message);
 /* Prints the message unless `status` is MC_OK, and returns the exit status. */
 int mc_exit_status(mc_status status, const mc_error *error);
 /* Prints the message and returns MC_EXIT_USAGE. main then points to the command's help. */

@@ -2,19 +2,23 @@
 #include "cli/batch/output.h"
 #include "cli/batch/trial.h"
 #include "cli/commands.h"
+#include "cli/report/pictures.h"
 #include "cli/report/report.h"
 #include "core/base/sizes.h"
-#include "core/json/print.h"
-#include "core/scoring/assess.h"
+#include "core/scoring/scorer.h"
+
+enum { MOST_UNCERTAIN_INPUTS = 6 };
 
 typedef struct {
     mc_loaded loaded;
-    mc_labelled data;
-    mc_model_info ood_model; /* a shallow copy, which ood_reader borrows */
+    mc_stream stream;
+    mc_trial trial;
     mc_reader *ood_reader;
+    mc_output_form forms[MC_MAX_OUTPUTS];
+    mc_scorer *scorers[MC_MAX_OUTPUTS];
+    mc_ranking most_uncertain[MC_MAX_OUTPUTS];
+    mc_evaluation evaluation;
     mc_output report;
-    mc_trial trial, ood;
-    json_t *result;
     mc_buffer text, page;
 } evaluation_run;
 
@@ -34,70 +38,106 @@ static void choose_levels(const mc_calibration *calibration, mc_parameters *para
     }
 }
 
-static json_t *describe_run(const evaluation_run *run, const mc_settings *settings, uint64_t seed) {
-    const mc_model_info *model = mc_model_describe(run->loaded.model);
-    json_t *result = json_pack("{s:o, s:s, s:s, s:o, s:I, s:I}", "model", mc_json_text(model->name),
-                               "model_version", model->version, "task", mc_task_name(model->task), "classes",
-                               mc_json_names(&model->classes), "samples",
-                               (json_int_t)settings->parameters.samples, "seed", (json_int_t)seed);
-    if (run->loaded.calibration)
-        mc_json_put(&result, "calibration_version",
-                    json_string(mc_calibration_version(run->loaded.calibration)));
-    if (settings->parameters.tolerance > 0) {
-        double used = (double)run->trial.outcomes.samples_drawn / (double)run->trial.outcomes.rows;
-        mc_json_put(&result, "tolerance",
-                    json_pack("{s:f, s:f, s:f}", "target", settings->parameters.tolerance,
-                              "mean_samples_used", used, "samples_saved",
-                              1 - used / (double)settings->parameters.samples));
-    }
-    return result;
+static mc_status score_prediction(void *context, const mc_labelled_prediction *labelled, mc_error *error) {
+    evaluation_run *run = context;
+    const mc_output_form *form = &run->forms[labelled->output];
+    MC_TRY(mc_scorer_add(run->scorers[labelled->output], labelled->prediction, labelled->truth, error));
+    if (!form->is_map || labelled->prediction->size == 0)
+        return MC_OK;
+    double uncertainty = mc_measure_mean(mc_measure_for_errors(form), form, labelled->prediction);
+    mc_buffer *pictures;
+    MC_TRY(mc_ranking_offer(&run->most_uncertain[labelled->output], uncertainty, labelled->row, &pictures,
+                            error));
+    if (pictures && run->report.stream)
+        mc_report_pictures(form, labelled, pictures);
+    return MC_OK;
+}
+
+static mc_status score_ood_rows(void *context, const mc_scored_rows *batch, mc_error *error) {
+    (void)error;
+    evaluation_run *run = context;
+    for (size_t i = 0; i < batch->count; i++)
+        for (size_t output = 0; output < run->evaluation.model->output_count; output++)
+            mc_scorer_add_ood(run->scorers[output], &mc_job_prediction(batch->job, i)[output]);
+    run->evaluation.ood_rows += batch->count;
+    return MC_OK;
 }
 
 /* For a model without feature names, the header of --data says which column is which. */
 static mc_status open_ood(evaluation_run *run, const mc_settings *settings, mc_error *error) {
-    run->ood_model = *mc_model_describe(run->loaded.model);
-    if (run->ood_model.features.count == 0)
-        run->ood_model.features = mc_reader_describe(run->data.reader)->features;
-    return mc_open_data(settings->ood, MC_READ_INPUTS, settings, &run->ood_model, &run->ood_reader, error);
+    mc_read_options options = mc_read_options_for(settings, MC_READ_INPUTS, run->evaluation.model);
+    if (options.features->count == 0)
+        options.features = &mc_reader_describe(run->trial.data.reader)->features;
+    return mc_reader_open(settings->ood, &options, &run->ood_reader, error);
 }
 
-static mc_status assess(evaluation_run *run, const mc_settings *settings, mc_error *error) {
+static mc_status prepare(evaluation_run *run, const mc_settings *settings, mc_error *error) {
+    const mc_calibration *calibration = run->loaded.calibration;
+    const mc_model_info *model = mc_model_describe(run->loaded.model);
     mc_parameters parameters = settings->parameters;
     parameters.masks = MC_MASKS_PER_INPUT; /* so that sampling errors average out over the rows */
-    choose_levels(run->loaded.calibration, &parameters);
-    mc_assessment assessment = {&run->trial.outcomes, settings->ood ? &run->ood.outcomes : NULL,
-                                &run->trial.targets, parameters.coverage, parameters.max_error};
-    mc_stream stream;
-    MC_TRY(mc_stream_init(&stream, &run->loaded, &parameters, settings->threads, error));
-    const mc_model_info *model = mc_model_describe(run->loaded.model);
-    MC_TRY(mc_labelled_open(&run->data, settings, model, error));
-    if (settings->ood)
-        MC_TRY(open_ood(run, settings, error));
-    MC_TRY(mc_trial_run_labelled(&run->trial, &run->data, stream, &stream.answers.promises, error));
-    if (settings->ood) {
-        stream.reader = run->ood_reader;
-        MC_TRY(mc_trial_run(&run->ood, stream, &stream.answers.promises, error));
+    choose_levels(calibration, &parameters);
+    MC_TRY(mc_stream_init(&run->stream, &run->loaded, &parameters, settings->threads, error));
+    run->evaluation =
+        (mc_evaluation){.model = model,
+                        .calibration_version = calibration ? mc_calibration_version(calibration) : NULL,
+                        .samples = run->stream.request.samples,
+                        .seed = run->stream.request.seed,
+                        .ids = &run->trial.ids,
+                        .tolerance = parameters.tolerance};
+    for (size_t output = 0; output < model->output_count; output++) {
+        run->forms[output] =
+            calibration ? *mc_calibration_form(calibration, output) : mc_output_form_of(model, output);
+        mc_scorer_options options = {.form = run->forms[output],
+                                     .output = output,
+                                     .samples = run->evaluation.samples,
+                                     .promises = &run->stream.answers.promises,
+                                     .coverage = parameters.coverage,
+                                     .max_error = parameters.max_error};
+        MC_TRY(mc_scorer_new(&options, &run->scorers[output], error));
+        run->most_uncertain[output].limit = MOST_UNCERTAIN_INPUTS;
+    }
+    MC_TRY(mc_labelled_open(&run->trial.data, settings, model, run->forms, error));
+    return settings->ood ? open_ood(run, settings, error) : MC_OK;
+}
+
+static mc_status score(evaluation_run *run, mc_error *error) {
+    run->trial.take = score_prediction;
+    run->trial.context = run;
+    MC_TRY(mc_trial_run(&run->trial, run->stream, error));
+    if (run->ood_reader) {
+        run->stream.reader = run->ood_reader;
+        run->stream.deliver = score_ood_rows;
+        run->stream.context = run;
+        MC_TRY(mc_stream_run(&run->stream, error));
         mc_report_skipped(run->ood_reader);
     }
-    run->result = describe_run(run, settings, stream.request.seed);
-    return run->result ? mc_assess(&assessment, run->result, error) : mc_fail_memory(error);
+    mc_evaluation *evaluation = &run->evaluation;
+    evaluation->rows = run->trial.rows;
+    evaluation->mean_samples_used = (double)run->trial.samples_drawn / (double)run->trial.rows;
+    for (size_t i = 0; i < evaluation->model->output_count; i++) {
+        mc_evaluated_output *output = &evaluation->outputs[i];
+        MC_TRY(mc_scorer_finish(run->scorers[i], &output->scores, error));
+        output->most_uncertain = mc_ranking_sort(&run->most_uncertain[i]);
+        output->most_uncertain_count = run->most_uncertain[i].count;
+    }
+    return MC_OK;
 }
 
 static mc_status evaluate(evaluation_run *run, const mc_settings *settings, mc_error *error) {
     MC_TRY(mc_command_load(settings, &run->loaded, error));
     if (settings->report)
         MC_TRY(mc_output_open(&run->report, settings->report, settings, error));
-    MC_TRY(assess(run, settings, error));
+    MC_TRY(prepare(run, settings, error));
+    MC_TRY(score(run, error));
     if (settings->report) {
-        mc_report_page(run->result, &run->page);
+        mc_report_page(&run->evaluation, &run->page);
         MC_TRY(mc_output_write(&run->report, &run->page, error));
     }
-    if (settings->json) {
-        mc_json_write_new(&run->text, json_incref(run->result));
-        mc_buffer_puts(&run->text, "\n");
-    } else {
-        mc_report_text(run->result, &run->text);
-    }
+    if (settings->json)
+        mc_report_json(&run->evaluation, &run->text);
+    else
+        mc_report_text(&run->evaluation, &run->text);
     mc_output standard;
     MC_TRY(mc_output_open(&standard, NULL, settings, error));
     return mc_output_write(&standard, &run->text, error);
@@ -111,11 +151,12 @@ int mc_command_evaluate(const mc_settings *settings) {
     mc_status status = mc_output_close(&run.report, evaluate(&run, settings, &error), &error);
     mc_buffer_free(&run.text);
     mc_buffer_free(&run.page);
-    json_decref(run.result);
-    mc_trial_free(&run.trial);
-    mc_trial_free(&run.ood);
+    for (size_t output = 0; output < MC_MAX_OUTPUTS; output++) {
+        mc_scorer_free(run.scorers[output]);
+        mc_ranking_free(&run.most_uncertain[output]);
+    }
     mc_reader_close(run.ood_reader);
-    mc_labelled_close(&run.data);
+    mc_trial_free(&run.trial);
     mc_loaded_free(&run.loaded);
     return mc_exit_status(status, &error);
 }

@@ -66,18 +66,52 @@ static void step_row(const mc_model_info *info, size_t index, table_row *row) {
                        .shape = mc_shape_format(&step->shape)};
 }
 
+static void print_input(const mc_signature *signature, const mc_port *port) {
+    printf("Input         [");
+    for (int axis = 0; axis < port->shape.rank; axis++) {
+        fputs(axis ? ", " : "", stdout);
+        if (port->shape.dims[axis] != MC_DYNAMIC)
+            printf("%lld", (long long)port->shape.dims[axis]);
+        else if (port->symbols[axis] && signature->inputs.count > 1)
+            mc_print_text(stdout, signature->symbols.items[port->symbols[axis] - 1]);
+        else
+            putchar('?');
+    }
+    putchar(']');
+    if (signature->inputs.count > 1) {
+        printf(", %s, named ", mc_dtype_name(port->type));
+        mc_print_text(stdout, port->name);
+    }
+    if (port->token_count)
+        printf(", token ids below %zu", port->token_count);
+    putchar('\n');
+}
+
+static void print_output(const mc_model_info *info, size_t index) {
+    const mc_output_info *output = &info->outputs[index];
+    printf("Output        %s", mc_shape_format(&output->shape).text);
+    if (info->output_count > 1) {
+        printf(", %s, named ", mc_task_name(output->task));
+        mc_print_text(stdout, output->name);
+    }
+    mc_output_form form = output->head ? mc_output_form_of(info, index) : (mc_output_form){0};
+    printf("%s%s\n", form.is_map ? ", an answer for each position" : "",
+           form.predicts_noise ? ", with its noise" : "");
+    mc_print_names(stdout, "Classes       ", &output->classes, MAX_LISTED_NAMES);
+    mc_print_names(stdout, "Targets       ", &output->targets, MAX_LISTED_NAMES);
+}
+
 static void print_summary(const mc_loaded *loaded, const mc_model_info *info) {
     printf("Model         ");
     mc_print_text(stdout, info->name);
-    printf("\nVersion       %s\nFormat        %s\nTask          %s\nInput         %s", info->version,
-           info->format, mc_task_name(info->task), mc_shape_format(&info->input_shape).text);
-    if (info->token_count)
-        printf(", token ids below %zu", info->token_count);
-    if (info->output_size)
-        printf("\nOutput        [%zu]", info->output_size);
-    printf("\nParameters    %zu\n", info->parameter_count);
-    mc_print_names(stdout, "Classes       ", &info->classes, MAX_LISTED_NAMES);
-    mc_print_names(stdout, "Targets       ", &info->targets, MAX_LISTED_NAMES);
+    printf("\nVersion       %s\nFormat        %s\n", info->version, info->format);
+    if (info->output_count == 1)
+        printf("Task          %s\n", mc_task_name(info->outputs[0].task));
+    for (size_t i = 0; i < info->signature->inputs.count; i++)
+        print_input(info->signature, &info->signature->inputs.items[i]);
+    for (size_t i = 0; i < info->output_count; i++)
+        print_output(info, i);
+    printf("Parameters    %zu\n", info->parameter_count);
     mc_print_names(stdout, "Features      ", &info->features, MAX_LISTED_NAMES);
     if (loaded->calibration)
         printf("Calibration   %s, of %u samples\n", mc_calibration_version(loaded->calibration),

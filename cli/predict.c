@@ -16,11 +16,14 @@
 
 typedef struct {
     mc_stream stream;
-    mc_buffer header; /* the same on every line */
+    mc_buffer header;                             /* the same on every line */
+    mc_label_group label_columns[MC_MAX_OUTPUTS]; /* named after the outputs, and left out */
     mc_output output;
     mc_table table; /* without a separator for JSON Lines */
     mc_buffer table_text;
     bool has_id_column, hides_ids, writes_lines;
+    size_t ranked_output;
+    mc_output_form ranked_form;
     mc_measure measure;
     mc_ranking ranking;
 } prediction_run;
@@ -70,9 +73,9 @@ static mc_status print_answers(void *run, const mc_scored_rows *batch, mc_error 
 
 static mc_status rank_answers(void *context, const mc_scored_rows *batch, mc_error *error) {
     prediction_run *run = context;
-    mc_task task = mc_model_describe(run->stream.model)->task;
     for (size_t i = 0; i < batch->count; i++) {
-        double score = mc_measure_value(run->measure, task, mc_job_prediction(batch->job, i));
+        double score = mc_measure_mean(run->measure, &run->ranked_form,
+                                       &mc_job_prediction(batch->job, i)[run->ranked_output]);
         mc_buffer *text;
         MC_TRY(mc_ranking_offer(&run->ranking, score, batch->first + i, &text, error));
         if (text)
@@ -92,29 +95,37 @@ static void choose_form(prediction_run *run, const mc_settings *settings) {
     run->has_id_column = file->id_column != NULL;
     run->hides_ids = file->ids_are_row_numbers;
     run->writes_lines = settings->top && strcmp(file->unit, "line") == 0;
-    run->table =
-        (mc_table){.entry_names = model->task == MC_TASK_REGRESSION ? &model->targets : &model->classes,
-                   .sizes_vary = model->output_size == 0};
+    run->table = (mc_table){.model = model};
     if (has_extension(settings->out, "csv"))
         run->table.separator = ',';
     if (has_extension(settings->out, "tsv"))
         run->table.separator = '\t';
 }
 
-static mc_status choose_measure(const mc_settings *settings, mc_task task, mc_measure *chosen,
+/* --by is MEASURE, for the first output, or OUTPUT=MEASURE. */
+static mc_status choose_measure(prediction_run *run, const mc_settings *settings, const mc_model_info *model,
                                 mc_error *error) {
-    const char *name = settings->by
-                           ? settings->by
-                           : mc_measure_name(task == MC_TASK_REGRESSION ? MC_STD : MC_MUTUAL_INFORMATION);
+    mc_assignment by = settings->by ? mc_assignment_split(settings->by) : (mc_assignment){0};
+    if (by.key) {
+        char name[256];
+        snprintf(name, sizeof name, "%.*s", by.key_length, by.key);
+        run->ranked_output = mc_ports_find(&model->signature->outputs, name);
+        if (run->ranked_output == model->output_count)
+            return mc_fail(error, MC_INVALID, "--by: the model has no output '%s'; it has %s", name,
+                           mc_ports_list(&model->signature->outputs).text);
+    }
+    run->ranked_form = mc_output_form_of(model, run->ranked_output);
+    const char *name = by.value ? by.value : mc_measure_name(mc_measure_for_novelty(&run->ranked_form));
+    uint32_t samples = (uint32_t)settings->parameters.samples;
     mc_error_set(error, MC_INVALID,
                  "--by %.40s is not a measure for %s with --samples %u; the measures are:", name,
-                 mc_task_name(task), (unsigned)settings->parameters.samples);
-    for (*chosen = 0; *chosen < MC_MEASURE_COUNT; ++*chosen) {
-        if (!mc_measure_applies(*chosen, task, (uint32_t)settings->parameters.samples))
+                 mc_task_name(run->ranked_form.task), samples);
+    for (run->measure = 0; run->measure < MC_MEASURE_COUNT; run->measure++) {
+        if (!mc_measure_applies(run->measure, &run->ranked_form, samples))
             continue;
-        if (strcmp(name, mc_measure_name(*chosen)) == 0)
+        if (strcmp(name, mc_measure_name(run->measure)) == 0)
             return MC_OK;
-        mc_error_set(error, MC_INVALID, "%s %s", error->message, mc_measure_name(*chosen));
+        mc_error_set(error, MC_INVALID, "%s %s", error->message, mc_measure_name(run->measure));
     }
     return MC_INVALID;
 }
@@ -126,8 +137,16 @@ static mc_status predict(prediction_run *run, const char *path, const mc_setting
     mc_answer_write_header(&run->header, &run->stream.answers);
     if (run->header.failed)
         return mc_fail_memory(error);
-    MC_TRY(mc_open_data(path, MC_READ_INPUTS, settings, mc_model_describe(loaded->model), &stream->reader,
-                        error));
+    mc_read_options options = mc_read_options_for(settings, MC_READ_INPUTS, mc_model_describe(loaded->model));
+    const mc_model_info *model = mc_model_describe(loaded->model);
+    if (model->output_count > 1 && !settings->target && options.features->count == 0) {
+        for (size_t i = 0; i < model->output_count; i++)
+            run->label_columns[i] =
+                (mc_label_group){.output = model->outputs[i].name, .columns = model->outputs[i].name};
+        options.groups = run->label_columns;
+        options.group_count = model->output_count;
+    }
+    MC_TRY(mc_reader_open(path, &options, &stream->reader, error));
     MC_TRY(mc_output_open(&run->output, settings->out, settings, error));
     choose_form(run, settings);
 
@@ -165,8 +184,7 @@ int mc_command_predict(const mc_settings *settings) {
     if (mc_command_load(settings, &loaded, &error) != MC_OK)
         return mc_exit_status(error.status, &error);
     prediction_run run = {.ranking = {.limit = settings->top}};
-    if (settings->top &&
-        choose_measure(settings, mc_model_describe(loaded.model)->task, &run.measure, &error) != MC_OK) {
+    if (settings->top && choose_measure(&run, settings, mc_model_describe(loaded.model), &error) != MC_OK) {
         mc_loaded_free(&loaded);
         return mc_usage_error("%s", error.message);
     }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli/batch/inputs.h"
+#include "cli/batch/labelled.h"
 #include "cli/batch/output.h"
 #include "cli/batch/progress.h"
 #include "cli/commands.h"
@@ -69,23 +70,23 @@ static mc_status check_names(const mc_names *names, const char *kind, mc_error *
 static mc_status read_data(training_run *run, const mc_settings *settings, mc_error *error) {
     if (settings->classes)
         MC_TRY(mc_classes_read(settings->classes, settings->encoding, &run->classes, error));
-    MC_TRY(mc_labelled_open(&run->data, settings, NULL, error));
-    MC_TRY(mc_reader_read_all(run->data.reader, &run->rows, &run->data.labels, error));
+    MC_TRY(mc_labelled_open(&run->data, settings, NULL, NULL, error));
+    MC_TRY(mc_reader_read_all(run->data.reader, &run->rows, run->data.labels, error));
     MC_TRY(mc_labelled_align(&run->data, run->rows.inputs.count, &run->rows.ids, error));
 
     mc_model_spec spec = mc_settings_spec(settings);
     mc_task given = mc_spec_task(&spec, NULL), task = given ? given : MC_TASK_CLASSIFICATION;
     const char *reason = given ? "as --task says" : "as --classes is given";
-    bool inferred = !given && (!settings->classes || run->data.labels.width > 1);
+    bool inferred = !given && (!settings->classes || run->data.labels->width > 1);
     if (inferred)
-        MC_TRY(mc_task_of_labels(&run->data.labels, &task, &reason, error));
-    MC_TRY(mc_task_targets(&run->data.labels, task, &run->classes, &run->targets, error));
+        MC_TRY(mc_task_of_labels(run->data.labels, &task, &reason, error));
+    MC_TRY(mc_task_targets(run->data.labels, task, &run->classes, &run->targets, error));
     MC_TRY(check_names(&run->classes, "class", error));
     const mc_reader_info *file = mc_reader_describe(run->data.reader);
-    MC_TRY(check_names(&run->data.labels.columns, "column of labels", error));
+    MC_TRY(check_names(&run->data.labels->columns, "column of labels", error));
     MC_TRY(check_names(&file->features, "input column", error));
     MC_TRY(
-        mc_check_leaks(&run->rows, file, &run->data.labels.columns, &run->targets, &settings->keep, error));
+        mc_check_leaks(&run->rows, file, &run->data.labels->columns, &run->targets, &settings->keep, error));
     fprintf(stderr, "task: %s with %zu %s, %s%s%s\n", mc_task_name(task), run->targets.size,
             task == MC_TASK_CLASSIFICATION ? "classes"
             : run->targets.size == 1       ? "output"
@@ -157,7 +158,7 @@ static mc_status train(training_run *run, const mc_settings *settings, mc_error 
         .name = settings->name,
         .classes = &run->classes,
         .features = &file->features,
-        .targets = run->targets.task == MC_TASK_REGRESSION ? &run->data.labels.columns : NULL,
+        .targets = run->targets.task == MC_TASK_REGRESSION ? &run->data.labels->columns : NULL,
         .training_rows = run->fingerprint.data};
     MC_TRY(mc_trainer_write(run->trainer, &metadata, &run->file, error));
     return mc_output_write(&run->output, &run->file, error);

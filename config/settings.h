@@ -45,7 +45,8 @@ typedef struct {
     char *file; /* the operand of `predict` */
     char *data, *labels, *target, *id, *ood;
     char *separator, *decimal, *header;
-    mc_names ignore, keep;
+    mc_names ignore, keep, output_labels, output_targets;
+    double ignore_label;
 
     /* Results. */
     bool json;

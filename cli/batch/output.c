@@ -10,6 +10,7 @@
 
 #include "config/model_folder.h"
 #include "core/base/sizes.h"
+#include "core/spec/spec.h"
 
 static char temporary[PATH_MAX];
 
@@ -30,16 +31,20 @@ static mc_status fail(const mc_output *output, mc_error *error) {
     return mc_fail(error, MC_IO, "can't write %s: %s", output->path, strerror(errno));
 }
 
+static bool is_same_file(const struct stat *file, const char *path) {
+    struct stat other;
+    return path && stat(path, &other) == 0 && other.st_dev == file->st_dev && other.st_ino == file->st_ino;
+}
+
 static bool is_input(const struct stat *file, const mc_settings *settings) {
     const char *inputs[] = {settings->file,  settings->data,    settings->labels,      settings->ood,
                             settings->model, settings->classes, settings->calibration, settings->config};
-    for (size_t i = 0; i < MC_COUNT(inputs); i++) {
-        struct stat input;
-        if (inputs[i] && stat(inputs[i], &input) == 0 && input.st_dev == file->st_dev &&
-            input.st_ino == file->st_ino)
-            return true;
-    }
-    return false;
+    bool found = false;
+    for (size_t i = 0; i < MC_COUNT(inputs); i++)
+        found |= is_same_file(file, inputs[i]);
+    for (size_t i = 0; i < settings->output_labels.count; i++)
+        found |= is_same_file(file, mc_assignment_split(settings->output_labels.items[i]).value);
+    return found;
 }
 
 static mode_t mode_of_new_files(void) {

@@ -68,7 +68,11 @@ static mc_status read_rows(thread_context *self) {
     size_t result_bytes = 0;
     while (self->batch.count < BATCH_ROWS && cost_us < BATCH_COST_US &&
            mc_size_max(self->rows.inputs.values.size, result_bytes) < BATCH_BYTES) {
-        MC_TRY(mc_reader_next(stream->reader, &self->rows, stream->labels, &shared->ended, &self->error));
+        if (stream->labelled)
+            MC_TRY(mc_labelled_next(stream->labelled, &self->rows, &self->batch.masks, &shared->ended,
+                                    &self->error));
+        else
+            MC_TRY(mc_reader_next(stream->reader, &self->rows, NULL, &shared->ended, &self->error));
         if (shared->ended)
             break;
         mc_request request = stream->request; /* an estimate reads no values */
@@ -91,6 +95,7 @@ static bool take_batch(thread_context *self) {
     bool taken = !shared->ended && !shared->stopped;
     if (taken) {
         mc_rows_clear(&self->rows);
+        mc_masks_clear(&self->batch.masks);
         self->batch.first = shared->rows_read;
         self->batch.count = self->batch.text.size = 0;
         self->status = read_rows(self);
@@ -195,6 +200,8 @@ mc_status mc_stream_run(mc_stream *stream, mc_error *error) {
     for (size_t i = 0; i < ready; i++) {
         mc_worker_free(workers[i]);
         mc_rows_free(&contexts[i].rows);
+        mc_masks_clear(&contexts[i].batch.masks);
+        mc_buffer_free(&contexts[i].batch.masks);
         mc_buffer_free(&contexts[i].batch.text);
     }
     free(workers);

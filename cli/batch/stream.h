@@ -1,6 +1,7 @@
 /* Samples a model on every row of a file, on all threads, in constant memory. */
 #pragma once
 
+#include "cli/batch/labelled.h"
 #include "cli/batch/progress.h"
 #include "config/load.h"
 #include "core/data/reader.h"
@@ -10,6 +11,7 @@
 typedef struct {
     size_t first, count; /* rows count from 0 */
     const mc_rows *rows;
+    mc_buffer masks; /* of labelled data: mc_mask[count][outputs that are maps] */
     const mc_job *job;
     mc_buffer text; /* empty at first; for `prepare` to leave something for `deliver` */
 } mc_scored_rows;
@@ -19,7 +21,7 @@ typedef struct {
     mc_request request; /* without inputs. Under seed_per_input, row i of the file takes seed + i */
     mc_answer_context answers;
     mc_reader *reader;
-    mc_labels *labels; /* for the reader, or NULL */
+    mc_labelled *labelled; /* NULL, or the reader with its labels */
     size_t threads;
     mc_progress progress;
 

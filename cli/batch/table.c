@@ -4,6 +4,9 @@
 
 #include "core/base/sizes.h"
 #include "core/json/cursor.h"
+#include "core/truth/form.h"
+
+enum { MOST_POSITIONS = 16 }; /* of a map that has a column for each */
 
 /* Fields whose length differs from row to row. Each takes one cell, which holds its JSON. */
 static const char *const ragged_fields[] = {"id", "prediction_set", "prediction_set_labels", "draws",
@@ -12,8 +15,10 @@ static const char *const ragged_fields[] = {"id", "prediction_set", "prediction_
 typedef struct {
     mc_table *table;
     mc_buffer *row;
-    size_t item;    /* of the list being read */
-    bool has_names; /* its entries go by table->entry_names */
+    mc_output_form form; /* of the output being read */
+    bool among_outputs;  /* the object being read is "outputs" */
+    size_t item;         /* of the list or the outputs being read */
+    bool has_names;      /* the list's entries go by the form's names */
 } position;
 
 /* A spreadsheet would run such a cell. A negative number, such as the label -1, is harmless. */
@@ -90,12 +95,16 @@ static mc_status write_value(mc_json *json, const position *at, const char *name
     size_t parent_length = table->path.size;
     mc_buffer_puts(&table->path, parent_length ? "." : "");
     mc_buffer_puts(&table->path, name);
-    position inside = {.table = table, .row = at->row};
+    position inside = {.table = table,
+                       .row = at->row,
+                       .form = at->form,
+                       .among_outputs = parent_length == 0 && strcmp(name, "outputs") == 0};
+    bool is_large = at->form.is_map && (at->form.positions == 0 || at->form.positions > MOST_POSITIONS);
     char opening = mc_json_peek(json);
     if (opening == '{' && !in_one_cell) {
         MC_TRY(mc_json_object(json, write_member, &inside));
-    } else if (opening == '[' && !in_one_cell && !table->sizes_vary) {
-        inside.has_names = has_entry_for_each(json, table->entry_names);
+    } else if (opening == '[' && !in_one_cell && !is_large) {
+        inside.has_names = has_entry_for_each(json, at->form.names);
         MC_TRY(mc_json_array(json, write_item, &inside));
     } else {
         MC_TRY(write_cell(json, at));
@@ -105,10 +114,15 @@ static mc_status write_value(mc_json *json, const position *at, const char *name
 }
 
 static mc_status write_member(mc_json *json, const char *key, void *context) {
+    position *at = context;
+    if (at->among_outputs) {
+        at->form = mc_output_form_of(at->table->model, at->item++);
+        return write_value(json, at, key, false);
+    }
     bool ragged = false;
     for (size_t i = 0; i < MC_COUNT(ragged_fields); i++)
         ragged |= strcmp(key, ragged_fields[i]) == 0;
-    return write_value(json, context, key, ragged);
+    return write_value(json, at, key, ragged);
 }
 
 static mc_status write_item(mc_json *json, void *context) {
@@ -116,14 +130,16 @@ static mc_status write_item(mc_json *json, void *context) {
     size_t item = at->item++;
     char number[24];
     snprintf(number, sizeof number, "%zu", item);
-    return write_value(json, at, at->has_names ? at->table->entry_names->items[item] : number, false);
+    return write_value(json, at, at->has_names ? at->form.names->items[item] : number, false);
 }
 
 static mc_status append_row(mc_table *table, const char *line, size_t length, mc_buffer *row, mc_buffer *out,
                             mc_error *error) {
     mc_json json = mc_json_open(line, length, length, error);
     row->size = table->names.size = 0;
-    MC_TRY(mc_json_object(&json, write_member, &(position){.table = table, .row = row}));
+    MC_TRY(
+        mc_json_object(&json, write_member,
+                       &(position){.table = table, .row = row, .form = mc_output_form_of(table->model, 0)}));
     mc_buffer_puts(&table->names, "\n");
     mc_buffer_puts(row, "\n");
     if (table->header.size == 0 && !table->names.failed) {

@@ -1,18 +1,17 @@
 /* Rewrites answers from JSON Lines as the rows of a CSV file. The columns come from the first answer,
  * whatever its fields: "deterministic.class" for a nested one, and "std.0" or "std.CLASS" for an entry of a
- * list. Not thread-safe. */
+ * list. A large map's list takes one cell. Not thread-safe. */
 #pragma once
 
 #include "core/base/buffer.h"
-#include "core/base/names.h"
+#include "core/model/model.h"
 
-/* Set the first three fields and zero the rest. */
+/* Set the first two fields and zero the rest. */
 typedef struct {
     char separator;
-    const mc_names *entry_names; /* of classes or targets; for a list that has a number for each */
-    bool sizes_vary;             /* the output's size follows the input, so each list takes one cell */
-    mc_buffer header;            /* as it was written */
-    mc_buffer names, path;       /* of the answer being rewritten */
+    const mc_model_info *model;
+    mc_buffer header;      /* as it was written */
+    mc_buffer names, path; /* of the answer being rewritten */
 } mc_table;
 
 /* Appends a row for each line of `answers`, after the header the first time. */

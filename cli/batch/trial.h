@@ -1,25 +1,38 @@
-/* Runs a model on labelled data and keeps its answers: what `evaluate` and `calibrate` both start from. */
+/* Runs a model on labelled data, and hands over each prediction with its right answer: what `evaluate` and
+ * `calibrate` both start from. */
 #pragma once
 
-#include "cli/batch/inputs.h"
 #include "cli/batch/stream.h"
-#include "core/data/targets.h"
-#include "core/scoring/outcomes.h"
 
-/* What is kept of a file's rows. Start from {0}, and free it even after a failure. */
 typedef struct {
-    mc_outcomes outcomes;
-    mc_targets targets; /* for labelled data */
-    mc_ids ids;         /* none, or one for each row */
-    bool wants_hashes;  /* set it for `hashes` */
-    mc_buffer hashes;   /* see core/data/fingerprint.h */
+    size_t output, row;
+    const mc_prediction *prediction;
+    const float *truth; /* see core/truth/form.h */
+    /* Only for a map: the tensor of the model's first input. */
+    const float *input;
+    mc_shape input_shape;
+} mc_labelled_prediction;
+
+/* Set the first three fields, and zero the rest. Free it even after a failure. */
+typedef struct {
+    /* It gets a map's predictions as they are made, and a vector's at the end; each output's in order. */
+    mc_status (*take)(void *context, const mc_labelled_prediction *labelled, mc_error *error);
+    void *context;
+    bool wants_hashes;
+
+    mc_labelled data;
+    size_t rows;
+    uint64_t samples_drawn;
+    mc_ids ids;       /* none, or one for each row */
+    mc_buffer hashes; /* see core/data/fingerprint.h */
+
+    /* A vector's predictions, until their labels are known. */
+    mc_prediction examples[MC_MAX_OUTPUTS]; /* the first of each, for its sizes and which arrays it has */
+    mc_buffer kept[MC_MAX_OUTPUTS];
+    mc_buffer truth;
 } mc_trial;
 
 void mc_trial_free(mc_trial *trial);
 
-/* Keeps the answers for the stream's reader. */
-mc_status mc_trial_run(mc_trial *trial, mc_stream stream, const mc_promises *promises, mc_error *error);
-
-/* The same for `data`, with its labels. The stream needs no reader. */
-mc_status mc_trial_run_labelled(mc_trial *trial, mc_labelled *data, mc_stream stream,
-                                const mc_promises *promises, mc_error *error);
+/* Call it after opening trial->data. The stream needs no reader. */
+mc_status mc_trial_run(mc_trial *trial, mc_stream stream, mc_error *error);

@@ -3,7 +3,6 @@
 
 #include <math.h>
 
-#include "cli/report/tables.h"
 #include "core/base/sizes.h"
 
 enum { WIDTH = 420, HEIGHT = 300, LEFT = 58, RIGHT = 404, TOP = 12, BOTTOM = 254 };
@@ -23,7 +22,7 @@ typedef struct {
 
 /* Up to five steps of 1, 2 or 5 times a power of ten. */
 static axis axis_to(const char *title, double largest, bool percent) {
-    largest = largest > 1e-30 ? largest : 1;
+    largest = largest > 1e-30 && isfinite(largest) ? largest : 1;
     double unit = pow(10, floor(log10(largest / 5))), rough = largest / 5 / unit * (1 - 1e-9);
     double step = unit * (rough <= 1 ? 1 : rough <= 2 ? 2 : rough <= 5 ? 5 : 10);
     return (axis){title, ceil(largest / step * (1 - 1e-9)) * step, step, percent};
@@ -62,39 +61,30 @@ static void begin_chart(const chart *plot, const char *title, const char *note) 
                      (TOP + BOTTOM) / 2, plot->y.title);
 }
 
-/* `series` has a class and a title for each series drawn, and ends with an entry that has no key. */
-static void end_chart(const chart *plot, const mc_series *series, const json_t *drawn) {
+static void end_chart(const chart *plot, const mc_caption *series, const bool *drawn, size_t count) {
     mc_buffer_puts(plot->out, "</svg>\n<p class='legend'>");
-    for (; series->key; series++)
-        if (json_object_get(drawn, series->key))
-            mc_buffer_printf(plot->out, "<span class='%s'>%s</span> ", series->key, series->title);
+    for (size_t i = 0; i < count; i++)
+        if (drawn[i])
+            mc_buffer_printf(plot->out, "<span class='%s'>%s</span> ", series[i].key, series[i].title);
     mc_buffer_puts(plot->out, "</p></figure>\n");
 }
 
-static double number_at(const json_t *list, size_t index) {
-    return json_number_value(json_array_get(list, index));
-}
-
-/* A point is [x, y], or [x, y, rows] for one that gets a dot. */
-static void draw_curve(const chart *plot, const char *key, const json_t *points) {
-    const json_t *point;
-    size_t index;
-    double rows = 0;
-    json_array_foreach(points, index, point) {
-        rows += number_at(point, 2);
-    }
+/* A point with a weight gets a dot. */
+static void draw_curve(const chart *plot, const char *key, const mc_curve *curve) {
+    double total = 0;
+    for (size_t i = 0; i < curve->count; i++)
+        total += curve->points[i].weight;
     mc_buffer_printf(plot->out, "<g class='%s'><polyline points='", key);
-    json_array_foreach(points, index, point) {
-        if (rows == 0 || number_at(point, 2) >= FEWEST_ROWS_ON_LINE)
-            mc_buffer_printf(plot->out, "%.1f,%.1f ", x_of(plot, number_at(point, 0)),
-                             y_of(plot, number_at(point, 1)));
-    }
+    for (size_t i = 0; i < curve->count; i++)
+        if (total == 0 || curve->points[i].weight >= FEWEST_ROWS_ON_LINE)
+            mc_buffer_printf(plot->out, "%.1f,%.1f ", x_of(plot, curve->points[i].x),
+                             y_of(plot, curve->points[i].y));
     mc_buffer_puts(plot->out, "'/>");
-    for (index = 0; rows > 0 && (point = json_array_get(points, index)); index++)
+    for (size_t i = 0; total > 0 && i < curve->count; i++)
         mc_buffer_printf(plot->out,
                          "<circle cx='%.1f' cy='%.1f' r='%.1f'><title>%.0f answers</title></circle>",
-                         x_of(plot, number_at(point, 0)), y_of(plot, number_at(point, 1)),
-                         1.5 + 7 * sqrt(number_at(point, 2) / rows), number_at(point, 2));
+                         x_of(plot, curve->points[i].x), y_of(plot, curve->points[i].y),
+                         1.5 + 7 * sqrt(curve->points[i].weight / total), curve->points[i].weight);
     mc_buffer_puts(plot->out, "</g>\n");
 }
 
@@ -102,26 +92,18 @@ static void draw_diagonal(const chart *plot) {
     mc_buffer_printf(plot->out, "<path class='ideal' d='M%d %dL%d %d'/>", LEFT, BOTTOM, RIGHT, TOP);
 }
 
-/* The curve `name` of each kind of answer that has one, by kind. A new reference. */
-static json_t *curves_of(json_t *result, const char *name, mc_buffer *out) {
-    json_t *curves = json_object();
-    for (const mc_series *kind = mc_answer_series; kind->key; kind++) {
-        json_t *curve = json_object_get(json_object_get(result, kind->key), name);
-        out->failed |= curve && json_object_set(curves, kind->key, curve) != 0;
+/* Draws the curve of each kind of answer that has one, and ends the chart. */
+static void draw_curves(const chart *plot, const mc_curve *curves) {
+    bool drawn[MC_ANSWER_KINDS];
+    for (mc_answer_kind kind = 0; kind < MC_ANSWER_KINDS; kind++) {
+        drawn[kind] = curves[kind].count > 0;
+        if (drawn[kind])
+            draw_curve(plot, mc_answer_captions[kind].key, &curves[kind]);
     }
-    return curves;
+    end_chart(plot, mc_answer_captions, drawn, MC_ANSWER_KINDS);
 }
 
-/* Ends the chart, and releases the curves. */
-static void draw_curves(const chart *plot, json_t *curves) {
-    const char *key;
-    json_t *points;
-    json_object_foreach(curves, key, points) draw_curve(plot, key, points);
-    end_chart(plot, mc_answer_series, curves);
-    json_decref(curves);
-}
-
-static void chart_reliability(json_t *result, mc_buffer *out) {
+static void chart_reliability(const mc_scores *scores, mc_buffer *out) {
     chart plot = {out, axis_to("Probability given to the answer", 1, true),
                   axis_to("Share of answers that were right", 1, true)};
     begin_chart(
@@ -129,91 +111,79 @@ static void chart_reliability(json_t *result, mc_buffer *out) {
         "Above the diagonal the model is underconfident, and below it overconfident. A larger dot holds more "
         "answers.");
     draw_diagonal(&plot);
-    draw_curves(&plot, curves_of(result, "reliability", out));
+    draw_curves(&plot, scores->reliability);
 }
 
-static void chart_intervals(const json_t *intervals, mc_buffer *out) {
+static void chart_intervals(const mc_answer_scores *sampled, mc_buffer *out) {
     chart plot = {out, axis_to("Share that a normal interval should hold", 1, true),
                   axis_to("Share that it held", 1, true)};
-    begin_chart(&plot, "Reliability diagram",
-                "Intervals from the samples&rsquo; std alone. Below the diagonal they are too narrow: use a "
-                "calibration.");
+    begin_chart(
+        &plot, "Reliability diagram",
+        "Intervals from the spread alone. Below the diagonal they are too narrow: use a calibration.");
     draw_diagonal(&plot);
-    json_t *points = json_array(), *entry;
-    size_t index;
-    json_array_foreach(intervals, index, entry) {
-        json_t *point =
-            json_pack("[O, O]", json_object_get(entry, "nominal"), json_object_get(entry, "coverage"));
-        out->failed |= json_array_append_new(points, point) != 0;
+    mc_curve curves[MC_ANSWER_KINDS] = {[MC_MONTE_CARLO].count = MC_NORMAL_LEVELS};
+    for (size_t i = 0; i < MC_NORMAL_LEVELS; i++) {
+        curves[MC_MONTE_CARLO].points[i].x = sampled->intervals[i].nominal;
+        curves[MC_MONTE_CARLO].points[i].y = sampled->intervals[i].coverage;
     }
-    draw_curves(&plot, json_pack("{s:o}", "monte_carlo", points));
-}
-
-static void chart_risk(json_t *result, bool regression, mc_buffer *out) {
-    json_t *curves = curves_of(result, "risk_coverage", out), *points;
-    const char *key;
-    double largest = 0;
-    json_object_foreach(curves, key, points) {
-        for (size_t i = 0; i < json_array_size(points); i++)
-            largest = fmax(largest, number_at(json_array_get(points, i), 1));
-    }
-    chart plot = {out, axis_to("Share of answers kept, surest first", 1, true),
-                  axis_to(regression ? "RMSE of those kept" : "Error of those kept", largest, !regression)};
-    begin_chart(&plot, "Risk-coverage curve",
-                "What setting the most uncertain answers aside gains. Lower is better.");
     draw_curves(&plot, curves);
 }
 
-void mc_chart_curves(json_t *result, mc_buffer *out) {
-    const json_t *sampled = json_object_get(result, "monte_carlo"),
-                 *intervals = json_object_get(sampled, "intervals");
-    if (json_object_get(sampled, "reliability"))
-        chart_reliability(result, out);
-    if (intervals)
-        chart_intervals(intervals, out);
-    if (json_object_get(sampled, "risk_coverage"))
-        chart_risk(result, intervals != NULL, out);
+static void chart_risk(const mc_scores *scores, mc_buffer *out) {
+    double largest = 0;
+    for (mc_answer_kind kind = 0; kind < MC_ANSWER_KINDS; kind++)
+        for (size_t i = 0; i < scores->risk_coverage[kind].count; i++)
+            largest = fmax(largest, scores->risk_coverage[kind].points[i].y);
+    bool is_share = scores->answers[MC_MONTE_CARLO].kept_metric == MC_ACCURACY;
+    chart plot = {out, axis_to("Share of answers kept, surest first", 1, true),
+                  axis_to(is_share ? "Error of those kept" : "RMSE of those kept", largest, is_share)};
+    begin_chart(&plot, "Risk-coverage curve",
+                "What setting the most uncertain answers aside gains. Lower is better.");
+    draw_curves(&plot, scores->risk_coverage);
 }
 
-static double share_in_bin(const json_t *bins, size_t index) {
+void mc_chart_curves(const mc_scores *scores, mc_buffer *out) {
+    if (scores->reliability[MC_MONTE_CARLO].count)
+        chart_reliability(scores, out);
+    if (scores->answers[MC_MONTE_CARLO].has_intervals)
+        chart_intervals(&scores->answers[MC_MONTE_CARLO], out);
+    if (scores->risk_coverage[MC_MONTE_CARLO].count)
+        chart_risk(scores, out);
+}
+
+static double share_in_bin(const double *bins, size_t index) {
     double total = 0;
-    for (size_t i = 0; i < json_array_size(bins); i++)
-        total += number_at(bins, i);
-    return number_at(bins, index) / fmax(total, 1);
+    for (size_t i = 0; i < MC_HISTOGRAM_BINS; i++)
+        total += bins[i];
+    return bins[index] / fmax(total, 1);
 }
 
-static void chart_histogram(const char *measure, const json_t *histogram, mc_buffer *out) {
-    static const mc_series groups[] = {{"data", "Data"},
-                                       {"right", "Right answers"},
-                                       {"wrong", "Wrong answers"},
-                                       {"ood", "Out of distribution"},
-                                       {0}};
-    double high = json_number_value(json_object_get(histogram, "high")), tallest = 0;
-    for (const mc_series *group = groups; group->key; group++)
-        for (size_t i = 0; i < json_array_size(json_object_get(histogram, group->key)); i++)
-            tallest = fmax(tallest, share_in_bin(json_object_get(histogram, group->key), i));
-    chart plot = {out, axis_to(measure, high, false), axis_to("Share of the group", tallest, true)};
-    begin_chart(&plot, measure, "");
-    for (const mc_series *group = groups; group->key; group++) {
-        const json_t *bins = json_object_get(histogram, group->key);
-        size_t count = json_array_size(bins);
-        if (count == 0)
+static void chart_histogram(const mc_scores *scores, mc_measure measure, mc_buffer *out) {
+    const mc_measure_scores *shown = &scores->measures[measure];
+    double high = shown->high > 0 ? shown->high : 1, tallest = 0;
+    for (mc_subset subset = 0; subset < MC_SUBSET_COUNT; subset++)
+        for (size_t i = 0; i < MC_HISTOGRAM_BINS; i++)
+            tallest = fmax(tallest, share_in_bin(shown->histogram[subset], i));
+    chart plot = {out, axis_to(mc_measure_name(measure), high, false),
+                  axis_to("Share of the group", tallest, true)};
+    begin_chart(&plot, mc_measure_name(measure), "");
+    for (mc_subset subset = 0; subset < MC_SUBSET_COUNT; subset++) {
+        if (!scores->has_subset[subset])
             continue;
-        mc_buffer_printf(out, "<path class='bars %s' d='M%d %d", group->key, LEFT, BOTTOM);
-        for (size_t i = 0; i < count; i++)
-            mc_buffer_printf(out, "V%.1fH%.1f", y_of(&plot, share_in_bin(bins, i)),
-                             x_of(&plot, (high > 0 ? high : 1) * (double)(i + 1) / (double)count));
+        mc_buffer_printf(out, "<path class='bars %s' d='M%d %d", mc_subset_captions[subset].key, LEFT,
+                         BOTTOM);
+        for (size_t i = 0; i < MC_HISTOGRAM_BINS; i++)
+            mc_buffer_printf(out, "V%.1fH%.1f", y_of(&plot, share_in_bin(shown->histogram[subset], i)),
+                             x_of(&plot, high * (double)(i + 1) / MC_HISTOGRAM_BINS));
         mc_buffer_printf(out, "V%d'/>\n", BOTTOM);
     }
-    end_chart(&plot, groups, histogram);
+    end_chart(&plot, mc_subset_captions, scores->has_subset, MC_SUBSET_COUNT);
 }
 
-void mc_chart_histograms(json_t *result, mc_buffer *out) {
-    static const char *const shown[] = {"predictive_entropy", "mutual_information", "deterministic_entropy",
-                                        "std"};
-    for (size_t i = 0; i < MC_COUNT(shown); i++) {
-        const json_t *measure = json_object_get(json_object_get(result, "measures"), shown[i]);
-        if (measure)
-            chart_histogram(shown[i], json_object_get(measure, "histogram"), out);
-    }
+void mc_chart_histograms(const mc_scores *scores, mc_buffer *out) {
+    static const mc_measure shown[] = {MC_PREDICTIVE_ENTROPY, MC_MUTUAL_INFORMATION, MC_DETERMINISTIC_ENTROPY,
+                                       MC_STD, MC_TOTAL_STD};
+    for (size_t i = 0; i < MC_COUNT(shown); i++)
+        if (scores->measures[shown[i]].present)
+            chart_histogram(scores, shown[i], out);
 }

@@ -1,207 +1,259 @@
 #include "cli/report/tables.h"
 
-#include <stdbool.h>
+#include <assert.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
 
-#include "core/base/sizes.h"
-
-const mc_series mc_answer_series[] = {
-    {"deterministic", "Deterministic"}, {"monte_carlo", "Monte Carlo"}, {"calibrated", "Calibrated"}, {0}};
+enum { WORST_CLASSES = 5 }; /* of a map, in the text */
 
 typedef enum { PERCENT, SCORE, AMOUNT, COUNT } number_style;
 
-typedef struct {
-    const char *key, *title;
-    number_style style;
-} figure;
+static const number_style metric_styles[MC_METRIC_COUNT] = {
+    [MC_ACCURACY] = PERCENT, [MC_DICE] = SCORE,  [MC_IOU] = SCORE, [MC_RMSE] = AMOUNT,      [MC_MAE] = AMOUNT,
+    [MC_NLL] = SCORE,        [MC_BRIER] = SCORE, [MC_ECE] = SCORE, [MC_ERROR_AUROC] = SCORE};
 
-static const figure headline_figures[] = {
-    {"accuracy", "Accuracy", PERCENT},
-    {"nll", "NLL", SCORE},
-    {"brier", "Brier score", SCORE},
-    {"ece", "ECE", SCORE},
-    {"error_auroc", "AUROC for errors", SCORE},
-    {"rmse", "RMSE", AMOUNT},
-    {"mae", "MAE", AMOUNT},
-};
-
-typedef struct {
-    json_t *result;
-    json_t *tables, *rows, *cells; /* the last two are the table and the row being filled */
-    bool failed;
-} sheet;
-
-static json_t *get(const json_t *object, const char *key) {
-    return json_object_get(object, key);
-}
-
-static double real(const json_t *object, const char *key) {
-    return json_number_value(get(object, key));
-}
-
-static json_t *push(sheet *page, json_t *list, json_t *item) {
-    page->failed |= json_array_append_new(list, item) != 0;
-    return page->failed ? NULL : item;
-}
-
-static void add_cell(sheet *page, json_t *text) {
-    push(page, page->cells, text);
-}
-
-static void add_row(sheet *page, json_t *name) {
-    page->cells = push(page, page->rows, json_array());
-    add_cell(page, name);
-}
-
-static void add_table(sheet *page, json_t *title) {
-    page->rows = get(push(page, page->tables, json_pack("{s:o, s:[]}", "title", title, "rows")), "rows");
-    add_row(page, json_string(""));
-}
-
-static void add_number(sheet *page, const json_t *number, number_style style) {
-    double value = json_number_value(number);
-    add_cell(page, !json_is_number(number) ? json_string("-")
-                   : style == PERCENT      ? json_sprintf("%.2f%%", 100 * value)
-                   : style == SCORE        ? json_sprintf("%.4f", value)
-                   : style == AMOUNT       ? json_sprintf("%.5g", value)
-                                           : json_sprintf("%.0f", value));
-}
-
-static json_t *class_name(const sheet *page, size_t index) {
-    json_t *name = json_array_get(get(page->result, "classes"), index);
-    return name ? json_incref(name) : json_sprintf("%zu", index);
-}
-
-/* A row with `key` of each kind of answer, or of entry `index` of its `list`. */
-static void add_comparison(sheet *page, const json_t *answers, json_t *name, const char *list, size_t index,
-                           const char *key, number_style style) {
-    add_row(page, name);
-    for (const mc_series *kind = mc_answer_series; kind->key; kind++) {
-        const json_t *answer = get(answers, kind->key);
-        if (answer)
-            add_number(page, get(list ? json_array_get(get(answer, list), index) : answer, key), style);
-    }
-}
-
-static void add_answers(sheet *page, const json_t *answers, json_t *title) {
-    const json_t *sampled = get(answers, "monte_carlo"), *entry;
-    size_t index;
-    add_table(page, title);
-    for (const mc_series *kind = mc_answer_series; kind->key; kind++)
-        if (get(answers, kind->key))
-            add_cell(page, json_string(kind->title));
-    for (const figure *each = headline_figures; each < headline_figures + MC_COUNT(headline_figures); each++)
-        if (get(sampled, each->key))
-            add_comparison(page, answers, json_string(each->title), NULL, 0, each->key, each->style);
-    json_array_foreach(get(sampled, "intervals"), index, entry) add_comparison(
-        page, answers,
-        json_sprintf("Coverage of a normal %g%% interval from std", 100 * real(entry, "nominal")),
-        "intervals", index, "coverage", PERCENT);
-    bool regression = get(sampled, "rmse");
-    json_array_foreach(get(sampled, "set_aside"), index, entry) {
-        add_comparison(page, answers,
-                       json_sprintf("%s, most uncertain %g%% set aside", regression ? "RMSE" : "Accuracy",
-                                    100 * real(entry, "share")),
-                       "set_aside", index, regression ? "rmse" : "accuracy", regression ? AMOUNT : PERCENT);
-        add_comparison(page, answers, json_sprintf("  threshold: %s above", regression ? "std" : "entropy"),
-                       "set_aside", index, "threshold", AMOUNT);
-    }
-}
-
-static void add_columns(sheet *page, const char *key, const char *word) {
-    const json_t *answers;
-    size_t index;
-    json_array_foreach(get(page->result, key), index, answers) {
-        json_t *name = class_name(page, index);
-        add_answers(page, answers, name ? json_sprintf("%s %s", word, json_string_value(name)) : NULL);
-        json_decref(name);
-    }
-}
-
-/* Starts a table with a column for each figure that `example` has. */
-static void add_listing(sheet *page, json_t *title, const figure *figures, const json_t *example) {
-    add_table(page, title);
-    for (; figures->key; figures++)
-        if (get(example, figures->key))
-            add_cell(page, json_string(figures->title));
-}
-
-static void add_entry(sheet *page, json_t *name, const figure *figures, const json_t *entry) {
-    add_row(page, name);
-    for (; figures->key; figures++)
-        if (get(entry, figures->key))
-            add_number(page, get(entry, figures->key), figures->style);
-}
-
-static void add_measures(sheet *page) {
-    static const figure figures[] = {
-        {"error_auroc", "For errors", SCORE}, {"ood_auroc", "For OOD inputs", SCORE}, {0}};
-    json_t *measures = get(page->result, "measures"), *entry,
-           *first = json_object_iter_value(json_object_iter(measures));
-    if (!get(first, "error_auroc") && !get(first, "ood_auroc"))
+__attribute__((format(printf, 2, 3))) static void add_cell(mc_sheet *sheet, const char *format, ...) {
+    if (sheet->rows.failed)
         return;
-    add_listing(page, json_string("AUROC of each measure of uncertainty"), figures, first);
-    const char *name;
-    json_object_foreach(measures, name, entry) add_entry(page, json_string(name), figures, entry);
+    mc_report_line cell;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cell.text, sizeof cell.text, format, arguments);
+    va_end(arguments);
+    mc_names *cells = &mc_sheet_rows(sheet)[sheet->count - 1].cells;
+    assert(cells->count < MC_SHEET_COLUMNS);
+    mc_error error;
+    sheet->rows.failed = mc_names_add(cells, cell.text, strlen(cell.text), &error) != MC_OK;
 }
 
-static void add_conformal(sheet *page, const json_t *conformal) {
-    static const figure figures[] = {{"coverage", "Coverage", PERCENT},
-                                     {"mean_set_size", "Mean size", AMOUNT},
-                                     {"mean_width", "Mean width", AMOUNT},
-                                     {"rows", "Rows", COUNT},
-                                     {0}};
-    const json_t *classes = get(conformal, "by_class"), *entry;
-    size_t index;
-    add_listing(page,
-                json_sprintf("%s at coverage %g", classes ? "Prediction sets" : "Intervals",
-                             real(conformal, "target")),
-                figures, classes ? json_array_get(classes, 0) : conformal);
-    add_entry(page, json_string("All rows"), figures, conformal);
-    if (!classes)
-        return;
-    add_number(page, get(page->result, "rows"), COUNT);
-    json_array_foreach(classes, index, entry) add_entry(page, class_name(page, index), figures, entry);
-    add_table(page, json_string("Sizes of the sets"));
-    add_cell(page, json_string("Rows"));
-    json_array_foreach(get(conformal, "set_sizes"), index, entry) {
-        add_row(page, json_sprintf("%zu %s", index + 1, index ? "classes" : "class"));
-        add_number(page, entry, COUNT);
+static void start_row(mc_sheet *sheet, bool is_heading, bool is_detail) {
+    mc_buffer_append(&sheet->rows, &(mc_sheet_row){.is_heading = is_heading, .is_detail = is_detail},
+                     sizeof(mc_sheet_row));
+    sheet->count += !sheet->rows.failed;
+}
+
+/* These take the text of the first cell, as printf does. */
+#define add_table(sheet, is_detail, ...) (start_row(sheet, true, is_detail), add_cell(sheet, __VA_ARGS__))
+#define add_row(sheet, is_detail, ...) (start_row(sheet, false, is_detail), add_cell(sheet, __VA_ARGS__))
+
+static void add_number(mc_sheet *sheet, double value, number_style style) {
+    if (!isfinite(value))
+        add_cell(sheet, "-");
+    else if (style == PERCENT)
+        add_cell(sheet, "%.2f%%", 100 * value);
+    else if (style == AMOUNT)
+        add_cell(sheet, "%.5g", value);
+    else
+        add_cell(sheet, "%.*f", style == SCORE ? 4 : 0, value);
+}
+
+static mc_report_line column_name(const mc_scores *scores, size_t index) {
+    mc_report_line name;
+    if (index < scores->form.names->count)
+        snprintf(name.text, sizeof name.text, "%s", scores->form.names->items[index]);
+    else
+        snprintf(name.text, sizeof name.text, "%zu", index);
+    return name;
+}
+
+static void add_set_aside(mc_sheet *sheet, const mc_scores *scores, const mc_answer_scores *answers,
+                          size_t kinds) {
+    const mc_answer_scores *sampled = &answers[MC_MONTE_CARLO];
+    mc_measure measure = mc_measure_for_errors(&scores->form);
+    bool is_map = scores->form.is_map;
+    for (size_t i = 0; i < MC_SET_ASIDE_LEVELS; i++) {
+        add_row(sheet, is_map && i + 1 < MC_SET_ASIDE_LEVELS, "%s, most uncertain %g%% set aside",
+                mc_metric_captions[sampled->kept_metric].title, 100 * sampled->set_aside[i].share);
+        for (size_t kind = 0; kind < kinds; kind++)
+            add_number(sheet, answers[kind].has_set_aside ? answers[kind].set_aside[i].metric : NAN,
+                       metric_styles[sampled->kept_metric]);
+        add_row(sheet, is_map, "  threshold: %s above",
+                measure == MC_PREDICTIVE_ENTROPY ? "entropy" : mc_measure_name(measure));
+        for (size_t kind = 0; kind < kinds; kind++)
+            add_number(sheet, answers[kind].has_set_aside ? answers[kind].set_aside[i].threshold : NAN,
+                       AMOUNT);
     }
 }
 
-/* A table of one row. */
-static void add_summary(sheet *page, const char *key, const char *setting, const char *title,
-                        const figure *figures) {
-    const json_t *entry = get(page->result, key);
-    if (!entry)
-        return;
-    add_listing(page, json_sprintf("%s %g", title, real(entry, setting)), figures, entry);
-    add_entry(page, json_string("All rows"), figures, entry);
+/* Fills the table that was just started, with a column for each kind of answer. */
+static void add_answers(mc_sheet *sheet, const mc_scores *scores, const mc_answer_scores *answers) {
+    size_t kinds = 0;
+    for (; kinds < MC_ANSWER_KINDS && answers[kinds].present; kinds++)
+        add_cell(sheet, "%s", mc_answer_captions[kinds].title);
+    const mc_answer_scores *sampled = &answers[MC_MONTE_CARLO];
+    for (mc_metric metric = 0; metric < MC_METRIC_COUNT; metric++) {
+        if (!sampled->has[metric])
+            continue;
+        add_row(sheet, scores->form.is_map && metric == MC_BRIER, "%s", mc_metric_captions[metric].title);
+        for (size_t kind = 0; kind < kinds; kind++)
+            add_number(sheet, answers[kind].has[metric] ? answers[kind].metrics[metric] : NAN,
+                       metric_styles[metric]);
+    }
+    for (size_t i = 0; sampled->has_intervals && i < MC_NORMAL_LEVELS; i++) {
+        add_row(sheet, false, "Coverage of a normal %g%% interval from %s",
+                100 * sampled->intervals[i].nominal, mc_measure_name(mc_measure_for_errors(&scores->form)));
+        for (size_t kind = 0; kind < kinds; kind++)
+            add_number(sheet, answers[kind].has_intervals ? answers[kind].intervals[i].coverage : NAN,
+                       PERCENT);
+    }
+    if (sampled->has_set_aside)
+        add_set_aside(sheet, scores, answers, kinds);
 }
 
-json_t *mc_report_tables(json_t *result) {
-    static const figure referral[] = {{"referred", "Referred", PERCENT},
-                                      {"error", "Error of the rest", PERCENT},
-                                      {"ood_referred", "OOD inputs referred", PERCENT},
-                                      {0}};
-    static const figure tolerance[] = {
-        {"mean_samples_used", "Mean samples used", AMOUNT}, {"samples_saved", "Samples saved", PERCENT}, {0}};
-    sheet page = {.result = result, .tables = json_array()};
-    add_answers(&page, result, json_string(get(result, "by_label") ? "All labels together" : "Answers"));
-    add_columns(&page, "by_label", "Label");
-    add_columns(&page, "by_output", "Output");
-    add_measures(&page);
-    if (get(result, "conformal"))
-        add_conformal(&page, get(result, "conformal"));
-    add_summary(&page, "referral", "max_error", "Referral at max_error", referral);
-    add_summary(&page, "tolerance", "target", "Stopping at tolerance", tolerance);
-    if (page.failed) {
-        json_decref(page.tables);
-        return NULL;
+static bool is_among_worst(const mc_scores *scores, size_t index) {
+    double dice = scores->by_column[index].dice;
+    size_t worse = 0;
+    for (size_t i = 0; i < scores->form.width && worse < WORST_CLASSES; i++)
+        worse += scores->by_column[i].dice < dice || (scores->by_column[i].dice == dice && i < index);
+    return !isnan(dice) && worse < WORST_CLASSES;
+}
+
+static void add_overlaps(mc_sheet *sheet, const mc_scores *scores) {
+    add_table(sheet, false, "By class");
+    add_cell(sheet, "Dice");
+    add_cell(sheet, "IoU");
+    add_cell(sheet, "Positions");
+    for (size_t i = 0; i < scores->form.width; i++) {
+        const mc_column_scores *column = &scores->by_column[i];
+        add_row(sheet, scores->form.width > WORST_CLASSES && !is_among_worst(scores, i), "%s",
+                column_name(scores, i).text);
+        add_number(sheet, column->dice, SCORE);
+        add_number(sheet, column->iou, SCORE);
+        add_number(sheet, column->count, COUNT);
     }
-    json_t *heading = json_sprintf(
-        "%s (%s): %s, %.0f rows, %.0f samples, seed %lld", json_string_value(get(result, "model")),
-        json_string_value(get(result, "model_version")), json_string_value(get(result, "task")),
-        real(result, "rows"), real(result, "samples"), json_integer_value(get(result, "seed")));
-    return json_pack("{s:o, s:o}", "heading", heading, "tables", page.tables);
+}
+
+static void add_measures(mc_sheet *sheet, const mc_scores *scores) {
+    bool for_errors = scores->has_subset[MC_WRONG], for_ood = scores->has_subset[MC_OOD];
+    if (!for_errors && !for_ood)
+        return;
+    add_table(sheet, false, "AUROC of each measure of uncertainty");
+    if (for_errors)
+        add_cell(sheet, "For errors");
+    if (for_ood)
+        add_cell(sheet, "For OOD inputs");
+    for (mc_measure measure = 0; measure < MC_MEASURE_COUNT; measure++) {
+        if (!scores->measures[measure].present)
+            continue;
+        bool is_main = measure == mc_measure_for_errors(&scores->form) ||
+                       measure == mc_measure_for_novelty(&scores->form);
+        add_row(sheet, scores->form.is_map && !is_main, "%s", mc_measure_name(measure));
+        if (for_errors)
+            add_number(sheet, scores->measures[measure].error_auroc, SCORE);
+        if (for_ood)
+            add_number(sheet, scores->measures[measure].ood_auroc, SCORE);
+    }
+}
+
+static void add_sets_by_class(mc_sheet *sheet, const mc_scores *scores) {
+    bool is_map = scores->form.is_map;
+    for (size_t i = 0; i < scores->form.width; i++) {
+        add_row(sheet, is_map, "%s", column_name(scores, i).text);
+        add_number(sheet, scores->by_column[i].coverage, PERCENT);
+        add_number(sheet, scores->by_column[i].mean_set_size, AMOUNT);
+        add_number(sheet, scores->by_column[i].count, COUNT);
+    }
+    add_table(sheet, is_map, "Sizes of the sets");
+    add_cell(sheet, is_map ? "Positions" : "Rows");
+    for (size_t i = 0; i < scores->conformal.largest_set; i++) {
+        add_row(sheet, is_map, "%zu %s", i + 1, i ? "classes" : "class");
+        add_number(sheet, scores->conformal.set_sizes[i], COUNT);
+    }
+}
+
+static void add_conformal(mc_sheet *sheet, const mc_scores *scores) {
+    bool is_map = scores->form.is_map, has_sets = scores->conformal.has_sets;
+    add_table(sheet, false, "%s at coverage %g", has_sets ? "Prediction sets" : "Intervals",
+              scores->conformal.target);
+    add_cell(sheet, "Coverage");
+    add_cell(sheet, has_sets ? "Mean size" : "Mean width");
+    if (has_sets)
+        add_cell(sheet, is_map ? "Positions" : "Rows");
+    add_row(sheet, false, is_map ? "A position (guaranteed)" : "All rows");
+    add_number(sheet, scores->conformal.coverage, PERCENT);
+    add_number(sheet, scores->conformal.mean_size, AMOUNT);
+    if (has_sets)
+        add_number(sheet, scores->positions, COUNT);
+    if (is_map) {
+        add_row(sheet, false, "A whole input (not guaranteed)");
+        add_number(sheet, scores->conformal.whole_inputs, PERCENT);
+    }
+    if (has_sets)
+        add_sets_by_class(sheet, scores);
+}
+
+static void add_referral(mc_sheet *sheet, const mc_scores *scores) {
+    add_table(sheet, false, "Referral at max_error %g", scores->referral.max_error);
+    add_cell(sheet, "Referred");
+    add_cell(sheet, "Error of the rest");
+    if (scores->has_subset[MC_OOD])
+        add_cell(sheet, "OOD inputs referred");
+    add_row(sheet, false, scores->form.is_map ? "All positions" : "All rows");
+    add_number(sheet, scores->referral.referred, PERCENT);
+    add_number(sheet, scores->referral.error, PERCENT);
+    if (scores->has_subset[MC_OOD])
+        add_number(sheet, scores->referral.ood_referred, PERCENT);
+}
+
+static void add_tolerance(mc_sheet *sheet, const mc_evaluation *evaluation) {
+    add_table(sheet, false, "Stopping at tolerance %g", evaluation->tolerance);
+    add_cell(sheet, "Mean samples used");
+    add_cell(sheet, "Samples saved");
+    add_row(sheet, false, "All rows");
+    add_number(sheet, evaluation->mean_samples_used, AMOUNT);
+    add_number(sheet, 1 - evaluation->mean_samples_used / evaluation->samples, PERCENT);
+}
+
+void mc_sheet_fill(mc_sheet *sheet, const mc_evaluation *evaluation, size_t output) {
+    const mc_scores *scores = evaluation->outputs[output].scores;
+    if (scores->form.is_map)
+        add_table(sheet, false, "Answers at %.0f positions", scores->positions);
+    else
+        add_table(sheet, false,
+                  scores->columns && scores->has_subset[MC_WRONG] ? "All labels together" : "Answers");
+    add_answers(sheet, scores, scores->answers);
+    for (size_t i = 0; scores->columns && i < scores->form.width; i++) {
+        add_table(sheet, false, "%s %s", scores->columns->title, column_name(scores, i).text);
+        add_answers(sheet, scores, scores->by_column[i].answers);
+    }
+    if (scores->has_overlap)
+        add_overlaps(sheet, scores);
+    add_measures(sheet, scores);
+    if (scores->conformal.present)
+        add_conformal(sheet, scores);
+    if (scores->referral.present)
+        add_referral(sheet, scores);
+    if (evaluation->tolerance > 0 && output + 1 == evaluation->model->output_count)
+        add_tolerance(sheet, evaluation);
+}
+
+void mc_sheet_free(mc_sheet *sheet) {
+    for (size_t i = 0; i < sheet->count; i++)
+        mc_names_free(&mc_sheet_rows(sheet)[i].cells);
+    mc_buffer_free(&sheet->rows);
+}
+
+size_t mc_sheet_table_end(const mc_sheet *sheet, size_t heading) {
+    size_t end = heading + 1;
+    while (end < sheet->count && !mc_sheet_rows(sheet)[end].is_heading)
+        end++;
+    return end;
+}
+
+mc_report_line mc_describe_run(const mc_evaluation *evaluation) {
+    const mc_model_info *model = evaluation->model;
+    mc_report_line line;
+    snprintf(line.text, sizeof line.text, "%.300s (%s): %s, %zu rows, %" PRIu32 " samples, seed %" PRIu64,
+             model->name, model->version,
+             model->output_count == 1 ? mc_task_name(model->outputs[0].task) : "several outputs",
+             evaluation->rows, evaluation->samples, evaluation->seed);
+    return line;
+}
+
+mc_report_line mc_describe_output(const mc_evaluation *evaluation, size_t output) {
+    const mc_output_info *info = &evaluation->model->outputs[output];
+    mc_report_line line;
+    snprintf(line.text, sizeof line.text, "Output %.300s: %s", info->name, mc_task_name(info->task));
+    return line;
 }

@@ -1,61 +1,66 @@
 #include <ctype.h>
 
-#include "cli/report/report.h"
 #include "cli/report/tables.h"
 #include "core/base/sizes.h"
 
-enum { MOST_COLUMNS = 8, GAP = 3 };
+enum { GAP = 3 };
 
-static size_t characters_in(const json_t *text) {
+static size_t characters_in(const char *text) {
     size_t count = 0;
-    for (const char *c = json_string_value(text); *c; c++)
+    for (const char *c = text; *c; c++)
         count += (*c & 0xC0) != 0x80;
     return count;
 }
 
 /* A name from a file must not steer the terminal. */
-static void write_text(mc_buffer *out, const json_t *text) {
-    for (const char *c = json_string_value(text); *c; c++)
+static void write_text(mc_buffer *out, const char *text) {
+    for (const char *c = text; *c; c++)
         mc_buffer_append(out, iscntrl((unsigned char)*c) ? "?" : c, 1);
 }
 
-/* The title stands in the corner. */
-static const json_t *cell_at(const json_t *table, size_t row, size_t column) {
-    return row || column ? json_array_get(json_array_get(json_object_get(table, "rows"), row), column)
-                         : json_object_get(table, "title");
-}
-
-static void write_table(mc_buffer *out, const json_t *table) {
-    size_t widths[MOST_COLUMNS] = {0}, rows = json_array_size(json_object_get(table, "rows"));
-    for (size_t row = 0; row < rows; row++)
-        for (size_t column = 0; column < MOST_COLUMNS && cell_at(table, row, column); column++)
-            widths[column] = mc_size_max(widths[column], characters_in(cell_at(table, row, column)));
-    for (size_t row = 0; row < rows; row++) {
-        const json_t *name = cell_at(table, row, 0);
-        mc_buffer_puts(out, row ? "  " : "");
-        write_text(out, name);
-        size_t padding = widths[0] - characters_in(name) + (row ? 0 : 2);
-        for (size_t column = 1; column < MOST_COLUMNS && cell_at(table, row, column); column++, padding = 0) {
-            const json_t *cell = cell_at(table, row, column);
-            mc_buffer_printf(out, "%*s", (int)(padding + GAP + widths[column] - characters_in(cell)), "");
-            write_text(out, cell);
-        }
-        mc_buffer_puts(out, "\n");
+static void write_row(mc_buffer *out, const mc_sheet_row *row, const size_t *widths) {
+    const char *name = row->cells.items[0];
+    mc_buffer_puts(out, row->is_heading ? "\n" : "  ");
+    write_text(out, name);
+    size_t padding = widths[0] - characters_in(name) + (row->is_heading ? 2 : 0);
+    for (size_t column = 1; column < row->cells.count; column++, padding = 0) {
+        const char *cell = row->cells.items[column];
+        mc_buffer_printf(out, "%*s", (int)(padding + GAP + widths[column] - characters_in(cell)), "");
+        write_text(out, cell);
     }
-}
-
-void mc_report_text(json_t *result, mc_buffer *out) {
-    json_t *sheet = mc_report_tables(result), *table;
-    if (!sheet) {
-        out->failed = true;
-        return;
-    }
-    write_text(out, json_object_get(sheet, "heading"));
     mc_buffer_puts(out, "\n");
-    size_t index;
-    json_array_foreach(json_object_get(sheet, "tables"), index, table) {
-        mc_buffer_puts(out, "\n");
-        write_table(out, table);
+}
+
+static void write_table(mc_buffer *out, const mc_sheet_row *rows, size_t count) {
+    size_t widths[MC_SHEET_COLUMNS] = {0};
+    for (const mc_sheet_row *row = rows; row < rows + count; row++)
+        for (size_t column = 0; !row->is_detail && column < row->cells.count; column++)
+            widths[column] = mc_size_max(widths[column], characters_in(row->cells.items[column]));
+    for (const mc_sheet_row *row = rows; row < rows + count; row++)
+        if (!row->is_detail)
+            write_row(out, row, widths);
+}
+
+void mc_report_text(const mc_evaluation *evaluation, mc_buffer *out) {
+    write_text(out, mc_describe_run(evaluation).text);
+    mc_buffer_puts(out, "\n");
+    bool hides_rows = false;
+    for (size_t output = 0; output < evaluation->model->output_count; output++) {
+        if (evaluation->model->output_count > 1) {
+            mc_buffer_puts(out, "\n== ");
+            write_text(out, mc_describe_output(evaluation, output).text);
+            mc_buffer_puts(out, " ==\n");
+        }
+        mc_sheet sheet = {0};
+        mc_sheet_fill(&sheet, evaluation, output);
+        out->failed |= sheet.rows.failed;
+        for (size_t row = 0; !out->failed && row < sheet.count; row = mc_sheet_table_end(&sheet, row))
+            write_table(out, mc_sheet_rows(&sheet) + row, mc_sheet_table_end(&sheet, row) - row);
+        hides_rows |= evaluation->outputs[output].scores->has_overlap;
+        mc_sheet_free(&sheet);
     }
-    json_decref(sheet);
+    if (hides_rows)
+        mc_buffer_puts(
+            out,
+            "\n--report and --json have every class and measure; here are the classes of lowest Dice.\n");
 }

@@ -25,6 +25,8 @@ void mc_answer_write_sampling(mc_buffer *out, const mc_answer_context *context) 
         mc_buffer_puts(out, ",\"calibration_version\":");
         mc_json_write_string(out, mc_calibration_version(context->promises.calibration));
     }
+    if (context->promises.has_coverage && mc_calibration_has_map(context->promises.calibration))
+        mc_buffer_puts(out, ",\"coverage_per\":\"position\"");
 }
 
 /* A field's elements, and how to write them. */

@@ -69,15 +69,6 @@ mc_status mc_picture_check(const mc_answer_context *context, mc_error *error) {
     return MC_OK;
 }
 
-/* Class 0, usually the background, is black. The others go round the colour wheel by the golden angle, which
- * keeps the hues of any number of them apart. */
-static mc_color class_color(size_t index) {
-    const double golden_angle = 2.399963, third = 2 * M_PI / 3;
-    double hue = golden_angle * ((double)index - 1), level = index ? 127.5 : 0;
-    return (mc_color){(uint8_t)(level * (1 + cos(hue))), (uint8_t)(level * (1 + cos(hue - third))),
-                      (uint8_t)(level * (1 + cos(hue + third)))};
-}
-
 static mc_picture_range range_of(const mc_field *field, const mc_prediction *prediction,
                                  const float *values) {
     if (field->range == MC_RANGE_TO_ENTROPY)
@@ -127,7 +118,7 @@ mc_status mc_picture_write(const mc_answer_context *context, const mc_prediction
     }
     mc_color palette[LEVELS];
     for (size_t i = 0; has_classes && i < output->class_count; i++)
-        palette[i] = class_color(i);
+        palette[i] = mc_class_color(i);
     mc_status status = pixels ? mc_map_write_png(pixels, height, width, has_classes ? palette : NULL,
                                                  output->class_count, file, error)
                               : mc_fail_memory(error);

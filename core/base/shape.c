@@ -67,3 +67,11 @@ mc_shape_text mc_shape_format(const mc_shape *shape) {
     *end = ']';
     return result;
 }
+
+mc_shape mc_shape_squeeze(const mc_shape *shape) {
+    mc_shape squeezed = {0};
+    for (int axis = 0; axis < shape->rank; axis++)
+        if (shape->dims[axis] != 1)
+            squeezed.dims[squeezed.rank++] = shape->dims[axis];
+    return squeezed;
+}

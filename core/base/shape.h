@@ -28,6 +28,8 @@ bool mc_shapes_equal(const mc_shape *a, const mc_shape *b, size_t count);
 /* The shape less one axis, and with one more, which needs a rank below the limit. */
 mc_shape mc_shape_without(const mc_shape *shape, int axis);
 mc_shape mc_shape_with(const mc_shape *shape, int axis, int64_t size);
+/* Without its axes of size 1. */
+mc_shape mc_shape_squeeze(const mc_shape *shape);
 
 /* "[28, 28]", with "?" for a dynamic axis: printf("%s", mc_shape_format(&shape).text). */
 typedef struct {

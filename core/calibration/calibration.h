@@ -1,45 +1,61 @@
-/* A loaded calibration file. It never changes, so any number of threads may share it. */
+/* A loaded calibration file, with a part for each of the model's outputs. It never changes, so any number of
+ * threads may share it. The model must outlive it. */
 #pragma once
 
 #include "core/sampler/job.h"
+#include "core/truth/form.h"
 
 typedef struct mc_calibration mc_calibration;
 
 /* Refuses a file that was made for another model. */
 mc_status mc_calibration_load(const char *path, const mc_model *model, mc_calibration **calibration,
                               mc_error *error);
-/* The same for a file in memory. */
-mc_status mc_calibration_parse(const char *text, size_t size, const mc_model_info *model,
+/* The same for a file in memory, and a model of this hash and these outputs. */
+mc_status mc_calibration_parse(const char *text, size_t size, const char *model_hash,
+                               const mc_output_form *outputs, size_t output_count,
                                mc_calibration **calibration, mc_error *error);
 /* Appends the file. */
-mc_status mc_calibration_write(const mc_calibration *calibration, const mc_model_info *model, mc_buffer *file,
+mc_status mc_calibration_write(const mc_calibration *calibration, const char *model_hash, mc_buffer *file,
                                mc_error *error);
 void mc_calibration_free(mc_calibration *calibration);
 
 const char *mc_calibration_version(const mc_calibration *calibration);
 /* The number for mc_request.calibration_samples. */
 uint32_t mc_calibration_samples(const mc_calibration *calibration);
+/* The output as it was calibrated. */
+const mc_output_form *mc_calibration_form(const mc_calibration *calibration, size_t output);
+/* Whether some output's guarantees are for a position, and not for a whole input. */
+bool mc_calibration_has_map(const mc_calibration *calibration);
 
-/* The thresholds that keep one request's promises. */
+/* The thresholds that keep one request's guarantees. */
 typedef struct {
     const mc_calibration *calibration; /* NULL without one */
-    bool has_coverage, has_max_error;
-    double coverage_threshold, refer_threshold;
+    bool has_coverage, has_max_error;  /* for some output */
+    struct {
+        float coverage, refer;
+    } thresholds[MC_MAX_OUTPUTS];
 } mc_promises;
 
 /* `coverage` and `max_error` are 0 when not asked for, and `calibration` may be NULL. MC_INVALID says why a
- * promise can't be made: no calibration, the wrong task, or too few rows. Cheap enough for each request. */
+ * guarantee can't be given: no calibration, no output of the right task, or too few rows. Cheap enough for
+ * each request. */
 mc_status mc_calibration_promise(const mc_calibration *calibration, double coverage, double max_error,
                                  mc_promises *promises, mc_error *error);
+/* Whether it was asked for, and this output's task has it. */
+bool mc_promises_have_coverage(const mc_promises *promises, size_t output);
+bool mc_promises_have_refer(const mc_promises *promises, size_t output);
 
 /* The rest take a prediction that has its calibration_mean and calibration_std. */
 
-/* For classification and multilabel: writes prediction->size probabilities. */
-void mc_calibrated_probabilities(const mc_calibration *calibration, const mc_prediction *prediction,
-                                 float *probabilities);
-/* For classification: writes up to prediction->size classes, and returns how many. */
-size_t mc_prediction_set(const mc_promises *promises, const mc_prediction *prediction, uint32_t *classes);
-/* For regression: writes a low and a high end for each output. */
-void mc_prediction_interval(const mc_promises *promises, const mc_prediction *prediction, float *ends);
+/* Writes prediction->size probabilities. For a regression it writes nothing, and returns false. */
+bool mc_calibrated_probabilities(const mc_calibration *calibration, size_t output,
+                                 const mc_prediction *prediction, float *probabilities);
+/* For classification: writes the classes of a position's set, ascending, and returns how many. */
+size_t mc_prediction_set(const mc_promises *promises, size_t output, const mc_prediction *prediction,
+                         size_t position, uint32_t *classes);
 /* For classification: whether a person should decide. */
-bool mc_prediction_refer(const mc_promises *promises, const mc_prediction *prediction);
+bool mc_prediction_refer(const mc_promises *promises, size_t output, const mc_prediction *prediction,
+                         size_t position);
+/* For regression: writes a low and a high end for each value. */
+void mc_prediction_interval(const mc_promises *promises, size_t output, const mc_prediction *prediction,
+                            float *ends);

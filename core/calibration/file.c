@@ -1,4 +1,4 @@
-/* The calibration file. docs/uncertainty.md describes the format. */
+/* The calibration file. docs/calibration.md describes the format. */
 #include <float.h>
 #include <inttypes.h>
 #include <jansson.h>
@@ -10,9 +10,10 @@
 #include "core/base/file.h"
 #include "core/calibration/contents.h"
 #include "core/json/guard.h"
+#include "core/json/print.h"
 
 static const char format_name[] = "mcdrop-calibration";
-enum { FORMAT_VERSION = 1, MAX_FILE_BYTES = 512 << 20, MAX_SAMPLES = 1000000000 };
+enum { NEWEST_VERSION = 2, MAX_FILE_BYTES = 512 << 20, MAX_SAMPLES = 1000000000 };
 
 typedef struct {
     const char *key;
@@ -22,45 +23,52 @@ typedef struct {
 } list_field;
 
 static const list_field list_fields[] = {
-    {"temperatures", offsetof(mc_calibration, temperatures), 1e-6F, 1e6F, false},
-    {"scales", offsetof(mc_calibration, scales), FLT_MIN, FLT_MAX, false},
-    {"floors", offsetof(mc_calibration, floors), FLT_MIN, FLT_MAX, false},
-    {"scores", offsetof(mc_calibration, scores), 0, FLT_MAX, true},
-    {"error_ranks", offsetof(mc_calibration, error_ranks), 1, MC_MAX_CALIBRATION_ROWS, true},
-    {"error_doubts", offsetof(mc_calibration, error_doubts), 0, 1, true},
+    {"temperatures", offsetof(mc_output_calibration, temperatures), 1e-6F, 1e6F, false},
+    {"scales", offsetof(mc_output_calibration, scales), FLT_MIN, FLT_MAX, false},
+    {"floors", offsetof(mc_output_calibration, floors), FLT_MIN, FLT_MAX, false},
+    {"scores", offsetof(mc_output_calibration, scores), 0, FLT_MAX, true},
+    {"error_ranks", offsetof(mc_output_calibration, error_ranks), 1, MC_MAX_CALIBRATION_ROWS, true},
+    {"error_doubts", offsetof(mc_output_calibration, error_uncertainties), 0, 1, true},
     {0},
 };
 
-static mc_floats *list_of(const mc_calibration *calibration, const list_field *field) {
-    return (mc_floats *)((char *)calibration + field->offset);
+static mc_floats *list_of(const mc_output_calibration *output, const list_field *field) {
+    return (mc_floats *)((char *)output + field->offset);
 }
 
-void mc_calibration_free(mc_calibration *calibration) {
-    for (const list_field *field = list_fields; calibration && field->key; field++)
-        free(list_of(calibration, field)->values);
-    free(calibration);
-}
-
-const char *mc_calibration_version(const mc_calibration *calibration) {
-    return calibration->version;
-}
-
-uint32_t mc_calibration_samples(const mc_calibration *calibration) {
-    return calibration->samples;
-}
-
-mc_status mc_calibration_write(const mc_calibration *calibration, const mc_model_info *model, mc_buffer *file,
-                               mc_error *error) {
-    mc_buffer_printf(file,
-                     "{\n  \"format\": \"%s\",\n  \"version\": %d,\n  \"model_hash\": \"%s\",\n"
-                     "  \"task\": \"%s\",\n  \"samples\": %" PRIu32 ",\n  \"rows\": %zu",
-                     format_name, FORMAT_VERSION, model->hash, mc_task_name(calibration->task),
-                     calibration->samples, calibration->rows);
+/* Writes members of an object, each on a line that begins with `indent`. */
+static void write_output(const mc_output_calibration *output, const char *indent, mc_buffer *file) {
+    mc_buffer_printf(file, "%s\"task\": \"%s\",\n%s\"rows\": %zu", indent, mc_task_name(output->form.task),
+                     indent, output->rows);
+    if (output->form.is_map)
+        mc_buffer_printf(file, ",\n%s\"scores_per_row\": %zu", indent, output->scores_per_row);
     for (const list_field *field = list_fields; field->key; field++) {
-        const mc_floats *list = list_of(calibration, field);
-        mc_buffer_printf(file, ",\n  \"%s\": [", field->key);
+        const mc_floats *list = list_of(output, field);
+        mc_buffer_printf(file, ",\n%s\"%s\": [", indent, field->key);
         for (size_t i = 0; i < list->count; i++)
             mc_buffer_printf(file, "%s%.9g", i ? ", " : "", list->values[i]);
+        mc_buffer_puts(file, "]");
+    }
+}
+
+mc_status mc_calibration_write(const mc_calibration *calibration, const char *model_hash, mc_buffer *file,
+                               mc_error *error) {
+    bool is_one_vector = calibration->output_count == 1 && !calibration->outputs[0].form.is_map;
+    mc_buffer_printf(file,
+                     "{\n  \"format\": \"%s\",\n  \"version\": %d,\n  \"model_hash\": \"%s\",\n"
+                     "  \"samples\": %" PRIu32 ",\n",
+                     format_name, is_one_vector ? 1 : 2, model_hash, calibration->samples);
+    if (is_one_vector) {
+        write_output(&calibration->outputs[0], "  ", file);
+    } else {
+        mc_buffer_puts(file, "  \"outputs\": [");
+        for (size_t i = 0; i < calibration->output_count; i++) {
+            mc_buffer_printf(file, "%s{\n    \"name\": ", i ? ", " : "");
+            mc_json_write_string(file, calibration->outputs[i].form.name);
+            mc_buffer_puts(file, ",\n");
+            write_output(&calibration->outputs[i], "    ", file);
+            mc_buffer_puts(file, "\n  }");
+        }
         mc_buffer_puts(file, "]");
     }
     mc_buffer_puts(file, "\n}\n");
@@ -71,10 +79,7 @@ static mc_status read_list(const json_t *root, const list_field *field, mc_float
     const json_t *array = json_object_get(root, field->key);
     if (!json_is_array(array))
         return mc_fail(error, MC_INVALID, "the calibration is damaged: it has no list \"%s\"", field->key);
-    list->count = json_array_size(array);
-    list->values = calloc(list->count + 1, sizeof *list->values);
-    if (!list->values)
-        return mc_fail_memory(error);
+    MC_TRY(mc_floats_new(list, json_array_size(array), error));
     for (size_t i = 0; i < list->count; i++) {
         const json_t *item = json_array_get(array, i);
         float value = (float)json_number_value(item);
@@ -87,63 +92,81 @@ static mc_status read_list(const json_t *root, const list_field *field, mc_float
     return MC_OK;
 }
 
-static bool lists_fit(const mc_calibration *calibration, size_t outputs) {
-    mc_task task = calibration->task;
-    size_t temperatures = task == MC_TASK_MULTILABEL ? outputs : task == MC_TASK_CLASSIFICATION;
-    size_t spreads = task == MC_TASK_REGRESSION ? outputs : 0;
-    return outputs > 0 && calibration->temperatures.count == temperatures &&
-           calibration->scales.count == spreads && calibration->floors.count == spreads &&
-           calibration->scores.count == mc_conformal_rows(task, calibration->rows) &&
-           calibration->error_ranks.count == calibration->error_doubts.count &&
-           calibration->error_ranks.count <= calibration->rows;
-}
-
-static mc_status read_fields(json_t *root, const mc_model_info *model, mc_calibration *calibration,
-                             mc_error *error) {
-    const char *format, *hash, *task;
-    json_int_t version, samples, rows;
-    if (json_unpack(root, "{s:s, s:I}", "format", &format, "version", &version) != 0 ||
-        strcmp(format, format_name) != 0)
-        return mc_fail(error, MC_INVALID, "not a calibration file; make one with `mcdrop calibrate`");
-    if (version != FORMAT_VERSION)
-        return mc_fail(error, MC_UNSUPPORTED,
-                       "the calibration has format version %lld, and this mcdrop reads version %d", version,
-                       FORMAT_VERSION);
+static mc_status read_output(json_t *object, mc_output_calibration *output, mc_error *error) {
+    const char *task;
+    json_int_t rows, scores_per_row = 0;
     json_error_t problem;
-    if (json_unpack_ex(root, &problem, 0, "{s:s, s:s, s:I, s:I}", "model_hash", &hash, "task", &task,
-                       "samples", &samples, "rows", &rows) != 0)
+    if (json_unpack_ex(object, &problem, 0, "{s:s, s:I, s?I}", "task", &task, "rows", &rows, "scores_per_row",
+                       &scores_per_row) != 0)
         return mc_fail(error, MC_INVALID, "the calibration is damaged: %s", problem.text);
-    if (strcmp(hash, model->hash) != 0 || mc_task_from_name(task) != model->task)
+    if (rows < 1 || rows > MC_MAX_CALIBRATION_ROWS || scores_per_row < 0 ||
+        scores_per_row > MC_MAX_CALIBRATION_ROWS)
         return mc_fail(error, MC_INVALID,
-                       "the calibration was made for another model (version %.12s, not %s): "
-                       "run `mcdrop calibrate` with this model and these --task, --layer and --dropout",
-                       hash, model->version);
-    if (samples < 1 || samples > MAX_SAMPLES || rows < 1 || rows > MC_MAX_CALIBRATION_ROWS)
-        return mc_fail(error, MC_INVALID, "the calibration is damaged: samples or rows is out of range");
-    calibration->task = model->task;
-    calibration->samples = (uint32_t)samples;
-    calibration->rows = (size_t)rows;
+                       "the calibration is damaged: rows or scores_per_row is out of range");
+    output->rows = (size_t)rows;
+    output->scores_per_row = scores_per_row ? (size_t)scores_per_row : 1;
+    /* Without scores_per_row, each value was calibrated as a target or label of its own. */
+    mc_output_form *form = &output->form;
+    if (scores_per_row == 0 && form->is_map && form->positions && form->truth_width == form->width)
+        *form = mc_output_form_flatten(*form);
+    if (mc_task_from_name(task) != form->task || form->is_map != (scores_per_row > 0))
+        return mc_fail(error, MC_INVALID, "the calibration is damaged: it is for another kind of output");
     for (const list_field *field = list_fields; field->key; field++)
-        MC_TRY(read_list(root, field, list_of(calibration, field), error));
-    if (!lists_fit(calibration, model->output_size))
+        MC_TRY(read_list(object, field, list_of(output, field), error));
+    if (!mc_method_of(output)->is_complete(output) ||
+        output->scores.count != mc_conformal_rows(output) * output->scores_per_row)
         return mc_fail(error, MC_INVALID, "the calibration is damaged: its lists have the wrong lengths");
     return MC_OK;
 }
 
-mc_status mc_calibration_parse(const char *text, size_t size, const mc_model_info *model,
+static mc_status read_fields(json_t *root, const char *model_hash, mc_calibration *calibration,
+                             mc_error *error) {
+    const char *format, *hash;
+    json_int_t version, samples;
+    if (json_unpack(root, "{s:s, s:I}", "format", &format, "version", &version) != 0 ||
+        strcmp(format, format_name) != 0)
+        return mc_fail(error, MC_INVALID, "not a calibration file; make one with `mcdrop calibrate`");
+    if (version < 1 || version > NEWEST_VERSION)
+        return mc_fail(error, MC_UNSUPPORTED,
+                       "the calibration has format version %lld, and this mcdrop reads versions 1 to %d",
+                       version, NEWEST_VERSION);
+    json_error_t problem;
+    if (json_unpack_ex(root, &problem, 0, "{s:s, s:I}", "model_hash", &hash, "samples", &samples) != 0)
+        return mc_fail(error, MC_INVALID, "the calibration is damaged: %s", problem.text);
+    if (strcmp(hash, model_hash) != 0)
+        return mc_fail(error, MC_INVALID,
+                       "the calibration was made for another model (version %.12s, not %.12s): "
+                       "run `mcdrop calibrate` with this model and its settings",
+                       hash, model_hash);
+    json_t *outputs = json_object_get(root, "outputs");
+    size_t output_count = version == 1 ? 1 : json_array_size(outputs);
+    if (samples < 1 || samples > MAX_SAMPLES || output_count != calibration->output_count)
+        return mc_fail(error, MC_INVALID,
+                       "the calibration is damaged: it has the wrong number of samples or outputs");
+    calibration->samples = (uint32_t)samples;
+    for (size_t i = 0; i < output_count; i++)
+        MC_TRY(
+            read_output(version == 1 ? root : json_array_get(outputs, i), &calibration->outputs[i], error));
+    return MC_OK;
+}
+
+mc_status mc_calibration_parse(const char *text, size_t size, const char *model_hash,
+                               const mc_output_form *outputs, size_t output_count,
                                mc_calibration **calibration, mc_error *error) {
     *calibration = NULL;
     size_t mark = size >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     json_error_t problem;
     mc_json_guard_begin();
     json_t *root = json_loadb(size ? text + mark : "", size - mark, JSON_REJECT_DUPLICATES, &problem);
-    mc_calibration *result = calloc(1, sizeof *result);
+    mc_calibration *result = mc_calibration_new(output_count);
+    for (size_t i = 0; result && i < output_count; i++)
+        result->outputs[i].form = outputs[i];
     mc_status status;
     if (!root)
         status =
             mc_fail(error, MC_INVALID, "not a calibration file: line %d: %s", problem.line, problem.text);
     else
-        status = result ? read_fields(root, model, result, error) : mc_fail_memory(error);
+        status = result ? read_fields(root, model_hash, result, error) : mc_fail_memory(error);
     status = mc_json_guard_end(status, error);
     json_decref(root);
     if (status != MC_OK) {
@@ -158,10 +181,16 @@ mc_status mc_calibration_parse(const char *text, size_t size, const mc_model_inf
 mc_status mc_calibration_load(const char *path, const mc_model *model, mc_calibration **calibration,
                               mc_error *error) {
     *calibration = NULL;
+    const mc_model_info *info = mc_model_describe(model);
+    mc_output_form outputs[MC_MAX_OUTPUTS];
+    size_t output_count = info->output_count;
+    for (size_t i = 0; i < output_count; i++)
+        outputs[i] = mc_output_form_of(info, i);
     mc_buffer file = {0};
     mc_status status = mc_file_read(path, MAX_FILE_BYTES, &file, error);
     if (status == MC_OK) {
-        status = mc_calibration_parse(file.data, file.size, mc_model_describe(model), calibration, error);
+        status =
+            mc_calibration_parse(file.data, file.size, info->hash, outputs, output_count, calibration, error);
         if (status != MC_OK)
             mc_error_set(error, status, "%s: %s", path, error->message);
     }

@@ -1,15 +1,28 @@
-/* Fits a calibration to labelled rows. Thread-safe. */
+/* Fits a calibration to labelled rows. */
 #pragma once
 
 #include "core/calibration/calibration.h"
-#include "core/data/targets.h"
 
 enum { MC_FEWEST_CALIBRATION_ROWS = 10 };
 
-/* `mean` and `std` are [targets->rows][targets->size], each row from `samples` samples with a seed of its
- * own. `seed` picks the rows that fit the temperature; the others give the conformal scores. */
-mc_status mc_calibration_fit(const float *mean, const float *std, const mc_targets *targets, uint32_t samples,
-                             uint64_t seed, mc_calibration **calibration, mc_error *error);
+/* What is kept of one output's rows. Of a map that is the same number of random positions from each row, so
+ * the rows weigh alike and stay exchangeable, however their positions are correlated. Not thread-safe. */
+typedef struct {
+    mc_output_form form;
+    size_t rows, per_row;
+    mc_buffer values; /* float[rows][per_row]: a position's mean, spread and truth */
+    uint64_t random;
+} mc_examples;
 
-/* Appends a few lines on what was fitted and what it can promise. */
-void mc_calibration_summarise(const mc_calibration *calibration, mc_buffer *text);
+mc_examples mc_examples_start(mc_output_form form, uint64_t seed);
+/* The prediction must come from masks of its own. A map without any labelled position is skipped. */
+mc_status mc_examples_add(mc_examples *examples, const mc_prediction *prediction, const float *truth,
+                          mc_error *error);
+void mc_examples_free(mc_examples *examples);
+
+/* `seed` picks the rows that fit the temperature or scales; the others give the conformal scores. */
+mc_status mc_calibration_fit(const mc_examples *outputs, size_t output_count, uint32_t samples, uint64_t seed,
+                             mc_calibration **calibration, mc_error *error);
+
+/* Appends a few lines on what was fitted for an output, and what it can guarantee. */
+void mc_calibration_summarise(const mc_calibration *calibration, size_t output, mc_buffer *text);

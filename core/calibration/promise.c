@@ -1,4 +1,4 @@
-/* Turns `coverage` and `max_error` into thresholds. docs/uncertainty.md explains both methods. */
+/* Turns `coverage` and `max_error` into thresholds. docs/calibration.md explains both methods. */
 #include <math.h>
 
 #include "core/base/sizes.h"
@@ -6,32 +6,26 @@
 
 enum { REFER_STARTS = 4 };
 
-/* One row in this many gives no conformal score. A temperature needs errors, which are rare. */
-static size_t fit_period(mc_task task) {
-    return task == MC_TASK_MULTILABEL ? 1 : task == MC_TASK_CLASSIFICATION ? 2 : 5;
-}
-
-size_t mc_conformal_rows(mc_task task, size_t rows) {
-    return rows - mc_ceil_div(rows, fit_period(task));
-}
-
 /* Rounds up, forgiving the error of a decimal such as 0.99 in binary. */
 static double ceil_decimal(double value) {
     return ceil(value * (1 - 1e-12));
 }
 
-static mc_status find_coverage_threshold(const mc_calibration *calibration, double coverage,
-                                         double *threshold, mc_error *error) {
-    const mc_floats *scores = &calibration->scores;
-    size_t rank = (size_t)ceil_decimal((double)(scores->count + 1) * coverage);
+/* Split conformal prediction. For a map it is conformal risk control (Angelopoulos and others, 2022), with
+ * the share of a row's positions that are missed as the loss: a new row counts as all of its scores at once.
+ */
+static mc_status find_coverage_threshold(const mc_output_calibration *output, double coverage,
+                                         float *threshold, mc_error *error) {
+    const mc_floats *scores = &output->scores;
+    size_t rank = (size_t)ceil_decimal((double)(scores->count + output->scores_per_row) * coverage);
     if (rank > scores->count) {
         double needed = ceil_decimal(1 / (1 - coverage) * (1 - 1e-10)) - 1;
-        double period = (double)fit_period(calibration->task);
+        double period = (double)mc_method_of(output)->fit_period;
         return mc_fail(error, MC_INVALID,
-                       "coverage %.12g needs %.0f conformal scores and the calibration has %zu: "
+                       "coverage %.12g needs the conformal scores of %.0f rows and the calibration has %zu: "
                        "calibrate on at least %.0f rows, not %zu",
-                       coverage, needed, scores->count, ceil(needed * period / (period - 1)),
-                       calibration->rows);
+                       coverage, needed, mc_conformal_rows(output), ceil(needed * period / (period - 1)),
+                       output->rows);
     }
     *threshold = scores->values[rank - 1];
     return MC_OK;
@@ -64,27 +58,28 @@ static double rows_to_show(double rate, double level) {
     return ceil(log(level) / log1p(-rate));
 }
 
-/* The fallback procedure: binomial tests of ever more rows, in order of doubt. Each start brings a share of
- * the risk; a test that passes hands all it has to the next, and one that fails loses it. Between two errors
- * the evidence only grows, so it is enough to test at the starts and at the errors. */
-static double find_refer_threshold(const mc_calibration *calibration, double max_error) {
-    const mc_floats *ranks = &calibration->error_ranks;
-    double rows = (double)calibration->rows, share = MC_REFER_RISK / REFER_STARTS;
+/* The fallback procedure: binomial tests of ever more rows, in order of uncertainty. Each start brings a
+ * share of the risk; a test that passes hands all it has to the next, and one that fails loses it. Between
+ * two errors the evidence only grows, so it is enough to test at the starts and at the errors. */
+static float find_refer_threshold(const mc_output_calibration *output, double max_error) {
+    const mc_floats *ranks = &output->error_ranks;
+    double rows = (double)output->rows, share = MC_REFER_RISK / REFER_STARTS;
     double first = fmin(rows_to_show(max_error, share), rows);
     size_t starts[REFER_STARTS + 1] = {[REFER_STARTS] = SIZE_MAX};
     for (int i = 0; i < REFER_STARTS; i++)
         starts[i] = (size_t)(first * pow(rows / first, (double)i / REFER_STARTS));
 
-    double threshold = 0, level = 0;
+    float threshold = 0;
+    double level = 0;
     size_t started = 0, errors = 0;
-    for (size_t kept = starts[0]; kept <= calibration->rows;) {
+    for (size_t kept = starts[0]; kept <= output->rows;) {
         for (; starts[started] <= kept; started++)
             level += share;
         while (errors < ranks->count && (size_t)ranks->values[errors] <= kept)
             errors++;
         bool passed = is_too_few(errors, kept, max_error, level);
         if (passed)
-            threshold = errors < ranks->count ? calibration->error_doubts.values[errors] : INFINITY;
+            threshold = errors < ranks->count ? output->error_uncertainties.values[errors] : INFINITY;
         else
             level = 0;
         bool goes_on = passed && errors < ranks->count;
@@ -101,30 +96,61 @@ static mc_status check_request(const mc_calibration *calibration, const char *na
         return mc_fail(
             error, MC_INVALID,
             "%s needs a calibration: make one with `mcdrop calibrate` and give it to --calibration", name);
-    if (calibration->task == MC_TASK_MULTILABEL)
-        return mc_fail(error, MC_INVALID,
-                       "%s is not available for a multilabel model; use its calibrated_probabilities", name);
     return MC_OK;
+}
+
+static mc_status refuse_task(const mc_calibration *calibration, const char *name, mc_error *error) {
+    const mc_output_calibration *first = &calibration->outputs[0];
+    return mc_fail(error, MC_INVALID, "%s is not available for a %s model; use %s", name,
+                   mc_task_name(first->form.task),
+                   mc_method_of(first)->score ? "coverage" : "its calibrated_probabilities");
+}
+
+static mc_status promise_coverage(mc_promises *promises, double coverage, mc_error *error) {
+    const mc_calibration *calibration = promises->calibration;
+    MC_TRY(check_request(calibration, "coverage", coverage, error));
+    for (size_t i = 0; i < calibration->output_count; i++) {
+        if (!mc_method_of(&calibration->outputs[i])->score)
+            continue;
+        MC_TRY(find_coverage_threshold(&calibration->outputs[i], coverage, &promises->thresholds[i].coverage,
+                                       error));
+        promises->has_coverage = true;
+    }
+    return promises->has_coverage ? MC_OK : refuse_task(calibration, "coverage", error);
+}
+
+static mc_status promise_max_error(mc_promises *promises, double max_error, mc_error *error) {
+    const mc_calibration *calibration = promises->calibration;
+    MC_TRY(check_request(calibration, "max_error", max_error, error));
+    double needed = rows_to_show(max_error, MC_REFER_RISK);
+    for (size_t i = 0; i < calibration->output_count; i++) {
+        const mc_output_calibration *output = &calibration->outputs[i];
+        if (!mc_method_of(output)->can_refer)
+            continue;
+        if (needed > (double)output->rows)
+            return mc_fail(error, MC_INVALID,
+                           "max_error %g needs a calibration on at least %.0f rows, not %zu", max_error,
+                           needed, output->rows);
+        promises->thresholds[i].refer = find_refer_threshold(output, max_error);
+        promises->has_max_error = true;
+    }
+    return promises->has_max_error ? MC_OK : refuse_task(calibration, "max_error", error);
 }
 
 mc_status mc_calibration_promise(const mc_calibration *calibration, double coverage, double max_error,
                                  mc_promises *promises, mc_error *error) {
-    *promises = (mc_promises){
-        .calibration = calibration, .has_coverage = coverage != 0, .has_max_error = max_error != 0};
-    if (promises->has_coverage) {
-        MC_TRY(check_request(calibration, "coverage", coverage, error));
-        MC_TRY(find_coverage_threshold(calibration, coverage, &promises->coverage_threshold, error));
-    }
-    if (promises->has_max_error) {
-        MC_TRY(check_request(calibration, "max_error", max_error, error));
-        if (calibration->task != MC_TASK_CLASSIFICATION)
-            return mc_fail(error, MC_INVALID, "max_error is for classification; for regression use coverage");
-        double needed = rows_to_show(max_error, MC_REFER_RISK);
-        if (needed > (double)calibration->rows)
-            return mc_fail(error, MC_INVALID,
-                           "max_error %g needs a calibration on at least %.0f rows, not %zu", max_error,
-                           needed, calibration->rows);
-        promises->refer_threshold = find_refer_threshold(calibration, max_error);
-    }
+    *promises = (mc_promises){.calibration = calibration};
+    if (coverage != 0)
+        MC_TRY(promise_coverage(promises, coverage, error));
+    if (max_error != 0)
+        MC_TRY(promise_max_error(promises, max_error, error));
     return MC_OK;
+}
+
+bool mc_promises_have_coverage(const mc_promises *promises, size_t output) {
+    return promises->has_coverage && mc_method_of(&promises->calibration->outputs[output])->score;
+}
+
+bool mc_promises_have_refer(const mc_promises *promises, size_t output) {
+    return promises->has_max_error && mc_method_of(&promises->calibration->outputs[output])->can_refer;
 }

@@ -27,6 +27,8 @@ typedef struct {
 static mc_status set_shape(mc_reader *reader, mc_element type, const mc_shape *shape, mc_error *error) {
     array *self = reader->state;
     const mc_shape *wanted = reader->options.shape;
+    if (reader->options.role != MC_READ_INPUTS && reader->options.group_count > 1 && reader->options.target)
+        return mc_fail(error, MC_INVALID, "an array has no columns, and " MC_OUTPUT_LABELS_NEEDED);
     if (reader->options.role == MC_READ_LABELLED && !reader->options.target)
         return mc_fail(error, MC_INVALID, MC_LABELS_NEEDED);
     if (reader->options.role == MC_READ_INPUTS && !wanted && reader->options.ignore->count)
@@ -199,9 +201,13 @@ static mc_status next_row(mc_reader *reader, mc_row *row, mc_error *error) {
     MC_TRY(fetch_row(reader, &elements, &stride, error));
     row->place = ++self->next_row;
     row->nesting = self->row_shape;
-    for (size_t i = 0; row->labels && i < self->width; i++) {
-        mc_status status =
-            add_label(self->type, elements + i * stride * self->type.bytes, row->labels, error);
+    mc_labels *labels = NULL;
+    if (row->labels) {
+        MC_TRY(mc_row_only_labels(reader, row, &labels, error));
+        labels->nesting = self->row_shape;
+    }
+    for (size_t i = 0; labels && i < self->width; i++) {
+        mc_status status = add_label(self->type, elements + i * stride * self->type.bytes, labels, error);
         if (status != MC_OK)
             return mc_fail(error, status, "row %zu, column %zu: %s", row->place, i + 1, error->message);
     }

@@ -19,8 +19,12 @@ void mc_columns_free(mc_columns *columns) {
 }
 
 static void assign(mc_columns *columns, size_t index, mc_column_use use) {
-    size_t slot = use == MC_COLUMN_INPUT ? columns->inputs++ : use == MC_COLUMN_LABEL ? columns->labels++ : 0;
-    columns->items[index] = (mc_column){use, (uint32_t)slot};
+    size_t slot = use == MC_COLUMN_INPUT ? columns->inputs++ : 0;
+    columns->items[index] = (mc_column){.use = use, .slot = (uint32_t)slot};
+}
+
+static void assign_label(mc_columns *columns, size_t index, size_t group) {
+    columns->items[index] = (mc_column){MC_COLUMN_LABEL, (uint32_t)columns->labels++, (uint32_t)group};
 }
 
 /* One of --target and --ignore. */
@@ -29,6 +33,7 @@ typedef struct {
     mc_column_use use;
     bool required;  /* a column that is not there is an error */
     bool by_number; /* a column may be given by its number */
+    size_t group;   /* of labels */
 } choice;
 
 static size_t find_column(const mc_columns *columns, const char *name, bool by_number) {
@@ -45,7 +50,10 @@ static mc_status choose_one(mc_columns *columns, const char *name, const choice 
     size_t index = find_column(columns, name, how->by_number);
     if (index == MC_FOUND_TWICE)
         return mc_fail(error, MC_INVALID, "%s: more than one column is named \"%s\"", how->flag, name);
-    if (index != MC_NOT_FOUND && columns->items[index].use != MC_COLUMN_LABEL)
+    bool is_free = index != MC_NOT_FOUND && columns->items[index].use != MC_COLUMN_LABEL;
+    if (is_free && how->use == MC_COLUMN_LABEL)
+        assign_label(columns, index, how->group);
+    else if (is_free)
         assign(columns, index, how->use);
     if (index != MC_NOT_FOUND || !how->required)
         return MC_OK;
@@ -73,41 +81,54 @@ static mc_status choose_id(mc_columns *columns, const mc_read_options *options, 
     /* A file of labels need not have the column, and a number would mean another column there. */
     bool of_inputs = options->role != MC_READ_LABELS;
     MC_TRY(choose_one(columns, options->id,
-                      &(choice){"--id", MC_COLUMN_SKIPPED, of_inputs && spare, of_inputs && spare}, error));
+                      &(choice){"--id", MC_COLUMN_SKIPPED, of_inputs && spare, of_inputs && spare, 0},
+                      error));
     columns->id = find_column(columns, options->id, of_inputs && spare);
     return MC_OK;
 }
 
 /* Without --target, a column named "label" holds the labels. */
-static mc_status choose_default_target(mc_columns *columns, const mc_read_options *options, bool spare,
-                                       mc_error *error) {
+static mc_status choose_default_target(mc_columns *columns, const mc_read_options *options, size_t group,
+                                       bool spare, mc_error *error) {
     size_t index = mc_lookup_find(&columns->lookup, "label");
-    if (options->role == MC_READ_LABELLED && index >= columns->count)
+    bool is_needed = options->role == MC_READ_LABELLED && options->groups[group].wanted;
+    if (is_needed && index >= columns->count)
         return mc_fail(error, MC_INVALID, MC_LABELS_NEEDED);
-    if (options->role == MC_READ_LABELLED)
-        assign(columns, index, MC_COLUMN_LABEL);
+    if (is_needed)
+        assign_label(columns, index, group);
     else if (options->role == MC_READ_INPUTS && index < columns->count && spare && !options->features->count)
         assign(columns, index, MC_COLUMN_SKIPPED);
     return MC_OK;
+}
+
+static mc_status choose_group(mc_columns *columns, const mc_read_options *options, size_t index, bool spare,
+                              mc_error *error) {
+    const mc_label_group *group = &options->groups[index];
+    if (!group->columns)
+        return choose_default_target(columns, options, index, spare, error);
+    bool is_default = group->columns == group->output;
+    if (group->wanted && is_default && mc_lookup_find(&columns->lookup, group->columns) == MC_NOT_FOUND)
+        return mc_fail(error, MC_INVALID, "no column is named \"%s\", and " MC_OUTPUT_LABELS_NEEDED,
+                       group->columns);
+    choice how = {.flag = options->group_count > 1 ? "--output-target" : "--target",
+                  .use = group->wanted ? MC_COLUMN_LABEL : MC_COLUMN_SKIPPED,
+                  .required = group->wanted,
+                  .by_number = group->wanted || (spare && options->shape && !is_default),
+                  .group = index};
+    return choose(columns, group->columns, &how, error);
 }
 
 static mc_status choose_asked(mc_columns *columns, const mc_read_options *options, mc_error *error) {
     /* A file of inputs that is no wider than the model has no column to spare. */
     bool spare = !options->shape || mc_shape_is_dynamic(options->shape) ||
                  columns->count > mc_shape_count(options->shape);
-    bool labelled = options->role != MC_READ_INPUTS;
-    if (options->target) {
-        choice how = {"--target", labelled ? MC_COLUMN_LABEL : MC_COLUMN_SKIPPED, labelled,
-                      labelled || (spare && options->shape)};
-        MC_TRY(choose(columns, options->target, &how, error));
-    } else {
-        MC_TRY(choose_default_target(columns, options, spare, error));
-    }
+    for (size_t group = 0; group < options->group_count && !columns->has_label_object; group++)
+        MC_TRY(choose_group(columns, options, group, spare, error));
     if (options->id)
         MC_TRY(choose_id(columns, options, spare, error));
     /* Without a model, nothing else would show that a column was misspelt, and so kept. */
     bool of_inputs = options->role != MC_READ_LABELS;
-    choice how = {"--ignore", MC_COLUMN_SKIPPED, of_inputs && !options->shape, of_inputs && spare};
+    choice how = {"--ignore", MC_COLUMN_SKIPPED, of_inputs && !options->shape, of_inputs && spare, 0};
     for (size_t i = 0; i < options->ignore->count; i++)
         MC_TRY(choose(columns, options->ignore->items[i], &how, error));
     return MC_OK;
@@ -209,19 +230,33 @@ void mc_readers_share_id(mc_reader *first, mc_reader *second) {
 }
 
 /* Lists the names of the columns that have this use, in the order of their slots. */
-static mc_status list_names(const mc_columns *columns, mc_column_use use, size_t count, mc_names *names,
+static mc_status list_names(const mc_columns *columns, mc_column_use use, size_t group, mc_names *names,
                             mc_error *error) {
-    const char **ordered = calloc(count + 1, sizeof *ordered);
+    const char **ordered = calloc(columns->count + 1, sizeof *ordered);
     if (!ordered)
         return mc_fail_memory(error);
     for (size_t i = 0; i < columns->count; i++)
-        if (columns->items[i].use == use)
+        if (columns->items[i].use == use && columns->items[i].group == group)
             ordered[columns->items[i].slot] = columns->names.items[i];
     mc_status status = MC_OK;
-    for (const char **name = ordered; *name && status == MC_OK; name++)
-        status = mc_names_add(names, *name, strlen(*name), error);
+    for (size_t slot = 0; slot < columns->count && status == MC_OK; slot++)
+        if (ordered[slot])
+            status = mc_names_add(names, ordered[slot], strlen(ordered[slot]), error);
     free(ordered);
     return status;
+}
+
+mc_status mc_columns_label_names(const mc_columns *columns, size_t group, mc_names *names, mc_error *error) {
+    if (columns->names.count == 0 || columns->positional || columns->has_label_object)
+        return MC_OK;
+    return list_names(columns, MC_COLUMN_LABEL, group, names, error);
+}
+
+static size_t first_wanted(const mc_read_options *options) {
+    size_t group = 0;
+    while (group + 1 < options->group_count && !options->groups[group].wanted)
+        group++;
+    return group;
 }
 
 mc_status mc_columns_decide(mc_columns *columns, mc_reader *reader, mc_error *error) {
@@ -236,14 +271,14 @@ mc_status mc_columns_decide(mc_columns *columns, mc_reader *reader, mc_error *er
     else
         MC_TRY(leave_out_ids(columns, reader, error));
     for (size_t i = 0; i < columns->count; i++)
-        if (columns->items[i].use == MC_COLUMN_UNDECIDED)
+        if (columns->items[i].use == MC_COLUMN_UNDECIDED && rest == MC_COLUMN_LABEL)
+            assign_label(columns, i, first_wanted(options));
+        else if (columns->items[i].use == MC_COLUMN_UNDECIDED)
             assign(columns, i, rest);
     reader->columns = columns;
     find_id(reader);
-    if (named) {
-        MC_TRY(list_names(columns, MC_COLUMN_INPUT, columns->inputs, &reader->info.features, error));
-        MC_TRY(list_names(columns, MC_COLUMN_LABEL, columns->labels, &reader->label_columns, error));
-    }
+    if (named)
+        MC_TRY(list_names(columns, MC_COLUMN_INPUT, 0, &reader->info.features, error));
     if (options->role != MC_READ_LABELS && columns->inputs == 0)
         return mc_fail(error, MC_INVALID, "no column is left for the inputs");
     return MC_OK;

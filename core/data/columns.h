@@ -8,7 +8,8 @@ typedef enum { MC_COLUMN_UNDECIDED, MC_COLUMN_SKIPPED, MC_COLUMN_INPUT, MC_COLUM
 
 typedef struct {
     mc_column_use use;
-    uint32_t slot; /* its place among the inputs, or among the labels */
+    uint32_t slot;  /* its place among the inputs, or among the labels */
+    uint32_t group; /* of a label */
 } mc_column;
 
 /* Start from {0}. */
@@ -18,8 +19,9 @@ typedef struct mc_columns {
     bool positional;  /* the names are only pandas's 0, 1, 2... */
     mc_column *items; /* [count] */
     size_t inputs, labels;
-    size_t id;          /* the column that identifies the rows, or MC_NOT_FOUND */
-    bool has_row_names; /* the first column is pandas's index or R's row names, and has no name */
+    size_t id;             /* the column that identifies the rows, or MC_NOT_FOUND */
+    bool has_label_object; /* the only column of labels is a JSON object, with a key for each output */
+    bool has_row_names;    /* the first column is pandas's index or R's row names, and has no name */
     mc_lookup lookup;
 } mc_columns;
 
@@ -27,5 +29,8 @@ typedef struct mc_columns {
 mc_status mc_columns_init(mc_columns *columns, size_t count, mc_error *error);
 void mc_columns_free(mc_columns *columns);
 
-/* Decides the rest by the reader's options, and gives the reader the names of its features and labels. */
+/* Decides the rest by the reader's options, and gives the reader the names of its features. */
 mc_status mc_columns_decide(mc_columns *columns, mc_reader *reader, mc_error *error);
+
+/* Appends the names of a group's labels, if the columns have any. */
+mc_status mc_columns_label_names(const mc_columns *columns, size_t group, mc_names *names, mc_error *error);

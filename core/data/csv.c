@@ -225,7 +225,8 @@ static mc_status add_labels(mc_reader *reader, mc_row *row, mc_error *error) {
     for (size_t i = 0; i < self->layout.columns.labels; i++) {
         mc_cell_value cell;
         if (read_cell(self, self->label_cells[i], &cell, error) != MC_OK ||
-            mc_labels_add(row->labels, &cell, error) != MC_OK) {
+            mc_labels_add(&row->labels[self->layout.columns.items[self->label_columns[i]].group], &cell,
+                          error) != MC_OK) {
             place_error(reader, row->place, self->label_columns[i], error);
             return error->status;
         }

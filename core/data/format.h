@@ -6,7 +6,7 @@
 /* One row, as a format reads it. */
 typedef struct {
     mc_batch *values;  /* NULL for a file of labels; reserve and write, and the reader then commits */
-    mc_labels *labels; /* NULL unless labels are wanted */
+    mc_labels *labels; /* one for each group; NULL unless labels are wanted */
     mc_shape nesting;  /* of the values */
     mc_text id;        /* NULL text for none; it lasts until the next row is read */
     bool id_is_json;
@@ -34,7 +34,10 @@ struct mc_reader {
     const mc_data_format *format;
     void *state;
     struct mc_columns *columns; /* in `state`, once decided; NULL for a file without columns */
-    mc_names label_columns;
-    mc_shape nesting; /* of the last input read */
+    mc_label_group only_group;  /* for options without any */
+    mc_shape nesting;           /* of the last input read */
     size_t rows_read;
 };
+
+/* The labels that a row without columns goes to. MC_INVALID if the file should have several outputs'. */
+mc_status mc_row_only_labels(const mc_reader *reader, const mc_row *row, mc_labels **labels, mc_error *error);

@@ -6,16 +6,21 @@
 
 #include "core/base/sizes.h"
 #include "core/data/columns.h"
-#include "core/json/tensor.h"
+#include "core/json/value.h"
 
 enum { OTHER_BYTES = 4 << 20 }; /* of a line, apart from its tensor; jansson takes many times as much */
 
 typedef struct {
-    mc_columns columns;       /* the keys of the first object */
-    size_t *seen_on_line;     /* for each column */
-    const char **label_texts; /* for each label column, where its value is in this line */
-    bool takes_every_key;     /* so a key that the first object lacks would be lost */
-    size_t next_column;       /* keys nearly always come in the same order */
+    const char *at; /* in the line being read */
+    size_t group;
+} label_value;
+
+typedef struct {
+    mc_columns columns;   /* the keys of the first object */
+    size_t *seen_on_line; /* for each column */
+    label_value *labels;  /* for each label column */
+    bool takes_every_key; /* so a key that the first object lacks would be lost */
+    size_t next_column;   /* keys nearly always come in the same order */
 
     /* The line being read. */
     mc_row *row;
@@ -24,25 +29,33 @@ typedef struct {
     json_t *id; /* holds the row's id, if that is a string */
 } json_lines;
 
-static mc_status skip_value(mc_json *json) {
-    mc_json_token token;
-    mc_json attempt = *json;
-    mc_shape nesting;
-    if (mc_json_peek(json) != '[' || mc_json_tensor(&attempt, &(float){0}, 0, &nesting) != MC_OK)
-        return mc_json_value(json, &token);
-    *json = attempt;
-    return MC_OK;
-}
-
 static mc_status note_key(mc_json *json, const char *key, void *context) {
     MC_TRY(mc_names_add(context, key, strlen(key), json->error));
-    return skip_value(json);
+    return mc_json_check(json);
+}
+
+static mc_status note_label_object(mc_json *json, const char *key, void *is_object) {
+    if (strcmp(key, "label") == 0)
+        *(bool *)is_object = mc_json_peek(json) == '{';
+    return mc_json_check(json);
+}
+
+/* With several outputs, "label" may be an object that has a key for each. */
+static void find_label_object(mc_reader *reader, mc_json json) {
+    mc_columns *columns = &((json_lines *)reader->state)->columns;
+    size_t index = mc_lookup_find_exact(&columns->lookup, "label");
+    if (reader->options.group_count == 1 || reader->options.role == MC_READ_INPUTS || index >= columns->count)
+        return;
+    if (mc_json_object(&json, note_label_object, &columns->has_label_object) == MC_OK &&
+        columns->has_label_object)
+        columns->items[index] = (mc_column){.use = MC_COLUMN_LABEL, .slot = (uint32_t)columns->labels++};
 }
 
 static mc_status learn_columns(mc_reader *reader, mc_json json, mc_error *error) {
     json_lines *self = reader->state;
     mc_columns *columns = &self->columns;
-    MC_TRY(mc_json_object(&json, note_key, &columns->names));
+    mc_json keys = json;
+    MC_TRY(mc_json_object(&keys, note_key, &columns->names));
     MC_TRY(mc_columns_init(columns, columns->names.count, error));
     if (columns->count == 0)
         return mc_fail(error, MC_INVALID, "the object is empty");
@@ -56,15 +69,16 @@ static mc_status learn_columns(mc_reader *reader, mc_json json, mc_error *error)
     columns->inputs = input < columns->count && reader->options.role != MC_READ_LABELS;
     bool has_tensor = columns->inputs;
     self->takes_every_key = !has_tensor && !reader->options.shape && reader->options.role != MC_READ_LABELS;
+    find_label_object(reader, json);
     MC_TRY(mc_columns_decide(columns, reader, error));
     if (has_tensor)
         mc_names_free(&reader->info.features);
     self->seen_on_line = calloc(columns->count, sizeof *self->seen_on_line);
-    self->label_texts = calloc(columns->labels + 1, sizeof *self->label_texts);
-    return self->seen_on_line && self->label_texts ? MC_OK : mc_fail_memory(error);
+    self->labels = calloc(columns->labels + 1, sizeof *self->labels);
+    return self->seen_on_line && self->labels ? MC_OK : mc_fail_memory(error);
 }
 
-static mc_status read_label(mc_json *json, void *labels) {
+static mc_status read_label(mc_json *json, mc_labels *labels) {
     mc_json_token token;
     MC_TRY(mc_json_value(json, &token));
     if (token.kind == MC_JSON_NULL || token.kind == MC_JSON_CONTAINER || token.cut) {
@@ -77,8 +91,42 @@ static mc_status read_label(mc_json *json, void *labels) {
     return mc_labels_add(labels, &cell, json->error);
 }
 
-static mc_status read_labels(mc_json *json, mc_labels *labels) {
-    return mc_json_peek(json) == '[' ? mc_json_array(json, read_label, labels) : read_label(json, labels);
+/* A value, or lists of them to any depth. */
+static mc_status read_labels(mc_json *json, mc_labels *labels, int axis) {
+    if (mc_json_peek(json) != '[')
+        return read_label(json, labels);
+    if (axis == MC_MAX_RANK)
+        return mc_json_fail(json, MC_JSON_BAD_SHAPE, "the labels have more than %d axes", MC_MAX_RANK);
+    mc_shape *nesting = &labels->nesting;
+    size_t count = 0;
+    for (bool more;; count++) {
+        MC_TRY(mc_json_next(json, ']', count, &more));
+        if (!more)
+            break;
+        json->allowance = OTHER_BYTES; /* each is small, and a mask has many */
+        MC_TRY(read_labels(json, labels, axis + 1));
+    }
+    if (axis < nesting->rank && nesting->dims[axis] && nesting->dims[axis] != (int64_t)count)
+        return mc_json_fail(json, MC_JSON_BAD_SHAPE, "the lists of labels differ in length");
+    nesting->rank = axis < nesting->rank ? nesting->rank : axis + 1;
+    nesting->dims[axis] = (int64_t)count;
+    return MC_OK;
+}
+
+static mc_status read_row_labels(mc_json *json, mc_labels *labels) {
+    labels->nesting = (mc_shape){0};
+    return read_labels(json, labels, 0);
+}
+
+static mc_status read_output_labels(mc_json *json, const char *key, void *context) {
+    const mc_reader *reader = context;
+    const json_lines *self = reader->state;
+    for (size_t i = 0; i < reader->options.group_count; i++) {
+        const mc_label_group *group = &reader->options.groups[i];
+        if (group->wanted && strcmp(group->columns ? group->columns : group->output, key) == 0)
+            return read_row_labels(json, &self->row->labels[i]);
+    }
+    return mc_json_check(json);
 }
 
 static mc_status read_input(json_lines *self, mc_json *json, size_t slot) {
@@ -91,7 +139,7 @@ static mc_status read_input(json_lines *self, mc_json *json, size_t slot) {
     if (first != 't' && first != 'f')
         return mc_json_tensor(json, self->values + slot, 1, &(mc_shape){0});
     self->values[slot] = (float)(first == 't');
-    return skip_value(json);
+    return mc_json_check(json);
 }
 
 static mc_status read_id(json_lines *self, mc_json *json) {
@@ -123,18 +171,18 @@ static mc_status read_member(mc_json *json, const char *key, void *context) {
     if (index == MC_NOT_FOUND && self->takes_every_key)
         return mc_json_fail(json, MC_JSON_BAD_VALUE, "the first object has no key \"%s\"", key);
     if (index == MC_NOT_FOUND)
-        return skip_value(json);
+        return mc_json_check(json);
     if (index == MC_FOUND_TWICE || self->seen_on_line[index] == self->line)
         return mc_json_fail(json, MC_JSON_BAD_VALUE, "the key \"%s\" is there twice", key);
     self->seen_on_line[index] = self->line;
     mc_column column = columns->items[index];
     if (column.use == MC_COLUMN_LABEL)
-        self->label_texts[column.slot] = json->at;
+        self->labels[column.slot] = (label_value){json->at, column.group};
     mc_status status;
     if (column.use == MC_COLUMN_INPUT)
         status = read_input(self, json, column.slot);
     else
-        status = index == columns->id ? read_id(self, json) : skip_value(json);
+        status = index == columns->id ? read_id(self, json) : mc_json_check(json);
     return status == MC_OK ? MC_OK : mc_fail(json->error, status, "\"%s\": %s", key, json->error->message);
 }
 
@@ -149,8 +197,11 @@ static mc_status read_object(mc_reader *reader, mc_json *json) {
             return mc_fail(json->error, MC_INVALID, "the key \"%s\" is missing", columns->names.items[i]);
     for (size_t i = 0; i < columns->labels; i++) {
         mc_json label = *json;
-        label.at = self->label_texts[i];
-        MC_TRY(read_labels(&label, self->row->labels));
+        label.at = self->labels[i].at;
+        if (columns->has_label_object)
+            MC_TRY(mc_json_object(&label, read_output_labels, reader));
+        else
+            MC_TRY(read_row_labels(&label, &self->row->labels[self->labels[i].group]));
     }
     if (mc_shape_count(&self->row->nesting) != reader->info.features.count)
         mc_names_free(&reader->info.features);
@@ -174,10 +225,13 @@ static mc_status read_line(mc_reader *reader, mc_text line, mc_error *error) {
     self->capacity = mc_size_max(line.length / 2 + 1, self->columns.inputs);
     if (row->values)
         MC_TRY(mc_batch_reserve(row->values, self->capacity, &self->values, error));
+    mc_labels *labels = NULL;
+    if (!is_object && !row->values)
+        MC_TRY(mc_row_only_labels(reader, row, &labels, error));
     if (is_object)
         MC_TRY(read_object(reader, &json));
-    else if (!row->values)
-        MC_TRY(read_labels(&json, row->labels));
+    else if (labels)
+        MC_TRY(read_row_labels(&json, labels));
     else if (row->labels)
         return mc_json_unexpected(
             &json, MC_JSON_BAD_VALUE,
@@ -229,7 +283,7 @@ static void close_lines(mc_reader *reader) {
     mc_columns_free(&self->columns);
     json_decref(self->id);
     free(self->seen_on_line);
-    free(self->label_texts);
+    free(self->labels);
 }
 
 const mc_data_format mc_json_lines_format = {"line", sizeof(json_lines), open_lines, next_row, close_lines};

@@ -8,6 +8,12 @@
 
 enum { MOST_TITLE_ROWS = 10 };
 
+void mc_labels_clear(mc_labels *labels) {
+    labels->rows = labels->cells.size = labels->places.size = 0;
+    labels->nesting = (mc_shape){0};
+    mc_ids_clear(&labels->ids);
+}
+
 void mc_labels_free(mc_labels *labels) {
     mc_buffer_free(&labels->cells);
     mc_buffer_free(&labels->places);

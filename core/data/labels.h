@@ -5,6 +5,7 @@
 
 #include "core/base/index.h"
 #include "core/base/names.h"
+#include "core/base/shape.h"
 #include "core/data/cell.h"
 #include "core/data/ids.h"
 
@@ -22,9 +23,12 @@ typedef struct {
     mc_names words;     /* each text once */
     mc_index word_numbers;
     mc_names columns; /* their names, or none */
+    mc_shape nesting; /* of the last row, if it came as an array of numbers */
     mc_ids ids;       /* none, or `rows`; only for a file of labels */
 } mc_labels;
 
+/* Drops the rows, so that the next may have another width. */
+void mc_labels_clear(mc_labels *labels);
 void mc_labels_free(mc_labels *labels);
 
 /* Add a row's cells, and then end it. A cell is a number, a truth, text, or a word for a missing value. */

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "core/base/sizes.h"
-#include "core/data/format.h"
+#include "core/data/columns.h"
 #include "core/data/npy.h"
 #include "core/signature/match.h"
 
@@ -72,6 +72,20 @@ static mc_status start(mc_reader *reader, const char *path, mc_error *error) {
     return reader->state ? reader->format->open(reader, error) : mc_fail_memory(error);
 }
 
+/* Afterwards there is at least one group, and `target` is a name that the header may be known by. */
+static void settle_groups(mc_reader *reader) {
+    mc_read_options *options = &reader->options;
+    if (options->group_count == 0) {
+        reader->only_group =
+            (mc_label_group){.columns = options->target, .wanted = options->role != MC_READ_INPUTS};
+        options->groups = &reader->only_group;
+        options->group_count = 1;
+    }
+    for (size_t i = 0; i < options->group_count; i++)
+        if (options->groups[i].wanted && options->groups[i].columns)
+            options->target = options->groups[i].columns;
+}
+
 mc_status mc_reader_open(const char *path, const mc_read_options *options, mc_reader **reader,
                          mc_error *error) {
     static const mc_names no_names;
@@ -84,6 +98,7 @@ mc_status mc_reader_open(const char *path, const mc_read_options *options, mc_re
     self->options.keep = options->keep ? options->keep : &no_names;
     self->options.max_steps = options->max_steps ? options->max_steps : SIZE_MAX;
     self->options.features = options->features ? options->features : &no_names;
+    settle_groups(self);
     mc_status status = start(self, path, error);
     if (status != MC_OK) {
         mc_error_set(error, status, "%s: %s", self->info.path, error->message);
@@ -102,7 +117,6 @@ void mc_reader_close(mc_reader *reader) {
     mc_source_close(&reader->source);
     mc_names_free(&reader->info.features);
     mc_names_free(&reader->info.left_out);
-    mc_names_free(&reader->label_columns);
     free(reader);
 }
 
@@ -135,17 +149,29 @@ static mc_status keep_input(mc_reader *reader, const mc_row *row, mc_rows *rows,
     return mc_batch_commit(&rows->inputs, 1, &reader->info.shape, error);
 }
 
-static mc_status keep_labels(mc_reader *reader, const mc_row *row, mc_error *error) {
-    mc_labels *labels = row->labels;
+mc_status mc_row_only_labels(const mc_reader *reader, const mc_row *row, mc_labels **labels,
+                             mc_error *error) {
+    size_t wanted = 0;
+    for (size_t group = 0; group < reader->options.group_count; group++)
+        if (reader->options.groups[group].wanted) {
+            *labels = &row->labels[group];
+            wanted++;
+        }
+    return wanted == 1 ? MC_OK : mc_fail(error, MC_INVALID, MC_OUTPUT_LABELS_NEEDED);
+}
+
+static mc_status keep_labels(mc_reader *reader, const mc_row *row, size_t group, mc_error *error) {
+    mc_labels *labels = &row->labels[group];
     labels->path = reader->info.path;
     labels->unit = reader->info.unit;
     if (reader->options.role == MC_READ_LABELS)
         MC_TRY(mc_ids_set(&labels->ids, labels->rows, row->id, row->id_is_json, error));
     MC_TRY(mc_labels_end_row(labels, row->place, error));
-    if (reader->rows_read == 0 && reader->label_columns.count == labels->width) {
-        labels->columns = reader->label_columns;
-        reader->label_columns = (mc_names){0};
-    }
+    if (reader->rows_read > 0 || !reader->columns)
+        return MC_OK;
+    MC_TRY(mc_columns_label_names(reader->columns, group, &labels->columns, error));
+    if (labels->columns.count != labels->width)
+        mc_names_free(&labels->columns);
     return MC_OK;
 }
 
@@ -157,8 +183,11 @@ static mc_status read_row(mc_reader *reader, mc_rows *rows, mc_labels *labels, b
     *ended = row.place == 0;
     if (*ended)
         return reader->rows_read ? MC_OK : mc_fail(error, MC_INVALID, "it has no rows of data");
-    if (row.labels)
-        MC_TRY(keep_labels(reader, &row, error));
+    if (row.labels) {
+        for (size_t group = 0; group < reader->options.group_count; group++)
+            if (reader->options.groups[group].wanted)
+                MC_TRY(keep_labels(reader, &row, group, error));
+    }
     if (row.values)
         MC_TRY(keep_input(reader, &row, rows, error));
     reader->rows_read++;

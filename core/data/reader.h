@@ -6,6 +6,9 @@
 #include "core/data/labels.h"
 
 #define MC_LABELS_NEEDED "labels are needed: give their file to --labels, or their column to --target"
+#define MC_OUTPUT_LABELS_NEEDED                                                                              \
+    "each output needs labels: name their columns after the outputs, or give --output-target OUTPUT=COLUMN " \
+    "or --output-labels OUTPUT=FILE; or choose one with --output"
 
 typedef enum { MC_HEADER_AUTO, MC_HEADER_YES, MC_HEADER_NO } mc_header_choice;
 
@@ -15,6 +18,13 @@ typedef enum {
     MC_READ_LABELS,   /* the target columns are labels; without any, every column is */
 } mc_read_role;
 
+/* Where a file has the labels of one of the model's outputs. */
+typedef struct {
+    const char *output;  /* its name, or NULL */
+    const char *columns; /* as `target` below, and with the same default */
+    bool wanted;         /* otherwise those columns, if the file has them, are only left out */
+} mc_label_group;
+
 /* Borrowed until the reader is closed. All of it is optional. */
 typedef struct {
     mc_read_role role;
@@ -23,6 +33,8 @@ typedef struct {
     mc_header_choice header;
     /* Columns, by name or by number from 1. An entry may list several, with commas. */
     const char *target, *id;
+    const mc_label_group *groups; /* in place of `target`: one for each output */
+    size_t group_count;
     const mc_names *ignore;
     const mc_names *keep; /* by name: inputs, though they are named like ids */
     /* The model's. Without a shape, every row must have that of the first. */
@@ -64,8 +76,9 @@ void mc_reader_close(mc_reader *reader);
  * reading a row. */
 void mc_readers_share_id(mc_reader *first, mc_reader *second);
 
-/* Appends the next row to `rows` and `labels`, of which the role may leave one NULL; or sets `ended`.
- * A file without any row is an error. After a failure, `rows` holds the rows before the bad one. */
+/* Appends the next row to `rows`, and to `labels`, which has one for each group; or sets `ended`. The role
+ * may leave one of the two NULL. A file without any row is an error. After a failure, `rows` holds the rows
+ * before the bad one. */
 mc_status mc_reader_next(mc_reader *reader, mc_rows *rows, mc_labels *labels, bool *ended, mc_error *error);
 mc_status mc_reader_read_all(mc_reader *reader, mc_rows *rows, mc_labels *labels, mc_error *error);
 

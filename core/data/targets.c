@@ -1,10 +1,9 @@
 #include "core/data/targets.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "core/data/lookup.h"
 
 typedef struct {
     const mc_labels *labels;
@@ -29,44 +28,58 @@ static bool has_number(const mc_names *names) {
     return false;
 }
 
-static mc_status explain_unknown(const matching *match, size_t row, mc_error *error) {
-    const mc_label *label = mc_labels_row(match->labels, row);
-    size_t size = match->targets->size;
-    if (match->names->count && (label->word || !match->targets->by_number))
-        return mc_labels_fail(match->labels, row, error, "is not one of the classes, which are %s",
-                              mc_names_format(match->names).text);
-    if (label->word)
-        return mc_labels_fail(match->labels, row, error,
-                              "is text, and the classes have only numbers; list their names in order, one a "
-                              "line, for --classes");
-    return mc_labels_fail(
-        match->labels, row, error,
-        "is not a class's number, from 0 to %zu. If the classes are numbered in another way, such as "
-        "from 1, list their numbers in order, one a line, for --classes",
-        size - 1);
+mc_status mc_class_finder_init(mc_class_finder *finder, const mc_names *names, size_t count,
+                               mc_error *error) {
+    static const mc_names no_names;
+    *finder = (mc_class_finder){.names = mc_names_only_count(names) ? &no_names : names, .count = count};
+    finder->numbers_are_names = has_number(finder->names);
+    return mc_lookup_init(&finder->lookup, finder->names, error);
 }
 
-static mc_status match_classes(const matching *match, mc_error *error) {
-    mc_targets *targets = match->targets;
-    bool numbers_are_names = has_number(match->names);
+static bool is_truth(const mc_class_finder *finder, const mc_label *label) {
+    return label->word && !isnan(label->number) && finder->count == 2;
+}
+
+static bool goes_by_number(const mc_class_finder *finder, const mc_label *label) {
+    return !finder->numbers_are_names && (!label->word || (is_truth(finder, label) && !finder->names->count));
+}
+
+size_t mc_class_find(const mc_class_finder *finder, const mc_label *label, const char *text) {
+    if (goes_by_number(finder, label)) {
+        double number = label->number;
+        return number >= 0 && number < (double)finder->count && number == floor(number) ? (size_t)number
+                                                                                        : MC_NOT_FOUND;
+    }
+    size_t index = mc_lookup_find(&finder->lookup, text);
+    if (index == MC_NOT_FOUND && is_truth(finder, label) && finder->numbers_are_names)
+        index = mc_lookup_find(&finder->lookup, label->number != 0 ? "1" : "0");
+    return index < finder->count ? index : MC_NOT_FOUND;
+}
+
+mc_class_problem mc_class_explain(const mc_class_finder *finder, const mc_label *label) {
+    mc_class_problem problem = {
+        "is text, and the classes have only numbers; list their names in order, one a line, for --classes"};
+    if (goes_by_number(finder, label))
+        snprintf(
+            problem.text, sizeof problem.text,
+            "is not a class's number, from 0 to %zu. If the classes are numbered in another way, such as "
+            "from 1, list their numbers in order, one a line, for --classes",
+            finder->count - 1);
+    else if (finder->names->count)
+        snprintf(problem.text, sizeof problem.text, "is not one of the classes, which are %s",
+                 mc_names_format(finder->names).text);
+    return problem;
+}
+
+static mc_status match_classes(const mc_labels *labels, const mc_class_finder *finder, mc_targets *targets,
+                               mc_error *error) {
     for (size_t row = 0; row < targets->rows; row++) {
-        const mc_label *label = mc_labels_row(match->labels, row);
+        const mc_label *label = mc_labels_row(labels, row);
         mc_number_text text;
-        size_t index = MC_NOT_FOUND;
-        if (label->word || numbers_are_names)
-            index = mc_lookup_find(&match->lookup, mc_label_text(match->labels, label, text));
-        bool is_truth = label->word && !isnan(label->number) && targets->size == 2;
-        if (index == MC_NOT_FOUND && is_truth && numbers_are_names)
-            index = mc_lookup_find(&match->lookup, label->number != 0 ? "1" : "0");
-        if (index == MC_NOT_FOUND && !numbers_are_names &&
-            (!label->word || (is_truth && !match->names->count))) {
-            targets->by_number = true;
-            if (label->number >= 0 && label->number < (double)targets->size &&
-                label->number == floor(label->number))
-                index = (size_t)label->number;
-        }
-        if (index >= targets->size)
-            return explain_unknown(match, row, error);
+        size_t index = mc_class_find(finder, label, mc_label_text(labels, label, text));
+        if (index == MC_NOT_FOUND)
+            return mc_labels_fail(labels, row, error, "%s", mc_class_explain(finder, label).text);
+        targets->by_number |= goes_by_number(finder, label);
         targets->classes[row] = (uint32_t)index;
     }
     return MC_OK;
@@ -142,12 +155,15 @@ static mc_status match_all(matching *match, mc_error *error) {
     match->outputs = calloc(2 * targets->size, sizeof *match->outputs);
     if ((!targets->classes && !targets->values) || !match->outputs)
         return mc_fail_memory(error);
-    static const mc_names no_names;
-    if (classes && labels->width == 1 && mc_names_only_count(match->names))
-        match->names = &no_names;
+    if (classes && labels->width == 1) {
+        mc_class_finder finder;
+        mc_status status = mc_class_finder_init(&finder, match->names, targets->size, error);
+        if (status == MC_OK)
+            status = match_classes(labels, &finder, targets, error);
+        mc_lookup_free(&finder.lookup);
+        return status;
+    }
     MC_TRY(mc_lookup_init(&match->lookup, match->names, error));
-    if (classes && labels->width == 1)
-        return match_classes(match, error);
     MC_TRY(match_columns(match, error));
     for (size_t row = 0; row < targets->rows; row++)
         MC_TRY(match_row(match, row, error));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/data/labels.h"
+#include "core/data/lookup.h"
 #include "core/spec/spec.h"
 
 /* Start from {0}, and free it even after a failure. */
@@ -14,6 +15,24 @@ typedef struct {
 } mc_targets;
 
 void mc_targets_free(mc_targets *targets);
+
+/* Finds a label's class: by name, or by its number from 0 unless numbers are among the names. */
+typedef struct {
+    const mc_names *names; /* none, or `count` */
+    size_t count;
+    bool numbers_are_names;
+    mc_lookup lookup;
+} mc_class_finder;
+
+/* Borrows the names. Free the lookup even after a failure. */
+mc_status mc_class_finder_init(mc_class_finder *finder, const mc_names *names, size_t count, mc_error *error);
+/* `text` is the label's mc_label_text. Returns the class, or MC_NOT_FOUND. */
+size_t mc_class_find(const mc_class_finder *finder, const mc_label *label, const char *text);
+/* Why a label was not found, as the end of a sentence that begins with it. */
+typedef struct {
+    char text[sizeof(mc_names_text) + 64];
+} mc_class_problem;
+mc_class_problem mc_class_explain(const mc_class_finder *finder, const mc_label *label);
 
 /* Matches labels with `size` outputs: by name, by number from 0, or as one-hot rows. `names` has none, or one
  * for each output. */

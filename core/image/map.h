@@ -10,6 +10,9 @@ typedef struct {
     uint8_t red, green, blue;
 } mc_color;
 
+/* The colour of a class in every picture. */
+mc_color mc_class_color(size_t index);
+
 /* Appends a PNG of values[height][width] to `file`. With a NULL palette the values are grey levels. Otherwise
  * they are indices below `colors`, which is from 1 to 256. */
 mc_status mc_map_write_png(const uint8_t *values, size_t height, size_t width, const mc_color *palette,

@@ -1,6 +1,7 @@
 #include "core/image/map.h"
 
 #include <assert.h>
+#include <math.h>
 #include <png.h>
 
 #include "core/image/limits.h"
@@ -29,4 +30,13 @@ mc_status mc_map_write_png(const uint8_t *values, size_t height, size_t width, c
         return mc_fail(error, MC_NO_MEMORY, "can't write the PNG: %s", image.message);
     file->size += size;
     return MC_OK;
+}
+
+/* Class 0, usually the background, is black. The others go round the colour wheel by the golden angle, which
+ * keeps the hues of any number of them apart. */
+mc_color mc_class_color(size_t index) {
+    const double golden_angle = 2.399963, third = 2 * M_PI / 3;
+    double hue = golden_angle * ((double)index - 1), level = index ? 127.5 : 0;
+    return (mc_color){(uint8_t)(level * (1 + cos(hue))), (uint8_t)(level * (1 + cos(hue - third))),
+                      (uint8_t)(level * (1 + cos(hue + third)))};
 }

@@ -1,25 +1,29 @@
-/* What the parts of mc_assess share. Private to core/scoring. */
+/* Scores one output of a model against the right answers, an input at a time. For a map, its memory does not
+ * grow with the positions. Not thread-safe. */
 #pragma once
 
-#include "core/scoring/assess.h"
-#include "core/scoring/metrics.h"
+#include "core/calibration/calibration.h"
+#include "core/scoring/scores.h"
 
 typedef struct {
-    const mc_outcomes *outcomes, *foreign;
-    const mc_targets *targets;
-    mc_case *cases; /* scratch: one for each decision, and each foreign row */
-    bool failed;    /* an allocation has; the functions below then do nothing */
-} mc_scorer;
+    mc_output_form form;
+    size_t output;
+    uint32_t samples;
+    const mc_promises *promises; /* borrowed */
+    double coverage, max_error;  /* as they were asked of the promises */
+} mc_scorer_options;
 
-/* Takes over `value`, and returns it or NULL. With no `key`, appends it to the array `parent`. */
-json_t *mc_score_put(mc_scorer *scorer, json_t *parent, const char *key, json_t *value);
-/* NaN becomes null. */
-void mc_score_real(mc_scorer *scorer, json_t *parent, const char *key, double value);
-void mc_score_count(mc_scorer *scorer, json_t *parent, const char *key, size_t value);
+typedef struct mc_scorer mc_scorer;
 
-/* Scores columns first..end-1 together, with the curves when asked. Classification takes all columns. */
-void mc_score_answers(mc_scorer *scorer, size_t first, size_t end, bool curves, json_t *result);
-/* How well each measure of uncertainty tells wrong from right, and foreign from familiar. */
-void mc_score_measures(mc_scorer *scorer, json_t *result);
-void mc_score_coverage(mc_scorer *scorer, double target, json_t *result);
-void mc_score_referral(mc_scorer *scorer, double max_error, json_t *result);
+/* Free it even after a failure. */
+mc_status mc_scorer_new(const mc_scorer_options *options, mc_scorer **scorer, mc_error *error);
+void mc_scorer_free(mc_scorer *scorer);
+
+/* `truth` is as core/truth/form.h describes it. */
+mc_status mc_scorer_add(mc_scorer *scorer, const mc_prediction *prediction, const float *truth,
+                        mc_error *error);
+/* Adds an input that is out of distribution. */
+void mc_scorer_add_ood(mc_scorer *scorer, const mc_prediction *prediction);
+
+/* Call it once. The scorer owns the scores. */
+mc_status mc_scorer_finish(mc_scorer *scorer, const mc_scores **scores, mc_error *error);

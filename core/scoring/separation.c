@@ -1,74 +1,68 @@
-/* How well each measure of uncertainty sets wrong answers and foreign inputs apart. */
-#include <math.h>
+/* How well each measure of uncertainty sets wrong answers and out-of-distribution inputs apart. */
+#include "core/scoring/state.h"
 
-#include "core/base/floats.h"
-#include "core/scoring/scorer.h"
-
-enum { HISTOGRAM_BINS = 24 };
-enum { RIGHT, WRONG, FOREIGN, GROUP_COUNT };
-
-/* A multilabel row is wrong when any label is. No regression row is. */
-static bool is_wrong(const mc_scorer *scorer, size_t row, mc_measure measure) {
-    const mc_targets *targets = scorer->targets;
-    bool deterministic = measure == MC_DETERMINISTIC_ENTROPY || measure == MC_DETERMINISTIC_LOW_CONFIDENCE;
-    const float *answer =
-        mc_outcome_floats(deterministic ? &scorer->outcomes->deterministic : &scorer->outcomes->mean) +
-        row * targets->size;
-    if (targets->task == MC_TASK_CLASSIFICATION)
-        return mc_floats_argmax(answer, targets->size) != targets->classes[row];
-    for (size_t i = 0; targets->task == MC_TASK_MULTILABEL && i < targets->size; i++)
-        if ((answer[i] > 0.5) != (targets->values[row * targets->size + i] != 0))
-            return true;
-    return false;
+static void add_measure(mc_scorer *scorer, mc_measure measure, const mc_prediction *prediction,
+                        const float *truth) {
+    const mc_output_form *form = &scorer->options.form;
+    mc_measure_sums *sums = &scorer->measures[measure];
+    const float *answer = mc_measure_is_deterministic(measure) ? prediction->deterministic : prediction->mean;
+    size_t positions = prediction->size / form->width;
+    double total = 0;
+    for (size_t position = 0; position < positions; position++) {
+        double uncertainty = mc_measure_at(measure, form, prediction, position);
+        total += uncertainty;
+        if (!truth) {
+            mc_cases_add(&sums->ood_positions, uncertainty, 0);
+        } else if (mc_is_labelled(form, truth, position)) {
+            bool wrong = scorer->method->is_wrong &&
+                         scorer->method->is_wrong(answer + position * form->width,
+                                                  truth + position * form->truth_width, form->width);
+            mc_cases_add(&sums->positions, uncertainty, wrong);
+        }
+    }
+    mc_cases_add(&sums->inputs, total / (double)positions, !truth);
 }
 
-/* Takes cases whose loss is their group. */
-static void put_histogram(mc_scorer *scorer, size_t count, json_t *result) {
-    double high = 0;
-    for (size_t i = 0; i < count; i++)
-        high = fmax(high, scorer->cases[i].uncertainty);
-    size_t bins[GROUP_COUNT][HISTOGRAM_BINS] = {{0}};
-    for (size_t i = 0; i < count; i++) {
-        double place = high > 0 ? fmax(scorer->cases[i].uncertainty / high * HISTOGRAM_BINS, 0) : 0;
-        bins[(size_t)scorer->cases[i].loss][(size_t)fmin(place, HISTOGRAM_BINS - 1)]++;
-    }
-    bool regression = scorer->targets->task == MC_TASK_REGRESSION;
-    const char *keys[GROUP_COUNT] = {regression ? "data" : "right", regression ? NULL : "wrong",
-                                     scorer->foreign ? "ood" : NULL};
-    json_t *histogram = mc_score_put(scorer, result, "histogram", json_object());
-    mc_score_real(scorer, histogram, "high", high);
-    for (size_t group = 0; group < GROUP_COUNT; group++) {
-        json_t *list = keys[group] ? mc_score_put(scorer, histogram, keys[group], json_array()) : NULL;
-        for (size_t i = 0; list && i < HISTOGRAM_BINS; i++)
-            mc_score_count(scorer, list, NULL, bins[group][i]);
-    }
-}
-
-static void score_measure(mc_scorer *scorer, mc_measure measure, json_t *result) {
-    mc_case *cases = scorer->cases;
-    size_t rows = scorer->outcomes->rows, count = rows + (scorer->foreign ? scorer->foreign->rows : 0);
-    for (size_t i = 0; i < rows; i++)
-        cases[i] = (mc_case){mc_outcome_measure(scorer->outcomes, i, measure),
-                             is_wrong(scorer, i, measure) ? WRONG : RIGHT};
-    for (size_t i = rows; i < count; i++)
-        cases[i] = (mc_case){mc_outcome_measure(scorer->foreign, i - rows, measure), FOREIGN};
-    put_histogram(scorer, count, result);
-    if (scorer->targets->task != MC_TASK_REGRESSION) {
-        mc_cases_sort(cases, rows);
-        mc_score_real(scorer, result, "error_auroc", mc_cases_auroc(cases, rows));
-    }
-    if (scorer->foreign) {
-        for (size_t i = 0; i < count; i++)
-            cases[i].loss = i >= rows;
-        mc_cases_sort(cases, count);
-        mc_score_real(scorer, result, "ood_auroc", mc_cases_auroc(cases, count));
-    }
-}
-
-void mc_score_measures(mc_scorer *scorer, json_t *result) {
-    json_t *measures = mc_score_put(scorer, result, "measures", json_object());
+void mc_separation_add(mc_scorer *scorer, const mc_prediction *prediction, const float *truth) {
     for (mc_measure measure = 0; measure < MC_MEASURE_COUNT; measure++)
-        if (mc_measure_applies(measure, scorer->outcomes->task, scorer->outcomes->samples))
-            score_measure(scorer, measure,
-                          mc_score_put(scorer, measures, mc_measure_name(measure), json_object()));
+        if (scorer->scores.measures[measure].present)
+            add_measure(scorer, measure, prediction, truth);
+}
+
+static double highest(const mc_cases *cases) {
+    return cases->tie_count ? cases->ties[cases->tie_count - 1].uncertainty : 0;
+}
+
+/* Cases without a loss go to `subset`. */
+static void fill_histogram(const mc_cases *cases, mc_subset subset, mc_measure_scores *scores) {
+    for (size_t i = 0; i < cases->tie_count; i++) {
+        const mc_tie *tie = &cases->ties[i];
+        double place = scores->high > 0 ? tie->uncertainty / scores->high * MC_HISTOGRAM_BINS : 0;
+        size_t bin = (size_t)fmin(place, MC_HISTOGRAM_BINS - 1);
+        scores->histogram[subset][bin] += tie->count - tie->loss_sum;
+        scores->histogram[MC_WRONG][bin] += tie->loss_sum;
+    }
+}
+
+bool mc_separation_finish(mc_scorer *scorer) {
+    bool judges = scorer->method->is_wrong != NULL, *has_subset = scorer->scores.has_subset;
+    has_subset[MC_RIGHT] = has_subset[MC_WRONG] = judges;
+    has_subset[MC_UNJUDGED] = !judges;
+    has_subset[MC_OOD] = scorer->ood_inputs > 0;
+    for (mc_measure measure = 0; measure < MC_MEASURE_COUNT; measure++) {
+        mc_measure_sums *sums = &scorer->measures[measure];
+        mc_measure_scores *scores = &scorer->scores.measures[measure];
+        if (!mc_cases_sort(&sums->positions) || !mc_cases_sort(&sums->ood_positions) ||
+            !mc_cases_sort(&sums->inputs))
+            return false;
+        scores->error_auroc = mc_cases_auroc(&sums->positions);
+        scores->ood_auroc = mc_cases_auroc(&sums->inputs);
+        scores->high = fmax(highest(&sums->positions), highest(&sums->ood_positions));
+        fill_histogram(&sums->positions, judges ? MC_RIGHT : MC_UNJUDGED, scores);
+        fill_histogram(&sums->ood_positions, MC_OOD, scores);
+        mc_cases_free(&sums->positions);
+        mc_cases_free(&sums->ood_positions);
+        mc_cases_free(&sums->inputs);
+    }
+    return true;
 }

@@ -47,10 +47,7 @@ bool mc_tensor_is_single(const mc_shape *nesting, const mc_shape *wanted) {
 static bool match_reshaped(const mc_shape *nesting, const mc_shape *wanted, mc_shape *shape) {
     if (mc_shape_is_dynamic(wanted))
         return false;
-    mc_shape squeezed = {0};
-    for (int axis = 0; axis < nesting->rank; axis++)
-        if (nesting->dims[axis] != 1)
-            squeezed.dims[squeezed.rank++] = nesting->dims[axis];
+    mc_shape squeezed = mc_shape_squeeze(nesting);
     if (wanted->rank == 1)
         return match_flat((int64_t)mc_shape_count(nesting), wanted, shape);
     return match_from(&squeezed, 0, wanted, shape);

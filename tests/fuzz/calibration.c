@@ -4,17 +4,25 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    const mc_model_info model = {.hash = "0", .task = MC_TASK_CLASSIFICATION, .output_size = 3};
-    mc_calibration *calibration;
+    mc_calibration *calibration = NULL;
     mc_error error;
-    if (mc_calibration_parse((const char *)data, size, &model, &calibration, &error) != MC_OK)
+    for (int is_map = 0; is_map <= 1 && !calibration; is_map++) {
+        const mc_output_form form = {.task = MC_TASK_CLASSIFICATION,
+                                     .is_map = is_map,
+                                     .positions = !is_map,
+                                     .width = 3,
+                                     .truth_width = 1};
+        mc_calibration_parse((const char *)data, size, "0", &form, 1, &calibration, &error);
+    }
+    if (!calibration)
         return 0;
-    const mc_prediction prediction = {.size = 3, .calibration_mean = (float[]){0.75F, 0.25F, 0}};
-    mc_calibrated_probabilities(calibration, &prediction, (float[3]){0});
+    const mc_prediction prediction = {
+        .size = 3, .calibration_mean = (float[]){0.75F, 0.25F, 0}, .predicted_class = &(uint32_t){0}};
+    mc_calibrated_probabilities(calibration, 0, &prediction, (float[3]){0});
     mc_promises promises;
     if (mc_calibration_promise(calibration, 0.6, 0.5, &promises, &error) == MC_OK) {
-        mc_prediction_set(&promises, &prediction, (uint32_t[3]){0});
-        mc_prediction_refer(&promises, &prediction);
+        mc_prediction_set(&promises, 0, &prediction, 0, (uint32_t[3]){0});
+        mc_prediction_refer(&promises, 0, &prediction, 0);
     }
     mc_calibration_free(calibration);
     return 0;

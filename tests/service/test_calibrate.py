@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from support import run
 from support.datasets import FLOWERS, TRAINED, column, evaluate, flowers, labelled, mnist, predict, write_npy
+from support.maps import write_model
 from support.wire import is_sanitized
 
 STORED = TRAINED / "flowers.calibration.json"
@@ -91,7 +92,9 @@ def test_coverage_over_repeated_splits_of_files_sorted_by_class(tmp_path):
         ({}, ["--max-error", 0.001], "at least 2995 rows"),
         ({}, ["--task", "regression"], "another model"),
         ({"model_hash": "0" * 16}, [], "another model"),
-        ({"version": 2}, [], "format version 2"),
+        ({"version": 3}, [], "format version 3"),
+        ({"version": 2}, [], "damaged"),
+        ({"scores_per_row": 2}, [], "damaged"),
         ({"format": "other"}, [], "not a calibration"),
         ({"temperatures": [0]}, [], "damaged"),
         ({"temperatures": []}, [], "damaged"),
@@ -109,6 +112,25 @@ def test_serving_with_another_model_and_promising_without_a_calibration_are_refu
     assert (
         "needs a calibration" in run("predict", ROWS, "--model", FLOWERS, "--coverage", 0.9, status=1).stderr
     )
+
+
+def test_coverage_holds_for_each_seed(tmp_path):
+    """The sampling error of a linear model on inputs of one sign is nearly the same in every row that shares
+    its masks, and here it is larger than the noise."""
+    signature, body = "(float[N,8] x) => (float[N,1] y)", "d = Dropout(x, rate) y = MatMul(d, ones)"
+    model = write_model(tmp_path / "m.onnx", signature, body, ones=np.ones((8, 1)), rate=0.5)
+    flags = ["--model", model, "--task", "regression", "--samples", 10]
+    random = np.random.default_rng(1)
+    inputs = random.uniform(1, 2, (6000, 8))
+    truth = inputs.sum(1) + random.normal(0, 0.1, 6000)
+    flags += ["--calibration", calibrate(tmp_path, inputs[:5000], truth[:5000], *flags, "--seed", 99)]
+    test = labelled(tmp_path, inputs[5000:], truth[5000:])
+    for seed in range(12):
+        asked = [*flags, "--coverage", 0.9, "--seed", seed]
+        low, high = column(predict(tmp_path / "x.npy", *asked), "interval")[:, 0].T
+        covered = np.mean((low <= truth[5000:]) & (truth[5000:] <= high))
+        assert covered == pytest.approx(0.9, abs=0.04)
+        assert evaluate(*asked, *test)["conformal"]["coverage"] == pytest.approx(covered)
 
 
 def trained_on(folder, inputs, classes):

@@ -107,7 +107,8 @@ def test_classification(tmp_path):
 def fit(folder, labels):
     """Trains and calibrates, and returns the flags that load both."""
     model, calibration, data = folder / "m.onnx", folder / "c.json", files(folder, labels)
-    run("train", *data, "--out", model, "--hidden", 16, "--rate", 0.1, "--epochs", 15, "--seed", 1)
+    training = labelled(folder, INPUTS + 0.005, labels, name="training_")
+    run("train", *training, "--out", model, "--hidden", 16, "--rate", 0.1, "--epochs", 15, "--seed", 1)
     run("calibrate", *data, "--model", model, "--out", calibration, *SAMPLING)
     return ["--model", model, "--calibration", calibration, *SAMPLING]
 

@@ -8,24 +8,27 @@
 #include "core/calibration/fit.h"
 
 enum { MOST_ROWS = 20000 };
-static float mean[2 * MOST_ROWS];
-static uint32_t classes[MOST_ROWS];
+static const mc_output_form two_classes = {
+    .task = MC_TASK_CLASSIFICATION, .positions = 1, .width = 2, .truth_width = 1};
 
 typedef double error_chance(double odds);
 
 /* The answer is class 0, the odds against it are uniform in [0, 1), and the truth is class 1 with the given
  * chance. */
 static mc_calibration *simulate(size_t rows, error_chance *chance, uint64_t seed) {
+    mc_examples examples = mc_examples_start(two_classes, seed);
+    mc_error error;
     for (size_t row = 0; row < rows; row++) {
         double odds = mc_splitmix_uniform(&seed);
-        mean[2 * row] = (float)(1 / (1 + odds));
-        mean[2 * row + 1] = (float)(odds / (1 + odds));
-        classes[row] = mc_splitmix_uniform(&seed) < chance(odds);
+        float mean[] = {(float)(1 / (1 + odds)), (float)(odds / (1 + odds))};
+        float truth = mc_splitmix_uniform(&seed) < chance(odds) ? 1 : 0;
+        if (mc_examples_add(&examples, &(mc_prediction){.size = 2, .mean = mean, .std = mean}, &truth,
+                            &error) != MC_OK)
+            cr_assert_fail();
     }
-    mc_targets targets = {.task = MC_TASK_CLASSIFICATION, .rows = rows, .size = 2, .classes = classes};
     mc_calibration *calibration;
-    mc_error error;
-    cr_assert_eq(mc_calibration_fit(mean, NULL, &targets, 100, seed, &calibration, &error), MC_OK);
+    cr_assert_eq(mc_calibration_fit(&examples, 1, 100, seed, &calibration, &error), MC_OK);
+    mc_examples_free(&examples);
     return calibration;
 }
 
@@ -54,7 +57,9 @@ static double refer_threshold(error_chance *chance, size_t rows, double max_erro
     mc_error error;
     cr_assert_eq(mc_calibration_promise(calibration, 0, max_error, &promises, &error), MC_OK);
     mc_calibration_free(calibration);
-    return promises.refer_threshold < 0.5 ? promises.refer_threshold / (1 - promises.refer_threshold) : 1;
+    return promises.thresholds[0].refer < 0.5
+               ? promises.thresholds[0].refer / (1 - promises.thresholds[0].refer)
+               : 1;
 }
 
 Test(promises, max_error_holds_with_95_percent_confidence_and_refers_few) {
@@ -94,7 +99,8 @@ Test(promises, coverage_takes_the_score_of_the_right_rank) {
         mc_promises promises;
         mc_error error;
         cr_assert_eq(mc_calibration_promise(calibration, cases[i].coverage, 0, &promises, &error), MC_OK);
-        cr_assert_eq(promises.coverage_threshold, calibration->scores.values[cases[i].rank - 1]);
+        cr_assert_eq(promises.thresholds[0].coverage,
+                     calibration->outputs[0].scores.values[cases[i].rank - 1]);
         mc_calibration_free(calibration);
     }
     mc_calibration *calibration = simulate(197, rising, 1);
@@ -107,10 +113,11 @@ Test(promises, coverage_takes_the_score_of_the_right_rank) {
 
 Test(promises, the_temperature_is_recovered_and_stays_moderate_without_errors) {
     mc_calibration *calibration = simulate(MOST_ROWS, at_half_temperature, 3);
-    cr_assert_float_eq(calibration->temperatures.values[0], 0.5, 0.03);
+    cr_assert_float_eq(calibration->outputs[0].temperatures.values[0], 0.5, 0.03);
     mc_calibration_free(calibration);
     calibration = simulate(40, never, 3);
-    cr_assert(calibration->temperatures.values[0] > 0.1 && calibration->temperatures.values[0] < 1);
+    cr_assert(calibration->outputs[0].temperatures.values[0] > 0.1 &&
+              calibration->outputs[0].temperatures.values[0] < 1);
     mc_calibration_free(calibration);
 }
 
@@ -123,12 +130,46 @@ Test(promises, a_class_that_other_samples_chose_is_in_the_set_and_referred) {
         .size = 2, .calibration_mean = (float[]){1, 0}, .predicted_class = &(uint32_t){0}};
     uint32_t set[2];
     float probabilities[2];
-    mc_calibrated_probabilities(calibration, &saturated, probabilities);
+    mc_calibrated_probabilities(calibration, 0, &saturated, probabilities);
     cr_assert(probabilities[0] == 1 && probabilities[1] == 0);
-    cr_assert(mc_prediction_set(&promises, &saturated, set) == 1 &&
-              !mc_prediction_refer(&promises, &saturated));
+    cr_assert(mc_prediction_set(&promises, 0, &saturated, 0, set) == 1 &&
+              !mc_prediction_refer(&promises, 0, &saturated, 0));
     *saturated.predicted_class = 1;
-    cr_assert(mc_prediction_set(&promises, &saturated, set) == 2 &&
-              mc_prediction_refer(&promises, &saturated));
+    cr_assert(mc_prediction_set(&promises, 0, &saturated, 0, set) == 2 &&
+              mc_prediction_refer(&promises, 0, &saturated, 0));
     mc_calibration_free(calibration);
+}
+
+/* The worst correlation: a map's positions are all alike, so 19 maps are 19 observations and no more. Each
+ * has a uniform score, and so a threshold covers that very share of new positions. */
+Test(promises, coverage_of_a_map_holds_when_its_positions_move_together) {
+    enum { POSITIONS = 200, TRIALS = 400, ROWS = 24, CONFORMAL_ROWS = 19 };
+    const mc_output_form form = {.task = MC_TASK_REGRESSION, .is_map = true, .width = 1, .truth_width = 1};
+    double covered = 0;
+    for (uint64_t trial = 0, random = 1; trial < TRIALS; trial++) {
+        mc_examples examples = mc_examples_start(form, trial);
+        float zeros[POSITIONS] = {0}, truth[POSITIONS], ends[2];
+        mc_error error;
+        for (size_t row = 0; row < ROWS; row++) {
+            float miss = (float)mc_splitmix_uniform(&random);
+            for (size_t i = 0; i < POSITIONS; i++)
+                truth[i] = i % 3 ? miss : NAN;
+            mc_prediction prediction = {.size = POSITIONS - row, .mean = zeros, .std = zeros};
+            if (mc_examples_add(&examples, &prediction, truth, &error) != MC_OK)
+                cr_assert_fail();
+        }
+        mc_calibration *calibration;
+        mc_promises promises;
+        cr_assert_eq(mc_calibration_fit(&examples, 1, 100, trial, &calibration, &error), MC_OK);
+        cr_assert_eq(mc_calibration_promise(calibration, 0.96, 0, &promises, &error), MC_INVALID);
+        cr_assert_eq(mc_calibration_promise(calibration, 0.92, 0, &promises, &error), MC_OK);
+        mc_prediction_interval(
+            &promises, 0, &(mc_prediction){.size = 1, .calibration_mean = zeros, .calibration_std = zeros},
+            ends);
+        covered += ends[1] / TRIALS;
+        mc_calibration_free(calibration);
+        mc_examples_free(&examples);
+    }
+    /* Taking the positions for independent would give the 18th of the 19, and 0.90. */
+    cr_assert_float_eq(covered, (double)CONFORMAL_ROWS / (CONFORMAL_ROWS + 1), 0.01);
 }

@@ -1,0 +1,31 @@
+#include "cli/batch/print.h"
+
+#include <ctype.h>
+
+void mc_print_text(FILE *stream, const char *text) {
+    for (const char *c = text; *c; c++)
+        fputc(iscntrl((unsigned char)*c) ? '?' : *c, stream);
+}
+
+void mc_print_names(FILE *stream, const char *title, const mc_names *names, size_t most) {
+    if (names->count == 0)
+        return;
+    fputs(title, stream);
+    for (size_t i = 0; i < names->count && i < most; i++) {
+        fputs(i ? ", " : "", stream);
+        mc_print_text(stream, names->items[i]);
+    }
+    if (names->count > most)
+        fprintf(stream, ", and %zu more", names->count - most);
+    fputc('\n', stream);
+}
+
+/* A message may quote a file's bytes, which must not steer the terminal. */
+void mc_print_message(const char *message) {
+    char line[sizeof((mc_error *)0)->message];
+    snprintf(line, sizeof line, "%s", message);
+    for (char *c = line; *c; c++)
+        if (iscntrl((unsigned char)*c) && *c != '\n' && *c != '\t')
+            *c = '?';
+    fprintf(stderr, "mcdrop: %s\n", line);
+}

@@ -1,0 +1,105 @@
+/* Scores classes, and labels. A position makes one decision among its classes, or one for each label. */
+#include "core/base/floats.h"
+#include "core/scoring/method.h"
+
+static const double least_likelihood = 1e-12;
+
+typedef struct {
+    bool right;
+    double confidence; /* the probability of the answer */
+    double likelihood; /* the probability of the truth */
+    double brier, entropy;
+} decision;
+
+static void add_decision(mc_answer_sums *sums, decision added) {
+    size_t bin = (size_t)fmin(fmax(ceil(added.confidence * MC_ECE_BINS) - 1, 0), MC_ECE_BINS - 1);
+    sums->count++;
+    sums->right += added.right;
+    sums->nll -= log(fmax(added.likelihood, least_likelihood));
+    sums->brier += added.brier;
+    sums->bins[bin].count++;
+    sums->bins[bin].right += added.right;
+    sums->bins[bin].confidence += added.confidence;
+    mc_cases_add(&sums->cases, added.entropy, !added.right);
+}
+
+static void add_class(mc_answer_sums *sums, const mc_scored_answer *answer) {
+    const float *probabilities = answer->values;
+    size_t truth = (size_t)*answer->truth, best = mc_floats_argmax(probabilities, answer->width);
+    double brier = 0;
+    for (size_t i = 0; i < answer->width; i++) {
+        double miss = (double)probabilities[i] - (i == truth);
+        brier += miss * miss;
+    }
+    if (answer->width == 2)
+        brier /= 2; /* as in scikit-learn, that of the second class alone */
+    /* The thresholds are for the entropy that the service reports, so take that very number. */
+    double entropy = answer->sampled ? answer->prediction->predictive_entropy[answer->position]
+                                     : mc_class_entropy(probabilities, answer->width);
+    add_decision(sums, (decision){best == truth, probabilities[best], probabilities[truth], brier, entropy});
+    if (sums->overlaps) {
+        sums->overlaps[truth].truth++;
+        sums->overlaps[best].answer++;
+        sums->overlaps[best].both += best == truth;
+    }
+}
+
+static void add_labels(mc_answer_sums *sums, const mc_scored_answer *answer) {
+    for (size_t i = answer->first; i < answer->end; i++) {
+        double probability = answer->values[i];
+        bool truth = answer->truth[i] != 0, yes = probability > 0.5;
+        double likelihood = truth ? probability : 1 - probability;
+        add_decision(sums, (decision){yes == truth, fmax(probability, 1 - probability), likelihood,
+                                      (1 - likelihood) * (1 - likelihood), mc_label_entropy(probability)});
+        if (sums->overlaps) {
+            sums->overlaps[i].truth += truth;
+            sums->overlaps[i].answer += yes;
+            sums->overlaps[i].both += truth && yes;
+        }
+    }
+}
+
+static void finish_overlaps(const mc_overlap *overlaps, size_t width, mc_answer_scores *scores) {
+    double dice = 0, iou = 0, seen = 0;
+    for (size_t i = 0; i < width; i++)
+        if (overlaps[i].truth + overlaps[i].answer > 0) {
+            dice += mc_dice(&overlaps[i]);
+            iou += mc_iou(&overlaps[i]);
+            seen++;
+        }
+    mc_set_metric(scores, MC_DICE, seen > 0 ? dice / seen : NAN);
+    mc_set_metric(scores, MC_IOU, seen > 0 ? iou / seen : NAN);
+}
+
+static void finish(const mc_answer_sums *sums, size_t width, mc_answer_scores *scores) {
+    double gap = 0;
+    for (size_t i = 0; i < MC_ECE_BINS; i++)
+        gap += fabs(sums->bins[i].right - sums->bins[i].confidence);
+    mc_set_metric(scores, MC_ACCURACY, sums->right / sums->count);
+    mc_set_metric(scores, MC_NLL, sums->nll / sums->count);
+    mc_set_metric(scores, MC_BRIER, sums->brier / sums->count);
+    mc_set_metric(scores, MC_ECE, gap / sums->count);
+    mc_set_metric(scores, MC_ERROR_AUROC, mc_cases_auroc(&sums->cases));
+    if (sums->overlaps)
+        finish_overlaps(sums->overlaps, width, scores);
+    scores->kept_metric = MC_ACCURACY;
+}
+
+static bool is_wrong_class(const float *probabilities, const float *truth, size_t width) {
+    return mc_floats_argmax(probabilities, width) != (size_t)*truth;
+}
+
+static bool has_wrong_label(const float *probabilities, const float *truth, size_t width) {
+    for (size_t i = 0; i < width; i++)
+        if ((probabilities[i] > 0.5) != (truth[i] != 0))
+            return true;
+    return false;
+}
+
+const mc_scoring_method mc_score_classes = {.add = add_class, .finish = finish, .is_wrong = is_wrong_class};
+
+const mc_scoring_method mc_score_labels = {.columns = {"by_label", "Label"},
+                                           .fewest_columns = 1,
+                                           .add = add_labels,
+                                           .finish = finish,
+                                           .is_wrong = has_wrong_label};
