@@ -272,9 +272,9 @@ mc_value mc_graph_add(mc_graph *graph, mc_node node) {
     bool makes_nothing = mc_shape_count(&node.shape) == 0;
     if (foldable && (!empty || makes_nothing))
         return fold(graph, &node);
+    if (!empty && mc_sizes_can_fold(graph, &node))
+        return mc_sizes_fold(graph, node);
     if (empty || makes_nothing)
         return mc_graph_fail(graph, MC_INVALID, "a %s would read or give an empty tensor", node.op->name);
-    if (mc_sizes_can_fold(graph, &node))
-        return mc_sizes_fold(graph, node);
     return mc_graph_append(graph, node);
 }

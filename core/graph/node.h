@@ -4,6 +4,7 @@
 #include "core/base/names.h"
 #include "core/graph/formula.h"
 #include "core/graph/graph.h"
+#include "core/graph/indexing.h"
 #include "core/graph/numbers.h"
 
 enum { MC_MAX_INPUTS = 10 };
@@ -76,7 +77,10 @@ typedef struct {
             int axis;
             bool wraps;     /* a gather's ids may count from the end */
             bool positions; /* they count the positions of a sequence */
+            mc_scatter_kind scatter;
         } along;
+        bool descending; /* of a sort */
+        mc_pool_axis pool_axes[MC_MAX_RANK];
         struct {
             float low, high;
             const char *reason;

@@ -158,9 +158,24 @@ static mc_status connect_head(mc_output_info *output, mc_import *import, size_t 
     return MC_OK;
 }
 
+/* An answer is read from a computed tensor. So a constant output, such as an auxiliary loss of 0, becomes
+ * one. */
+static void compute_constant_outputs(mc_graph *graph) {
+    mc_value input = graph->inputs[0];
+    unsigned all_axes = (1U << mc_graph_shape(graph, input).rank) - 1;
+    for (size_t index = 0; index < graph->signature.outputs.count; index++) {
+        if (!mc_graph_data(graph, graph->outputs[index]))
+            continue;
+        mc_value any = mc_graph_reduce(graph, input, MC_REDUCE_MAX, all_axes, false);
+        mc_value zero = mc_graph_binary(graph, MC_GATE, any, mc_graph_scalar(graph, 0));
+        graph->outputs[index] = mc_graph_binary(graph, MC_ADD, graph->outputs[index], zero);
+    }
+}
+
 mc_status mc_outputs_connect(mc_model *model, mc_import *import) {
     mc_graph *graph = import->graph;
     const mc_ports *ports = &graph->signature.outputs;
+    compute_constant_outputs(graph);
     mc_output_facts facts = {.noise_form = import->spec->noise_form};
     mc_status status = facts.noise_form ? split_off_noise(import, &facts.noise) : MC_OK;
     model->info.output_count = ports->count;

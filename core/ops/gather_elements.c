@@ -18,18 +18,10 @@ static mc_work measure(const mc_call *call) {
 }
 
 static mc_status run(const mc_call *call) {
-    const mc_shape *from = call->in[0].shape;
     for (size_t row = 0; row < call->rows; row++) {
         for (size_t i = 0; i < call->size; i++) {
-            size_t source = 0, stride = 1, rest = i;
-            for (int axis = from->rank - 1; axis >= 0; axis--) {
-                size_t place = rest % (size_t)call->shape->dims[axis];
-                if (axis == call->node->as.along.axis)
-                    MC_TRY(mc_read_index(call, row, i, (size_t)from->dims[axis], &place));
-                source += place * stride;
-                stride *= (size_t)from->dims[axis];
-                rest /= (size_t)call->shape->dims[axis];
-            }
+            size_t source = 0;
+            MC_TRY(mc_locate_element(call, row, i, &source));
             call->out[row * call->size + i] = mc_operand_row(&call->in[0], row)[source];
         }
     }

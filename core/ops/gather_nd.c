@@ -26,21 +26,13 @@ static mc_status infer(const mc_node *node, const mc_shape *const *in, mc_shape 
 }
 
 static mc_status run(const mc_call *call) {
-    const mc_shape *from = call->in[0].shape, *coordinates = call->in[1].shape;
-    int shared = call->node->as.along.axis;
-    size_t depth = mc_last_size(coordinates),
-           picks = mc_shape_span(coordinates, shared, coordinates->rank - 1);
-    size_t slice = mc_shape_span(from, shared + (int)depth, from->rank);
+    size_t slice = mc_slice_size(call);
     for (size_t row = 0; row < call->rows; row++) {
         for (size_t pick = 0; pick < call->size / slice; pick++) {
-            size_t source = pick / picks;
-            for (size_t i = 0; i < depth; i++) {
-                size_t length = (size_t)from->dims[(size_t)shared + i], place = 0;
-                MC_TRY(mc_read_index(call, row, pick * depth + i, length, &place));
-                source = source * length + place;
-            }
-            memcpy(call->out + row * call->size + pick * slice,
-                   mc_operand_row(&call->in[0], row) + source * slice, slice * sizeof(float));
+            size_t source = 0;
+            MC_TRY(mc_locate_slice(call, row, pick, &source));
+            memcpy(call->out + row * call->size + pick * slice, mc_operand_row(&call->in[0], row) + source,
+                   slice * sizeof(float));
         }
     }
     return MC_OK;

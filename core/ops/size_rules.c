@@ -7,6 +7,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/ops/index.h"
+
 mc_formulas *mc_graph_formulas(mc_graph *graph) {
     if (!graph->formulas && graph->status == MC_OK) {
         graph->formulas = mc_formulas_new();
@@ -160,7 +162,8 @@ static mc_formula apply_rule(const mc_graph *graph, mc_value value, int axis) {
     if (slides && axis > 0 && from_end > 1 && !node->as.filter.window.ceil_mode)
         return window_count(graph, node, axis);
     bool keeps_size = !op->infer || op == &mc_op_dense || op == &mc_op_reduce || op == &mc_op_recurrent ||
-                      op == &mc_op_pad || op == &mc_op_group_norm ||
+                      op == &mc_op_pad || op == &mc_op_group_norm || op == &mc_op_layer_norm ||
+                      op == &mc_op_scatter_elements || op == &mc_op_scatter_nd ||
                       (op == &mc_op_slice && axis != node->as.slice.axis) ||
                       (slides && (axis == 0 || from_end == 1));
     return keeps_size ? size_of(graph, x, axis) : mc_formula_axis(graph->formulas, value, axis);

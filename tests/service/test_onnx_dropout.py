@@ -13,7 +13,7 @@ BY_CHANNEL = "like = ConstantOfShape(channels) u = RandomUniformLike(like) "
 BY_UNIT = "u = RandomUniformLike(x) "
 KEPT = "kept = Less(u, keep) m = Cast<to=1>(kept) "
 APPLIED = "s = Div(m, keep) y = Mul(x, s)"
-NUMBERS = {"keep": 0.7, "rate": 0.3, "one": 1.0, "channels": [2, 3, 1], "whole": [2, 3, 4]}
+NUMBERS = {"keep": 0.7, "rate": 0.3, "zero": 0.0, "one": 1.0, "channels": [2, 3, 1], "whole": [2, 3, 4]}
 
 
 def without_last_dropout(model):
@@ -59,6 +59,8 @@ def test_worked_example_as_pytorch_exports_it(shared, export):
         (BY_UNIT + "kept = Greater(u, rate) m = CastLike(kept, x) " + APPLIED, False),
         (BY_UNIT + "gone = Less(u, rate) d = Cast<to=1>(gone) m = Sub(one, d) " + APPLIED, False),
         ("p = Expand(keep, channels) m = Bernoulli(p) " + APPLIED, True),
+        (BY_CHANNEL + "a = Add(u, keep) m = Floor(a) s = Div(x, keep) y = Mul(s, m)", True),
+        (BY_UNIT + "gone = Less(u, rate) p = Where(gone, zero, x) y = Div(p, keep)", False),
     ],
 )
 def test_spelled_out_dropout(tmp_path, body, by_channel):
@@ -81,6 +83,39 @@ def test_alpha_dropout(tmp_path):
     np.testing.assert_allclose(kept.mean(), 0.7, atol=0.02)
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "n = RandomNormalLike<mean=1.0, scale=0.3>(x) y = Mul(x, n)",
+        "n = RandomNormalLike(x) s = Mul(n, rate) f = Add(one, s) y = Mul(f, x)",
+        "n = RandomNormalLike(x) s = Mul(x, n) t = Mul(s, rate) y = Add(x, t)",
+    ],
+)
+def test_gaussian_dropout_by_hand(tmp_path, body):
+    plain, draws = sample(tmp_path, body)
+    np.testing.assert_allclose(plain, X)
+    np.testing.assert_allclose((draws / X).mean(axis=0), 1, atol=0.03)
+    np.testing.assert_allclose((draws / X).std(axis=0), 0.3, atol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "rate"),
+    [
+        ("%q, %k, %v, None, 0.3), kwargs = {})", 0.3),
+        ("%q, %k, %v), kwargs = {dropout_p: 0.6})", 0.6),
+        ("%q, %k, %v), kwargs = {})", 0),
+    ],
+)
+def test_attention_dropout_that_the_optimiser_deleted_is_restored(tmp_path, arguments, rate):
+    model = without_last_dropout(build("float[1,4] x", "s = Softmax(x) y = Dropout(s, tiny)", tiny=1e-9))
+    call = "%a : call_function[target=torch.ops.aten.scaled_dot_product_attention.default](args = ("
+    model.graph.node[0].metadata_props.add(key="pkg.torch.onnx.fx_node", value=call + arguments)
+    with regression_server(save(model, tmp_path)) as server:
+        draws = np.array(server.predict({"input": [0] * 4}, samples=2000, seed=1, draws=True)["draws"])
+    np.testing.assert_allclose((draws == 0).mean(), rate, atol=0.03)
+    np.testing.assert_allclose(draws.max(), 0.25 / (1 - rate), rtol=1e-5)
+
+
 def test_a_mask_used_twice_is_drawn_once(tmp_path):
     body = BY_UNIT + KEPT + "s = Div(m, keep) p = Mul(x, s) y = Mul(p, s)"
     plain, draws = sample(tmp_path, body)
@@ -99,12 +134,14 @@ def test_a_mask_used_twice_is_drawn_once(tmp_path):
         BY_UNIT + KEPT + "p = Mul(x, m) q = Div(p, keep) r = Mul(q, m) y = Div(r, keep)",
         BY_UNIT + "kept = Less(u, x) m = Cast<to=1>(kept) y = Mul(x, m)",
         "u = RandomUniformLike<high=2.0>(x) " + KEPT + APPLIED,
+        "n = RandomNormalLike(x) y = Add(x, n)",
         "m = Bernoulli(x) y = Mul(x, m)",
     ],
 )
 def test_other_randomness_is_refused(mcdrop, tmp_path, body):
     path = save(build("float[2,3,4] x", body, **NUMBERS), tmp_path)
-    assert "not dropout" in mcdrop("inspect", "--model", path, status=1).stderr
+    message = mcdrop("inspect", "--model", path, status=1).stderr
+    assert "not dropout" in message and "eval mode" not in message  # which would remove the uncertainty
 
 
 def test_batch_norm_uses_running_statistics_in_training_mode(tmp_path):

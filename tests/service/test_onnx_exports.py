@@ -15,7 +15,7 @@ ANSWERS = json.loads((FIXTURES / "onnx" / "answers.json").read_text())
 def test_pytorch_fixture(name):
     want = ANSWERS[name]
     with regression_server(FIXTURES / "onnx" / name) as server:
-        got = server.predict({"input": want["input"]}, samples=2000, seed=1)
+        got = server.predict({"input": want["input"]}, samples=10000, seed=1)
     assert_close([got["deterministic"]["values"]], want["deterministic"])
     np.testing.assert_allclose(got["std"], want["std"], rtol=0.15, atol=1e-5)
     assert (np.abs(np.subtract(got["mean"], want["mean"])) <= 0.15 * np.array(want["std"]) + 1e-5).all()

@@ -31,6 +31,12 @@ def test_a_fixed_batch_may_be_merged_with_other_axes(tmp_path):
     assert_matches_onnxruntime(build("float[3,3,4] x", body, w=(4, 6), repeated=repeated, **shapes), tmp_path)
 
 
+@pytest.mark.parametrize("copy", ["Tile(shared, times)", "Expand(shared, shape)"])
+def test_a_computed_tensor_may_be_copied_for_each_input(tmp_path, copy):
+    body = f"shared = Dropout(w) each = {copy} y = Add(x, each)"
+    assert_matches_onnxruntime(build("float[3,4] x", body, w=(1, 4), times=[3, 1], shape=[3, 4]), tmp_path)
+
+
 @pytest.mark.parametrize(
     "body",
     [

@@ -16,10 +16,9 @@ REFERENCES = [
     "pipelines/idiom_floor",
     "pipelines/idiom_gaussian",
     "pipelines/idiom_last",
-    "pipelines/map_torch_unet",
-    "pipelines/map_two",
+    "pipelines/map_t",
     "pipelines/noise_",
-    "pipelines/ports_bert_ids",
+    "pipelines/ports_bert",
 ]
 
 

@@ -268,6 +268,79 @@ case(
     at=[[0, 1], [6, -1], [3, 3]],
 )
 case(
+    "lookups by computed indices",
+    CUBE,
+    "top = ArgMax<axis=1>(x); GatherElements<axis=1>(x, top)",
+    "low = ArgMin<axis=2, select_last_index=1>(x); back = Sub(low, four); GatherElements<axis=-1>(x, back)",
+    "column = Transpose<perm=[0,2,1]>(top); GatherND<batch_dims=1>(x, column)",
+    "step = Slice(column, zero, one, one); row = Concat<axis=2>(rows, step); GatherND(x, row)",
+    "hot = OneHot<axis=1>(low, four, levels); Identity(hot)",
+    "values, places = TopK(x, two); Identity(values)",
+    "Cast<to=1>(places)",
+    "least, unused = TopK<axis=1, largest=0>(x, two); Identity(least)",
+    "CumSum(x, axis)",
+    "CumSum<exclusive=1, reverse=1>(x, axis)",
+    rows=[[[0]], [[1]]],
+    levels=floats(-1, 3),
+    four=4,
+    axis=1,
+    zero=[0],
+    one=[1],
+    two=[2],
+)
+case(
+    "assignments",
+    CUBE,
+    "top = ArgMax<axis=1>(x); part = Slice(x, zero, one, one); ScatterElements<axis=1>(x, top, part)",
+    *(f'ScatterElements<axis=1, reduction="{way}">(x, top, part)' for way in ["add", "mul", "max", "min"]),
+    "t = Transpose<perm=[1,0,2]>(x); u = Transpose<perm=[1,0,2]>(part); s = ScatterND(t, last, u);"
+    " Transpose<perm=[1,0,2]>(s)",
+    "ScatterND(x, places, part)",
+    'ScatterND<reduction="add">(ones, places, part)',
+    places=[[[0, 2]], [[1, 2]]],
+    ones=np.ones((2, 3, 4), np.float32),
+    last=[[-1]],
+    zero=[0],
+    one=[1],
+)
+case(
+    "indices of a pool",
+    IMAGE,
+    "p, at = MaxPool<kernel_shape=[3,2], strides=[2,2], dilations=[1,2], pads=[1,0,1,1]>(x);"
+    " q, all = MaxPool<kernel_shape=[1,1]>(x); first = Slice(all, zeros, ones, axes);"
+    " within = Sub(at, first); Cast<to=1>(within)",
+    zeros=[0, 0],
+    ones=[1, 1],
+    axes=[2, 3],
+)
+case(
+    "rounding and infinities",
+    ROWS,
+    "Round(x)",
+    "Tan(x)",
+    "f = Floor(x); ratio = Div(x, f); infinite = IsInf(ratio); Cast<to=1>(infinite)",
+    "negative = IsInf<detect_positive=0>(ratio); Cast<to=1>(negative)",
+    "eye = EyeLike<k=1>(w); MatMul(x, eye)",
+    w=(6, 4),
+)
+case(
+    "attention with grouped heads or an empty row",
+    IMAGE,
+    "shared = Slice(x, zero, two, one); Attention(x, shared, shared)",
+    "rows = Reshape(x, shape); keys = Slice(rows, zero, six, two);"
+    " Attention<q_num_heads=4, kv_num_heads=1>(rows, keys, keys)",
+    "Attention(x, x, x, allowed)",
+    "Attention(x, x, x, bias)",
+    allowed=np.tri(7, k=-1, dtype=bool),
+    bias=np.where(np.tri(7, k=-1), 0.5, -np.inf).astype(np.float32),
+    shape=[0, 7, 24],
+    zero=[0],
+    one=[1],
+    two=[2],
+    six=[6],
+    opset=23,
+)
+case(
     "shape arithmetic",
     CUBE,
     "s = Shape<start=1>(x); p = ReduceProd(s); n = Shape<end=1>(x); t = Concat<axis=0>(n, p); Reshape(x, t)",

@@ -5,6 +5,8 @@
 #include "core/formats/onnx/tensor.h"
 
 #include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
 
 mc_shape mc_onnx_shape(const mc_onnx_node *node, mc_onnx_value value) {
     if (value.noise.stage && !value.id)
@@ -77,8 +79,11 @@ mc_onnx_value mc_onnx_own_indices(const mc_onnx_node *node, mc_onnx_value indice
         if (has_step(node, indices.id, place, step))
             indices = mc_onnx_narrow(node, indices, place, step);
     }
+    mc_shape shape = mc_graph_shape(node->graph, indices.id);
+    bool has_one_column =
+        shape.rank && shape.dims[shape.rank - 1] == 1 && indices.row_step.column != MC_ONNX_UNKNOWN_COLUMNS;
     if (!indices.batch.present || indices.row_step.size != step.size ||
-        indices.row_step.column != step.column)
+        (indices.row_step.column != step.column && !has_one_column))
         return mc_onnx_fail_mixing(node);
     return mc_onnx_like(indices, indices.id);
 }
@@ -104,14 +109,17 @@ mc_onnx_row_step mc_onnx_joined_step(const mc_onnx_node *node, int axis) {
 static bool carries_steps(const mc_onnx_node *node) {
     int kind = node->row->variant;
     return node->row->translate == mc_onnx_op_concat ||
-           (node->row->translate == mc_onnx_op_arithmetic && (kind == MC_ADD || kind == MC_MAXIMUM));
+           (node->row->translate == mc_onnx_op_arithmetic &&
+            (kind == MC_ADD || kind == MC_SUBTRACT || kind == MC_MAXIMUM));
 }
 
 mc_onnx_row_step mc_onnx_check_steps(const mc_onnx_node *node) {
     mc_onnx_translation *translate = node->row->translate;
-    bool looks_up = translate == mc_onnx_op_gather || translate == mc_onnx_op_gather_nd;
+    bool looks_up = translate == mc_onnx_op_gather || translate == mc_onnx_op_gather_nd ||
+                    translate == mc_onnx_op_scatter_nd;
     bool reshapes = translate == mc_onnx_op_reshape || translate == mc_onnx_op_unsqueeze ||
                     translate == mc_onnx_op_expand || translate == mc_onnx_op_identity ||
+                    translate == mc_onnx_op_slice ||
                     (translate == mc_onnx_op_cast && mc_onnx_cast_target(node).element == MC_ONNX_INT64);
     for (size_t i = 0; i < node->proto->n_input; i++) {
         mc_onnx_row_step step = node->inputs[i].row_step;
@@ -131,7 +139,8 @@ static mc_onnx_row_step guess_step(const mc_onnx_node *node, mc_onnx_value const
     size_t run = run_length(&shape, place);
     if (!carries_steps(node) || constant.type != MC_ONNX_INTEGER || !data || run >= mc_shape_count(&shape))
         return (mc_onnx_row_step){0};
-    return (mc_onnx_row_step){mc_onnx_to_integer(node, data[run] - data[0]), MC_ONNX_ALL_COLUMNS};
+    float size = data[run] - data[0];
+    return (mc_onnx_row_step){fabsf(size) < MC_ONNX_MAX_EXACT ? (int64_t)size : 0, MC_ONNX_ALL_COLUMNS};
 }
 
 mc_onnx_batch mc_onnx_align(const mc_onnx_node *node, mc_onnx_value *values, size_t count) {
@@ -165,16 +174,23 @@ mc_onnx_batch mc_onnx_align(const mc_onnx_node *node, mc_onnx_value *values, siz
     return leader.batch;
 }
 
+static mc_onnx_row_step combined_step(mc_binary_kind kind, mc_onnx_row_step a, mc_onnx_row_step b) {
+    if (!a.size && !b.size)
+        return a;
+    bool are_plain =
+        (!a.size || a.column == MC_ONNX_ALL_COLUMNS) && (!b.size || b.column == MC_ONNX_ALL_COLUMNS);
+    bool are_exact = llabs(a.size) < MC_ONNX_MAX_EXACT && llabs(b.size) < MC_ONNX_MAX_EXACT;
+    if (!are_plain || !are_exact || (kind != MC_ADD && kind != MC_SUBTRACT))
+        return (mc_onnx_row_step){1, MC_ONNX_UNKNOWN_COLUMNS};
+    return (mc_onnx_row_step){kind == MC_ADD ? a.size + b.size : a.size - b.size, MC_ONNX_ALL_COLUMNS};
+}
+
 mc_onnx_value mc_onnx_combine(const mc_onnx_node *node, mc_binary_kind kind, mc_onnx_value a,
                               mc_onnx_value b) {
     mc_onnx_value pair[] = {a, b};
     a.batch = mc_onnx_align(node, pair, 2);
     mc_onnx_value y = mc_onnx_like(a, mc_graph_binary(node->graph, kind, pair[0].id, pair[1].id));
-    y.row_step = pair[0].row_step.size ? pair[0].row_step : pair[1].row_step;
-    bool keeps_step = kind == MC_ADD && y.row_step.column == MC_ONNX_ALL_COLUMNS &&
-                      !(pair[0].row_step.size && pair[1].row_step.size);
-    if (!keeps_step)
-        y.row_step.column = MC_ONNX_UNKNOWN_COLUMNS;
+    y.row_step = combined_step(kind, pair[0].row_step, pair[1].row_step);
     return y;
 }
 

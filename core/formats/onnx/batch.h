@@ -22,7 +22,7 @@ int mc_onnx_working_axis(const mc_onnx_node *node, mc_onnx_value x, int64_t axis
 
 /* Readies values to be combined, with their last axes lined up: their batches must coincide, and constants
  * that repeat for each input are cut down to one. Returns the batch of the combination. Only in
- * Add, Max and Concat may a constant's parts differ by a row step. */
+ * Add, Sub, Max and Concat may a constant's parts differ by a row step. */
 mc_onnx_batch mc_onnx_align(const mc_onnx_node *node, mc_onnx_value *values, size_t count);
 
 /* One input's part of a constant, if its batch lies at `place` and the others' parts follow by `step`. */

@@ -66,6 +66,7 @@ typedef struct {
     mc_onnx_batch batch;
     mc_onnx_row_step row_step;
     mc_value perturbed; /* see numbers.h */
+    bool may_be_lowest; /* the same */
     mc_onnx_origin origin;
     mc_onnx_noise noise;
     mc_onnx_sequence sequence;

@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define FLOAT64_ADVICE "mcdrop computes in float32; centre and scale the data before the model"
 
@@ -54,7 +55,39 @@ static bool holds_integers(mc_onnx_value x) {
     return x.id && x.type == MC_ONNX_INTEGER;
 }
 
+/* x with 0 for minus infinity. */
+static mc_value without_lowest(mc_graph *graph, mc_value x) {
+    mc_value is_lowest = mc_onnx_with_scalar(graph, MC_EQUAL, x, -INFINITY);
+    return mc_graph_binary(graph, MC_GATE, x, mc_onnx_with_scalar(graph, MC_EQUAL, is_lowest, 0));
+}
+
+mc_onnx_value mc_onnx_truncate(mc_graph *graph, mc_value x, mc_onnx_value target) {
+    mc_integer_type type = mc_onnx_integer_type(target.element);
+    if (!type.is_signed || type.bits < 32 || mc_graph_is_size_tensor(graph, x))
+        return mc_onnx_like(target, mc_graph_to_integer(graph, x, type));
+    mc_value checked = mc_graph_to_integer(graph, without_lowest(graph, x), type);
+    mc_value whole = mc_onnx_apply(graph, MC_TRUNCATE, x);
+    /* This passes any value. It only makes the result wait for the check. */
+    target = mc_onnx_like(target, mc_graph_require_range(graph, whole, checked, -INFINITY, INFINITY, ""));
+    target.may_be_lowest = true;
+    return target;
+}
+
+static mc_onnx_value add_to_lowest(mc_onnx_node *node) {
+    mc_graph *graph = node->graph;
+    for (int i = 0; i < 2; i++)
+        node->inputs[i].id =
+            mc_graph_require_exact(graph, node->inputs[i].id, without_lowest(graph, node->inputs[i].id));
+    mc_onnx_value sum = node->row->translate(node);
+    sum.id = mc_graph_require_exact(graph, sum.id, without_lowest(graph, sum.id));
+    sum.may_be_lowest = true;
+    return sum;
+}
+
 static mc_onnx_value translate_integers(mc_onnx_node *node) {
+    if (strcmp(node->row->name, "Add") == 0 &&
+        (node->inputs[0].may_be_lowest || node->inputs[1].may_be_lowest))
+        return add_to_lowest(node);
     mc_onnx_integers_rule rule = node->row->integers;
     if (rule == MC_ONNX_REALS_ONLY && node->inputs[0].type == MC_ONNX_INTEGER)
         return mc_onnx_fail(node, MC_UNSUPPORTED, "%s is not supported on integers; cast them to float first",

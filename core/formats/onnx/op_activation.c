@@ -109,3 +109,22 @@ mc_onnx_value mc_onnx_op_erfc(mc_onnx_node *node) {
     mc_value erf = mc_onnx_apply(graph, MC_ERF, node->inputs[0].id);
     return mc_onnx_like(node->inputs[0], mc_graph_binary(graph, MC_SUBTRACT, mc_graph_scalar(graph, 1), erf));
 }
+
+mc_onnx_value mc_onnx_op_tan(mc_onnx_node *node) {
+    mc_graph *graph = node->graph;
+    mc_onnx_value x = node->inputs[0];
+    return mc_onnx_like(x, mc_graph_binary(graph, MC_DIVIDE, mc_onnx_apply(graph, MC_SIN, x.id),
+                                           mc_onnx_apply(graph, MC_COS, x.id)));
+}
+
+mc_onnx_value mc_onnx_op_is_inf(mc_onnx_node *node) {
+    mc_graph *graph = node->graph;
+    mc_onnx_value x = node->inputs[0];
+    /* Nothing equals NaN. */
+    mc_value above =
+        mc_onnx_with_scalar(graph, MC_EQUAL, x.id, mc_onnx_int(node, "detect_positive", 1) ? INFINITY : NAN);
+    mc_value below =
+        mc_onnx_with_scalar(graph, MC_EQUAL, x.id, mc_onnx_int(node, "detect_negative", 1) ? -INFINITY : NAN);
+    return mc_onnx_like((mc_onnx_value){.type = MC_ONNX_BOOLEAN, .batch = x.batch},
+                        mc_graph_binary(graph, MC_ADD, above, below));
+}

@@ -112,8 +112,6 @@ mc_onnx_value mc_onnx_cast_target(const mc_onnx_node *node) {
 }
 
 static mc_value cast_to_integers(const mc_onnx_node *node, mc_onnx_value x, mc_integer_type to) {
-    if (x.type == MC_ONNX_REAL)
-        return mc_graph_to_integer(node->graph, x.id, to);
     if (x.type == MC_ONNX_BOOLEAN)
         return x.id;
     mc_integer_type from = mc_onnx_integer_type(x.element);
@@ -135,6 +133,8 @@ mc_onnx_value mc_onnx_op_cast(mc_onnx_node *node) {
     y.batch = x.batch;
     if (y.type == MC_ONNX_BOOLEAN)
         return x.type == MC_ONNX_BOOLEAN ? x : is_zero(node, is_zero(node, x));
+    if (y.type == MC_ONNX_INTEGER && x.type == MC_ONNX_REAL)
+        return mc_onnx_truncate(graph, x.id, y);
     if (y.type == MC_ONNX_INTEGER)
         return mc_onnx_like(y, cast_to_integers(node, x, mc_onnx_integer_type(y.element)));
     if (y.element == MC_ONNX_FLOAT16 || y.element == MC_ONNX_BFLOAT16)

@@ -91,12 +91,27 @@ mc_value mc_onnx_positions(const mc_onnx_node *node, mc_onnx_value x, int axis) 
     return mc_graph_range(node->graph, mc_graph_size(node->graph, x.id, mc_onnx_working_axis(node, x, axis)));
 }
 
+/* For each row of the matrices in x, the column of the diagonal `k` places above the main one: [rows, 1]. */
+static mc_value diagonal_columns(const mc_onnx_node *node, mc_onnx_value x, float k) {
+    mc_graph *graph = node->graph;
+    mc_value rows = mc_onnx_positions(node, x, -2);
+    rows = mc_graph_reshape(graph, rows, MC_SHAPE(mc_graph_shape(graph, rows).dims[0], 1));
+    return mc_onnx_with_scalar(graph, MC_ADD, rows, k);
+}
+
+mc_onnx_value mc_onnx_op_eye_like(mc_onnx_node *node) {
+    mc_onnx_value x = node->inputs[0],
+                  y = {.type = x.type, .element = (int)mc_onnx_int(node, "dtype", x.element)};
+    if (mc_onnx_rank(node, x) != 2 || (y.element && !mc_onnx_element_type(y.element, &y.type)))
+        return mc_onnx_fail(node, MC_UNSUPPORTED, "EyeLike makes only matrices of numbers");
+    mc_value diagonal = diagonal_columns(node, x, (float)mc_onnx_int(node, "k", 0));
+    return mc_onnx_like(y, mc_graph_binary(node->graph, MC_EQUAL, mc_onnx_positions(node, x, -1), diagonal));
+}
+
 mc_onnx_value mc_onnx_op_trilu(mc_onnx_node *node) {
     mc_graph *graph = node->graph;
     mc_onnx_value x = node->inputs[0];
-    mc_value rows = mc_onnx_positions(node, x, -2);
-    rows = mc_graph_reshape(graph, rows, MC_SHAPE(mc_graph_shape(graph, rows).dims[0], 1));
-    mc_value diagonal = mc_onnx_with_scalar(graph, MC_ADD, rows, mc_onnx_number(node, "k", 1, 0));
+    mc_value diagonal = diagonal_columns(node, x, mc_onnx_number(node, "k", 1, 0));
     mc_value columns = mc_onnx_positions(node, x, -1);
     mc_value cleared = mc_onnx_int(node, "upper", 1) ? mc_graph_binary(graph, MC_LESS, columns, diagonal)
                                                      : mc_graph_binary(graph, MC_LESS, diagonal, columns);

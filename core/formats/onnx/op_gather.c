@@ -72,7 +72,8 @@ mc_onnx_value mc_onnx_op_gather_nd(mc_onnx_node *node) {
             return mc_onnx_fail_mixing(node);
         coordinates = mc_onnx_own_indices(node, coordinates, (mc_onnx_row_step){1, x.batch.axis - shared});
         x.batch = coordinates.batch;
-    } else if (coordinates.row_step.size) {
+    } else if (coordinates.row_step.size ||
+               (x.batch.present && x.batch.axis >= end && coordinates.batch.present)) {
         return mc_onnx_fail_mixing(node);
     } else if (!x.batch.present) {
         if (coordinates.batch.present && coordinates.batch.axis < shared)
@@ -83,8 +84,6 @@ mc_onnx_value mc_onnx_op_gather_nd(mc_onnx_node *node) {
             coordinates = mc_onnx_narrow(node, coordinates, x.batch, (mc_onnx_row_step){0});
         if (coordinates.batch.axis != x.batch.axis || coordinates.batch.inner != x.batch.inner)
             return mc_onnx_fail_mixing(node);
-    } else if (coordinates.batch.present) {
-        return mc_onnx_fail_mixing(node);
     } else {
         x.batch.axis += last - end;
     }

@@ -1,4 +1,4 @@
-/* Sums, means and extremes over axes, running sums, and the places of extremes. */
+/* Sums, means and extremes over axes, and running sums. */
 #include "core/formats/onnx/batch.h"
 #include "core/formats/onnx/operators.h"
 #include "core/formats/onnx/sizes.h"
@@ -83,29 +83,6 @@ mc_onnx_value mc_onnx_op_reduce_prod(mc_onnx_node *node) {
         product = mc_graph_binary(node->graph, MC_MULTIPLY, product, mc_onnx_size_entry(node, 0, i));
     mc_shape shape = mc_onnx_int(node, "keepdims", 1) ? MC_SHAPE(1) : (mc_shape){0};
     return mc_onnx_like(node->inputs[0], mc_graph_reshape(node->graph, product, shape));
-}
-
-/* The first or last position where x equals its extreme. */
-mc_onnx_value mc_onnx_op_arg_extreme(mc_onnx_node *node) {
-    mc_graph *graph = node->graph;
-    mc_onnx_value x = node->inputs[0];
-    int axis = mc_onnx_working_axis(node, x, mc_onnx_int(node, "axis", 0));
-    bool keep = mc_onnx_int(node, "keepdims", 1), last = mc_onnx_int(node, "select_last_index", 0);
-    mc_value lines = mc_graph_move_axis(graph, x.id, axis, mc_onnx_rank(node, x) - 1);
-    unsigned along = mc_onnx_failed(node) ? 0 : 1U << (mc_onnx_rank(node, x) - 1);
-    mc_value is_extreme = mc_graph_binary(graph, MC_EQUAL, lines,
-                                          mc_graph_reduce(graph, lines, node->row->variant, along, true));
-    /* Gating gives 0 elsewhere. For the first position they are shifted below 0, so that 0 never wins. */
-    float shift = last ? 0 : MC_ONNX_MAX_EXACT;
-    mc_value positions = mc_onnx_with_scalar(graph, MC_SUBTRACT, mc_onnx_positions(node, x, axis), shift);
-    mc_value y = mc_graph_reduce(graph, mc_graph_binary(graph, MC_GATE, positions, is_extreme),
-                                 last ? MC_REDUCE_MAX : MC_REDUCE_MIN, along, keep);
-    y = mc_onnx_with_scalar(graph, MC_ADD, y, shift);
-    if (keep)
-        y = mc_graph_move_axis(graph, y, mc_onnx_rank(node, x) - 1, axis);
-    else if (x.batch.axis > axis)
-        x.batch.axis--;
-    return mc_onnx_like((mc_onnx_value){.type = MC_ONNX_INTEGER, .batch = x.batch}, y);
 }
 
 static mc_value flip(mc_graph *graph, mc_value x, int axis) {

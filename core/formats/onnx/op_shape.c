@@ -111,6 +111,13 @@ static bool may_grow(const mc_onnx_node *node, mc_onnx_value x, int axis, mc_val
                           mc_graph_binary(node->graph, MC_EQUAL, mc_onnx_size(node, x, axis), size));
 }
 
+/* Whether so many copies of x along the first axis can stand for the batch. Any axis of copies can, and the
+ * batch is found later in a constant, but not in a computed tensor. */
+static bool repeats_for_batch(const mc_onnx_node *node, mc_onnx_value x, int64_t copies) {
+    return copies > 1 && copies == node->reader->batch_size && !x.batch.present &&
+           !mc_graph_data(node->graph, x.id) && !mc_graph_is_size_tensor(node->graph, x.id);
+}
+
 /* Zeros along the first of `rank` axes. */
 static mc_onnx_value dynamic_zeros(mc_graph *graph, mc_value size, int rank) {
     mc_shape line = MC_SHAPE(MC_DYNAMIC);
@@ -134,10 +141,8 @@ mc_onnx_value mc_onnx_expand(const mc_onnx_node *node, mc_onnx_value x, size_t s
         if (fixed.dims[i] == MC_DYNAMIC || (own_axis >= 0 && fixed.dims[i] == from.dims[own_axis]))
             fixed.dims[i] = 1;
     }
-    /* The batch can be found later in a constant, but not in a computed tensor. All its parts are alike. */
     mc_onnx_value zeros = {0};
-    if (!y.batch.present && !mc_graph_data(graph, y.id) && mc_shape_is_dynamic(&to.shape) &&
-        fixed.dims[0] > 1 && fixed.dims[0] == node->reader->batch_size) {
+    if (fixed.rank > 0 && fixed.rank >= from.rank && repeats_for_batch(node, y, fixed.dims[0])) {
         zeros.batch = (mc_onnx_batch){.present = true, .axis = 0, .inner = 1};
         fixed.dims[0] = 1;
     }
@@ -175,6 +180,12 @@ mc_onnx_value mc_onnx_op_tile(mc_onnx_node *node) {
     for (int axis = 0; axis < repeats.shape.rank; axis++) {
         if (repeats.shape.dims[axis] == 1)
             continue;
+        int64_t size = mc_onnx_shape(node, x).dims[axis];
+        if (axis == 0 && size > 0 && repeats_for_batch(node, x, repeats.shape.dims[0])) {
+            x = mc_onnx_like(x, x.id);
+            x.batch = (mc_onnx_batch){.present = true, .axis = 0, .inner = size};
+            continue;
+        }
         mc_onnx_working_axis(node, x, axis);
         if (repeats.dynamic[axis])
             x = mc_onnx_like(x, mc_graph_tile_by(node->graph, x.id, axis, repeats.dynamic[axis]));

@@ -16,6 +16,7 @@
 #define CAST "saturate round_mode"
 #define RANDOM "dtype seed"
 #define REDUCE "axes keepdims=0|1 noop_with_empty_axes=0|1"
+#define SCATTER "reduction=none|add|mul|max|min"
 #define WINDOW "auto_pad=NOTSET|VALID|SAME_UPPER|SAME_LOWER dilations kernel_shape pads strides"
 #define RESIZE                                                                                               \
     "antialias=0 axes "                                                                                      \
@@ -64,6 +65,7 @@ static const mc_onnx_operator operators[] = {
     {"Erfc", mc_onnx_op_erfc, 1, 1, "", 0, REALS},
     {"Exp", mc_onnx_op_function, 1, 1, "", MC_EXP, REALS},
     {"Expand", mc_onnx_op_expand, 2, 2, "", 0, MOVES},
+    {"EyeLike", mc_onnx_op_eye_like, 1, 1, "dtype k", 0, MOVES},
     {"Flatten", mc_onnx_op_flatten, 1, 1, "axis", 0, MOVES},
     {"Floor", mc_onnx_op_function, 1, 1, "", MC_FLOOR, MOVES},
     {"GRU", mc_onnx_op_recurrent, 3, 6, RECURRENT " linear_before_reset", MC_CELL_GRU, REALS},
@@ -82,6 +84,7 @@ static const mc_onnx_operator operators[] = {
     {"Identity", mc_onnx_op_identity, 1, 1, "", 0, MOVES},
     {"If", mc_onnx_op_if, 1, 1, "else_branch then_branch", 0, MOVES},
     {"InstanceNormalization", mc_onnx_op_group_norm, 3, 3, "epsilon", 1, REALS},
+    {"IsInf", mc_onnx_op_is_inf, 1, 1, "detect_negative=0|1 detect_positive=0|1", 0, REALS},
     {"IsNaN", mc_onnx_op_is_nan, 1, 1, "", 0, MOVES},
     {"LSTM", mc_onnx_op_recurrent, 3, 8, RECURRENT " input_forget=0", MC_CELL_LSTM, REALS},
     {"LayerNormalization", mc_onnx_op_layer_norm, 2, 3, "axis epsilon stash_type", 0, REALS},
@@ -93,7 +96,7 @@ static const mc_onnx_operator operators[] = {
     {"LpNormalization", mc_onnx_op_lp_norm, 1, 1, "axis p=1|2", 0, REALS},
     {"MatMul", mc_onnx_op_matmul, 2, 2, "", 0, CALCULATES},
     {"Max", mc_onnx_op_arithmetic, 1, ANY, "", MC_MAXIMUM, MOVES},
-    {"MaxPool", mc_onnx_op_pool, 1, 1, WINDOW " ceil_mode=0|1 storage_order", MC_REDUCE_MAX, MOVES},
+    {"MaxPool", mc_onnx_op_max_pool, 1, 1, WINDOW " ceil_mode=0|1 storage_order", MC_REDUCE_MAX, MOVES},
     {"Mean", mc_onnx_op_mean, 1, ANY, "", MC_ADD, REALS},
     {"Min", mc_onnx_op_arithmetic, 1, ANY, "", MC_MINIMUM, MOVES},
     {"Mish", mc_onnx_op_function, 1, 1, "", MC_MISH, REALS},
@@ -101,6 +104,7 @@ static const mc_onnx_operator operators[] = {
     {"Mul", mc_onnx_op_arithmetic, 2, 2, "", MC_MULTIPLY, CALCULATES},
     {"Neg", mc_onnx_op_neg, 1, 1, "", 0, CALCULATES},
     {"Not", mc_onnx_op_not, 1, 1, "", 0, MOVES},
+    {"OneHot", mc_onnx_op_one_hot, 3, 3, "axis", 0, MOVES},
     {"Or", mc_onnx_op_arithmetic, 2, 2, "", MC_MAXIMUM, MOVES},
     {"PRelu", mc_onnx_op_arithmetic, 2, 2, "", MC_PRELU, CALCULATES},
     {"Pad", mc_onnx_op_pad, 1, 4, "mode=constant|edge|reflect|wrap pads value", 0, MOVES},
@@ -126,6 +130,9 @@ static const mc_onnx_operator operators[] = {
     {"Reshape", mc_onnx_op_reshape, 2, 2, "allowzero=0|1", 0, MOVES},
     {"Resize", mc_onnx_op_resize, 1, 4, RESIZE, 0, MOVES},
     {"Round", mc_onnx_op_round, 1, 1, "", 0, MOVES},
+    {"Scatter", mc_onnx_op_scatter_elements, 3, 3, "axis", 0, MOVES},
+    {"ScatterElements", mc_onnx_op_scatter_elements, 3, 3, "axis " SCATTER, 0, MOVES},
+    {"ScatterND", mc_onnx_op_scatter_nd, 3, 3, SCATTER, 0, MOVES},
     {"Selu", mc_onnx_op_selu, 1, 1, "alpha gamma", 0, REALS},
     {"SequenceAt", mc_onnx_op_sequence_at, 2, 2, "", 0, MOVES},
     {"Shape", mc_onnx_op_shape, 1, 1, "end start", 0, MOVES},
@@ -144,9 +151,11 @@ static const mc_onnx_operator operators[] = {
     {"Sub", mc_onnx_op_arithmetic, 2, 2, "", MC_SUBTRACT, CALCULATES},
     {"Sum", mc_onnx_op_arithmetic, 1, ANY, "", MC_ADD, CALCULATES},
     {"Swish", mc_onnx_op_swish, 1, 1, "alpha", 0, REALS},
+    {"Tan", mc_onnx_op_tan, 1, 1, "", 0, REALS},
     {"Tanh", mc_onnx_op_function, 1, 1, "", MC_TANH, REALS},
     {"ThresholdedRelu", mc_onnx_op_function, 1, 1, "alpha", MC_THRESHOLD_RELU, REALS},
     {"Tile", mc_onnx_op_tile, 2, 3, "", 0, MOVES},
+    {"TopK", mc_onnx_op_top_k, 1, 2, "axis k largest=0|1 sorted", 0, COMPARES},
     {"Transpose", mc_onnx_op_transpose, 1, 1, "perm", 0, MOVES},
     {"Trilu", mc_onnx_op_trilu, 1, 2, "upper", 0, MOVES},
     {"Unsqueeze", mc_onnx_op_unsqueeze, 1, 2, "axes", 0, MOVES},

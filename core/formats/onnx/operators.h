@@ -8,7 +8,7 @@ typedef mc_onnx_value mc_onnx_translation(mc_onnx_node *node);
 /* op_activation.c. The variant of mc_onnx_op_function is an mc_activation_kind. */
 mc_onnx_translation mc_onnx_op_function, mc_onnx_op_selu, mc_onnx_op_celu, mc_onnx_op_gelu, mc_onnx_op_swish,
     mc_onnx_op_clip, mc_onnx_op_neg, mc_onnx_op_reciprocal, mc_onnx_op_ceil, mc_onnx_op_erfc, mc_onnx_op_sign,
-    mc_onnx_op_round;
+    mc_onnx_op_round, mc_onnx_op_tan, mc_onnx_op_is_inf;
 /* With ONNX's defaults for alpha and beta. */
 mc_activation mc_onnx_default_activation(mc_activation_kind kind);
 
@@ -24,7 +24,7 @@ mc_onnx_translation mc_onnx_op_attention;
 
 /* op_constant.c */
 mc_onnx_translation mc_onnx_op_constant, mc_onnx_op_constant_of_shape, mc_onnx_op_shape, mc_onnx_op_size,
-    mc_onnx_op_range, mc_onnx_op_trilu;
+    mc_onnx_op_range, mc_onnx_op_trilu, mc_onnx_op_eye_like;
 /* The vector 0, 1, 2... as long as an axis of x. */
 mc_value mc_onnx_positions(const mc_onnx_node *node, mc_onnx_value x, int axis);
 
@@ -37,6 +37,9 @@ bool mc_onnx_reads_noise(const mc_onnx_node *node);
 
 /* op_einsum.c */
 mc_onnx_translation mc_onnx_op_einsum;
+
+/* op_extremes.c */
+mc_onnx_translation mc_onnx_op_arg_extreme, mc_onnx_op_top_k, mc_onnx_op_max_pool;
 
 /* op_gather.c */
 mc_onnx_translation mc_onnx_op_gather, mc_onnx_op_gather_elements, mc_onnx_op_gather_nd;
@@ -60,10 +63,13 @@ mc_onnx_translation mc_onnx_op_recurrent;
 /* op_reduce.c. The variant is an mc_reduction, or one of these. */
 enum { MC_ONNX_L1 = MC_REDUCE_MIN + 1, MC_ONNX_L2, MC_ONNX_SUM_SQUARE, MC_ONNX_LOG_SUM_EXP };
 mc_onnx_translation mc_onnx_op_reduce, mc_onnx_op_reduce_prod, mc_onnx_op_global_pool, mc_onnx_op_lp_norm,
-    mc_onnx_op_arg_extreme, mc_onnx_op_cumulative_sum;
+    mc_onnx_op_cumulative_sum;
 
 /* op_resize.c */
 mc_onnx_translation mc_onnx_op_resize, mc_onnx_op_depth_to_space;
+
+/* op_scatter.c */
+mc_onnx_translation mc_onnx_op_scatter_elements, mc_onnx_op_scatter_nd, mc_onnx_op_one_hot;
 
 /* op_shape.c */
 mc_onnx_translation mc_onnx_op_identity, mc_onnx_op_reshape, mc_onnx_op_flatten, mc_onnx_op_squeeze,
