@@ -3,15 +3,7 @@
 #pragma once
 
 #include "core/answer/answer.h"
-#include "core/encode/encoder.h"
-
-/* What the encoder said of one input's text. */
-typedef struct {
-    const mc_token_span *tokens; /* none unless mc_model_tags_tokens, or for an input that came as ids */
-    size_t token_count;
-    const char *text; /* that the tokens point into */
-    bool truncated;
-} mc_input_text;
+#include "core/batch/batch.h"
 
 /* Whether the model takes a text, and some output has a position for each of its tokens. */
 bool mc_model_tags_tokens(const mc_model_info *info);

@@ -27,7 +27,10 @@ mc_status mc_request_build(const mc_model *model, const mc_calibration *calibrat
     /* With the calibration's own sampling, one series of samples serves both. */
     request->sampling = parameters->given[MC_PARAMETER_SAMPLING] ? (mc_sampling)parameters->sampling
                                                                  : request->calibration_sampling;
-    *answers = (mc_answer_context){.model = model, .request = request, .top_k = (uint32_t)parameters->top_k};
+    *answers = (mc_answer_context){.model = model,
+                                   .request = request,
+                                   .top_k = (uint32_t)parameters->top_k,
+                                   .truncate = parameters->truncate};
     MC_TRY(mc_calibration_promise(calibration, parameters->coverage, parameters->max_error,
                                   &answers->promises, error));
     return mc_fields_choose(answers, parameters->given[MC_PARAMETER_FIELDS] ? parameters->fields : NULL,
@@ -36,14 +39,9 @@ mc_status mc_request_build(const mc_model *model, const mc_calibration *calibrat
 
 mc_encode_options mc_request_encode_options(const mc_model *model, const mc_parameters *parameters,
                                             size_t max_steps) {
-    const mc_model_info *info = mc_model_describe(model);
-    const mc_encoder_info *takes = mc_encoder_describe(info->encoder);
-    bool has_map = false, has_text = false;
-    for (size_t i = 0; i < info->output_count; i++)
-        has_map |= mc_output_is_map(&info->outputs[i]);
-    for (size_t i = 0; has_map && i < takes->feature_count; i++)
-        has_text |= takes->features[i].kind == MC_FEATURE_TEXT;
-    return (mc_encode_options){.max_steps = max_steps, .truncate = parameters->truncate, .tokens = has_text};
+    return (mc_encode_options){.max_steps = max_steps,
+                               .truncate = parameters->truncate,
+                               .tokens = mc_model_tags_tokens(mc_model_describe(model))};
 }
 
 void mc_request_set_inputs(mc_request *request, const mc_batch *batch) {

@@ -1,9 +1,8 @@
 /* Turns parameters into what the sampler and the answer need, for the server and the commands alike. */
 #pragma once
 
-#include "core/answer/answer.h"
+#include "core/answer/tokens.h"
 #include "core/base/fresh.h"
-#include "core/batch/batch.h"
 #include "core/request/parameters.h"
 
 /* The seed that was given, or else a new one. */

@@ -57,9 +57,11 @@ static mc_status estimate_job(mc_inference *inference, mc_estimate *estimate, si
     mc_status status = mc_job_estimate(inference->context.model, &inference->request, estimate, &error);
     MC_TRY(mc_problem_adopt(&inference->problem, status, &error, MC_PROBLEM_WRONG_SHAPE));
     size_t field_bytes = mc_answer_bytes(&inference->context, estimate, inference->served->label_bytes);
-    inference->answer_bytes = mc_size_add(field_bytes, inference->frame_bytes);
-    size_t input_bytes =
-        mc_batch_bytes(&inference->inputs.batch) + inference->ids.texts.size + inference->ids.entries.size;
+    const mc_batch *batch = &inference->inputs.batch;
+    size_t token_bytes =
+        mc_answer_token_bytes(batch->count, batch->tokens.size / sizeof(mc_token_span), batch->text.size);
+    inference->answer_bytes = mc_size_add(mc_size_add(field_bytes, token_bytes), inference->frame_bytes);
+    size_t input_bytes = mc_batch_bytes(batch) + inference->ids.texts.size + inference->ids.entries.size;
     *bytes = mc_size_add(mc_size_add(input_bytes, estimate->job_bytes), inference->answer_bytes);
     return MC_OK;
 }
@@ -157,6 +159,8 @@ static mc_status cut_answer(mc_inference *inference) {
     if (inference->inputs.is_batch && (status == MC_INVALID || status == MC_NOT_FINITE))
         mc_error_set(&error, status, "inputs[%zu]: %s", input, error.message);
     MC_TRY(mc_problem_adopt(problem, status, &error, MC_PROBLEM_INVALID_VALUE));
+    if (inference->protocol->check)
+        MC_TRY(inference->protocol->check(inference));
 
     size_t count = mc_size_min(inference->items_per_input * inference->request.count,
                                1 + inference->answer_bytes / SEGMENT_BYTES);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "core/answer/picture.h"
+#include "core/answer/tokens.h"
 #include "core/data/ids.h"
 #include "server/api/deadline.h"
 #include "server/api/inputs/inputs.h"
@@ -40,6 +41,8 @@ typedef struct {
     /* Once the request is known: checks what it asks for, and sets `items_per_input`. May be NULL, for one.
      */
     mc_status (*prepare)(mc_inference *inference);
+    /* Once the job is complete: checks that it can be written. May be NULL. */
+    mc_status (*check)(mc_inference *inference);
     /* Writes the items from `first` to before `end`. Thread-safe. */
     void (*write)(const mc_inference *inference, size_t first, size_t end, mc_segment *segment);
 } mc_protocol;

@@ -80,6 +80,73 @@ static mc_status prepare(mc_inference *inference) {
     return MC_OK;
 }
 
+typedef struct {
+    mc_buffer values, selected;
+    mc_prediction kept[MC_MAX_OUTPUTS];
+} workspace;
+
+static void clear_workspace(workspace *work) {
+    work->values = work->selected = (mc_buffer){0};
+}
+
+/* Returns false if it has ever lacked memory. */
+static bool free_workspace(workspace *work) {
+    bool failed = work->values.failed || work->selected.failed;
+    mc_buffer_free(&work->values);
+    mc_buffer_free(&work->selected);
+    return !failed;
+}
+
+/* An input's predictions, without the positions of special tokens. NULL without memory. */
+static const mc_prediction *predictions_of(const mc_inference *inference, size_t input, workspace *work) {
+    const mc_prediction *all = mc_job_prediction(inference->job, input);
+    mc_input_text text = mc_batch_text(&inference->inputs.batch, input);
+    if (!text.token_count)
+        return all;
+    work->selected.failed |=
+        !mc_tokens_select(inference->served->info, &text, all, work->kept, &work->selected);
+    return work->selected.failed ? NULL : work->kept;
+}
+
+/* The first input whose answer has another shape than that of input 0, or else 0. */
+static size_t find_ragged(const mc_inference *inference, workspace *work) {
+    mc_shape shapes[MC_MAX_OUTPUTS];
+    for (size_t input = 0; input < inference->request.count; input++) {
+        const mc_prediction *predictions = predictions_of(inference, input, work);
+        for (size_t i = 0; predictions && i < mc_oip_output_count(&inference->oip); i++) {
+            const mc_answer_field *field =
+                &inference->served->fields[mc_oip_outputs(&inference->oip)[i].field];
+            if (field->group == MC_GROUP_SUMMARY || field->field->extent == MC_SCALAR)
+                continue;
+            if (input == 0)
+                shapes[field->output] = predictions[field->output].shape;
+            else if (!mc_shape_equal(&shapes[field->output], &predictions[field->output].shape))
+                return input;
+        }
+        if (!predictions)
+            break;
+    }
+    return 0;
+}
+
+static mc_status check_rectangular(mc_inference *inference) {
+    const mc_batch *batch = &inference->inputs.batch;
+    if (batch->count == 1 || (!batch->shapes.size && !batch->tokens.size))
+        return MC_OK;
+    workspace work;
+    clear_workspace(&work);
+    size_t ragged = find_ragged(inference, &work);
+    if (!free_workspace(&work))
+        return mc_refuse_memory(&inference->problem);
+    if (ragged)
+        return mc_refuse(
+            &inference->problem, MC_PROBLEM_WRONG_SHAPE,
+            "the answers to inputs 0 and %zu differ in size, which would be a ragged tensor; send "
+            "them apart, or to /predict",
+            ragged);
+    return MC_OK;
+}
+
 /* One output, as it is being written. */
 typedef struct {
     const mc_inference *inference;
@@ -88,13 +155,14 @@ typedef struct {
     bool binary;
     mc_shape shape; /* for one input; every input of a request has the same */
     size_t count;   /* of elements in that */
-    mc_buffer *scratch;
+    workspace *work;
 } column;
 
 static const void *values_of(const column *own, size_t input) {
-    const mc_inference *inference = own->inference;
-    return mc_field_values(own->field, &inference->context, mc_job_prediction(inference->job, input),
-                           own->scratch);
+    const mc_prediction *predictions = predictions_of(own->inference, input, own->work);
+    return predictions
+               ? mc_field_values(own->field, &own->inference->context, predictions, &own->work->values)
+               : NULL;
 }
 
 static size_t binary_size(const column *own) {
@@ -141,6 +209,12 @@ static void write_opening(mc_buffer *out, const mc_inference *inference) {
     }
     mc_buffer_puts(out, ",\"parameters\":{");
     mc_answer_write_sampling(out, &inference->context);
+    if (inference->context.truncate) {
+        bool truncated = false;
+        for (size_t i = 0; i < inference->request.count; i++)
+            truncated |= mc_batch_text(&inference->inputs.batch, i).truncated;
+        mc_buffer_puts(out, truncated ? ",\"truncated\":true" : ",\"truncated\":false");
+    }
     mc_buffer_puts(out, "},\"outputs\":[");
 }
 
@@ -160,21 +234,24 @@ static void write_output_opening(mc_buffer *out, const column *own, const char *
         mc_json_write_integer(out, binary_size(own));
 }
 
-static column column_of(const mc_inference *inference, const mc_oip_output *output, mc_buffer *scratch) {
+static column column_of(const mc_inference *inference, const mc_oip_output *output, workspace *work) {
     const mc_answer_field *field = &inference->served->fields[output->field];
-    const mc_prediction *first = &mc_job_prediction(inference->job, 0)[field->output];
+    const mc_prediction *first = predictions_of(inference, 0, work);
+    if (!first)
+        return (column){inference, field, .work = work};
+    first += field->output;
     mc_shape shape =
         mc_field_shape(field, first->head, &first->shape, first->samples, inference->context.top_k);
     const mc_names *labels = &inference->served->info->outputs[field->output].classes;
-    return (column){inference, field, labels, output->binary, shape, mc_shape_count(&shape), scratch};
+    return (column){inference, field, labels, output->binary, shape, mc_shape_count(&shape), work};
 }
 
 /* The items of one output, in JSON or in the binary data, for the inputs from `first` to before `end`. */
 static void write_column(const mc_inference *inference, size_t index, size_t first, size_t end,
-                         mc_segment *segment, mc_buffer *scratch) {
+                         mc_segment *segment, workspace *work) {
     size_t outputs = mc_oip_output_count(&inference->oip), size_before = segment->bytes.size;
     const mc_oip_output *output = &mc_oip_outputs(&inference->oip)[index % outputs];
-    const column own = column_of(inference, output, scratch);
+    const column own = column_of(inference, output, work);
     mc_buffer *out = &segment->bytes;
     bool in_json = index < outputs;
 
@@ -200,16 +277,17 @@ static void write_column(const mc_inference *inference, size_t index, size_t fir
 
 static void write_answer(const mc_inference *inference, size_t first, size_t end, mc_segment *segment) {
     size_t count = inference->request.count;
-    mc_buffer scratch = {0};
+    workspace work;
+    clear_workspace(&work);
     if (first == 0)
         write_opening(&segment->bytes, inference);
     for (size_t index = first / count; index * count < end; index++) {
         size_t start = index * count;
         write_column(inference, index, first > start ? first - start : 0, mc_size_min(end - start, count),
-                     segment, &scratch);
+                     segment, &work);
     }
-    segment->bytes.failed |= scratch.failed;
-    mc_buffer_free(&scratch);
+    segment->bytes.failed |= !free_workspace(&work);
 }
 
-const mc_protocol mc_oip_protocol = {.open = mc_oip_open, .prepare = prepare, .write = write_answer};
+const mc_protocol mc_oip_protocol = {
+    .open = mc_oip_open, .prepare = prepare, .check = check_rectangular, .write = write_answer};

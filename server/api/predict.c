@@ -151,7 +151,8 @@ static void write_answer(const mc_inference *inference, size_t first, size_t end
             mc_buffer_puts(out, mc_ids_text(&inference->ids, i));
             mc_buffer_puts(out, ",");
         }
-        mc_answer_write_prediction(out, &inference->context, mc_job_prediction(inference->job, i));
+        mc_input_text text = mc_batch_text(&inference->inputs.batch, i);
+        mc_answer_write_input(out, &inference->context, mc_job_prediction(inference->job, i), &text);
     }
     if (end == inference->request.count)
         mc_buffer_puts(out, is_batch ? "}]}\n" : "}\n");

@@ -1,4 +1,5 @@
 /* The schema of a prediction. No field is required, since the parameter `fields` can leave out any. */
+#include "core/answer/tokens.h"
 #include "server/api/schema.h"
 
 static json_t *element_schema(const mc_output_info *output, mc_field_type type) {
@@ -65,6 +66,11 @@ static void add_output(json_t **object, const mc_served *served, size_t index) {
 void mc_schema_add_prediction(json_t **object, const mc_served *served) {
     const mc_model_info *info = served->info;
     mc_schema_add(object, "id", mc_schema_reference("Id"), false);
+    mc_schema_add(object, "truncated",
+                  mc_schema_described(mc_schema_of("boolean"), "Whether the text was cut, with truncate"),
+                  false);
+    if (mc_model_tags_tokens(info))
+        mc_schema_add(object, "tokens", mc_schema_list(mc_schema_reference("Token"), 0, 0), false);
     if (info->output_count == 1) {
         add_output(object, served, 0);
         return;

@@ -65,6 +65,15 @@ mc_status mc_inputs_check_bytes(mc_inputs *inputs, const mc_array *array) {
                      mc_shape_format(&array->layout.shape).text, needed);
 }
 
+mc_status mc_inputs_check_values(mc_inputs *inputs, const mc_array *array, size_t found) {
+    const mc_shape *shape = &array->layout.shape;
+    if (found == mc_shape_count(shape))
+        return MC_OK;
+    return mc_refuse(inputs->problem, MC_PROBLEM_WRONG_SHAPE,
+                     "data has %zu values, but the shape %s needs %zu", found, mc_shape_format(shape).text,
+                     mc_shape_count(shape));
+}
+
 mc_status mc_inputs_skip_json(const mc_inputs *inputs, mc_json *json, mc_json_span *span) {
     const mc_encoder_info *takes = mc_encoder_describe(inputs->encoder);
     mc_error unused;

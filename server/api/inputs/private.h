@@ -9,7 +9,9 @@
 mc_status mc_inputs_set_count(mc_inputs *inputs, size_t count);
 /* Sets the count and each input's shape: an array that is not one input as it stands is a batch. */
 mc_status mc_inputs_split_batch(mc_inputs *inputs, const mc_shape *whole, const mc_shape *wanted);
+/* These compare an array's shape with its binary data, and with the values `found` in its JSON. */
 mc_status mc_inputs_check_bytes(mc_inputs *inputs, const mc_array *array);
+mc_status mc_inputs_check_values(mc_inputs *inputs, const mc_array *array, size_t found);
 
 mc_status mc_tensors_from_json(mc_inputs *inputs, mc_json_span span);
 mc_status mc_tensors_from_array(mc_inputs *inputs, const mc_array *array);

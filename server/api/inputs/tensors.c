@@ -49,11 +49,7 @@ mc_status mc_tensors_from_array(mc_inputs *inputs, const mc_array *array) {
         json.error = &error;
         MC_TRY(mc_problem_adopt_json(inputs->problem, mc_json_skim(&json, &span), &json));
     }
-    size_t found = first_item(span) == ']' ? 0 : span.values;
-    if (found != mc_shape_count(whole))
-        return mc_refuse(inputs->problem, MC_PROBLEM_WRONG_SHAPE,
-                         "data has %zu values, but the shape %s needs %zu", found,
-                         mc_shape_format(whole).text, mc_shape_count(whole));
+    MC_TRY(mc_inputs_check_values(inputs, array, first_item(span) == ']' ? 0 : span.values));
     if (first_item(span) != '[')
         inputs->form = MC_INPUTS_FLAT;
     else
