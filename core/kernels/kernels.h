@@ -11,7 +11,6 @@
 #include <stdint.h>
 
 #include "core/base/error.h"
-#include "core/base/sizes.h"
 #include "core/kernels/geometry.h"
 
 enum {
@@ -166,9 +165,8 @@ typedef struct {
     void (*dense)(const mc_product *product, const float *const *rows, const mc_pieces *pieces);
     /* Visits the units that are kept and not zero. `lists` has room for mc_sparse_list_bytes(depth). */
     void (*sparse)(const mc_product *product, const mc_sparse *input, void *lists);
-    /* For large weights and up to MC_MAX_BLOCKED_ROWS rows; the same bits again. `scratch` has room for
-     * mc_blocked_scratch_bytes(depth). */
-    void (*blocked)(const mc_product *product, const mc_sparse *input, float *scratch);
+    /* For large weights and any number of rows; the same bits again. */
+    void (*blocked)(const mc_product *product, const float *const *rows);
     void (*thinned)(const mc_product *product, const mc_thinned *input);
     /* The weights are a matrix for each point of the transform, one below the other. `scratch` has room for
      * an mc_winograd_plane of the channels, and one of the filters, for each point. */
@@ -240,18 +238,6 @@ enum { MC_MAX_LIST = 1024 };
 static inline size_t mc_sparse_list_bytes(size_t depth) {
     return (MC_MAX_ROWS * (depth < MC_MAX_LIST ? depth : MC_MAX_LIST) + 16) *
            (sizeof(float) + sizeof(uint16_t));
-}
-
-enum { MC_MAX_BLOCKED_ROWS = 276 };
-
-/* How much of the depth `blocked` takes at a time: an even share, in whole cache lines. */
-static inline size_t mc_blocked_stretch(size_t depth) {
-    enum { LONGEST = 384 };
-    return mc_round_up(mc_ceil_div(depth, mc_ceil_div(depth, LONGEST)), 16);
-}
-
-static inline size_t mc_blocked_scratch_bytes(size_t depth) {
-    return MC_MAX_BLOCKED_ROWS * mc_blocked_stretch(depth) * sizeof(float);
 }
 
 /* An odd number of cache lines keeps the planes out of each other's cache sets. */

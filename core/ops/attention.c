@@ -1,10 +1,12 @@
 /* Scaled dot-product attention as one step, which passes/attention.c makes of the plain ones. The scores of a
  * few queries at a time are masked, normalised, dropped and used while they are in the cache.
  *
- * Queries, keys, values and the result are [steps, heads, size], perhaps after an axis of size 1. */
+ * Queries, keys, values and the result are [steps, heads, size], perhaps after an axis of size 1; a line is
+ * one head of one step. The keys and the values may have a single head, which all heads of queries share. */
 #include <math.h>
 #include <string.h>
 
+#include "core/base/sizes.h"
 #include "core/kernels/costs.h"
 #include "core/kernels/weights.h"
 #include "core/ops/op.h"
@@ -59,7 +61,8 @@ static mc_shape dropped(const mc_node *node, const mc_shape *const *in) {
 }
 
 typedef struct {
-    size_t heads, queries, keys, key_size, value_size;
+    size_t heads, key_heads, keys, key_size, value_size;
+    size_t lines_a_head; /* of queries, for each head of keys */
     size_t score_stride;
     size_t values_at, scores_at, end; /* places in scratch, in floats; the packed keys come first */
 } layout;
@@ -67,10 +70,11 @@ typedef struct {
 static layout layout_of(const mc_call *call) {
     const mc_shape *keys = call->in[MC_ATTENTION_KEYS].shape;
     layout own = {.heads = (size_t)size_from_end(call->shape, HEAD_AXIS),
-                  .queries = (size_t)size_from_end(call->shape, STEP_AXIS),
+                  .key_heads = (size_t)size_from_end(keys, HEAD_AXIS),
                   .keys = (size_t)size_from_end(keys, STEP_AXIS),
                   .key_size = mc_last_size(keys),
                   .value_size = mc_last_size(call->shape)};
+    own.lines_a_head = call->size / own.value_size / own.key_heads;
     /* An odd number of cache lines keeps the rows out of each other's cache sets. */
     own.score_stride = (mc_ceil_div(own.keys, 16) | 1) * 16;
     own.values_at = mc_weights_floats(call->kernels, own.key_size, own.keys);
@@ -86,41 +90,43 @@ static mc_work measure(const mc_call *call) {
     double query = mc_dense_cycles((float)own.key_size, key_vectors, 6) + 100 + 14 * key_vectors +
                    mc_dense_cycles((float)own.keys, value_vectors, 6);
     double packing = (double)(own.keys * own.key_size);
-    return (mc_work){(double)own.heads * (packing + (double)own.queries * query), own.end * sizeof(float)};
+    return (mc_work){(double)own.key_heads * (packing + (double)own.lines_a_head * query),
+                     own.end * sizeof(float)};
 }
 
-/* Some queries of one head of one row of the call. */
+/* Lines of one row of the call that meet the same head of keys. They lie key_heads lines apart. */
 typedef struct {
-    size_t row, head, first, count;
+    size_t row, first_line, count;
 } query_block;
 
+typedef struct {
+    size_t row, head, query;
+} query_place;
+
 /* Combines one query's scores with the part of an optional input that broadcasts to them. */
-static void apply(const mc_call *call, int input, mc_binary_kind kind, const query_block *block, size_t query,
-                  size_t keys, float *scores) {
+static void apply(const mc_call *call, int input, mc_binary_kind kind, query_place place, size_t keys,
+                  float *scores) {
     const mc_operand *operand = &call->in[input];
     if (!call->node->inputs[input])
         return;
     size_t heads = (size_t)size_from_end(operand->shape, 3),
            queries = (size_t)size_from_end(operand->shape, 2);
-    size_t width = mc_last_size(operand->shape);
-    const float *line =
-        mc_operand_row(operand, block->row) + (block->head % heads * queries + query % queries) * width;
-    call->kernels->binary(kind, (mc_plane){scores, 0, false}, (mc_plane){line, 0, width == 1}, 1, keys,
-                          scores);
+    size_t width = mc_last_size(operand->shape), line = place.head % heads * queries + place.query % queries;
+    mc_plane part = {mc_operand_row(operand, place.row) + line * width, 0, width == 1};
+    call->kernels->binary(kind, (mc_plane){scores, 0, false}, part, 1, keys, scores);
 }
 
 /* Turns one query's scores into its weights, before dropout. */
-static void normalize(const mc_call *call, const query_block *block, size_t query, size_t keys,
-                      float *scores) {
-    size_t seen = call->node->as.attention.causal ? mc_size_min(keys, query + 1) : keys;
-    apply(call, MC_ATTENTION_SCORE_GATE, MC_GATE, block, query, seen, scores);
-    apply(call, MC_ATTENTION_BIAS, MC_ADD, block, query, seen, scores);
+static void normalize(const mc_call *call, query_place place, size_t keys, float *scores) {
+    size_t seen = call->node->as.attention.causal ? mc_size_min(keys, place.query + 1) : keys;
+    apply(call, MC_ATTENTION_SCORE_GATE, MC_GATE, place, seen, scores);
+    apply(call, MC_ATTENTION_BIAS, MC_ADD, place, seen, scores);
     call->kernels->softmax(scores, seen, false, scores);
     /* A softmax is NaN everywhere or nowhere. */
     if (call->node->as.attention.zero_if_nan && isnan(scores[0]))
         seen = 0;
     memset(scores + seen, 0, (keys - seen) * sizeof(float));
-    apply(call, MC_ATTENTION_WEIGHT_GATE, MC_GATE, block, query, seen, scores);
+    apply(call, MC_ATTENTION_WEIGHT_GATE, MC_GATE, place, seen, scores);
 }
 
 static void multiply(const mc_call *call, const mc_weights *weights, float scale, size_t count,
@@ -140,23 +146,26 @@ static void multiply(const mc_call *call, const mc_weights *weights, float scale
 
 static void attend(const mc_call *call, const layout *own, const query_block *block, const mc_weights *keys,
                    const mc_weights *values) {
-    size_t first_line = block->first * own->heads + block->head; /* of the queries and of the result */
     const float *queries = mc_operand_row(&call->in[MC_ATTENTION_QUERIES], block->row);
     float *scores = (float *)call->scratch + own->scores_at;
-    multiply(call, keys, call->node->as.attention.scale, block->count, queries + first_line * own->key_size,
-             own->heads * own->key_size, scores, own->score_stride);
+    multiply(call, keys, call->node->as.attention.scale, block->count,
+             queries + block->first_line * own->key_size, own->key_heads * own->key_size, scores,
+             own->score_stride);
     for (size_t i = 0; i < block->count; i++) {
-        float *line = scores + i * own->score_stride;
-        normalize(call, block, block->first + i, own->keys, line);
+        size_t line = block->first_line + i * own->key_heads;
+        query_place place = {block->row, line % own->heads, line / own->heads};
+        float *weights = scores + i * own->score_stride;
+        normalize(call, place, own->keys, weights);
         if (!call->masks)
             continue;
         /* The mask may have more queries than are computed. */
-        size_t first_bit = block->head * (call->mask_units / own->heads) + (block->first + i) * own->keys;
-        call->kernels->drop(line, (mc_row_mask){call->masks[block->row], first_bit}, 1, own->keys, line);
+        size_t first_bit = place.head * (call->mask_units / own->heads) + place.query * own->keys;
+        call->kernels->drop(weights, (mc_row_mask){call->masks[block->row], first_bit}, 1, own->keys,
+                            weights);
     }
-    float *out = call->out + block->row * call->size + first_line * own->value_size;
+    float *out = call->out + block->row * call->size + block->first_line * own->value_size;
     multiply(call, values, call->masks ? 1 / (1 - call->node->dropout.rate) : 1, block->count, scores,
-             own->score_stride, out, own->heads * own->value_size);
+             own->score_stride, out, own->key_heads * own->value_size);
 }
 
 static mc_status run(const mc_call *call) {
@@ -165,14 +174,15 @@ static mc_status run(const mc_call *call) {
     for (size_t row = 0; row < call->rows; row++) {
         const float *all_keys = mc_operand_row(&call->in[MC_ATTENTION_KEYS], row);
         const float *all_values = mc_operand_row(&call->in[MC_ATTENTION_VALUES], row);
-        for (size_t head = 0; head < own.heads; head++) {
+        for (size_t head = 0; head < own.key_heads; head++) {
             mc_weights keys = mc_weights_arrange(call->kernels, all_keys + head * own.key_size, own.key_size,
-                                                 own.keys, 1, own.heads * own.key_size, scratch);
-            mc_weights values =
-                mc_weights_arrange(call->kernels, all_values + head * own.value_size, own.keys,
-                                   own.value_size, own.heads * own.value_size, 1, scratch + own.values_at);
-            for (size_t first = 0; first < own.queries; first += QUERIES_AT_ONCE) {
-                query_block block = {row, head, first, mc_size_min(QUERIES_AT_ONCE, own.queries - first)};
+                                                 own.keys, 1, own.key_heads * own.key_size, scratch);
+            mc_weights values = mc_weights_arrange(call->kernels, all_values + head * own.value_size,
+                                                   own.keys, own.value_size, own.key_heads * own.value_size,
+                                                   1, scratch + own.values_at);
+            for (size_t first = 0; first < own.lines_a_head; first += QUERIES_AT_ONCE) {
+                query_block block = {row, head + first * own.key_heads,
+                                     mc_size_min(QUERIES_AT_ONCE, own.lines_a_head - first)};
                 attend(call, &own, &block, &keys, &values);
             }
         }

@@ -16,6 +16,9 @@ static mc_status infer(const mc_node *node, const mc_shape *const *in, mc_shape 
     return mc_linear_check_addend(in, out, error);
 }
 
+/* The most input vectors that one reading of large weights serves. */
+enum { MOST_VECTORS = 276 };
+
 /* Whether the weights are too many to stay in the L2 cache. */
 static bool is_large(const mc_weights *weights) {
     return weights->depth * weights->columns >= (size_t)128 * 1024 && weights->columns >= 128;
@@ -24,28 +27,26 @@ static bool is_large(const mc_weights *weights) {
 static mc_work measure(const mc_call *call) {
     size_t depth = call->weights->depth;
     size_t staged = call->node->dropout.rate > 0 ? (mc_linear_chunk(call, SIZE_MAX) + 6) * depth : 0;
-    size_t scratch = mc_size_max(mc_sparse_list_bytes(depth), staged * sizeof(float));
-    if (is_large(call->weights))
-        scratch = mc_size_max(scratch, mc_blocked_scratch_bytes(depth));
-    return (mc_work){mc_linear_cycles(call), scratch};
+    return (mc_work){mc_linear_cycles(call),
+                     mc_size_max(mc_sparse_list_bytes(depth), staged * sizeof(float))};
 }
 
 static void multiply_dense(const mc_call *call, mc_product product, const float **rows,
                            const mc_row_mask *masks) {
     size_t depth = call->weights->depth, start = 0;
-    if (is_large(call->weights) && product.rows >= 4) {
-        call->kernels->blocked(&product, &(mc_sparse){rows, masks}, call->scratch);
-        return;
-    }
+    bool blocked = is_large(call->weights) && product.rows >= 4;
     for (size_t left = product.rows; left; left -= product.rows) {
-        product.rows = mc_linear_chunk(call, left);
+        product.rows = blocked && !call->masks ? left : mc_linear_chunk(call, left);
         for (size_t r = 0; call->masks && r < product.rows; r++) {
             float *staged = (float *)call->scratch + r * depth;
             // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): a chunk is never longer than what is left
             call->kernels->drop(rows[r], masks[r], 1, depth, staged);
             rows[r] = staged;
         }
-        call->kernels->dense(&product, rows, &(mc_pieces){&start, 1, depth});
+        if (blocked)
+            call->kernels->blocked(&product, rows);
+        else
+            call->kernels->dense(&product, rows, &(mc_pieces){&start, 1, depth});
         product.out += product.rows * product.out_stride;
         rows += product.rows;
         masks += product.rows;
@@ -60,6 +61,7 @@ static bool shares_masks(const mc_call *call) {
 
 /* The kernels give the same bits, so a glance at two rows is enough to choose. */
 static bool looks_sparse(const mc_call *call, const float *const *rows, size_t count) {
+    assert(count > 0);
     size_t units = call->weights->depth, last = count - 1;
     float live = (float)call->kernels->count_nonzero(rows[last / 2], units);
     if (last)
@@ -74,7 +76,7 @@ static bool looks_sparse(const mc_call *call, const float *const *rows, size_t c
 /* How many of the `left` input vectors to multiply next. Each time reads all the weights. */
 static size_t next_rows(const mc_call *call, size_t left) {
     if (is_large(call->weights) && !shares_masks(call))
-        return mc_size_min(left, mc_round_up(mc_ceil_div(left, mc_ceil_div(left, MC_MAX_BLOCKED_ROWS)), 12));
+        return mc_size_min(left, mc_round_up(mc_ceil_div(left, mc_ceil_div(left, MOST_VECTORS)), 6));
     return left <= MC_MAX_ROWS ? left : (size_t)MC_MAX_ROWS / 6 * 6;
 }
 
@@ -95,8 +97,8 @@ static void multiply_each(const mc_call *call, size_t positions) {
     product.out = call->out;
     product.out_stride = call->weights->columns;
     for (size_t left = call->rows * positions; left; left -= product.rows) {
-        const float *rows[MC_MAX_BLOCKED_ROWS];
-        mc_row_mask masks[MC_MAX_BLOCKED_ROWS];
+        const float *rows[MOST_VECTORS];
+        mc_row_mask masks[MOST_VECTORS];
         product.rows = next_rows(call, shares_masks(call) ? positions - position : left);
         assert(product.rows > 0);
         for (size_t r = 0; r < product.rows; r++) {

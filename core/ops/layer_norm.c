@@ -1,5 +1,6 @@
 /* Layer norm. passes/transformer.c may give it the steps around it, which then run on a few lines at a time,
  * while those are in the cache: norm(dropout(x) + residual) * scale + offset. */
+#include "core/base/sizes.h"
 #include "core/ops/op.h"
 
 enum { CACHED_FLOATS = 2048 };

@@ -7,6 +7,7 @@
  * All but the two products and the softmax are optional. */
 #include <stdlib.h>
 
+#include "core/base/sizes.h"
 #include "core/passes/passes.h"
 
 /* Each of these takes the step that gives *value into the attention node, if it is of its kind and nothing

@@ -33,6 +33,8 @@ typedef mc_value (*mc_rule)(mc_graph *graph, mc_node node);
 /* Applies the rules until none applies, and leaves the graph compact. */
 void mc_rewrite(mc_graph *graph, const mc_rule *rules, size_t rule_count);
 
+/* The rule that spares attention with one query the projection of its keys and values. */
+mc_value mc_project_single_query(mc_graph *graph, mc_node node);
 /* The rule that makes two transpositions one, or none. */
 mc_value mc_merge_transposes(mc_graph *graph, mc_node node);
 

@@ -1,6 +1,7 @@
 /* Joins the small steps between a transformer's products: GELU, and a layer norm with what surrounds it. */
 #include <math.h>
 
+#include "core/base/sizes.h"
 #include "core/passes/passes.h"
 
 static bool is_near(float value, double wanted) {
@@ -88,6 +89,7 @@ static mc_value absorb_residual(mc_graph *graph, mc_node node) {
 void mc_pass_transformer(mc_graph *graph) {
     mc_pass_attention(graph);
     mc_pass_first_step(graph);
-    static const mc_rule rules[] = {find_gelu, absorb_scale_and_offset, absorb_residual};
+    static const mc_rule rules[] = {mc_project_single_query, find_gelu, absorb_scale_and_offset,
+                                    absorb_residual};
     mc_rewrite(graph, rules, MC_COUNT(rules));
 }

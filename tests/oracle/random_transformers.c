@@ -96,7 +96,7 @@ static mc_value add_branch(const transformer *own, mc_value x,
 
 mc_value network_random_transformer(test_network *network) {
     static const int64_t steps[] = {MC_DYNAMIC, MC_DYNAMIC, MC_DYNAMIC, 1, 3, 9, 26, 35},
-                         sizes[] = {1, 4, 9, 17};
+                         sizes[] = {1, 4, 9, 16, 17, 33};
     mc_graph *graph = network->graph;
     transformer own = {.network = network, .graph = graph};
     own.steps = RANDOM_ITEM(&network->random, steps);

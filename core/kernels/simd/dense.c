@@ -9,17 +9,6 @@ enum { GROUP = 6 };
  * only the units that its pieces' offsets name. */
 typedef enum { WHOLE, BARE, LISTED } variant;
 
-INLINE void add_unit(size_t vectors, size_t count, const float *const *x, size_t k, const float *weights,
-                     size_t panel_stride, vec *sums) {
-    UNROLLED for (size_t r = 0; r < count; r++) {
-        vec value = vsplat(x[r][k]);
-        UNROLLED for (size_t v = 0; v < vectors; v++) {
-            vec *sum = &sums[r * vectors + v];
-            *sum = vfma(value, load_weights(weights, panel_stride, v), *sum);
-        }
-    }
-}
-
 INLINE void multiply(size_t vectors, size_t count, variant kind, const mc_product *product,
                      const float *const *rows, const mc_pieces *pieces, size_t first_row, size_t column) {
     const float *weights = tile_weights(product->weights, column), *x[GROUP];

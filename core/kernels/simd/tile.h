@@ -59,6 +59,18 @@ INLINE vec load_weights(const float *row, size_t panel_stride, size_t v) {
     return vload(row + v / 2 * panel_stride + v % 2 * LANES);
 }
 
+/* Adds unit k of `count` rows, times a tile's weight row, to sums[count][vectors]. */
+INLINE void add_unit(size_t vectors, size_t count, const float *const *x, size_t k, const float *weights,
+                     size_t panel_stride, vec *sums) {
+    UNROLLED for (size_t r = 0; r < count; r++) {
+        vec value = vsplat(x[r][k]);
+        UNROLLED for (size_t v = 0; v < vectors; v++) {
+            vec *sum = &sums[r * vectors + v];
+            *sum = vfma(value, load_weights(weights, panel_stride, v), *sum);
+        }
+    }
+}
+
 /* Asks for a tile's weight row to be brought to L2. */
 INLINE void prefetch_weights(size_t vectors, const float *row, size_t panel_stride) {
     UNROLLED for (size_t v = 0; v < vectors; v += 2) {

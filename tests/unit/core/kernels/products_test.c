@@ -104,8 +104,7 @@ static void check(const problem *own) {
     cr_assert_eq(memcmp(dense.out, sparse.out, own->rows * dense.out_stride * sizeof(float)), 0);
 
     mc_product blocked = start(own);
-    float *staged = malloc(mc_blocked_scratch_bytes(own->depth));
-    kernels->blocked(&blocked, &(mc_sparse){same, masks}, staged);
+    kernels->blocked(&blocked, rows);
     cr_assert_eq(memcmp(dense.out, blocked.out, own->rows * dense.out_stride * sizeof(float)), 0);
 
     full = (mc_product){&own->weights, NULL, 1, -INFINITY, INFINITY, full.out, 0, 1};
@@ -113,7 +112,7 @@ static void check(const problem *own) {
     kernels->thinned(&thinned,
                      &(mc_thinned){&(mc_span){own->x, 0, 0, own->depth}, 1, bits, full.out, own->rate});
     verify(own, &thinned, "thinned");
-    void *owned[] = {dropped, lists, staged, blocked.out, dense.out, sparse.out, thinned.out, full.out};
+    void *owned[] = {dropped, lists, blocked.out, dense.out, sparse.out, thinned.out, full.out};
     for (size_t i = 0; i < MC_COUNT(owned); i++)
         free(owned[i]);
 }
