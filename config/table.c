@@ -23,8 +23,8 @@ enum {
 const mc_setting mc_setting_table[] = {
     {"config", "FILE", ALL, "A JSON file of settings", FIELD(TEXT, config)},
 
-    {"model", "PATH", LOADING, "An .onnx, .keras or .h5 file, or a model folder", FIELD(TEXT, model),
-     .computed = "the embedded digit classifier", .operand = MC_INSPECT},
+    {"model", "PATH", LOADING, "An .onnx, .keras or .h5 file, a Hugging Face folder, or a model folder",
+     FIELD(TEXT, model), .computed = "the embedded digit classifier", .operand = MC_INSPECT},
     {"architecture", "FILE", LOADING, "The model.to_json() of a Keras file that holds only weights",
      FIELD(TEXT, architecture)},
     {"task", "[OUTPUT=]TASK", LOADING | MC_TRAIN,

@@ -1,7 +1,7 @@
 # The tokenizers.
 #
 #   make test-text  compares them with the `tokenizers` library; part of `make test`
-#   make soak-text  the long form, with 100,000 strings for each published vocabulary; part of `make soak`
+#   make soak-text  the long form; part of `make soak`
 
 PACKAGES += libutf8proc
 

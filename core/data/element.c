@@ -30,14 +30,16 @@ static inline __attribute__((always_inline)) double value_of(mc_element type, si
         return (double)bits;
     if (type.kind == MC_ELEMENT_SIGNED)
         return (double)((int64_t)(bits << spare_bits) >> spare_bits);
-    if (size == 2)
+    if (size == 2 && type.kind != MC_ELEMENT_BFLOAT)
         return half_value(bits);
+    if (size == 2)
+        bits <<= 16;
     union {
         uint64_t bits;
         float narrow;
         double wide;
     } real = {bits};
-    return size == 4 ? real.narrow : real.wide;
+    return size <= 4 ? real.narrow : real.wide;
 }
 
 double mc_element_value(mc_element type, const void *element) {

@@ -9,6 +9,7 @@ typedef enum {
     MC_ELEMENT_SIGNED = 'i',
     MC_ELEMENT_UNSIGNED = 'u', /* booleans too */
     MC_ELEMENT_REAL = 'f',
+    MC_ELEMENT_BFLOAT = 'E',  /* bfloat16: the high half of a float */
     MC_ELEMENT_BYTES = 'S',   /* text, padded with NULs */
     MC_ELEMENT_UNICODE = 'U', /* the same in UTF-32 */
 } mc_element_kind;

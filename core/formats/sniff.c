@@ -21,9 +21,7 @@ static const struct {
     size_t offset;
     const char *signature, *message;
 } refusals[] = {
-    {0, "version https://git-lfs",
-     "this is a Git LFS pointer, not the model itself; run `git lfs install && git lfs pull` in its "
-     "repository"},
+    {0, MC_LFS_SIGNATURE, MC_ADVICE_LFS},
     {0, "\x80\x02", PICKLE},
     {0, "\x80\x03", PICKLE},
     {0, "\x80\x04", PICKLE},

@@ -1,8 +1,11 @@
 /* From a file to a model. */
+#include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/base/file.h"
+#include "core/formats/huggingface/huggingface.h"
 #include "core/formats/keras/keras.h"
 #include "core/formats/onnx/onnx.h"
 #include "core/formats/sniff.h"
@@ -32,8 +35,16 @@ static mc_status read_file(mc_import *import) {
     return mc_graph_status(import->graph);
 }
 
-static mc_status load(const char *path, mc_buffer file, const char *name, const mc_model_spec *spec,
-                      mc_model **model, mc_error *error) {
+static mc_status read_folder(mc_import *import) {
+    if (import->spec->architecture)
+        return mc_fail(import->error, MC_INVALID,
+                       "--architecture is for a Keras file of weights, and this is a folder");
+    import->format = "Hugging Face";
+    return mc_huggingface_read(import);
+}
+
+static mc_status load(mc_status (*read)(mc_import *import), const char *path, mc_buffer file,
+                      const char *name, const mc_model_spec *spec, mc_model **model, mc_error *error) {
     static const mc_model_spec defaults = {0};
     const mc_kernels *kernels;
     mc_import import;
@@ -43,7 +54,7 @@ static mc_status load(const char *path, mc_buffer file, const char *name, const 
         status = mc_kernels_select(&kernels, error);
     if (status == MC_OK) {
         mc_json_guard_begin();
-        status = mc_json_guard_end(read_file(&import), error);
+        status = mc_json_guard_end(read(&import), error);
     }
     if (status == MC_OK)
         status = mc_model_build(&import, name, kernels, model);
@@ -51,28 +62,14 @@ static mc_status load(const char *path, mc_buffer file, const char *name, const 
     return status;
 }
 
-static mc_status refuse_folder(const char *path, mc_error *error) {
-    mc_folder folder;
-    mc_status status = mc_folder_open(&folder, path, error);
-    if (status == MC_OK && mc_folder_has(&folder, "saved_model.pb"))
-        status =
-            mc_fail(error, MC_UNSUPPORTED,
-                    "%s: this is a TensorFlow SavedModel; load it with Keras 2 (tf.keras.models.load_model), "
-                    "then " MC_ADVICE_SAVE_KERAS,
-                    path);
-    else if (status == MC_OK)
-        status =
-            mc_fail(error, MC_INVALID,
-                    "%s: this folder has no mcdrop.json; name the model's file, or serve each model in it "
-                    "with --models",
-                    path);
-    mc_folder_close(&folder);
-    return status;
+static mc_status load_folder(const char *path, const mc_model_spec *spec, mc_model **model, mc_error *error) {
+    char real[PATH_MAX];
+    const char *name = realpath(path, real) && real[1] ? basename(real) : "model";
+    mc_status status = load(read_folder, path, (mc_buffer){0}, name, spec, model, error);
+    return status == MC_OK ? MC_OK : mc_fail(error, status, "%s: %s", path, error->message);
 }
 
-mc_status mc_model_load(const char *path, const mc_model_spec *spec, mc_model **model, mc_error *error) {
-    if (mc_is_folder(path))
-        return refuse_folder(path, error);
+static mc_status load_file(const char *path, const mc_model_spec *spec, mc_model **model, mc_error *error) {
     mc_buffer file = {0};
     mc_status status = mc_file_read(path, MC_MAX_MODEL_FILE_BYTES, &file, error);
     if (status != MC_OK) {
@@ -84,13 +81,22 @@ mc_status mc_model_load(const char *path, const mc_model_spec *spec, mc_model **
     char *extension = strrchr(name, '.');
     if (extension && extension != name)
         *extension = '\0';
-    status = load(path, file, name, spec, model, error);
+    status = load(read_file, path, file, name, spec, model, error);
     return status == MC_OK ? MC_OK : mc_fail(error, status, "%s: %s", path, error->message);
+}
+
+mc_status mc_model_load(const char *path, const mc_model_spec *spec, mc_model **model, mc_error *error) {
+    if (mc_is_folder(path))
+        return load_folder(path, spec, model, error);
+    mc_status status = load_file(path, spec, model, error);
+    if (status != MC_OK && status != MC_NO_MEMORY)
+        mc_huggingface_advise(path, error);
+    return status;
 }
 
 mc_status mc_model_load_bytes(const void *bytes, size_t size, const char *name, const mc_model_spec *spec,
                               mc_model **model, mc_error *error) {
     mc_buffer file = {0};
     mc_buffer_append(&file, bytes, size);
-    return load(NULL, file, name, spec, model, error);
+    return load(read_file, NULL, file, name, spec, model, error);
 }

@@ -151,6 +151,9 @@ mc_status mc_sites_refuse_none(const mc_import *import) {
                        "with these settings %s. Leave a site on with --dropout, and choose an --output that "
                        "follows it",
                        cause);
+    if (import->format && strcmp(import->format, "Hugging Face") == 0)
+        return mc_fail(import->error, MC_INVALID,
+                       "%s. Every dropout rate in config.json is 0; set them, and fine-tune it again", cause);
     if (import->format && strcmp(import->format, "ONNX") != 0)
         return mc_fail(import->error, MC_INVALID, "%s. Add Dropout layers, and train it again", cause);
     return mc_fail(import->error, MC_INVALID,
