@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "core/ops/op.h"
+#include "core/ops/index.h"
 #include "tests/oracle/formulas.h"
 
 /* One output value's surroundings. */
@@ -12,6 +12,7 @@ typedef struct {
     mc_shape shape;
     oracle_pass pass;
     double magnitude; /* of the terms that it sums */
+    double fill;      /* of a padding */
 } site;
 
 typedef struct {
@@ -226,8 +227,8 @@ static int64_t from_start(double index, int64_t length) {
     return (int64_t)index + (index < 0 ? length : 0);
 }
 
-/* For the operators that only move values. */
-static double move(const site *own, place out) {
+/* For the operators that only move values: where this one comes from. */
+static const double *move(site *own, place out) {
     const mc_node *node = own->node;
     const oracle_tensor *x = own->in[0];
     place from = out;
@@ -241,8 +242,10 @@ static double move(const site *own, place out) {
     } else if (node->op == &mc_op_pad) {
         int64_t start = own->in[2] ? (int64_t)own->in[2]->values[0] : -node->as.pad.before;
         int64_t at = from.at[node->as.pad.axis] += start;
-        if (at < 0 || at >= x->shape.dims[node->as.pad.axis])
-            return node->as.pad.value;
+        if (at < 0 || at >= x->shape.dims[node->as.pad.axis]) {
+            own->fill = node->as.pad.value;
+            return &own->fill;
+        }
     } else if (node->op == &mc_op_depth_to_space) {
         int last = x->shape.rank - 1;
         int64_t in_block = 0;
@@ -272,7 +275,28 @@ static double move(const site *own, place out) {
         for (int later = axis + 1; later < x->shape.rank; later++)
             from.at[later] = out.at[later + ids - 1];
     }
-    return value_at(x, from, x->shape.rank);
+    return &x->values[index_of(x, from, x->shape.rank)];
+}
+
+static double assign(mc_scatter_kind kind, double held, double update) {
+    static const mc_binary_kind arithmetic[] = {[MC_SCATTER_ADD] = MC_ADD,
+                                                [MC_SCATTER_MULTIPLY] = MC_MULTIPLY,
+                                                [MC_SCATTER_MAX] = MC_MAXIMUM,
+                                                [MC_SCATTER_MIN] = MC_MINIMUM};
+    return kind == MC_SCATTER_REPLACE ? update : oracle_combine(arithmetic[kind], held, update);
+}
+
+/* An update goes where a lookup by the same indices would have taken it from. */
+static double scatter(site *own, size_t index) {
+    const oracle_tensor *updates = own->in[2];
+    mc_node lookup = *own->node;
+    lookup.op = lookup.op == &mc_op_scatter_nd ? &mc_op_gather_nd : &mc_op_gather_elements;
+    site reader = {.node = &lookup, .in = {own->in[0], own->in[1]}, .shape = updates->shape};
+    double value = term(own, own->in[0]->values[index]);
+    for (size_t i = 0; i < mc_shape_count(&updates->shape); i++)
+        if (move(&reader, place_of(&updates->shape, i)) == &own->in[0]->values[index])
+            value = assign(lookup.as.along.scatter, value, term(own, updates->values[i]));
+    return value;
 }
 
 static double size_at(const site *own, size_t index) {
@@ -314,6 +338,8 @@ static double compute(site *own, size_t index) {
         return resize(own, out);
     if (op == &mc_op_group_norm)
         return group_norm(own, out);
+    if (op == &mc_op_scatter_elements || op == &mc_op_scatter_nd)
+        return scatter(own, index);
     if (op == &mc_op_range)
         return (double)index;
     if (op == &mc_op_sizes)
@@ -322,7 +348,7 @@ static double compute(site *own, size_t index) {
         return reduce(own, out);
     if (op == &mc_op_softmax)
         return softmax(own, out);
-    return op == &mc_op_layer_norm ? layer_norm(own, out) : move(own, out);
+    return op == &mc_op_layer_norm ? layer_norm(own, out) : *move(own, out);
 }
 
 static bool run_node(const mc_graph *graph, mc_value value, oracle_tensor *tensors, oracle_pass pass) {
@@ -342,14 +368,16 @@ static bool run_node(const mc_graph *graph, mc_value value, oracle_tensor *tenso
         oracle_recurrent(&own.node->as.recurrent, own.in, pass, out);
         return true;
     }
-    /* Ids, sizes and step masks must stay exact. */
+    /* Ids, sizes and step masks must stay exact, and so must arithmetic on them. */
     bool exact = own.node->op == &mc_op_sizes || own.node->op == &mc_op_range ||
                  own.node->op == &mc_op_reshape ||
                  (own.node->op == &mc_op_binary && own.node->as.binary >= MC_EQUAL);
     for (size_t i = 0; i < count; i++) {
         own.magnitude = 0;
         out[i] = compute(&own, i);
-        out[i] += exact ? 0 : oracle_rounding(pass, fmax(own.magnitude, fabs(out[i])));
+        out[i] += exact || (own.magnitude == 0 && out[i] == rint(out[i]))
+                      ? 0
+                      : oracle_rounding(pass, fmax(own.magnitude, fabs(out[i])));
     }
     return true;
 }

@@ -33,7 +33,8 @@ typedef enum {
     FAMILY_SEQUENCES,
     FAMILY_U_NETS,
     FAMILY_LARGE_IMAGES,
-    FAMILY_ATTENTION
+    FAMILY_ATTENTION,
+    FAMILY_INDEXING
 } network_family;
 
 enum { NETWORK_TOKENS = 11 };
@@ -43,6 +44,9 @@ mc_value network_random(test_network *network, network_family family);
 
 /* Most of FAMILY_ATTENTION. It may have no site. */
 mc_value network_random_transformer(test_network *network);
+
+/* FAMILY_INDEXING. It may have no site. */
+mc_value network_random_indexing(test_network *network);
 
 /* Runs a request to its end on `threads` threads. The caller frees the job. */
 mc_job *network_run(const mc_model *model, const mc_request *request, size_t threads);

@@ -395,6 +395,8 @@ static mc_value family_network(test_network *network, network_family family) {
         return sparse_network(network);
     case FAMILY_SEQUENCES:
         return sequence_network(network);
+    case FAMILY_INDEXING:
+        return network_random_indexing(network);
     case FAMILY_ATTENTION:
         return attention_network(network);
     case FAMILY_U_NETS:

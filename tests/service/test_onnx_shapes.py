@@ -134,6 +134,12 @@ def random_step(random, shape):
             (f"Concat<axis={axis}>(a, a)", [0], resized(2 * shape[axis])),
             ("Add(a, w)", tuple(resized(1)), shape),
             ("Mul(a, w)", np.full(shape, 1.5, np.float32), shape),
+            ("CumSum(a, w)", axis, shape),
+            (f"GatherElements<axis={axis}>(a, w)", np.full(resized(2), -1), resized(2)),
+            (f'ScatterElements<axis={axis}, reduction="add">(a, w, a)', np.zeros(shape, int), shape),
+            ("ScatterND(a, w, a)", np.arange(shape[0])[:: random.choice([1, -1]), None], shape),
+            ("GatherND(a, w)", np.arange(shape[0])[:: random.choice([1, -1]), None], shape),
+            ("Tile(a, w)", [1 + (i == axis) for i in range(len(shape))], resized(2 * shape[axis])),
             ("MatMul(a, w)", (shape[-1], 4), [*shape[:-1], 4]),
         ]
     )

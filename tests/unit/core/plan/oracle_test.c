@@ -41,6 +41,10 @@ Test(oracle, recurrent_networks) {
     check_family(FAMILY_SEQUENCES, 100);
 }
 
+Test(oracle, indices_and_dynamic_sizes) {
+    check_family(FAMILY_INDEXING, 150);
+}
+
 Test(oracle, attention) {
     check_family(FAMILY_ATTENTION, 100);
 }
