@@ -59,21 +59,29 @@ static mc_status add(const draft *plan, const mc_recipe_kind *kind, const mc_por
     return port ? MC_OK : find_port(plan, recipe);
 }
 
-/* A folder may say more about an image than the model's file does, and then keeps what it leaves unsaid. */
+/* Another recipe for the port of recipes[index]: a later one, or for a hint, any. */
+static mc_recipe *rival_of(const mc_preprocessing *list, size_t index) {
+    const mc_recipe *recipe = &list->recipes[index];
+    for (size_t i = recipe->image.is_hint ? 0 : index; i < list->count; i++)
+        if (i != index && list->recipes[i].port == recipe->port)
+            return &list->recipes[i];
+    return NULL;
+}
+
+/* A folder may say more about an image than the model's file does, and then keeps what it leaves unsaid. A
+ * hint that is of no use is dropped, so that it never makes a model fail to load. */
 static void merge_images(const draft *plan) {
     mc_preprocessing *list = plan->list;
     for (size_t i = list->count; i-- > 0;) {
-        mc_recipe *recipe = &list->recipes[i], *later = NULL;
+        mc_recipe *recipe = &list->recipes[i];
         if (recipe->kind != &mc_recipe_image)
             continue;
-        for (size_t j = 0; j < list->count; j++)
-            if (list->recipes[j].port == recipe->port && (j > i || (j < i && recipe->image.is_hint)))
-                later = &list->recipes[j];
-        bool is_refined = later && later->kind == &mc_recipe_image;
-        bool is_image = mc_port_is_image(recipe->port, false) || mc_port_is_image(recipe->port, true);
-        if (is_refined && later->entry)
-            later->image = (mc_image_recipe){recipe->image.options, recipe->image.is_method_stated, false};
-        if (is_refined || (recipe->image.is_hint && (later || !is_image))) {
+        mc_recipe *rival = rival_of(list, i);
+        bool is_refined = rival && rival->kind == &mc_recipe_image;
+        bool is_useless = recipe->image.is_hint && (rival || !mc_image_fits(recipe, plan->settings));
+        if (is_refined && rival->entry)
+            rival->image = (mc_image_recipe){recipe->image.options, recipe->image.is_method_stated, false};
+        if (is_refined || is_useless) {
             mc_recipe_free(recipe);
             memmove(recipe, recipe + 1, (--list->count - i) * sizeof *recipe);
         }
@@ -155,6 +163,10 @@ static mc_status bind(mc_encoder *encoder, const draft *plan, mc_recipe *recipe,
     mc_status status = recipe->kind->bind(recipe, encoder, plan->settings, error);
     if (status != MC_OK)
         return mc_fail(error, status, "input '%.200s': %s", recipe->port->name, error->message);
+    uint64_t hash;
+    MC_TRY(mc_recipe_trace(recipe, encoder, error));
+    MC_TRY(mc_recipe_hash(recipe, encoder, &hash, error));
+    encoder->hash += hash;
     const mc_port *filled[] = {recipe->port, recipe->text.mask, recipe->text.types};
     for (size_t i = 0; i < MC_COUNT(filled); i++) {
         if (!filled[i])

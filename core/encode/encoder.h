@@ -6,6 +6,7 @@
 #include <jansson.h>
 
 #include "core/base/buffer.h"
+#include "core/encode/origin.h"
 #include "core/encode/raw.h"
 #include "core/signature/signature.h"
 
@@ -44,6 +45,9 @@ typedef struct {
 const mc_encoder_info *mc_encoder_describe(const mc_encoder *encoder);
 /* The index of the feature with exactly this name, or MC_NOT_FOUND. */
 size_t mc_encoder_find(const mc_encoder *encoder, const char *name, size_t length);
+const mc_port_origin *mc_encoder_origin(const mc_encoder *encoder, size_t port);
+/* Equal for two encoders with the same preprocessing, vocabularies and feature names. */
+uint64_t mc_encoder_hash(const mc_encoder *encoder);
 /* The "input_features" of /model and `inspect --json`, as a new reference; NULL without memory. */
 json_t *mc_encoder_features_json(const mc_encoder *encoder);
 

@@ -102,19 +102,30 @@ static mc_status fit_port(mc_image_options *options, const mc_port *port, mc_err
     return MC_OK;
 }
 
+/* The format's convention decides only where the shape does not. */
+static bool has_channels_first(const mc_shape *shape, const mc_encoder_settings *settings) {
+    if (shape->rank == 3 && is_channel_count(shape->dims[0]) != is_channel_count(shape->dims[2]))
+        return is_channel_count(shape->dims[0]);
+    return settings->channels_first;
+}
+
+bool mc_image_fits(const mc_recipe *recipe, const mc_encoder_settings *settings) {
+    mc_image_options options = recipe->image.options;
+    mc_error ignored;
+    options.channels_first = has_channels_first(&recipe->port->shape, settings);
+    return fit_port(&options, recipe->port, &ignored) == MC_OK &&
+           mc_image_options_check(&options, &ignored) == MC_OK;
+}
+
 static mc_status bind(mc_recipe *recipe, mc_encoder *encoder, const mc_encoder_settings *settings,
                       mc_error *error) {
     mc_image_options *options = &recipe->image.options;
-    const mc_shape *shape = &recipe->port->shape;
     json_t *entry = mc_entry_get(recipe->entry, "image");
     const char *method = NULL;
     if (!recipe->image.is_method_stated)
         options->method = settings->channels_first ? MC_RESIZE_BILINEAR_ANTIALIAS : MC_RESIZE_BILINEAR;
-    if (!options->channels) /* the format's convention decides only where the shape does not */
-        options->channels_first =
-            shape->rank == 3 && is_channel_count(shape->dims[0]) != is_channel_count(shape->dims[2])
-                ? is_channel_count(shape->dims[0])
-                : settings->channels_first;
+    if (!options->channels)
+        options->channels_first = has_channels_first(&recipe->port->shape, settings);
     if (entry)
         MC_TRY(read_entry(options, entry, error));
     MC_TRY(mc_entry_text(entry, "resize", &method, error));

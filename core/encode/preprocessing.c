@@ -6,6 +6,7 @@
 
 void mc_recipe_free(mc_recipe *recipe) {
     json_decref(recipe->entry);
+    free((void *)recipe->origin.columns);
     free(recipe->port_name);
     free(recipe->feature_name);
     mc_row_transform_free(&recipe->table.transform);

@@ -70,6 +70,7 @@ struct mc_recipe {
     char *port_name, *feature_name; /* NULL for the default */
     const mc_port *port;
     size_t feature;
+    mc_port_origin origin; /* it owns the columns */
     mc_table_recipe table;
     mc_text_recipe text;
     mc_image_recipe image;
@@ -83,6 +84,7 @@ struct mc_encoder {
     size_t recipe_count;
     size_t *places;      /* for each port, the position of its tensor among those that the recipes append */
     bool needs_ordering; /* some port's place is not its own */
+    uint64_t hash;
     bool takes_images;
     size_t only_feature; /* the one that is not optional, or MC_NOT_FOUND */
     mc_shape row_shape;  /* what info.tensor_shape may point to */
@@ -92,6 +94,9 @@ struct mc_encoder {
 mc_status mc_recipe_add(mc_preprocessing *preprocessing, const mc_recipe_kind *kind, const char *port,
                         const char *feature, mc_recipe **recipe, mc_error *error);
 void mc_recipe_free(mc_recipe *recipe);
+/* These are for a recipe that is bound. The first sets its origin. */
+mc_status mc_recipe_trace(mc_recipe *recipe, const mc_encoder *encoder, mc_error *error);
+mc_status mc_recipe_hash(const mc_recipe *recipe, const mc_encoder *encoder, uint64_t *hash, mc_error *error);
 
 /* ---- For `bind` */
 
@@ -102,6 +107,8 @@ mc_status mc_recipe_add_feature(mc_recipe *recipe, mc_encoder *encoder, const ch
 const mc_port *mc_text_port(const mc_ports *ports);
 /* Whether its shape is that of an image with a channel axis, or with `grey`, of one without. */
 bool mc_port_is_image(const mc_port *port, bool grey);
+/* Whether an image recipe would bind as it stands. */
+bool mc_image_fits(const mc_recipe *recipe, const mc_encoder_settings *settings);
 
 /* ---- For `encode` */
 

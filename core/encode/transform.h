@@ -6,6 +6,7 @@
 
 #include "core/encode/date.h"
 #include "core/encode/lookup.h"
+#include "core/encode/origin.h"
 
 /* The most numbers that a step may take or give. */
 enum { MC_MAX_ROW_WIDTH = 1 << 20 };
@@ -21,6 +22,8 @@ typedef struct {
     double (*map)(const mc_transform *step, size_t index, double x);
     mc_status (*apply)(const mc_transform *step, const double *in, double *out, mc_error *error);
     mc_status (*convert)(const mc_transform *step, const mc_scalar *value, double *out, mc_error *error);
+    mc_origin_kind origin; /* of what it makes of a number */
+    bool mixes;            /* each result depends on the whole row */
 } mc_transform_kind;
 
 /* Ends with a row that has no name. */

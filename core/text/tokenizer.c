@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <math.h>
 #include <stdlib.h>
+#include <xxhash.h>
 
 #include "core/base/sizes.h"
 #include "core/text/folder.h"
@@ -11,6 +12,7 @@
 
 struct mc_tokenizer {
     mc_tokenizer_kind kind;
+    uint64_t hash;
     mc_pipeline pipeline; /* Hugging Face */
     mc_post_processor post_processor;
     mc_keras_words keras;
@@ -56,10 +58,37 @@ static mc_status keep_if_loaded(mc_tokenizer **tokenizer, mc_status status) {
     return status;
 }
 
+static uint64_t hash_texts(const mc_utf8 *texts, size_t count, uint64_t hash) {
+    for (size_t i = 0; i < count; i++)
+        hash = XXH3_64bits_withSeed(texts[i].data, texts[i].size, hash);
+    return hash;
+}
+
+static uint64_t hash_files(const mc_tokenizer_files *files) {
+    const mc_utf8 texts[] = {files->tokenizer_json,
+                             files->vocab_txt,
+                             files->vocab_json,
+                             files->merges_txt,
+                             files->tokenizer_config_json,
+                             files->special_tokens_map_json,
+                             files->added_tokens_json};
+    return hash_texts(texts, MC_COUNT(texts), 0);
+}
+
+static uint64_t hash_layer(const mc_text_vectorization *layer) {
+    const size_t options[] = {layer->lower,       layer->strip_punctuation,      layer->split,
+                              layer->output_mode, layer->output_sequence_length, layer->pad_to_max_tokens};
+    uint64_t hash = XXH3_64bits(options, sizeof options);
+    hash = XXH3_64bits_withSeed(layer->ngram_widths, layer->ngram_width_count * sizeof(size_t), hash);
+    hash = XXH3_64bits_withSeed(layer->idf_weights, layer->idf_weight_count * sizeof(float), hash);
+    return hash_texts(layer->vocabulary, layer->vocabulary_size, hash);
+}
+
 mc_status mc_tokenizer_load(const mc_tokenizer_files *files, mc_tokenizer **tokenizer, mc_error *error) {
     *tokenizer = calloc(1, sizeof **tokenizer);
     if (!*tokenizer)
         return mc_fail_memory(error);
+    (*tokenizer)->hash = hash_files(files);
     return keep_if_loaded(tokenizer, read_files(*tokenizer, *files, error));
 }
 
@@ -69,6 +98,7 @@ mc_status mc_tokenizer_from_layer(const mc_text_vectorization *layer, mc_tokeniz
     if (!*tokenizer)
         return mc_fail_memory(error);
     (*tokenizer)->kind = MC_TOKENIZER_KERAS_LAYER;
+    (*tokenizer)->hash = hash_layer(layer);
     return keep_if_loaded(tokenizer, mc_keras_layer_load(&(*tokenizer)->keras, layer, error));
 }
 
@@ -83,6 +113,10 @@ void mc_tokenizer_free(mc_tokenizer *tokenizer) {
 
 mc_tokenizer_kind mc_tokenizer_kind_of(const mc_tokenizer *tokenizer) {
     return tokenizer->kind;
+}
+
+uint64_t mc_tokenizer_hash(const mc_tokenizer *tokenizer) {
+    return tokenizer->hash;
 }
 
 size_t mc_tokenizer_id_count(const mc_tokenizer *tokenizer) {

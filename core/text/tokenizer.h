@@ -68,6 +68,8 @@ void mc_tokenizer_free(mc_tokenizer *tokenizer);
 typedef enum { MC_TOKENIZER_HUGGING_FACE, MC_TOKENIZER_KERAS, MC_TOKENIZER_KERAS_LAYER } mc_tokenizer_kind;
 
 mc_tokenizer_kind mc_tokenizer_kind_of(const mc_tokenizer *tokenizer);
+/* Of what it was made from. It may change with any release. */
+uint64_t mc_tokenizer_hash(const mc_tokenizer *tokenizer);
 /* Every id is below this. It is also the length of a bag of words. */
 size_t mc_tokenizer_id_count(const mc_tokenizer *tokenizer);
 

@@ -77,6 +77,52 @@ Test(encoder, a_tensor_holds_the_features_in_the_users_units) {
     cr_expect(encode(TENSOR(MC_SHAPE(3, 2), 1, 1, 1, 1, 1, 1)) == MC_INVALID && encoded.wrong_shape);
 }
 
+Test(encoder, a_scale_of_pixels_for_what_is_no_image_is_dropped) {
+    const mc_shape shapes[] = {MC_SHAPE(8, 8, 3), MC_SHAPE(9), MC_SHAPE(MC_DYNAMIC, 8, 3), MC_SHAPE(8, 8, 5)};
+    mc_preprocessing preprocessing = {0};
+    for (size_t i = 0; i < MC_COUNT(shapes); i++) {
+        const char name[] = {(char)('a' + i), '\0'};
+        add_port(name, MC_FLOAT32, shapes[i]);
+        cr_assert_eq(mc_preprocessing_add_pixels(&preprocessing, name, &error), MC_OK);
+    }
+    cr_assert_eq(mc_encoder_new(&preprocessing, &signature, NULL, &encoder, &error), MC_OK);
+    for (size_t i = 0; i < MC_COUNT(shapes); i++)
+        cr_expect_eq(mc_encoder_describe(encoder)->features[i].kind,
+                     i ? MC_FEATURE_TENSOR : MC_FEATURE_IMAGE);
+}
+
+Test(encoder, a_column_knows_its_feature_and_its_units) {
+    add_port("x", MC_FLOAT32, MC_SHAPE(5));
+    make_encoder("{'columns': [{'feature': 'a', 'steps': [{'op': 'scale', 'offset': 3, 'scale': 2}]},"
+                 "{'feature': 'b', 'steps': [{'op': 'one_hot', 'size': 2}]},"
+                 "{'feature': 'b', 'steps': [{'op': 'log1p'}]},"
+                 "{'columns': ['a', 'b'], 'steps': [{'op': 'linear', 'weights': [[1, 1]]}]}],"
+                 "'steps': [{'op': 'scale', 'offset': 1, 'scale': 4}]}");
+    const mc_port_origin *origin = mc_encoder_origin(encoder, 0);
+    const mc_column_origin *columns = origin->columns;
+    cr_assert_eq(origin->count, 5);
+    cr_assert_eq(encode(TENSOR(MC_SHAPE(2), 21, 0)), MC_OK);
+    cr_expect_eq(*(float *)(void *)encoded.values.data * columns[0].scale + columns[0].offset, 21);
+    cr_expect(columns[0].kind == MC_ORIGIN_NUMBER && strcmp(columns[0].name, "a") == 0);
+    cr_expect(columns[2].kind == MC_ORIGIN_CODE && strcmp(columns[2].name, "b") == 0);
+    cr_expect(columns[3].kind == MC_ORIGIN_DERIVED && columns[3].scale == 1);
+    cr_expect(columns[4].kind == MC_ORIGIN_DERIVED && !columns[4].name);
+}
+
+Test(encoder, the_hash_tells_encoders_apart) {
+    const char *entries[] = {"{'columns': ['a', 'b']}", "{'port': 'x', 'columns': ['a', 'b']}",
+                             "{'columns': ['b', 'a']}", "{'image': {'size': [1, 2], 'pixels': '0-1'}}",
+                             "{'image': {'size': [1, 2], 'pixels': '0-255'}}"};
+    uint64_t before = 0;
+    add_port("x", MC_FLOAT32, MC_SHAPE(2));
+    for (size_t i = 0; i < MC_COUNT(entries); i++) {
+        mc_encoder_free(encoder);
+        make_encoder(entries[i]);
+        cr_expect_eq(mc_encoder_hash(encoder) == before, i == 1, "%s", entries[i]);
+        before = mc_encoder_hash(encoder);
+    }
+}
+
 Test(encoder, tensors_come_in_the_order_of_the_ports) {
     add_port("flags", MC_BOOL, MC_SHAPE(MC_DYNAMIC));
     add_port("row", MC_FLOAT32, MC_SHAPE(2));
