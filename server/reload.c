@@ -21,17 +21,21 @@ enum { FIRST_LOAD_ATTEMPTS = 5 };
 
 /* Adds a file, if there is one, to `hash`. stat follows links, so it sees Kubernetes swap a volume's
  * contents. */
-static uint64_t stamp(const char *path, uint64_t hash) {
+static uint64_t stamp_if(mode_t type, const char *path, uint64_t hash) {
     struct stat about;
-    if (!path || stat(path, &about) != 0 || !S_ISREG(about.st_mode))
+    if (!path || stat(path, &about) != 0 || (about.st_mode & S_IFMT) != type)
         return hash;
     const uint64_t facts[] = {about.st_dev, about.st_ino, about.st_size, about.st_ctim.tv_sec,
                               about.st_ctim.tv_nsec};
     return XXH3_64bits_withSeed(facts, sizeof facts, hash);
 }
 
-/* The sum over a folder's files, in whatever order they are listed. A load that failed may have lacked any of
- * them. */
+static uint64_t stamp(const char *path, uint64_t hash) {
+    return stamp_if(S_IFREG, path, hash);
+}
+
+/* The sum over a folder's files and subfolders, in whatever order they are listed. A load that failed may have
+ * lacked any of them. */
 static uint64_t stamp_folder(const char *path) {
     uint64_t sum = 0;
     DIR *folder = opendir(path);
@@ -40,7 +44,8 @@ static uint64_t stamp_folder(const char *path) {
     for (const struct dirent *entry; (entry = readdir(folder));) {
         char member[PATH_MAX];
         snprintf(member, sizeof member, "%s/%s", path, entry->d_name);
-        sum += stamp(member, 0);
+        if (entry->d_name[0] != '.') /* which also leaves out what rsync and editors are still writing */
+            sum += stamp(member, 0) + stamp_if(S_IFDIR, member, 0);
     }
     closedir(folder);
     return sum;
