@@ -3,7 +3,12 @@ PACKAGES += gnutls
 # The files that the binary embeds.
 $(BUILD)/obj/config/load.o: config/default_model.onnx
 $(BUILD)/obj/server/api/openapi.o: server/api/openapi.json
-$(BUILD)/obj/server/http/reply.o: server/playground/index.html
+$(BUILD)/obj/server/http/reply.o: $(BUILD)/generated/playground.html
+$(BUILD)/obj/server/http/reply.o: FILE_CFLAGS = -DMC_PLAYGROUND='"$(BUILD)/generated/playground.html"'
+
+$(BUILD)/generated/playground.html: $(wildcard server/playground/*)
+	@mkdir -p $(@D)
+	@awk -f server/playground/inline.awk server/playground/index.html >$@
 
 #   make test-clients  Triton's and KServe's clients, and Schemathesis, against the real binary
 #   make test-mhd1     the tests of the server against libmicrohttpd 1.0; needs micromamba

@@ -12,7 +12,7 @@
 #include "server/http/connection.h"
 #include "server/http/metrics.h"
 
-MC_EMBED(playground, "server/playground/index.html");
+MC_EMBED(playground, MC_PLAYGROUND); /* mk/server.mk joins the files of server/playground/ */
 
 #define JSON_TYPE "application/json"
 #define PLAYGROUND_POLICY                                                                                    \

@@ -1,66 +1,17 @@
-"""The playground in Chromium, against the real server. SCREENSHOTS=FOLDER keeps pictures of it."""
+"""The drawing pad, pasted JSON, keys and phones."""
 
+import base64
+import io
 import json
-import os
-import shutil
 
 import numpy as np
 import onnx
 import pytest
 from onnx import helper, numpy_helper
-from playwright.sync_api import expect, sync_playwright
-from support import PATIENCE_S
-from support.tools import need, output
-
-DESKTOP = {"viewport": {"width": 1120, "height": 800}}
-PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
-MARKUP = "<img src=x onerror=alert(1)>"
-
-expect.set_options(timeout=1000 * PATIENCE_S)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    need("chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
-
-
-@pytest.fixture
-def visit(browser, request):
-    """Opens a server's page. The test fails if a script does, or if the page reaches for another origin."""
-    pages, faults = [], []
-
-    def open_page(server, **device):
-        page = browser.new_page(**(device or DESKTOP))
-        pages.append(page)
-        page.on("pageerror", faults.append)
-        page.on("request", lambda sent: sent.url.startswith(server.url) or faults.append(sent.url))
-        page.goto(server.url)
-        return page
-
-    yield open_page
-    for page in pages:
-        if folder := os.environ.get("SCREENSHOTS"):
-            page.screenshot(path=f"{folder}/{request.node.name}.png", full_page=True)
-        page.close()
-    assert faults == []
-
-
-def answer(page):
-    """The answer on show, once the page has caught up with its controls."""
-    expect(page.locator("#result")).to_have_attribute("aria-busy", "false")
-    expect(page.get_by_role("alert")).to_be_hidden()
-    return json.loads(page.locator("#raw").text_content())
-
-
-def curl(page):
-    answer(page)
-    return page.locator("#curl").text_content()
-
-
-def sent_input(page):
-    return np.array(json.loads(curl(page).split("-d ")[1].strip("'"))["input"])
+from pages import DESKTOP, MARKUP, PHONE, answer, curl, sent_input
+from PIL import Image
+from playwright.sync_api import expect
+from support.tools import output
 
 
 def draw(page, *points):
@@ -107,23 +58,30 @@ def test_it_shows_the_servers_numbers(visit, digits):
         [f"{100 * shown['deterministic']['probabilities'][9]:.1f}%", f"{mean:.1f}% ±{std:.1f}"]
     )
     for field in ("predictive_entropy", "expected_entropy", "mutual_information"):
-        expect(page.locator("#entropy")).to_contain_text(f"{shown[field]:.3f}")
+        expect(page.locator(".entropy")).to_contain_text(f"{shown[field]:.3f}")
 
 
 def test_a_small_drawing_in_a_corner_is_scaled_and_centred(visit, digits):
     page = visit(digits)
     answer(page)
     draw(page, (0.05, 0.06), (0.3, 0.05), (0.16, 0.4))
-    image = sent_input(page).reshape(28, 28)
+    image = np.asarray(Image.open(io.BytesIO(base64.b64decode(sent_input(page)["b64"]))).convert("L"))
     centre = [np.average(np.arange(28), weights=image.sum(axis)) for axis in (0, 1)]
     assert centre == pytest.approx([14, 14], abs=0.2)
     assert 19 <= np.count_nonzero(image.any(axis=1)) <= 21
     assert (image.max(), answer(page)["class"]) == (255, 7)
 
-    page.get_by_label("pixels").select_option("0 to 1")
-    assert sent_input(page) == pytest.approx(image.ravel() / 255, abs=1e-4)
     page.get_by_role("button", name="Clear").click()
-    expect(page.locator("#verdicts")).to_be_hidden()
+    expect(page.locator(".verdicts")).to_be_hidden()
+
+
+def test_a_drawing_waits_for_its_pixel_scale(visit, serve, tmp_path):
+    server = serve("--model", dense_model(tmp_path / "m.onnx", [784], 3), "--task", "classification")
+    page = visit(server)
+    expect(page.locator("#waiting")).to_contain_text("how its pixels are scaled")
+    assert server.metrics()["mcdrop_predictions_total"] == 0
+    page.get_by_label("pixels").select_option("−1 to 1")
+    assert (min(sent_input(page)), max(sent_input(page))) == (-1, 1)
 
 
 @pytest.mark.parametrize(("control", "value"), [("Rotation", "-65"), ("Noise", "100")])
@@ -142,7 +100,7 @@ def test_one_sample_shows_no_spread(visit, digits):
     page = visit(digits)
     page.get_by_role("slider", name="Samples").press("Home")
     assert answer(page)["samples"] == 1
-    expect(page.locator("#entropy")).to_contain_text("Mutual information n/a")
+    expect(page.locator(".entropy")).to_contain_text("Mutual information n/a")
     expect(page.locator("#outputs tbody")).not_to_contain_text("±")
 
 
@@ -162,7 +120,7 @@ def test_on_a_phone(visit, digits):
         points = [{"x": box["x"] + 130, "y": box["y"] + height} for height in heights]
         screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
     expect(page.locator(".verdict.mean b")).to_have_text("1")
-    expect(page.locator("#verdicts")).to_be_in_viewport()
+    expect(page.locator(".verdicts")).to_be_in_viewport()
     assert page.evaluate("[scrollY, document.documentElement.scrollWidth]") == [0, PHONE["viewport"]["width"]]
 
 
@@ -181,16 +139,16 @@ def test_with_a_key_the_curl_command_gives_the_same_answer(visit, serve):
 
 @pytest.mark.parametrize("device", [DESKTOP, PHONE], ids=["desktop", "phone"])
 def test_a_form_from_the_models_names_which_stay_text(visit, serve, mcdrop, tmp_path, device):
-    rows = "".join(f"{i % 7},{i % 2},{MARKUP if i % 2 else 'plain'}\n" for i in range(200))
+    rows = "".join(f"{i % 7},{i % 2 + i % 5 / 100},{MARKUP if i % 2 else 'plain'}\n" for i in range(200))
     (tmp_path / "rows.csv").write_text(f"age,{MARKUP},kind\n{rows}")
     model = tmp_path / "model.onnx"
     mcdrop("train", "--data", tmp_path / "rows.csv", "--target", "kind", "--out", model, "--epochs", 5)
     page = visit(serve("--model", model), **device)
-    page.get_by_label("age").fill("")
+    page.get_by_label("age", exact=True).fill("")
     expect(page.get_by_role("alert")).to_have_text("age needs a number.")
-    page.get_by_label("age").fill("3.5")
+    page.get_by_label("age", exact=True).fill("3.5")
     page.get_by_label(MARKUP).fill("1")
-    assert list(sent_input(page)) == [3.5, 1]
+    assert sent_input(page) == {"age": 3.5, MARKUP: 1}
     expect(page.locator(".verdict.mean b")).to_have_text(MARKUP)
     expect(page.locator("img")).to_have_count(0)
     assert page.evaluate("document.documentElement.scrollWidth") == device["viewport"]["width"]
@@ -201,7 +159,7 @@ def test_of_many_labels_the_likeliest_are_shown(visit, serve, tmp_path):
     page.get_by_label("Input 0").fill("2")
     likeliest = int(np.argmax(answer(page)["deterministic"]["probabilities"]))
     expect(page.locator("#outputs tbody th").first).to_have_text(str(likeliest))
-    expect(page.locator("#shown")).to_contain_text("12 of 40")
+    expect(page.locator(".shown")).to_contain_text("12 of 40")
 
 
 def test_pasted_json_for_a_regression_on_sequences(visit, serve, tmp_path):

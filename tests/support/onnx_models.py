@@ -1,5 +1,7 @@
 """Builds small ONNX models from text, and compares mcdrop's answers with ONNX Runtime's."""
 
+import json
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -28,6 +30,14 @@ def build(signature, body, opset=20, functions="", **weights):
 def save(model, folder, name="model.onnx"):
     path = folder / name
     path.write_bytes(model.SerializeToString())
+    return path
+
+
+def save_folder(path, network, **manifest):
+    """A model folder with these keys."""
+    save(network, path)
+    manifest = {"format": "mcdrop-model", "version": 1, "model": "model.onnx"} | manifest
+    (path / "mcdrop.json").write_text(json.dumps(manifest))
     return path
 
 
