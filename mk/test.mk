@@ -66,4 +66,5 @@ test-playground: test-ready python-tools
 test-frameworks: VENV = $(FRAMEWORKS_VENV)
 test-frameworks: setup-test
 	@$(MAKE) $(PARALLEL) all $(FRAMEWORKS_VENV)/installed $(KERAS_RELEASES)
+	@$(MAKE) wheel
 	$(PYTEST) tests/frameworks

@@ -17,4 +17,4 @@ mc_status mc_format_sniff(const void *bytes, size_t size, mc_format *format, mc_
     "this is a Git LFS pointer, not the model itself; run `git lfs install && git lfs pull` in its "         \
     "repository"
 #define MC_ADVICE_SAVE_KERAS "save the whole model with model.save(\"model.keras\")"
-#define MC_ADVICE_EXPORT_TORCH "export it to ONNX with tools/export_pytorch.py, which keeps the dropout"
+#define MC_ADVICE_EXPORT_TORCH "write it with mcdrop.save in Python, or export it to ONNX with its dropout"

@@ -7,7 +7,8 @@ answers["mutual_information"]
 
 from mcdrop._version import __version__
 from mcdrop.answers import Answers
-from mcdrop.errors import Error, LoadError, RequestError, UnreachableError
+from mcdrop.errors import Error, LoadError, RequestError, SaveError, UnreachableError
+from mcdrop.export.save import save
 from mcdrop.model import Model, connect, load
 
 __all__ = [
@@ -16,8 +17,10 @@ __all__ = [
     "LoadError",
     "Model",
     "RequestError",
+    "SaveError",
     "UnreachableError",
     "__version__",
     "connect",
     "load",
+    "save",
 ]

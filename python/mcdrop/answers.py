@@ -1,5 +1,6 @@
 """The result of `predict`."""
 
+import copy
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -7,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mcdrop.batch import Part, object_array
 from mcdrop.description import Description
-from mcdrop.protocols import Part, object_array
 
 if TYPE_CHECKING:
     import pandas
@@ -30,6 +31,7 @@ class Answers(Mapping[str, NDArray[Any]]):
         if len(parts) > 1:
             self._fields = {name: _join([part.fields[name] for part in parts]) for name in self._fields}
         self._description = description
+        self._prefixes = {name: description.prefix(name) for name in description.outputs}
         self._index = index
         self.model: str = facts["model"]
         self.model_version: str = facts["model_version"]
@@ -52,6 +54,17 @@ class Answers(Mapping[str, NDArray[Any]]):
         lines = [f"  {name}: {array.dtype} {list(array.shape)}" for name, array in self._fields.items()]
         return "\n".join([f"Answers of {self.model}, {self.samples} samples, seed {self.seed}", *lines])
 
+    @property
+    def outputs(self) -> dict[str, "Answers"]:
+        """The answers of each output, without its name before their fields."""
+        result = {}
+        for name in self._description.outputs:
+            prefix = self._description.prefix(name)
+            result[name] = own = copy.copy(self)
+            own._fields = {k.removeprefix(prefix): v for k, v in self._fields.items() if k.startswith(prefix)}
+            own._prefixes = {name: ""}
+        return result
+
     def to_pandas(self) -> "pandas.DataFrame":
         """A row for each input, with the index of the DataFrame or Series that was asked about."""
         import pandas
@@ -62,14 +75,20 @@ class Answers(Mapping[str, NDArray[Any]]):
         return pandas.DataFrame(columns, index=self._index)
 
     def _columns(self, name: str, array: NDArray[Any]) -> dict[str, Any]:
-        if name == "interval" and array.ndim == 3:
-            return self._columns(f"{name}_low", array[..., 0]) | self._columns(f"{name}_high", array[..., 1])
         if array.ndim == 1:
             return {name: array}
-        if array.ndim > 2 or array.shape[1] > WIDEST_IN_COLUMNS:
+        output = next(
+            self._description.outputs[k] for k, prefix in self._prefixes.items() if name.startswith(prefix)
+        )
+        field = name.rpartition(".")[2]
+        if field == "interval" and array.ndim == 3:
+            return self._columns(f"{name}_low", array[..., 0]) | self._columns(f"{name}_high", array[..., 1])
+        is_map = output["task"] != "regression" and len(output["shape"]) > 1
+        if is_map or array.ndim > 2 or array.shape[1] > WIDEST_IN_COLUMNS:
             return {name: object_array(list(array))}
-        labels: Sequence[object] = self._description.classes(None) or range(array.shape[1])
-        if name == "prediction_set":
+        names = None if field.startswith("top_") else output.get("classes") or output.get("targets")
+        labels = names or range(array.shape[1])
+        if field == "prediction_set":
             return {name: object_array([list(itertools.compress(labels, row)) for row in array])}
         if array.shape[1] == 1:
             return {name: array[:, 0]}

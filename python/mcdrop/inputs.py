@@ -2,68 +2,55 @@
 
 import base64
 import datetime
-import io
 import math
-import os
-import sys
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mcdrop import images
 from mcdrop.description import Description
+from mcdrop.objects import as_array, is_frame, is_instance
 
 Tensors = dict[str, NDArray[Any]]  # by input name; the first axis is the batch
 NUMERIC_KINDS = "biuf"
-PNG_MODES = "1", "L", "LA", "P", "RGB", "RGBA", "I;16"
 
 
-def is_instance(value: object, module: str, name: str) -> bool:
-    """Without importing the module: if nobody has, there is no instance."""
-    return isinstance(value, getattr(sys.modules.get(module), name, ()))
-
-
-def is_frame(value: object) -> bool:
-    """A DataFrame of pandas or Polars."""
-    return hasattr(value, "columns") and hasattr(value, "to_numpy")
-
-
-def _is_image(value: object) -> bool:
-    return isinstance(value, bytes | os.PathLike) or is_instance(value, "PIL.Image", "Image")
-
-
-def as_array(value: Any) -> NDArray[Any]:
-    if is_instance(value, "torch", "Tensor"):
-        value = value.detach().cpu()
-    elif hasattr(value, "toarray"):  # SciPy's sparse matrices
-        value = value.toarray()
-    return np.asarray(value)
+def _is_wanted(key: object, description: Description) -> bool:
+    """Other keys of a record are not sent: they may be private, or nothing that JSON can hold."""
+    is_open_ended = description.is_bare or description.has_nested_columns
+    return is_open_ended or key == "b64" or str(key) in description.features
 
 
 def _records(frame: Any, description: Description) -> list[dict[str, object]]:
     """Only the model's columns are sent. The server names any that is missing."""
-    wanted = set(description.record_keys)
-    columns = {str(name): frame[name].to_list() for name in frame.columns if str(name) in wanted}
+    columns = {
+        str(name): frame[name].to_list() for name in frame.columns if str(name) in description.features
+    }
     return [{name: values[row] for name, values in columns.items()} for row in range(len(frame))]
 
 
-def _as_batch(array: NDArray[Any], description: Description) -> Tensors:
-    port = description.inputs[0]
-    if port.is_one_input(array.shape):
-        array = array[np.newaxis]
-    return {port.name: array}
+def _has_records(frame: Any, description: Description) -> bool:
+    """Otherwise its cells are those of one tensor."""
+    return not description.is_bare or any(str(name) in description.features for name in frame.columns)
+
+
+def _is_record(value: Any) -> bool:
+    is_row = is_instance(value, "pandas", "Series") and all(isinstance(key, str) for key in value.index)
+    return is_row or isinstance(value, Mapping)
 
 
 def _named_tensors(rows: Mapping[str, Any], description: Description) -> Tensors | None:
-    """A mapping is one record, unless each of the model's inputs has an array with a batch axis in it."""
+    """A mapping is one record, unless it has a batch of numbers for each of the model's features."""
     tensors = {}
-    for port in description.inputs:
-        if not hasattr(rows.get(port.name), "shape"):
+    for port in description.feature_inputs:
+        value = rows.get(port.name)
+        if not hasattr(value, "shape"):
             return None
-        tensors[port.name] = array = as_array(rows[port.name])
-        if array.dtype.kind not in NUMERIC_KINDS or port.is_one_input(array.shape):
+        tensors[port.name] = array = as_array(value)
+        is_image = port.name in description.image_keys and images.is_pixels(array)
+        if is_image or array.dtype.kind not in NUMERIC_KINDS or port.is_one_input(array.shape):
             return None
     lengths = {name: len(array) for name, array in tensors.items()}
     if len(set(lengths.values())) > 1:
@@ -71,68 +58,71 @@ def _named_tensors(rows: Mapping[str, Any], description: Description) -> Tensors
     return tensors
 
 
-def sort(rows: Any, description: Description) -> Tensors | Sequence[object]:
-    if isinstance(rows, Mapping):
-        return _named_tensors(rows, description) or [rows]
-    if isinstance(rows, str) or _is_image(rows):
-        return [rows]
-    if is_frame(rows) and description.record_keys:
-        return _records(rows, description)
-    if is_instance(rows, "pandas", "Series") and set(description.record_keys) & set(map(str, rows.index)):
-        return [rows]
-    if is_frame(rows):
-        rows = rows.to_numpy().tolist() if rows.to_numpy().dtype == object else rows.to_numpy()
-    if not hasattr(rows, "shape"):
-        rows = list(rows)
-        if rows and (isinstance(rows[0], str | Mapping) or _is_image(rows[0])):
-            return list(rows)
-        if (
-            rows
-            and description.record_keys
-            and (is_frame(rows[0]) or is_instance(rows[0], "pandas", "Series"))
-        ):
-            return list(rows)
+def _sort_array(rows: Any, description: Description) -> Tensors | list[object]:
     try:
         array = as_array(rows)
     except ValueError:  # the lengths differ
         return list(rows)
-    if array.dtype.kind in NUMERIC_KINDS:
-        return _as_batch(array, description)
-    return list(rows if isinstance(rows, list) else array)
+    if description.takes_bare_images and images.is_pixels(array):
+        return list(images.each_image(array, description.bare_feature["shape"]))
+    port = description.whole_input
+    if array.dtype.kind not in NUMERIC_KINDS:
+        return list(rows if isinstance(rows, list) else array)  # a list keeps numbers beside strings
+    if port.is_one_input(array.shape):
+        array = array[np.newaxis]
+    return {port.name: array}
 
 
-def _image_bytes(image: Any) -> bytes:
-    if isinstance(image, bytes):
-        return image
-    if isinstance(image, str | os.PathLike):
-        return Path(image).read_bytes()
-    file = io.BytesIO()
-    (image if image.mode in PNG_MODES else image.convert("RGB")).save(file, "PNG", compress_level=1)
-    return file.getvalue()
+def sort(rows: Any, description: Description) -> Tensors | list[object]:
+    if isinstance(rows, np.ndarray):
+        return _sort_array(rows, description)
+    if isinstance(rows, Mapping):
+        return _named_tensors(rows, description) or [rows]
+    if isinstance(rows, str) or images.is_image(rows):
+        return [rows]
+    if is_frame(rows):
+        if _has_records(rows, description):
+            records: list[object] = list(_records(rows, description))
+            return records if description.window == 1 else [records]
+        cells = rows.to_numpy()
+        if cells.dtype == object and cells.shape[1] == 1:  # a column of texts, files or tensors
+            return list(cells[:, 0])
+        return _sort_array(cells.tolist() if cells.dtype == object else cells, description)
+    if _is_record(rows) and not description.is_bare:
+        return [rows]
+    if hasattr(rows, "shape"):
+        return _sort_array(rows, description)
+    rows = list(rows)
+    for first in rows[:1]:
+        is_window = is_frame(first) and _has_records(first, description)
+        is_pixels = description.takes_bare_images and images.is_pixels(first) and len(first.shape) > 1
+        if isinstance(first, str) or _is_record(first) or images.is_image(first) or is_window or is_pixels:
+            return list(rows)
+    return _sort_array(rows, description)
 
 
-def plain(value: Any, description: Description) -> object:
+def plain(value: Any, description: Description, takes_image: bool = False) -> object:
     """An input, or a part of one, as what `json` can write. NaN and pandas's missing values become null."""
+    if images.stands_for_image(value) if takes_image else images.is_image(value):
+        return {"b64": base64.b64encode(images.file_bytes(value)).decode()}
     if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, float):
         if math.isinf(value):
             raise ValueError("an input holds an infinite number")
         return None if math.isnan(value) else value
-    if isinstance(value, Mapping) or (
-        is_instance(value, "pandas", "Series") and value.index.dtype.kind == "O"
-    ):
-        return {str(key): plain(each, description) for key, each in value.items()}
+    if _is_record(value):
+        keys = [key for key in dict(value) if _is_wanted(key, description)]
+        return {str(key): plain(value[key], description, key in description.image_keys) for key in keys}
     if isinstance(value, list | tuple):
         return [plain(each, description) for each in value]
-    if _is_image(value):
-        return {"b64": base64.b64encode(_image_bytes(value)).decode()}
     if type(value).__name__ in ("NAType", "NaTType"):
         return None
     if isinstance(value, datetime.date):
         return value.isoformat()
-    if is_frame(value) and description.record_keys:  # a window of a time series
-        return plain(_records(value, description), description)
+    if is_frame(value) and _has_records(value, description):  # a window of a time series
+        named = value.to_dict("records") if description.has_nested_columns else _records(value, description)
+        return plain(named, description)
     if hasattr(value, "shape"):
         array = as_array(value)
         if array.dtype.kind in NUMERIC_KINDS and np.isfinite(array).all():

@@ -12,13 +12,16 @@ from urllib.parse import urlencode, urlsplit
 
 import numpy as np
 
-from mcdrop import inputs
+from mcdrop import images, inputs
 from mcdrop.answers import Answers
+from mcdrop.batch import Batch, Part
+from mcdrop.binary_batch import ImageBatch, TensorBatch
 from mcdrop.description import Description
 from mcdrop.errors import Error, RequestError
+from mcdrop.json_batch import JsonBatch
+from mcdrop.objects import is_instance
 from mcdrop.program import PrivateServer
 from mcdrop.progress import Progress
-from mcdrop.protocols import Batch, JsonBatch, Part, TensorBatch
 from mcdrop.transport import Transport, UnixConnection
 
 # A request's size depends on the model and the inputs, and not on the clock, so that a seed repeats exactly.
@@ -68,20 +71,24 @@ class Model:
             raise Error("the model is closed")
         given = {"samples": samples, "seed": seed, **parameters}
         parameters = {key: _parameter(value) for key, value in given.items() if value is not None}
-        sorted_rows = inputs.sort(rows, self._description)
-        batch: Batch
-        if isinstance(sorted_rows, dict):
-            batch = TensorBatch(sorted_rows, self._description)
-        else:
-            batch = JsonBatch(sorted_rows, self._description)
+        batch = self._batch(rows)
         if not len(batch):
             raise ValueError("there are no inputs")
         parts = self._send_in_parts(batch, parameters, Progress() if progress is True else progress or None)
         if parts[0].facts["model_version"] != self.info["version"]:  # the server has reloaded
             self._describe()
         index: Any = getattr(rows, "index", None)
-        has_index = inputs.is_instance(index, "pandas", "Index") and len(index) == len(batch)
+        has_index = is_instance(index, "pandas", "Index") and len(index) == len(batch)
         return Answers(parts, self._description, index if has_index else None)
+
+    def _batch(self, rows: object) -> Batch:
+        description = self._description
+        sorted_rows = inputs.sort(rows, description)
+        if isinstance(sorted_rows, dict):
+            return TensorBatch(sorted_rows, description)
+        if description.takes_bare_images and all(map(images.stands_for_image, sorted_rows)):
+            return ImageBatch(sorted_rows, description)
+        return JsonBatch(sorted_rows, description)
 
     def _send_in_parts(
         self, batch: Batch, parameters: dict[str, object], report: Callable[[int, int], object] | None

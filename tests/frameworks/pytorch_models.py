@@ -1,12 +1,16 @@
 """PyTorch models with random layer options, and the ways to export them.
 
 Each family takes a random.Random and whether the older exporter must be able to write the model, which rules
-out all dropout but the plain kind. It returns the model and the shape of one input; None is a dynamic axis."""
+out all dropout but the plain kind. It returns the model and the shape of one input; None is a dynamic axis.
+"""
 
+import copy
 import warnings
 
+import mcdrop
 import torch
-from export_pytorch import with_dropout_on
+from mcdrop.export.check import Comparison
+from mcdrop.export.torch_network import TorchNetwork, turn_dropout_on
 from torch import nn
 from torch.nn import functional
 
@@ -224,7 +228,7 @@ def make(family, random, legacy):
 
 def write(model, example, path, legacy, dynamic_axes=(), **options):
     """Exports with dropout on. Axis 0 among `dynamic_axes` leaves the batch size open."""
-    model = with_dropout_on(model)
+    model = turn_dropout_on(copy.deepcopy(model))
     if legacy:
         options |= {
             "training": torch.onnx.TrainingMode.PRESERVE,
@@ -237,3 +241,11 @@ def write(model, example, path, legacy, dynamic_axes=(), **options):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         torch.onnx.export(model, (example,), path, dynamo=not legacy, verbose=False, **options)
+
+
+def verify(model, inputs, path, samples=2000):
+    """The comparison of mcdrop.save, for a file that was exported in any way."""
+    rows = inputs.numpy()
+    comparison = Comparison(TorchNetwork(model, (), ()), [[row[None]] for row in rows], rows, samples=samples)
+    with mcdrop.load(path, task="regression", threads=1) as served:
+        comparison.check(served)

@@ -1,11 +1,9 @@
 """What people write in forward(), exported by the recipe with a batch of 2, or of 1 and a dynamic length."""
 
-import export_pytorch
 import pytest
 import pytorch_models
 import torch
 from pytorch_models import Apply
-from support import BINARY
 from torch import nn
 from torch.nn import functional
 
@@ -51,4 +49,4 @@ def test_idiom_matches_pytorch(tmp_path, name, dynamic_length):
     pytorch_models.write(
         model, torch.randn(2 - dynamic_length, 6, 4), path, legacy, [1] * dynamic_length, optimize=False
     )
-    export_pytorch.verify(model, torch.randn(2, 6 + dynamic_length, 4), path, str(BINARY), samples=500)
+    pytorch_models.verify(model, torch.randn(2, 6 + dynamic_length, 4), path, samples=500)

@@ -3,11 +3,9 @@
 import os
 from random import Random
 
-import export_pytorch
 import pytest
 import pytorch_models
 import torch
-from support import BINARY
 
 SEEDS = range(*map(int, os.environ.get("PYTORCH_SEEDS", "0:6").split(":")))
 torch.set_num_threads(1)
@@ -38,4 +36,4 @@ def test_random_model_matches_pytorch(tmp_path, family, exporter, seed):
         except torch.onnx.OnnxExporterError as error:  # PyTorch can't export every model, so draw another
             refusals.append(str(error.__cause__ or error)[:150])
             assert len(refusals) < 8, refusals
-    export_pytorch.verify(model, batch(2, length=8), path, str(BINARY), samples=1000)
+    pytorch_models.verify(model, batch(2, length=8), path, samples=1000)

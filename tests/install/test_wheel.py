@@ -10,9 +10,10 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from installed import BUILD, KERAS_FILES, check_loads_keras, check_reads_the_example, serving
+from installed import KERAS_FILES, check_loads_keras, check_reads_the_example, serving
 from support import ROOT
 from support.tools import output
+from support.wheel import install_wheel, wheel
 
 # Keras files need HDF5 and training needs OpenBLAS, which the program loads only then.
 USE = """
@@ -31,30 +32,20 @@ print("used")
 
 
 @pytest.fixture(scope="module")
-def wheel():
-    found = list((BUILD / "dist").glob("mcdrop-*.whl"))
-    assert len(found) == 1, "`make test-wheel` builds it"
-    return found[0]
-
-
-@pytest.fixture(scope="module")
-def home(wheel, tmp_path_factory):
+def home(tmp_path_factory):
     """A folder with a fresh virtual environment, and the files of USE."""
     home = tmp_path_factory.mktemp("home")
-    output(sys.executable, "-m", "venv", "--without-pip", home / "venv")
-    output(
-        sys.executable, "-m", "pip", "--python", home / "venv/bin/python", "install", "--no-compile", wheel
-    )
+    install_wheel(home / "venv")
     for file in *KERAS_FILES, ROOT / "examples" / "digit.json":
         shutil.copy(file, home)
     return home
 
 
-def test_it_brings_only_numpy_and_has_its_licences(wheel, home):
+def test_it_brings_only_numpy_and_has_its_licences(home):
     installed = {each.name.partition("-")[0] for each in home.glob("venv/lib/*/site-packages/*.dist-info")}
     assert installed == {"mcdrop", "numpy"}
-    assert re.fullmatch(r"mcdrop-[\d.]+-py3-none-manylinux_2_\d+_\w+\.whl", wheel.name)
-    with zipfile.ZipFile(wheel) as archive:
+    assert re.fullmatch(r"mcdrop-[\d.]+-py3-none-manylinux_2_\d+_\w+\.whl", wheel().name)
+    with zipfile.ZipFile(wheel()) as archive:
         names = archive.namelist()
         sources = archive.read(next(name for name in names if name.endswith("/SOURCES"))).decode()
     assert "mcdrop/py.typed" in names and not any("libc.so" in name for name in names)

@@ -66,7 +66,7 @@ def test_other_kinds_of_file(tmp_path, words):
 @pytest.mark.parametrize(
     "member, words",
     [
-        ("archive/data.pkl", "export_pytorch.py"),
+        ("archive/data.pkl", "mcdrop.save"),
         ("model/saved_model.pb", "SavedModel"),
         ("model.weights.h5", "without an architecture"),
         ("config.json", "without weights"),

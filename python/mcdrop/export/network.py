@@ -1,0 +1,25 @@
+"""What `save` needs of a framework."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+from numpy.typing import NDArray
+
+Arrays = list[NDArray[Any]]  # one for each input or output of the network, with the batch axis first
+
+
+class Network(Protocol):
+    """It works on a copy of the user's model."""
+
+    framework: str
+    suffix: str  # of the file
+    input_names: list[str]  # those that a call needs
+    output_names: list[str]  # after `write`
+    has_embedding: bool
+
+    def write(self, examples: Sequence[Arrays], path: Path) -> dict[str, Any]:
+        """Writes the model's file, and returns the settings that reading it takes."""
+
+    def run(self, inputs: Arrays, dropout: bool) -> Arrays:
+        """After `write`. Every layer but dropout is in inference mode."""
