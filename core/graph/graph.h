@@ -147,6 +147,8 @@ mc_value mc_graph_gather(mc_graph *graph, mc_value table, mc_value ids, int axis
 /* ONNX's GatherElements and GatherND, whose indices may count from the end. */
 mc_value mc_graph_gather_elements(mc_graph *graph, mc_value x, mc_value indices, int axis);
 mc_value mc_graph_gather_nd(mc_graph *graph, mc_value x, mc_value coordinates, int shared_axes);
+/* TensorFlow's sparse.cross_hashed of the integers along the last axis, which is left with the size 1. */
+mc_value mc_graph_hashed_cross(mc_graph *graph, mc_value x, int64_t bins);
 /* NumPy's cumsum. */
 mc_value mc_graph_cumulative_sum(mc_graph *graph, mc_value x, int axis);
 

@@ -116,7 +116,7 @@ def save_each_way(model, stem):
     with contextlib.suppress(TypeError, NotImplementedError):
         model.save(f"{stem}.partial.h5")
         Path(f"{stem}.partial.h5").rename(f"{stem}.h5")
-    with contextlib.suppress(TypeError, ValueError):
+    with contextlib.suppress(TypeError, ValueError, NotImplementedError):
         model.save_weights(f"{stem}.weights.h5")
         Path(f"{stem}.architecture").write_text(model.to_json())
 

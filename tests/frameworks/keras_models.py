@@ -3,6 +3,7 @@
 import inspect
 import random
 
+import keras_preprocessing
 import numpy as np
 
 
@@ -14,6 +15,10 @@ class Maker:
         self.modern = hasattr(keras, "ops")
         self.random = random.Random(seed)
         self.numbers = np.random.default_rng(seed)
+
+    text = keras_preprocessing.text
+    records = keras_preprocessing.records
+    feature_space = keras_preprocessing.feature_space
 
     def pick(self, *choices):
         return self.random.choice(choices)
@@ -499,7 +504,9 @@ class Maker:
     def randomize(self, model):
         """Replaces the initial weights, many of which are 0 or 1 and would hide a mistake."""
         for weight in model.weights:
-            if "float" in str(weight.dtype):
+            # Keras 2 lists vocabularies, which have no name, summaries of bins, and tf-idf as weights.
+            is_adapted = getattr(weight, "name", "Variable").startswith(("summary", "Variable"))
+            if not is_adapted and "float" in str(weight.dtype):
                 values = self.numbers.normal(0, 0.5, tuple(weight.shape))
                 weight.assign(np.float32(np.abs(values) + 0.5 if "variance" in weight.name else values))
         for layer in every_layer(model):
@@ -524,6 +531,9 @@ FAMILIES = [
     "integers",
     "ports",
     "tagger",
+    "text",
+    "records",
+    "feature_space",
 ]
 
 

@@ -1,7 +1,7 @@
 """Random models, saved by several releases of Keras in both containers, get that release's own answers.
 
-KERAS_SEEDS=100:200 tries other models than the usual ones. KERAS_RELEASES is the folder in which
-`make test-frameworks` has installed the older releases of Keras 3.
+KERAS_SEEDS=100:200 tries other models than the usual ones, and KERAS_FAMILIES="text masks" only those kinds.
+KERAS_RELEASES is the folder in which `make test-frameworks` has installed the older releases of Keras 3.
 """
 
 import functools
@@ -18,9 +18,11 @@ import numpy as np
 import pytest
 import support
 from support import tools
+from support.keras_files import joined
 from support.server import Server
 
 SEEDS = range(*map(int, os.environ.get("KERAS_SEEDS", "0:8").split(":")))
+FAMILIES = os.environ.get("KERAS_FAMILIES", "").split() or keras_models.FAMILIES
 OLDER = Path(os.environ.get("KERAS_RELEASES", support.ROOT / "build" / "keras-releases"))
 RELEASES = ["keras", "tf_keras", *sorted(path.name for path in OLDER.glob("3.*"))]
 SAMPLES = 10_000
@@ -30,13 +32,6 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 
 def serve(path, *flags):
     return Server("--model", path, *flags, "--task", "regression", "--threads", 1)
-
-
-def joined(answer, outputs, field):
-    """The field's values of the outputs with these names, or with None of the only one."""
-    parts = [answer["outputs"][name] for name in outputs] if outputs else [answer]
-    fields = [part[field]["values"] if field == "deterministic" else part[field] for part in parts]
-    return np.concatenate([np.ravel(values) for values in fields])
 
 
 def assert_same_spread(answer, want):
@@ -109,7 +104,7 @@ def written(tmp_path_factory):
     @functools.cache
     def write(release):
         folder = tmp_path_factory.mktemp(release)
-        names = [f"{family}:{seed}" for family in keras_models.FAMILIES for seed in SEEDS]
+        names = [f"{family}:{seed}" for family in FAMILIES for seed in SEEDS]
         is_older = release.startswith("3.")
         command = [sys.executable, keras_answers.__file__, "keras" if is_older else release, folder, *names]
         tools.output(*command, env={"PYTHONPATH": str(OLDER / release)} if is_older else None, timeout=None)
@@ -118,24 +113,28 @@ def written(tmp_path_factory):
     return write
 
 
+def complaint(form):
+    return support.run("inspect", "--model", *form, status=None).stderr
+
+
 def saved_forms(stem, release):
-    """The path and flags of each file that Keras could write."""
-    yield [stem.with_suffix(".keras")]
-    if stem.with_suffix(".h5").exists():
-        yield [stem.with_suffix(".h5")]
+    """The path and flags of each file that Keras could write whole."""
+    forms = [[stem.with_suffix(".h5")]] if stem.with_suffix(".h5").exists() else []
     architecture = stem.with_suffix(".architecture")
     if architecture.exists():
-        form = [stem.with_suffix(".weights.h5"), "--architecture", architecture]
-        if "keras_version" in support.run("inspect", "--model", *form, status=None).stderr:
+        forms.append([stem.with_suffix(".weights.h5"), "--architecture", architecture])
+        if "keras_version" in complaint(forms[-1]):
             version = importlib.metadata.version("keras") if release == "keras" else release
             architecture.write_text(
                 json.dumps(json.loads(architecture.read_text()) | {"keras_version": version})
             )
-        yield form
+    if stem.name.startswith(("text", "records", "feature_space")):
+        forms = [form for form in forms if "model as .keras" not in complaint(form)]
+    return [[stem.with_suffix(".keras")], *forms]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("family", keras_models.FAMILIES)
+@pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("release", RELEASES)
 def test_random_model(written, release, family, seed):
     stem = written(release) / f"{family}_{seed}"

@@ -1,6 +1,7 @@
 /* Translates any Keras config. So that it gets past the weights, the config has two more keys: "version", and
- * "arrays", a list of [owner, name, shape] in which a zip has empty owners. tests/fixtures/keras/make.py
- * writes the seeds. Most mutations change one JSON value, since few changes of bytes leave valid JSON. */
+ * "arrays", a list of [owner, name, shape] in which a zip has empty owners, and a vocabulary its text for a
+ * shape. tests/fixtures/keras/make.py writes the seeds. Most mutations change one JSON value, since few
+ * changes of bytes leave valid JSON. */
 #include <jansson.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -26,7 +27,10 @@ static void add_array(mc_keras_archive *archive, json_t *description) {
     float *values = count <= MAX_VALUES ? mc_keras_archive_add(archive, owner, name, shape) : NULL;
     for (size_t i = 0; values && i < count; i++)
         values[i] = 0.5F;
+    if (values && json_is_string(sizes))
+        mc_buffer_puts(&archive->arrays[archive->array_count - 1].text, json_string_value(sizes));
     archive->by_path |= !*owner;
+    archive->has_assets = archive->by_path;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
@@ -120,6 +124,16 @@ static json_t *new_value(const place *at, const place *other, unsigned *seed) {
                                         "CenterCrop",
                                         "RepeatVector",
                                         "Cropping1D",
+                                        "StringLookup",
+                                        "IntegerLookup",
+                                        "TextVectorization",
+                                        "CategoryEncoding",
+                                        "Discretization",
+                                        "HashedCrossing",
+                                        "string",
+                                        "int64",
+                                        "tf_idf",
+                                        "one_hot",
                                         "Custom",
                                         "Other",
                                         "Split",

@@ -11,6 +11,7 @@ import support
 from support.keras_files import (
     called,
     functional,
+    joined,
     layer,
     read_zip,
     sequential,
@@ -48,14 +49,13 @@ def test_fixture(serve, name):
     want = ANSWERS[name]
     server = serve("--model", FOLDER / name, "--task", "regression", "--threads", 1)
     answers = server.predict({"inputs": want["inputs"]}, samples=2, seed=0)["predictions"]
-    got = [answer["deterministic"]["values"] for answer in answers]
+    got = [joined(answer, want.get("outputs"), "deterministic") for answer in answers]
     np.testing.assert_allclose(got, want["deterministic"], rtol=1e-4, atol=1e-4)
     if "std" in want:
         answer = server.predict({"input": want["inputs"][0]}, samples=4000, seed=0)
-        np.testing.assert_array_less(
-            np.abs(np.subtract(answer["mean"], want["mean"])), np.multiply(want["std"], 0.09)
-        )
-        np.testing.assert_allclose(answer["std"], want["std"], rtol=0.12)
+        mean, std = (joined(answer, want["outputs"], field) for field in ("mean", "std"))
+        np.testing.assert_array_less(np.abs(mean - want["mean"]), np.multiply(want["std"], 0.09) + 1e-5)
+        np.testing.assert_allclose(std, want["std"], rtol=0.12, atol=1e-5)
 
 
 def test_both_containers_give_one_answer_whatever_the_extension(tmp_path):

@@ -99,7 +99,7 @@ def read_zip(path):
 
 
 def read(path):
-    """The config's text, the version, and [owner, name, shape] for each array of floats."""
+    """The config's text, the version, and [owner, name, shape] for each array, or text for an asset."""
     arrays = []
 
     def add(owner, name, item):
@@ -110,9 +110,19 @@ def read(path):
         members = read_zip(path)
         with h5py.File(io.BytesIO(members["model.weights.h5"])) as file:
             file.visititems(lambda name, item: add("", name, item))
+        for name, text in members.items():
+            if name.startswith("assets/") and "_lookup_layer" not in name:
+                arrays.append(["", name.removeprefix("assets/"), text.decode()])
         return members["config.json"], json.loads(members["metadata.json"])["keras_version"], arrays
     with h5py.File(path) as file:
         for owner, group in file["model_weights"].items():
             for name in group.attrs["weight_names"]:
                 add(owner, name if isinstance(name, str) else name.decode(), group[name])
         return file.attrs["model_config"], file.attrs["keras_version"], arrays
+
+
+def joined(answer, outputs, field):
+    """The field's values of the outputs with these names, or with None of the only one."""
+    parts = [answer["outputs"][name] for name in outputs] if outputs else [answer]
+    fields = [part[field]["values"] if field == "deterministic" else part[field] for part in parts]
+    return np.concatenate([np.ravel(values) for values in fields])

@@ -39,7 +39,7 @@ static mc_keras_port describe_input(mc_keras_layer *model, const mc_keras_layer 
                         "and save it again");
     port.shape.dims[0] = 1;
     if (layer)
-        mc_keras_parse_dtype(mc_keras_dtype_name(json_object_get(layer->config, "dtype")), &port.dtype);
+        mc_keras_parse_input_dtype(mc_keras_dtype_name(json_object_get(layer->config, "dtype")), &port.dtype);
     return port;
 }
 

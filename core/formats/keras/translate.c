@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "core/formats/keras/base/call.h"
+#include "core/formats/keras/base/inputs.h"
 #include "core/formats/keras/base/version.h"
 #include "core/formats/keras/layers/classes.h"
 #include "core/formats/keras/layers/tree.h"
@@ -43,15 +43,11 @@ typedef struct {
 } model_ports;
 
 /* The model's first argument: a new array of its inputs in Keras's order, or the only one. */
-static json_t *add_inputs(mc_keras_reader *reader, const mc_buffer *inputs) {
-    size_t count = MC_LENGTH(inputs, mc_keras_port);
+static json_t *open_inputs(mc_keras_reader *reader) {
+    size_t count = reader->input_count;
     mc_keras_tensor tensors[MC_MAX_INPUT_PORTS] = {0};
-    for (size_t i = 0; i < count; i++) {
-        const mc_keras_port *port = &MC_ITEMS(inputs, mc_keras_port)[i];
-        mc_value value =
-            mc_graph_add_input(reader->graph, port->name, mc_keras_port_type(port->dtype), port->shape, NULL);
-        tensors[port->position] = (mc_keras_tensor){.value = value, .dtype = port->dtype};
-    }
+    for (size_t i = 0; i < count; i++)
+        tensors[reader->inputs[i].position] = mc_keras_open_input(reader, i);
     if (count == 1)
         return mc_keras_pack(tensors[0]);
     json_t *list = json_array();
@@ -63,7 +59,9 @@ static json_t *add_inputs(mc_keras_reader *reader, const mc_buffer *inputs) {
 
 static void call_model(mc_keras_layer *model, const model_ports *ports, const json_t *compiled) {
     mc_keras_reader *reader = model->reader;
-    json_t *arguments = json_pack("[o]", add_inputs(reader, &ports->inputs));
+    reader->inputs = MC_ITEMS(&ports->inputs, mc_keras_port);
+    reader->input_count = MC_LENGTH(&ports->inputs, mc_keras_port);
+    json_t *arguments = json_pack("[o]", open_inputs(reader));
     json_t *results = mc_keras_run(model, arguments, NULL);
     size_t count = MC_LENGTH(&ports->outputs, mc_keras_port);
     for (size_t i = 0; i < count; i++) {

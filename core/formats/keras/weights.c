@@ -193,17 +193,38 @@ static path normalize(const char *name) {
     return normal;
 }
 
+static mc_keras_array *find_array(const mc_keras_layer *layer, const json_t *index, const path *folder,
+                                  const char *name) {
+    const json_t *position = json_object_get(index, join(folder, name, strlen(name)).text);
+    return json_is_integer(position) ? &layer->reader->archive->arrays[json_integer_value(position)] : NULL;
+}
+
 static mc_keras_array *find_variable(const mc_keras_layer *layer, const json_t *index, const path *folder,
                                      int number) {
     char name[32];
-    int length = snprintf(name, sizeof name, "vars/%d", number);
-    const json_t *position = json_object_get(index, join(folder, name, (size_t)length).text);
-    return json_is_integer(position) ? &layer->reader->archive->arrays[json_integer_value(position)] : NULL;
+    snprintf(name, sizeof name, "vars/%d", number);
+    return find_array(layer, index, folder, name);
+}
+
+static mc_status bind_path(mc_keras_layer *layer, mc_keras_slot *slot, const json_t *index,
+                           const path *folder) {
+    slot->array = find_array(layer, index, folder, slot->name);
+    if (slot->array)
+        return MC_OK;
+    return mc_fail(
+        layer->reader->import->error, MC_INVALID,
+        "layer '%s' (%.80s): the file lacks its %s. Call adapt(), or give the layer its vocabulary as a "
+        "list, and save the model again",
+        layer->label, layer->type, slot->name);
 }
 
 static mc_status bind_variables(mc_keras_layer *layer, const json_t *index, const path *folder) {
     int number = 0;
     for (int i = 0; i < layer->slot_count; i++) {
+        if (layer->slots[i].is_path) {
+            MC_TRY(bind_path(layer, &layer->slots[i], index, folder));
+            continue;
+        }
         const char *name = layer->slots[i].name, *slash = strchr(name, '/');
         size_t length = slash ? (size_t)(slash - name) : 0;
         path own = slash ? join(folder, name, length) : *folder;
@@ -263,28 +284,29 @@ static mc_status bind_folder(mc_keras_layer *layer, const json_t *index, const p
     return status;
 }
 
-/* Whether the file has the weights of a layer that the model lacks. */
-static bool has_unused_folder(const mc_keras_layer *model) {
-    const mc_keras_archive *archive = model->reader->archive;
+/* The arrays of the layers, without the copies that a TextVectorization keeps in its "_lookup_layer". */
+static size_t count_stored(const mc_keras_archive *archive) {
     size_t count = 0;
     for (size_t i = 0; i < archive->array_count; i++) {
         path normal = normalize(archive->arrays[i].name);
-        count += !strncmp(normal.text, "/layers/", strlen("/layers/")) && strstr(normal.text, "/vars/");
+        count +=
+            !strncmp(normal.text, "/layers/", strlen("/layers/")) && !strstr(normal.text, "/lookup_layer/");
     }
-    return count > count_weights(model);
+    return count;
 }
 
 /* `index` has the position of each array under its path, and an entry for each folder above it. */
 static mc_status bind_folders(mc_keras_layer *model, const json_t *index) {
     const path root = {""};
     mc_status status = bind_folder(model, index, &root);
-    if (status == MC_OK && has_architecture_apart(model) && has_unused_folder(model))
+    if (status == MC_OK && has_architecture_apart(model) &&
+        count_stored(model->reader->archive) > count_weights(model))
         return fail_mismatch(model, "more");
     if (status != MC_INVALID)
         return status;
     /* Sharing must account for every array, or it has taken a copy for the same layer. */
     share_layers(model);
-    if (count_weights(model) != model->reader->archive->array_count)
+    if (count_weights(model) != count_stored(model->reader->archive))
         return status;
     status = bind_folder(model, index, &root);
     if (status == MC_OK)

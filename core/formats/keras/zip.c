@@ -49,13 +49,16 @@ static mc_status fail_damaged(mc_error *error, const char *reason) {
                    "the zip archive is truncated or damaged (%s); copy or save the model again", reason);
 }
 
+static bool has_ending(const char *name, const char *ending) {
+    return strlen(name) >= strlen(ending) && !strcmp(name + strlen(name) - strlen(ending), ending);
+}
+
 static mc_status refuse_other_kind(zip_t *zip, mc_error *error) {
     zip_uint64_t count = (zip_uint64_t)zip_get_num_entries(zip, 0);
     for (size_t kind = 0; kind < MC_COUNT(other_kinds); kind++)
         for (zip_uint64_t i = 0; i < count; i++) {
-            const char *name = zip_get_name(zip, i, ZIP_FL_ENC_RAW), *suffix = other_kinds[kind].suffix;
-            if (name && strlen(name) >= strlen(suffix) &&
-                !strcmp(name + strlen(name) - strlen(suffix), suffix))
+            const char *name = zip_get_name(zip, i, ZIP_FL_ENC_RAW);
+            if (name && has_ending(name, other_kinds[kind].suffix))
                 return mc_fail(error, MC_UNSUPPORTED, "%s", other_kinds[kind].message);
         }
     return mc_fail(error, MC_UNSUPPORTED,
@@ -81,21 +84,47 @@ static mc_status copy_member(zip_file_t *member, size_t size, destination to, mc
     }
 }
 
-/* Members are found in any folder, since a file that was unpacked and by_path again often has one. */
-static mc_status extract(zip_t *zip, const char *name, destination to, mc_error *error) {
+static mc_status extract_at(zip_t *zip, zip_uint64_t index, destination to, mc_error *error) {
     zip_stat_t about;
-    if (zip_stat(zip, name, ZIP_FL_NODIR, &about) != 0)
-        return mc_fail(error, MC_INVALID, "the .keras file has no %s; " MC_ADVICE_SAVE_KERAS, name);
+    if (zip_stat_index(zip, index, 0, &about) != 0)
+        return fail_damaged(error, zip_strerror(zip));
     if (about.size > to.max_bytes)
         return mc_fail(error, MC_TOO_LARGE,
-                       "%s would unpack to %ju bytes; the limit for a file of this size is %zu", name,
-                       (uintmax_t)about.size, to.max_bytes);
-    zip_file_t *member = zip_fopen_index(zip, about.index, 0);
+                       "%.200s would unpack to %ju bytes; the limit for a file of this size is %zu",
+                       about.name, (uintmax_t)about.size, to.max_bytes);
+    zip_file_t *member = zip_fopen_index(zip, index, 0);
     if (!member)
         return fail_damaged(error, zip_strerror(zip));
     mc_status status = copy_member(member, about.size, to, error);
     zip_fclose(member);
     return status;
+}
+
+/* Members are found in any folder, since a file that was unpacked and zipped again often has one. */
+static mc_status extract(zip_t *zip, const char *name, destination to, mc_error *error) {
+    zip_int64_t index = zip_name_locate(zip, name, ZIP_FL_NODIR);
+    if (index < 0)
+        return mc_fail(error, MC_INVALID, "the .keras file has no %s; " MC_ADVICE_SAVE_KERAS, name);
+    return extract_at(zip, (zip_uint64_t)index, to, error);
+}
+
+/* Adds each vocabulary under its path within "assets", which is that of its layer's weights. A
+ * TextVectorization has a second copy in its "_lookup_layer". */
+static mc_status extract_vocabularies(zip_t *zip, size_t room, mc_keras_archive *archive, mc_error *error) {
+    archive->has_assets = true;
+    zip_uint64_t count = (zip_uint64_t)zip_get_num_entries(zip, 0);
+    for (zip_uint64_t i = 0; i < count; i++) {
+        const char *name = zip_get_name(zip, i, ZIP_FL_ENC_RAW),
+                   *assets = name ? strstr(name, "assets/") : NULL;
+        if (!assets || !has_ending(name, "vocabulary.txt") || strstr(assets, "_lookup_layer"))
+            continue;
+        if (!mc_keras_archive_add(archive, NULL, assets + strlen("assets/"), MC_SHAPE(0)))
+            return mc_fail_memory(error);
+        mc_buffer *text = &archive->arrays[archive->array_count - 1].text;
+        MC_TRY(extract_at(zip, i, (destination){text, .max_bytes = room}, error));
+        room -= text->size;
+    }
+    return MC_OK;
 }
 
 static mc_status extract_version(zip_t *zip, mc_buffer *version, mc_error *error) {
@@ -118,6 +147,7 @@ static mc_status extract_all(zip_t *zip, size_t file_bytes, mc_keras_archive *ar
     MC_TRY(extract_version(zip, &archive->version, error));
     MC_TRY(extract(zip, "config.json",
                    (destination){&archive->config, .max_bytes = mc_keras_config_limit(file_bytes)}, error));
+    MC_TRY(extract_vocabularies(zip, mc_keras_config_limit(file_bytes), archive, error));
     return extract(zip, "model.weights.h5", (destination){NULL, image, mc_keras_data_limit(file_bytes)},
                    error);
 }

@@ -3,6 +3,6 @@
 
 #include "core/formats/keras/base/archive.h"
 
-/* Fills in the archive's config and version, and appends the weights' HDF5 file to `image`. Any other kind of
- * zip gets its own refusal. */
+/* Fills in the archive's config, version and vocabularies, and appends the weights' HDF5 file to `image`. Any
+ * other kind of zip gets its own refusal. */
 mc_status mc_keras_unzip(const mc_buffer *file, mc_keras_archive *archive, int image, mc_error *error);

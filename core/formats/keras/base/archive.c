@@ -43,6 +43,7 @@ void mc_keras_archive_free(mc_keras_archive *archive) {
         free(archive->arrays[i].owner);
         free(archive->arrays[i].name);
         free(archive->arrays[i].data);
+        mc_buffer_free(&archive->arrays[i].text);
     }
     free(archive->arrays);
     mc_buffer_free(&archive->config);

@@ -12,10 +12,12 @@ typedef struct {
     mc_shape shape;
     float *data;    /* from malloc; NULL once the graph has taken it */
     mc_value value; /* and then this is the constant */
+    mc_buffer text; /* of an asset, such as a vocabulary, which has no values */
 } mc_keras_array;
 
 typedef struct {
-    bool by_path; /* arrays are found by their paths, as in a zip, and not in each layer's list */
+    bool by_path;    /* arrays are found by their paths, as in a zip, and not in each layer's list */
+    bool has_assets; /* the file is a zip, which may hold vocabularies */
     mc_buffer config, training_config; /* JSON; a zip has the second inside the first */
     mc_buffer version, backend;        /* of the Keras that wrote it; only an .h5 file names the second */
     mc_keras_array *arrays;            /* floats only, and no optimizer state */

@@ -86,7 +86,9 @@ static void read_inputs(mc_keras_call *call) {
     else
         call->input_count = count;
     for (size_t i = 0; i < call->input_count; i++)
-        call->inputs[i] = mc_keras_unpack(call->layer, json_array_get(inputs, i));
+        call->inputs[i] = schema && schema->takes_raw
+                              ? mc_keras_unpack_raw(call->layer, json_array_get(inputs, i))
+                              : mc_keras_unpack(call->layer, json_array_get(inputs, i));
     json_decref(inputs);
 }
 

@@ -4,14 +4,16 @@
 
 #include "core/base/sizes.h"
 #include "core/formats/keras/base/arguments.h"
+#include "core/formats/keras/base/inputs.h"
 #include "core/formats/keras/base/version.h"
 #include "core/graph/numbers.h"
 
 enum { MAX_WORK = 20 << 20, WORK_PER_CALL = 200 };
 
-/* A packed tensor has its value in the lowest bits, then its mask, then its dtype. */
-enum { VALUE_BITS = 26, LARGEST_VALUE = (1 << VALUE_BITS) - 1 };
-_Static_assert((int)MC_MAX_NODES < (int)LARGEST_VALUE, "a value fits its bits");
+/* Where the fields of a packed tensor begin, in bits. Its value comes first. */
+enum { MASK_AT = 20, DTYPE_AT = 40, SOURCE_AT = 45, RANK_AT = 55, FIELDS_END = 60 };
+_Static_assert(MC_MAX_NODES < 1 << MASK_AT, "a value fits its bits");
+_Static_assert(MC_MAX_INPUT_PORTS < 1 << (RANK_AT - SOURCE_AT), "a source fits its bits");
 
 bool mc_keras_spend(mc_keras_reader *reader, size_t steps) {
     reader->work = mc_size_add(reader->work, steps);
@@ -23,13 +25,20 @@ bool mc_keras_spend(mc_keras_reader *reader, size_t steps) {
 }
 
 static json_int_t to_bits(mc_keras_tensor tensor) {
-    return (json_int_t)tensor.dtype << 2 * VALUE_BITS | (json_int_t)tensor.mask << VALUE_BITS | tensor.value;
+    return tensor.value | (json_int_t)tensor.mask << MASK_AT | (json_int_t)tensor.dtype << DTYPE_AT |
+           (json_int_t)tensor.source << SOURCE_AT | (json_int_t)tensor.raw_rank << RANK_AT;
+}
+
+static int field(json_int_t bits, int start, int end) {
+    return (int)(bits >> start & ((1 << (end - start)) - 1));
 }
 
 static mc_keras_tensor from_bits(json_int_t bits) {
-    return (mc_keras_tensor){.value = (mc_value)(bits & LARGEST_VALUE),
-                             .mask = (mc_value)(bits >> VALUE_BITS & LARGEST_VALUE),
-                             .dtype = (mc_keras_dtype)(bits >> 2 * VALUE_BITS)};
+    return (mc_keras_tensor){.value = field(bits, 0, MASK_AT),
+                             .mask = field(bits, MASK_AT, DTYPE_AT),
+                             .dtype = (mc_keras_dtype)field(bits, DTYPE_AT, SOURCE_AT),
+                             .source = field(bits, SOURCE_AT, RANK_AT),
+                             .raw_rank = field(bits, RANK_AT, FIELDS_END)};
 }
 
 json_t *mc_keras_pack(mc_keras_tensor tensor) {
@@ -66,10 +75,17 @@ static mc_value to_constant(mc_keras_layer *layer, const json_t *value) {
     return mc_keras_refuse(layer, "found something else where a tensor or numbers should be");
 }
 
-mc_keras_tensor mc_keras_unpack(mc_keras_layer *layer, const json_t *value) {
+mc_keras_tensor mc_keras_unpack_raw(mc_keras_layer *layer, const json_t *value) {
     if (!value || json_is_null(value) || json_is_integer(value))
         return from_bits(json_integer_value(value));
     return (mc_keras_tensor){.value = to_constant(layer, value)};
+}
+
+mc_keras_tensor mc_keras_unpack(mc_keras_layer *layer, const json_t *value) {
+    mc_keras_tensor tensor = mc_keras_unpack_raw(layer, value);
+    if (mc_keras_is_raw(tensor))
+        tensor.value = mc_keras_raw_value(layer, tensor);
+    return tensor;
 }
 
 void mc_keras_unmask(json_t *tensor) {
@@ -92,14 +108,20 @@ void mc_keras_add_output(mc_keras_call *call, mc_keras_tensor tensor) {
     append_output(call, mc_keras_pack(tensor));
 }
 
+mc_value mc_keras_forward(mc_keras_call *call, mc_keras_tensor output) {
+    call->output_mask = output.mask;
+    call->output_dtype = output.dtype;
+    call->output_source = output.source;
+    call->output_raw_rank = output.raw_rank;
+    return output.value;
+}
+
 mc_value mc_keras_forward_outputs(mc_keras_call *call, json_t *outputs) {
-    mc_keras_tensor first = mc_keras_unpack(call->layer, json_array_get(outputs, 0));
+    mc_keras_tensor first = mc_keras_unpack_raw(call->layer, json_array_get(outputs, 0));
     for (size_t i = 1; i < json_array_size(outputs); i++)
         append_output(call, json_incref(json_array_get(outputs, i)));
     json_decref(outputs);
-    call->output_mask = first.mask;
-    call->output_dtype = first.dtype;
-    return first.value;
+    return mc_keras_forward(call, first);
 }
 
 /* Whether the layer, or one inside it, may act otherwise than it would with dropout alone turned on. */
@@ -173,6 +195,8 @@ static mc_value translate(mc_keras_call *call) {
     mc_keras_layer *layer = call->layer;
     choose_output_dtype(call);
     call->output_mask = layer->class->keeps_mask ? call->passed_mask : MC_NO_VALUE;
+    if (layer->schema && layer->schema->keeps_levels)
+        call->output_source = call->inputs[0].source;
     mc_keras_training outer = layer->reader->training;
     apply_training_argument(call);
     mc_value output = check_float64(call, layer->class->translate(call));
@@ -203,11 +227,12 @@ json_t *mc_keras_run(mc_keras_layer *layer, json_t *arguments, json_t *keywords)
     json_decref(call.keywords);
 
     mc_graph_label(call.graph, layer->label);
-    if (!output)
+    if (!output && !call.output_source)
         mc_keras_refuse(layer, "it is called without its input");
-    else if (layer->listed && !mc_graph_data(call.graph, output))
+    else if (output && layer->listed && !mc_graph_data(call.graph, output))
         output = mc_import_layer(reader->import, layer->label, layer->name, layer->type, output);
-    json_t *first = mc_keras_pack((mc_keras_tensor){output, call.output_mask, call.output_dtype});
+    json_t *first = mc_keras_pack((mc_keras_tensor){output, call.output_mask, call.output_dtype,
+                                                    call.output_source, call.output_raw_rank});
     if (json_array_insert_new(call.outputs, 0, first) != 0)
         mc_graph_fail(call.graph, MC_NO_MEMORY, "out of memory");
     if (mc_graph_status(call.graph) == MC_OK)
@@ -221,7 +246,7 @@ mc_keras_tensor mc_keras_apply(mc_keras_layer *layer, mc_keras_tensor input) {
     json_t *outputs = mc_keras_run(layer, arguments, NULL);
     if (json_array_size(outputs) > 1)
         mc_keras_refuse(layer, "it has %zu outputs where one is needed", json_array_size(outputs));
-    mc_keras_tensor output = mc_keras_unpack(layer, json_array_get(outputs, 0));
+    mc_keras_tensor output = mc_keras_unpack_raw(layer, json_array_get(outputs, 0));
     json_decref(outputs);
     json_decref(arguments);
     return output;

@@ -13,6 +13,8 @@ enum { MC_KERAS_MAX_INPUTS = 512 };
 typedef struct {
     mc_value value, mask;
     mc_keras_dtype dtype;
+    int source;   /* from 1, the model's input whose values it still has, if only moved or resampled; or 0 */
+    int raw_rank; /* while it has no value: see inputs.h */
 } mc_keras_tensor;
 
 struct mc_keras_call {
@@ -29,12 +31,15 @@ struct mc_keras_call {
     mc_value passed_mask;      /* what a layer that keeps masks gives its output */
     mc_value output_mask;      /* of the first output */
     mc_keras_dtype output_dtype;
+    int output_source, output_raw_rank;
     json_t *outputs; /* those after the first */
 };
 
 json_t *mc_keras_pack(mc_keras_tensor tensor);
 /* A tensor, or a constant made of a number or nested lists. NULL and null give none. */
 mc_keras_tensor mc_keras_unpack(mc_keras_layer *layer, const json_t *value);
+/* The same, but a raw input stays raw. */
+mc_keras_tensor mc_keras_unpack_raw(mc_keras_layer *layer, const json_t *value);
 /* Takes the mask off a tensor, for all who hold it. */
 void mc_keras_unmask(json_t *tensor);
 /* A layer's argument after the first, by its name in the schema; NULL if it is missing or null. */
@@ -42,6 +47,8 @@ json_t *mc_keras_argument(const mc_keras_call *call, const char *name);
 
 /* Adds a further output. */
 void mc_keras_add_output(mc_keras_call *call, mc_keras_tensor tensor);
+/* Makes the tensor the call's first output. Returns its value, for `translate` to return. */
+mc_value mc_keras_forward(mc_keras_call *call, mc_keras_tensor output);
 /* Makes `outputs`, which this releases, the call's own. Returns the first, for `translate` to return. */
 mc_value mc_keras_forward_outputs(mc_keras_call *call, json_t *outputs);
 

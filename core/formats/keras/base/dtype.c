@@ -24,6 +24,7 @@ static const struct {
     [MC_KERAS_INT32] = {"int32 int", {32, true}, MC_INT32},
     [MC_KERAS_UINT64] = {"uint64", {64, false}, MC_UINT64},
     [MC_KERAS_INT64] = {"int64", {64, true}, MC_INT64},
+    [MC_KERAS_STRING] = {.names = NULL},
 };
 
 const char *mc_keras_dtype_name(const json_t *dtype) {
@@ -40,6 +41,13 @@ bool mc_keras_parse_dtype(const char *name, mc_keras_dtype *dtype) {
             return true;
         }
     return false;
+}
+
+bool mc_keras_parse_input_dtype(const char *name, mc_keras_dtype *dtype) {
+    if (!name || !mc_keras_among(name, "string object"))
+        return mc_keras_parse_dtype(name, dtype);
+    *dtype = MC_KERAS_STRING;
+    return true;
 }
 
 mc_dtype mc_keras_port_type(mc_keras_dtype dtype) {

@@ -20,6 +20,7 @@ typedef enum {
     MC_KERAS_INT32,
     MC_KERAS_UINT64,
     MC_KERAS_INT64,
+    MC_KERAS_STRING, /* only of a model's input: see inputs.h */
 } mc_keras_dtype;
 
 static inline bool mc_keras_is_float(mc_keras_dtype dtype) {
@@ -30,6 +31,8 @@ static inline bool mc_keras_is_float(mc_keras_dtype dtype) {
 const char *mc_keras_dtype_name(const json_t *dtype);
 /* Of a policy such as "mixed_float16", the type that it computes in. False for an unknown name. */
 bool mc_keras_parse_dtype(const char *name, mc_keras_dtype *dtype);
+/* The same for the dtype of an input, which may also be of strings. */
+bool mc_keras_parse_input_dtype(const char *name, mc_keras_dtype *dtype);
 /* The type of a port that takes such a tensor. */
 mc_dtype mc_keras_port_type(mc_keras_dtype dtype);
 /* The type of a result that is computed from these two. */

@@ -26,7 +26,7 @@ static void replace_non_finite(char *text) {
 /* What a wrapper such as {"class_name": "__tuple__", ...} holds, or NULL. */
 static json_t *wrapped(json_t *value) {
     if (!mc_keras_among(mc_keras_json_text(value, "class_name", ""),
-                        "__tuple__ __tensor__ __numpy__ TensorShape"))
+                        "__tuple__ __tensor__ __numpy__ __bytes__ TensorShape"))
         return NULL;
     json_t *config = json_object_get(value, "config");
     if (json_is_object(config))

@@ -136,19 +136,28 @@ void mc_keras_declare_statistic(mc_keras_layer *layer, const char *name) {
     declare(layer, name, false);
 }
 
+void mc_keras_declare_by_path(mc_keras_layer *layer, const char *path) {
+    declare(layer, path, false);
+    layer->slots[layer->slot_count - 1].is_path = true;
+}
+
+mc_keras_array *mc_keras_slot_array(const mc_keras_layer *layer, const char *name) {
+    for (int i = 0; i < layer->slot_count; i++)
+        if (!strcmp(layer->slots[i].name, name))
+            return layer->slots[i].array;
+    return NULL;
+}
+
 mc_value mc_keras_weight(mc_keras_layer *layer, const char *name, mc_shape shape) {
-    for (int i = 0; i < layer->slot_count; i++) {
-        mc_keras_array *array = layer->slots[i].array;
-        if (strcmp(layer->slots[i].name, name) != 0)
-            continue;
-        if (!mc_shape_equal(&array->shape, &shape))
-            return mc_graph_fail(layer->reader->graph, MC_INVALID,
-                                 "its %s has the shape %s, but its config and input call for %s", name,
-                                 mc_shape_format(&array->shape).text, mc_shape_format(&shape).text);
-        if (array->data)
-            array->value = mc_graph_adopt(layer->reader->graph, shape, array->data);
-        array->data = NULL;
-        return array->value;
-    }
-    return MC_NO_VALUE;
+    mc_keras_array *array = mc_keras_slot_array(layer, name);
+    if (!array)
+        return MC_NO_VALUE;
+    if (!mc_shape_equal(&array->shape, &shape))
+        return mc_graph_fail(layer->reader->graph, MC_INVALID,
+                             "its %s has the shape %s, but its config and input call for %s", name,
+                             mc_shape_format(&array->shape).text, mc_shape_format(&shape).text);
+    if (array->data)
+        array->value = mc_graph_adopt(layer->reader->graph, shape, array->data);
+    array->data = NULL;
+    return array->value;
 }

@@ -36,6 +36,18 @@ typedef struct {
 /* The `training` argument of the innermost call that has one. */
 typedef enum { MC_KERAS_TRAINING_UNSET, MC_KERAS_TRAINING_OFF, MC_KERAS_TRAINING_ON } mc_keras_training;
 
+/* An input or an output of the outermost model. */
+typedef struct {
+    char name[200];  /* its key, if the model has a dict of them, or else its layer's name */
+    size_t position; /* among the model's tensors in Keras's order, which sorts the keys of a dict */
+    /* The rest is for an input: see inputs.h. */
+    mc_shape shape; /* with a batch of one */
+    mc_keras_dtype dtype;
+    mc_value value; /* once the graph takes it as it is */
+    int encodings;  /* the other ports that are made of it */
+    bool has_pixel_scale;
+} mc_keras_port;
+
 typedef struct {
     mc_import *import;
     mc_graph *graph;
@@ -49,6 +61,9 @@ typedef struct {
     size_t work;         /* see mc_keras_spend */
     bool translating;    /* from then on the first refusal fails the graph */
     bool past_dropout;   /* a call so far has added dropout */
+    bool has_lookups;
+    mc_keras_port *inputs;
+    size_t input_count;
     /* What the enclosing calls ask of the layers inside. */
     mc_keras_training training;
     bool steps_in_batch;
@@ -57,6 +72,7 @@ typedef struct {
 typedef struct {
     const char *name; /* "kernel", or "cell/kernel" for one that a zip keeps in the folder "cell" */
     bool trainable;
+    bool is_path; /* the name is a path in the layer's folder, in place of a numbered variable */
     mc_keras_array *array;
 } mc_keras_slot;
 
@@ -107,5 +123,9 @@ mc_shape mc_keras_to_shape(mc_keras_layer *layer, json_t *list, const char *what
 /* Declares the next weight, in the order in which Keras creates them. A statistic is never trained. */
 void mc_keras_declare(mc_keras_layer *layer, const char *name);
 void mc_keras_declare_statistic(mc_keras_layer *layer, const char *name);
+/* Declares what a zip has at this path in the layer's folder, after any other weights. */
+void mc_keras_declare_by_path(mc_keras_layer *layer, const char *path);
+/* NULL if it was not declared. */
+mc_keras_array *mc_keras_slot_array(const mc_keras_layer *layer, const char *name);
 /* The weight, which must have this shape; MC_NO_VALUE if it was not declared. */
 mc_value mc_keras_weight(mc_keras_layer *layer, const char *name, mc_shape shape);

@@ -18,21 +18,22 @@ static const char harmless_endings[] = "_initializer _regularizer _constraint";
 #define SEQUENCE                                                                                             \
     "return_sequences return_state go_backwards stateful unroll time_major zero_output_for_mask "            \
     "num_constants "
+#define VOCABULARY "vocabulary vocabulary_size idf_weights max_tokens pad_to_max_tokens output_mode encoding "
 #define RECURRENT_HARMLESS "unit_forget_bias use_cudnn enable_caching_device"
 #define KEEPS .integers = MC_KERAS_KEEPS_INTEGERS
 
 static const mc_keras_schema schemas[] = {
     /* Models. A sparse or ragged input means the same as a dense one, when inputs are computed alone. */
-    {"Sequential Pipeline", "layers build_input_shape", .arguments = "training mask"},
+    {"Sequential Pipeline", "layers build_input_shape", .arguments = "training mask", .takes_raw = true},
     {"Functional Model", "layers input_layers output_layers", .arguments = "training mask",
-     .takes_list = true},
-    {"InputLayer", "batch_shape", .harmless = "sparse ragged optional"},
+     .takes_list = true, .takes_raw = true},
+    {"InputLayer", "batch_shape", .harmless = "sparse ragged optional", .takes_raw = true},
     {"TimeDistributed", "layer", .arguments = "training mask"},
 
     {"Dense", "units activation use_bias quantization_config", LORA, .arguments = "training"},
     {"Embedding", "input_dim output_dim mask_zero quantization_config", .harmless = LORA},
     {"Masking", "mask_value", KEEPS},
-    {"Identity", KEEPS},
+    {"Identity TFDIdentity", KEEPS, .keeps_levels = true},
     {"ActivityRegularization", .harmless = "l1 l2", KEEPS},
 
     {"Activation", "activation", KEEPS},
@@ -72,28 +73,38 @@ static const mc_keras_schema schemas[] = {
     {"Normalization", .options = "axis mean variance invert"},
     {"Rescaling", .options = "scale offset"},
 
+    /* A sparse or ragged output means the same as a dense one. Only a hash has a salt, and it is never taken.
+     */
+    {"StringLookup IntegerLookup", VOCABULARY "invert num_oov_indices mask_token oov_token oov_method",
+     "sparse salt vocabulary_dtype has_input_vocabulary", .takes_raw = true, .gives_categories = true},
+    {"TextVectorization", VOCABULARY "standardize split ngrams output_sequence_length",
+     "sparse ragged has_input_vocabulary", .takes_raw = true, .gives_categories = true},
+    {"CategoryEncoding", "num_tokens output_mode", "sparse", .gives_categories = true},
+    {"Discretization", "bin_boundaries num_bins output_mode", "sparse epsilon", .gives_categories = true},
+    {"HashedCrossing", "num_bins output_mode", "sparse", .takes_list = true, .gives_categories = true},
+
     {"Add Subtract Multiply", .integers = MC_KERAS_COMPUTES_INTEGERS, .takes_list = true},
     {"Dot", "axes normalize", .integers = MC_KERAS_COMPUTES_INTEGERS, .takes_list = true},
     {"Average", .integers = MC_KERAS_AVERAGES_INTEGERS, .takes_list = true},
     {"Maximum Minimum", KEEPS, .takes_list = true},
-    {"Concatenate", "axis", KEEPS, .takes_list = true},
+    {"Concatenate TFDConcat", "axis", KEEPS, .takes_list = true},
 
-    {"Flatten", "data_format", KEEPS},
-    {"Reshape", "target_shape", KEEPS},
-    {"Permute", "dims", KEEPS},
+    {"Flatten", "data_format", KEEPS, .keeps_levels = true},
+    {"Reshape", "target_shape", KEEPS, .keeps_levels = true},
+    {"Permute", "dims", KEEPS, .keeps_levels = true},
     {"RepeatVector", "n", KEEPS},
-    {"ZeroPadding1D ZeroPadding2D ZeroPadding3D", "padding data_format", KEEPS},
-    {"Cropping1D Cropping2D Cropping3D", "cropping data_format", KEEPS},
-    {"UpSampling1D UpSampling2D UpSampling3D", "size data_format interpolation", KEEPS},
+    {"ZeroPadding1D ZeroPadding2D ZeroPadding3D", "padding data_format", KEEPS, .keeps_levels = true},
+    {"Cropping1D Cropping2D Cropping3D", "cropping data_format", KEEPS, .keeps_levels = true},
+    {"UpSampling1D UpSampling2D UpSampling3D", "size data_format interpolation", KEEPS, .keeps_levels = true},
 
     /* The fill applies only to the padding, which is refused. */
     {"Resizing", "height width interpolation crop_to_aspect_ratio pad_to_aspect_ratio antialias data_format",
-     .harmless = "fill_mode fill_value bounding_box_format"},
-    {"CenterCrop", "height width data_format", .harmless = "bounding_box_format"},
-    {"RandomCrop", "height width data_format", "bounding_box_format", "training",
-     .differs_in_training = true},
+     .harmless = "fill_mode fill_value bounding_box_format", .keeps_levels = true},
+    {"CenterCrop", "height width data_format", .harmless = "bounding_box_format", .keeps_levels = true},
+    {"RandomCrop", "height width data_format", "bounding_box_format", "training", .differs_in_training = true,
+     .keeps_levels = true},
     {"GaussianNoise " MC_KERAS_AUGMENTATIONS, .harmless = "*", .arguments = "training",
-     .differs_in_training = true},
+     .differs_in_training = true, .keeps_levels = true},
 
     {"LSTM GRU SimpleRNN CuDNNLSTM CuDNNGRU", CELL SEQUENCE, RECURRENT_HARMLESS,
      "initial_state mask training", .takes_list = true, .takes_any_mask = true},

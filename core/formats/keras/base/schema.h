@@ -20,6 +20,9 @@ typedef struct {
     const char *arguments; /* of a call, in order, after the input; any call may name `mask` and `training` */
     mc_keras_integer_rule integers;
     bool takes_list;          /* its input may be several tensors */
+    bool takes_raw;           /* its input may be one that is not in the graph: see inputs.h */
+    bool keeps_levels;        /* of an image: it only moves or resamples the pixels */
+    bool gives_categories;    /* so its dtype does not say how it computes */
     bool takes_any_mask;      /* it says itself what a mask of other values than 0 and 1 means */
     bool differs_in_training; /* in another way than by dropout */
 } mc_keras_schema;

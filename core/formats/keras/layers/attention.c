@@ -1,6 +1,7 @@
 /* Attention, composed of matrix products, a softmax and dropout. Scores are [n, ..., queries, keys]. */
 #include <math.h>
 
+#include "core/formats/keras/base/version.h"
 #include "core/formats/keras/layers/classes.h"
 #include "core/formats/keras/layers/tensors.h"
 #include "core/lowerings/attention.h"
@@ -96,7 +97,7 @@ static mc_value allowed_pairs(mc_keras_call *call, mc_value query_mask, mc_value
 
 /* Since 3.8 Keras takes the masks off the layer's inputs, and so hides them from all later layers too. */
 static void unmask_operands(mc_keras_call *call) {
-    if (call->version < MC_KERAS(3, 8))
+    if (!mc_keras_since(call->layer, MC_KERAS(3, 8)))
         return;
     mc_keras_unmask(call->first);
     mc_keras_unmask(mc_keras_argument(call, "value"));
@@ -109,7 +110,8 @@ static mc_value multi_head(mc_keras_call *call) {
     mc_keras_tensor value = read_operand(call, mc_keras_argument(call, "value"), "value_mask");
     mc_keras_tensor key = read_operand(call, mc_keras_argument(call, "key"), "key_mask");
     mc_value allowed = allowed_pairs(call, query.mask, value.mask, key.mask);
-    unmask_operands(call);
+    if (allowed)
+        unmask_operands(call);
     bool causal = mc_keras_json_truth(mc_keras_argument(call, "use_causal_mask"));
     bool wants_scores = mc_keras_json_truth(mc_keras_argument(call, "return_attention_scores"));
     mc_shape shape = mc_graph_shape(call->graph, query.value);
@@ -128,8 +130,8 @@ static mc_value multi_head(mc_keras_call *call) {
     mc_value values = project_into_heads(call, VALUE, value.value, value_heads, 1);
 
     /* Without dropout Keras 3 takes a fused path, which spreads a fully masked query's weight evenly. */
-    bool zero_if_empty =
-        call->version >= MC_KERAS(3, 10) && (mc_keras_real(layer, "dropout", 0) > 0 || wants_scores);
+    bool zero_if_empty = allowed && (mc_keras_real(layer, "dropout", 0) > 0 || wants_scores) &&
+                         mc_keras_since(layer, MC_KERAS(3, 10));
     mc_value scores = mc_graph_attention_scores(call->graph, queries, keys);
     mc_attention options = {.allowed = allowed, .causal = causal, .zero_if_empty = zero_if_empty};
     mc_value weights = mc_graph_attention_weights(call->graph, scores, &options);
@@ -197,7 +199,7 @@ static mc_value single_head(mc_keras_call *call) {
                   mc_keras_json_truth(mc_keras_argument(call, "use_causal_mask"));
     mc_attention options = {.allowed = expand_optional(call, value.mask, -2),
                             .causal = causal,
-                            .zero_if_empty = call->version >= MC_KERAS(3, 16)};
+                            .zero_if_empty = value.mask && mc_keras_since(call->layer, MC_KERAS(3, 16))};
     mc_value weights = drop_weights(call, mc_graph_attention_weights(call->graph, scores, &options));
     if (mc_keras_json_truth(mc_keras_argument(call, "return_attention_scores")))
         mc_keras_add_output(call, (mc_keras_tensor){.value = weights});

@@ -7,7 +7,8 @@
 extern const mc_keras_class mc_keras_activation_classes[], mc_keras_attention_classes[],
     mc_keras_convolution_classes[], mc_keras_core_classes[], mc_keras_dropout_classes[],
     mc_keras_image_classes[], mc_keras_merging_classes[], mc_keras_model_classes[],
-    mc_keras_normalization_classes[], mc_keras_recurrent_classes[], mc_keras_shaping_classes[];
+    mc_keras_normalization_classes[], mc_keras_recurrent_classes[], mc_keras_shaping_classes[],
+    mc_keras_category_classes[], mc_keras_lookup_classes[], mc_keras_text_classes[];
 
 /* The class of Keras 3's operations, such as "Mean", and whether `type` is one that it knows. */
 extern const mc_keras_class mc_keras_operation_class;

@@ -50,7 +50,7 @@ const mc_keras_class mc_keras_core_classes[] = {
     {"Dense", prepare_dense, dense, .keeps_mask = true},
     {"Embedding", prepare_embedding, .translate = embedding},
     {"Masking", .translate = masking},
-    {"Identity ActivityRegularization GaussianNoise", .translate = identity, .keeps_mask = true},
+    {"Identity TFDIdentity ActivityRegularization GaussianNoise", .translate = identity, .keeps_mask = true},
     {MC_KERAS_AUGMENTATIONS, .translate = identity},
     {"TFOpLambda SlicingOpLambda TensorFlowOpLayer", mc_keras_prepare_operation,
      .translate = mc_keras_translate_operation},

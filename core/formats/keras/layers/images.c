@@ -1,4 +1,5 @@
 /* Layers that resize or crop images. */
+#include "core/formats/keras/base/version.h"
 #include "core/formats/keras/layers/classes.h"
 #include "core/formats/keras/layers/tensors.h"
 
@@ -64,11 +65,11 @@ static mc_value center_crop(mc_keras_call *call) {
 /* At inference it resizes, as its documentation says. Keras 3.6 and 3.7 take a corner of that part instead,
  * and later versions pass the image on as it is. */
 static mc_value random_crop(mc_keras_call *call) {
-    if (call->version >= MC_KERAS(3, 8))
+    if (mc_keras_since(call->layer, MC_KERAS(3, 8)))
         return call->x;
     mc_value x = mc_keras_channels_in(call, 2);
     int64_t height = mc_keras_size(call->layer, "height"), width = mc_keras_size(call->layer, "width");
-    if (call->version >= MC_KERAS(3, 6) &&
+    if (mc_keras_since(call->layer, MC_KERAS(3, 6)) &&
         (mc_keras_dim(call, x, HEIGHT_AXIS) != height || mc_keras_dim(call, x, WIDTH_AXIS) != width))
         return mc_keras_refuse(call->layer, "Keras 3.6 and 3.7 crop in a way of their own at inference; put "
                                             "CenterCrop or Resizing in its place");

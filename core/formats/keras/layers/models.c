@@ -1,5 +1,6 @@
 /* Models, which are layers too, and the wrapper that applies a layer to each step. */
 
+#include "core/formats/keras/base/inputs.h"
 #include "core/formats/keras/base/version.h"
 #include "core/formats/keras/layers/classes.h"
 #include "core/formats/keras/layers/tensors.h"
@@ -24,9 +25,7 @@ static mc_value sequential(mc_keras_call *call) {
     mc_keras_tensor tensor = call->inputs[0];
     for (mc_keras_layer *layer = call->layer->first_child; layer; layer = layer->next_sibling)
         tensor = mc_keras_apply(layer, tensor);
-    call->output_mask = tensor.mask;
-    call->output_dtype = tensor.dtype;
-    return tensor.value;
+    return mc_keras_forward(call, tensor);
 }
 
 json_t *mc_keras_declared_shape(const mc_keras_layer *layer) {
@@ -34,21 +33,34 @@ json_t *mc_keras_declared_shape(const mc_keras_layer *layer) {
     return shape ? shape : mc_keras_json_get(layer->config, "batch_input_shape");
 }
 
-/* A nested model casts its input, and adds or drops a last axis of size 1 to make it fit. */
-static mc_value input_layer(mc_keras_call *call) {
-    mc_keras_dtype given = call->inputs[0].dtype;
-    if (given != call->output_dtype && call->version >= MC_KERAS(3, 0))
-        call->output_mask = MC_NO_VALUE; /* the cast makes a new tensor */
-    if (!mc_keras_is_float(call->output_dtype))
-        call->x = mc_keras_cast(call->graph, call->x, given, call->output_dtype);
+/* A nested model adds or drops a last axis of size 1 to make its input fit. */
+static int fitted_rank(mc_keras_layer *input_layer, mc_shape given) {
     mc_shape wanted =
-        mc_keras_to_shape(call->layer, mc_keras_declared_shape(call->layer), "the input's shape");
-    int rank = mc_keras_rank(call, call->x);
-    if (rank == wanted.rank - 1 && wanted.dims[rank] == 1)
-        return mc_keras_expand(call, call->x, -1);
-    if (wanted.rank > 0 && rank == wanted.rank + 1 && mc_keras_dim(call, call->x, -1) == 1)
-        return mc_keras_squeeze(call, call->x, 1U << wanted.rank);
-    return call->x;
+        mc_keras_to_shape(input_layer, mc_keras_declared_shape(input_layer), "the input's shape");
+    bool adds = given.rank == wanted.rank - 1 && wanted.dims[given.rank] == 1;
+    bool drops = wanted.rank > 0 && given.rank == wanted.rank + 1 && given.dims[wanted.rank] == 1;
+    return adds || drops ? wanted.rank : given.rank;
+}
+
+static mc_value input_layer(mc_keras_call *call) {
+    mc_keras_layer *layer = call->layer;
+    mc_keras_tensor input = call->inputs[0];
+    if (mc_keras_is_raw(input) && (input.dtype == layer->dtype || input.dtype == MC_KERAS_STRING)) {
+        input.raw_rank = fitted_rank(layer, mc_keras_raw_shape(layer->reader, input));
+        return mc_keras_forward(call, input);
+    }
+    if (layer->dtype == MC_KERAS_STRING)
+        return mc_keras_refuse(layer, "it takes strings, but is given numbers");
+    mc_value x = mc_keras_is_raw(input) ? mc_keras_raw_value(layer, input) : input.value;
+    call->output_source = x ? input.source : 0;
+    if (input.dtype != layer->dtype && call->version >= MC_KERAS(3, 0))
+        call->output_mask = MC_NO_VALUE; /* the cast makes a new tensor */
+    if (!mc_keras_is_float(layer->dtype))
+        x = mc_keras_cast(call->graph, x, input.dtype, layer->dtype);
+    int rank = mc_keras_rank(call, x), fitted = fitted_rank(layer, mc_graph_shape(call->graph, x));
+    if (fitted > rank)
+        return mc_keras_expand(call, x, -1);
+    return fitted < rank ? mc_keras_squeeze(call, x, 1U << fitted) : x;
 }
 
 static void prepare_time_distributed(mc_keras_layer *layer) {

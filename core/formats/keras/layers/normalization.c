@@ -1,4 +1,6 @@
 /* Layers that scale and shift. Batch normalization always uses its running statistics. */
+#include "core/formats/keras/base/inputs.h"
+#include "core/formats/keras/base/version.h"
 #include "core/formats/keras/layers/classes.h"
 #include "core/formats/keras/layers/tensors.h"
 #include "core/lowerings/norms.h"
@@ -104,7 +106,7 @@ static mc_value rms_norm(mc_keras_call *call) {
 
 static mc_value unit_norm(mc_keras_call *call) {
     return mc_keras_l2_normalize(call, call->x, read_axes(call),
-                                 call->version >= MC_KERAS(3, 6) ? 1e-24F : 1e-12F);
+                                 mc_keras_since(call->layer, MC_KERAS(3, 6)) ? 1e-24F : 1e-12F);
 }
 
 /* The statistics are in the config if the user gave them, and are weights if adapt() found them. */
@@ -140,6 +142,8 @@ static mc_value rescaling(mc_keras_call *call) {
     mc_keras_layer *layer = call->layer;
     mc_value scale = mc_keras_unpack(layer, json_object_get(layer->config, "scale")).value;
     mc_value y = mc_graph_binary(call->graph, MC_MULTIPLY, call->x, scale);
+    if (json_is_real(json_object_get(layer->config, "scale")))
+        mc_keras_note_rescaling(call, mc_keras_real(layer, "scale", 1));
     if (!mc_keras_flag(layer, "offset", false))
         return y;
     return mc_graph_binary(call->graph, MC_ADD, y,

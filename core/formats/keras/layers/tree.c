@@ -11,7 +11,8 @@ static const mc_keras_class *const families[] = {
     mc_keras_activation_classes, mc_keras_attention_classes, mc_keras_convolution_classes,
     mc_keras_core_classes,       mc_keras_dropout_classes,   mc_keras_image_classes,
     mc_keras_merging_classes,    mc_keras_model_classes,     mc_keras_normalization_classes,
-    mc_keras_recurrent_classes,  mc_keras_shaping_classes,
+    mc_keras_recurrent_classes,  mc_keras_shaping_classes,   mc_keras_category_classes,
+    mc_keras_lookup_classes,     mc_keras_text_classes,
 };
 
 /* Layers of Keras itself for which "use another layer" is no advice. */
@@ -21,10 +22,14 @@ static const struct {
     {"Lambda",
      "it holds Python code, which mcdrop never runs. Put built-in layers or keras.ops in its place "
      "(Rescaling for x / 255, Dropout for dropout), copy the weights with set_weights(), and save again"},
-    {"TextVectorization StringLookup IntegerLookup Hashing HashedCrossing CategoryEncoding Discretization "
-     "FeatureSpace DenseFeatures",
-     "mcdrop takes numbers that are encoded already. Save the part of the model that follows this layer, and "
-     "encode the input in the client"},
+    {"Hashing", "mcdrop lacks TensorFlow's hash of strings. Put a StringLookup or an IntegerLookup in its "
+                "place, or save the "
+                "part of the model that follows it and hash in the client"},
+    {"FeatureSpace",
+     "save it as part of the model, which starts from feature_space.get_inputs() and goes on from "
+     "feature_space.get_encoded_features()"},
+    {"DenseFeatures",
+     "feature columns are not supported; use Keras's preprocessing layers or a FeatureSpace"},
     {"KerasLayer TFSMLayer TorchModuleWrapper JaxLayer FlaxLayer",
      "its network is not in this file. Save the part of the model that follows it, and send that part's "
      "input"},
@@ -139,11 +144,15 @@ static void read_dtype_policy(mc_keras_layer *layer) {
                         "quantized weights are not supported; save the model before calling quantize()");
         return;
     }
-    if (policy && (mc_keras_is_foreign(policy) || !mc_keras_parse_dtype(name, &layer->dtype)))
+    if (policy && (mc_keras_is_foreign(policy) || !mc_keras_parse_input_dtype(name, &layer->dtype)))
         mc_keras_refuse(layer, "the dtype %.40s is not supported; use a float, integer or bool type",
                         name ? name : "policy");
     if (mc_keras_is_float(layer->dtype) || mc_keras_among("InputLayer", layer->class->names))
         return;
+    if (layer->schema->gives_categories) {
+        layer->dtype = MC_KERAS_FLOAT32;
+        return;
+    }
     /* Keras 2 casts only to floats, except in the layers that preprocess. */
     bool preprocesses = mc_keras_among(layer->type, "Rescaling Normalization Resizing CenterCrop RandomCrop");
     if (layer->reader->version >= MC_KERAS(3, 0) || preprocesses)
