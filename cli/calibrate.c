@@ -41,7 +41,6 @@ static mc_status calibrate(calibration_run *run, const mc_settings *settings, mc
     MC_TRY(mc_stream_init(&stream, &run->loaded, &settings->parameters, settings->threads, error));
     /* A request has masks of its own, so each row must too, or the rows would not be exchangeable with it. */
     stream.request.seed_per_input = true;
-    stream.request.sampling = MC_INDEPENDENT;
     const mc_model_info *model = mc_model_describe(run->loaded.model);
     mc_output_form forms[MC_MAX_OUTPUTS];
     for (size_t output = 0; output < model->output_count; output++) {
@@ -54,8 +53,8 @@ static mc_status calibrate(calibration_run *run, const mc_settings *settings, mc
     MC_TRY(mc_trial_run(&run->trial, stream, error));
     if (model->training_rows)
         MC_TRY(mc_fingerprint_check(model->training_rows, &run->trial.hashes, error));
-    MC_TRY(mc_calibration_fit(run->examples, model->output_count, stream.request.samples, stream.request.seed,
-                              &run->loaded.calibration, error));
+    MC_TRY(mc_calibration_fit(run->examples, model->output_count, &stream.request, &run->loaded.calibration,
+                              error));
     MC_TRY(mc_calibration_write(run->loaded.calibration, model->hash, &run->file, error));
     return mc_output_write(&run->output, &run->file, error);
 }

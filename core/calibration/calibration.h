@@ -22,6 +22,8 @@ void mc_calibration_free(mc_calibration *calibration);
 const char *mc_calibration_version(const mc_calibration *calibration);
 /* The number for mc_request.calibration_samples. */
 uint32_t mc_calibration_samples(const mc_calibration *calibration);
+/* The value for mc_request.calibration_sampling. */
+mc_sampling mc_calibration_sampling(const mc_calibration *calibration);
 /* The output as it was calibrated. */
 const mc_output_form *mc_calibration_form(const mc_calibration *calibration, size_t output);
 /* Whether some output's guarantees are for a position, and not for a whole input. */
@@ -31,6 +33,7 @@ bool mc_calibration_has_map(const mc_calibration *calibration);
 typedef struct {
     const mc_calibration *calibration; /* NULL without one */
     bool has_coverage, has_max_error;  /* for some output */
+    double coverage_by_class;          /* 0, or the coverage that each true class must have */
     struct {
         float coverage, refer;
     } thresholds[MC_MAX_OUTPUTS];
@@ -41,6 +44,8 @@ typedef struct {
  * each request. */
 mc_status mc_calibration_promise(const mc_calibration *calibration, double coverage, double max_error,
                                  mc_promises *promises, mc_error *error);
+/* Makes the `coverage` that was promised hold for each true class. MC_INVALID says why it can't. */
+mc_status mc_promise_each_class(mc_promises *promises, double coverage, mc_error *error);
 /* Whether it was asked for, and this output's task has it. */
 bool mc_promises_have_coverage(const mc_promises *promises, size_t output);
 bool mc_promises_have_refer(const mc_promises *promises, size_t output);

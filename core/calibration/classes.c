@@ -87,19 +87,46 @@ static mc_status rank_errors(const mc_fitting *fitting, mc_output_calibration *o
     return MC_OK;
 }
 
+static float score(const mc_output_calibration *output, mc_example example) {
+    tempered distribution = temper(output, example.mean);
+    return class_score(&distribution, (size_t)*example.truth);
+}
+
+static mc_status group_scores(const mc_fitting *fitting, mc_output_calibration *output, mc_error *error) {
+    size_t count = mc_conformal_rows(output), classes = output->form.width;
+    MC_TRY(mc_floats_new(&output->class_scores, count, error));
+    MC_TRY(mc_floats_new(&output->class_ends, classes, error));
+    /* A counting sort: each class's count, then its start, which moves on to its end as the scores go in. */
+    float *scores = output->class_scores.values, *ends = output->class_ends.values;
+    for (size_t i = 0; i < count; i++)
+        ends[(size_t)*mc_fitting_example(fitting, fitting->fit_count + i).truth]++;
+    for (size_t c = 0, start = 0; c < classes; c++) {
+        size_t size = (size_t)ends[c];
+        ends[c] = (float)start;
+        start += size;
+    }
+    for (size_t i = 0; i < count; i++) {
+        mc_example example = mc_fitting_example(fitting, fitting->fit_count + i);
+        scores[(size_t)ends[(size_t)*example.truth]++] = score(output, example);
+    }
+    for (size_t c = 0, start = 0; c < classes; start = (size_t)ends[c++])
+        qsort(scores + start, (size_t)ends[c] - start, sizeof *scores, mc_floats_compare);
+    return MC_OK;
+}
+
 static mc_status fit(const mc_fitting *fitting, mc_output_calibration *output, mc_error *error) {
     MC_TRY(mc_fit_temperatures(fitting, nll_slope, 1, output, error));
+    if (!output->form.is_map)
+        MC_TRY(group_scores(fitting, output, error));
     return rank_errors(fitting, output, error);
 }
 
 static bool is_complete(const mc_output_calibration *output) {
-    return output->temperatures.count == 1 && output->error_ranks.count <= output->rows &&
+    const mc_floats *ends = &output->class_ends;
+    bool ends_fit = ends->count == 0 || (ends->count == output->form.width &&
+                                         ends->values[ends->count - 1] == (float)output->class_scores.count);
+    return ends_fit && output->temperatures.count == 1 && output->error_ranks.count <= output->rows &&
            output->error_ranks.count == output->error_uncertainties.count;
-}
-
-static float score(const mc_output_calibration *output, mc_example example) {
-    tempered distribution = temper(output, example.mean);
-    return class_score(&distribution, (size_t)*example.truth);
 }
 
 static void calibrate(const mc_output_calibration *output, const float *mean, float *probabilities) {
@@ -122,10 +149,14 @@ size_t mc_prediction_set(const mc_promises *promises, size_t output, const mc_pr
     const float *mean = prediction->calibration_mean + position * part->form.width;
     tempered distribution = temper(part, mean);
     size_t likeliest = mc_floats_argmax(mean, part->form.width), count = 0;
-    for (size_t i = 0; i < part->form.width; i++)
+    for (size_t i = 0; i < part->form.width; i++) {
+        float threshold = promises->coverage_by_class > 0
+                              ? mc_class_threshold(part, i, promises->coverage_by_class)
+                              : promises->thresholds[output].coverage;
         if (i == likeliest || i == prediction->predicted_class[position] ||
-            class_score(&distribution, i) <= promises->thresholds[output].coverage)
+            class_score(&distribution, i) <= threshold)
             classes[count++] = (uint32_t)i;
+    }
     return count;
 }
 

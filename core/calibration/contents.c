@@ -40,6 +40,8 @@ void mc_calibration_free(mc_calibration *calibration) {
         free(output->scales.values);
         free(output->floors.values);
         free(output->scores.values);
+        free(output->class_scores.values);
+        free(output->class_ends.values);
         free(output->error_ranks.values);
         free(output->error_uncertainties.values);
     }
@@ -52,6 +54,10 @@ const char *mc_calibration_version(const mc_calibration *calibration) {
 
 uint32_t mc_calibration_samples(const mc_calibration *calibration) {
     return calibration->samples;
+}
+
+mc_sampling mc_calibration_sampling(const mc_calibration *calibration) {
+    return calibration->sampling;
 }
 
 const mc_output_form *mc_calibration_form(const mc_calibration *calibration, size_t output) {

@@ -21,6 +21,9 @@ typedef struct {
     /* Regression, [form.width]: an interval's width is proportional to scale * (std + floor). */
     mc_floats scales, floors;
     mc_floats scores; /* ascending; of the rows that did not fit the three above */
+    /* Classification of a vector, or none: the scores again, by true class and ascending within each, and
+     * where each class's end. */
+    mc_floats class_scores, class_ends;
     /* Classification. With all rows in order of uncertainty, the wrong answers' places (from 1) and
      * uncertainties. */
     mc_floats error_ranks, error_uncertainties;
@@ -29,6 +32,7 @@ typedef struct {
 struct mc_calibration {
     char version[13];
     uint32_t samples;
+    mc_sampling sampling;
     size_t output_count;
     mc_output_calibration outputs[];
 };
@@ -74,6 +78,9 @@ extern const mc_calibration_method mc_calibrate_classes, mc_calibrate_labels, mc
 const mc_calibration_method *mc_method_of(const mc_output_calibration *output);
 /* How many of its rows give conformal scores. */
 size_t mc_conformal_rows(const mc_output_calibration *output);
+
+/* A class's threshold for coverage by class. It is infinite if the class has too few scores. */
+float mc_class_threshold(const mc_output_calibration *output, size_t class_index, double coverage);
 
 /* The derivative of one example's NLL by the inverse of a label's temperature. */
 typedef double mc_nll_slope(mc_example example, size_t width, size_t label, double inverse);

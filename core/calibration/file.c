@@ -8,27 +8,33 @@
 #include <xxhash.h>
 
 #include "core/base/file.h"
+#include "core/base/sizes.h"
 #include "core/calibration/contents.h"
 #include "core/json/guard.h"
 #include "core/json/print.h"
 
 static const char format_name[] = "mcdrop-calibration";
+static const char *const sampling_names[] = {[MC_BALANCED] = "balanced", [MC_INDEPENDENT] = "independent"};
 enum { NEWEST_VERSION = 2, MAX_FILE_BYTES = 512 << 20, MAX_SAMPLES = 1000000000 };
 
 typedef struct {
     const char *key;
     size_t offset; /* of its mc_floats */
     float least, most;
-    bool ascending;
+    bool ascending, optional;
 } list_field;
 
+#define LIST(member) .offset = offsetof(mc_output_calibration, member)
+
 static const list_field list_fields[] = {
-    {"temperatures", offsetof(mc_output_calibration, temperatures), 1e-6F, 1e6F, false},
-    {"scales", offsetof(mc_output_calibration, scales), FLT_MIN, FLT_MAX, false},
-    {"floors", offsetof(mc_output_calibration, floors), FLT_MIN, FLT_MAX, false},
-    {"scores", offsetof(mc_output_calibration, scores), 0, FLT_MAX, true},
-    {"error_ranks", offsetof(mc_output_calibration, error_ranks), 1, MC_MAX_CALIBRATION_ROWS, true},
-    {"error_doubts", offsetof(mc_output_calibration, error_uncertainties), 0, 1, true},
+    {"temperatures", LIST(temperatures), .least = 1e-6F, .most = 1e6F},
+    {"scales", LIST(scales), .least = FLT_MIN, .most = FLT_MAX},
+    {"floors", LIST(floors), .least = FLT_MIN, .most = FLT_MAX},
+    {"scores", LIST(scores), .most = FLT_MAX, .ascending = true},
+    {"class_scores", LIST(class_scores), .most = FLT_MAX, .optional = true},
+    {"class_ends", LIST(class_ends), .most = MC_MAX_CALIBRATION_ROWS, .ascending = true, .optional = true},
+    {"error_ranks", LIST(error_ranks), .least = 1, .most = MC_MAX_CALIBRATION_ROWS, .ascending = true},
+    {"error_doubts", LIST(error_uncertainties), .most = 1, .ascending = true},
     {0},
 };
 
@@ -44,6 +50,8 @@ static void write_output(const mc_output_calibration *output, const char *indent
         mc_buffer_printf(file, ",\n%s\"scores_per_row\": %zu", indent, output->scores_per_row);
     for (const list_field *field = list_fields; field->key; field++) {
         const mc_floats *list = list_of(output, field);
+        if (field->optional && list->count == 0)
+            continue;
         mc_buffer_printf(file, ",\n%s\"%s\": [", indent, field->key);
         for (size_t i = 0; i < list->count; i++)
             mc_buffer_printf(file, "%s%.9g", i ? ", " : "", list->values[i]);
@@ -53,12 +61,12 @@ static void write_output(const mc_output_calibration *output, const char *indent
 
 mc_status mc_calibration_write(const mc_calibration *calibration, const char *model_hash, mc_buffer *file,
                                mc_error *error) {
-    bool is_one_vector = calibration->output_count == 1 && !calibration->outputs[0].form.is_map;
     mc_buffer_printf(file,
                      "{\n  \"format\": \"%s\",\n  \"version\": %d,\n  \"model_hash\": \"%s\",\n"
-                     "  \"samples\": %" PRIu32 ",\n",
-                     format_name, is_one_vector ? 1 : 2, model_hash, calibration->samples);
-    if (is_one_vector) {
+                     "  \"samples\": %" PRIu32 ",\n  \"sampling\": \"%s\",\n",
+                     format_name, NEWEST_VERSION, model_hash, calibration->samples,
+                     sampling_names[calibration->sampling]);
+    if (calibration->output_count == 1) {
         write_output(&calibration->outputs[0], "  ", file);
     } else {
         mc_buffer_puts(file, "  \"outputs\": [");
@@ -77,7 +85,7 @@ mc_status mc_calibration_write(const mc_calibration *calibration, const char *mo
 
 static mc_status read_list(const json_t *root, const list_field *field, mc_floats *list, mc_error *error) {
     const json_t *array = json_object_get(root, field->key);
-    if (!json_is_array(array))
+    if (!json_is_array(array) && (array || !field->optional))
         return mc_fail(error, MC_INVALID, "the calibration is damaged: it has no list \"%s\"", field->key);
     MC_TRY(mc_floats_new(list, json_array_size(array), error));
     for (size_t i = 0; i < list->count; i++) {
@@ -119,6 +127,18 @@ static mc_status read_output(json_t *object, mc_output_calibration *output, mc_e
     return MC_OK;
 }
 
+static mc_status read_sampling(const json_t *root, json_int_t version, mc_calibration *calibration,
+                               mc_error *error) {
+    const char *name =
+        version == 1 ? sampling_names[MC_INDEPENDENT] : json_string_value(json_object_get(root, "sampling"));
+    for (size_t i = 0; name && i < MC_COUNT(sampling_names); i++)
+        if (strcmp(name, sampling_names[i]) == 0) {
+            calibration->sampling = (mc_sampling)i;
+            return MC_OK;
+        }
+    return mc_fail(error, MC_INVALID, "the calibration is damaged: it has no known \"sampling\"");
+}
+
 static mc_status read_fields(json_t *root, const char *model_hash, mc_calibration *calibration,
                              mc_error *error) {
     const char *format, *hash;
@@ -139,14 +159,14 @@ static mc_status read_fields(json_t *root, const char *model_hash, mc_calibratio
                        "run `mcdrop calibrate` with this model and its settings",
                        hash, model_hash);
     json_t *outputs = json_object_get(root, "outputs");
-    size_t output_count = version == 1 ? 1 : json_array_size(outputs);
+    size_t output_count = outputs ? json_array_size(outputs) : 1;
     if (samples < 1 || samples > MAX_SAMPLES || output_count != calibration->output_count)
         return mc_fail(error, MC_INVALID,
                        "the calibration is damaged: it has the wrong number of samples or outputs");
     calibration->samples = (uint32_t)samples;
+    MC_TRY(read_sampling(root, version, calibration, error));
     for (size_t i = 0; i < output_count; i++)
-        MC_TRY(
-            read_output(version == 1 ? root : json_array_get(outputs, i), &calibration->outputs[i], error));
+        MC_TRY(read_output(outputs ? json_array_get(outputs, i) : root, &calibration->outputs[i], error));
     return MC_OK;
 }
 

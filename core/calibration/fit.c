@@ -110,15 +110,16 @@ static mc_status fit_output(const mc_examples *examples, uint64_t seed, mc_outpu
     return status;
 }
 
-mc_status mc_calibration_fit(const mc_examples *outputs, size_t output_count, uint32_t samples, uint64_t seed,
+mc_status mc_calibration_fit(const mc_examples *outputs, size_t output_count, const mc_request *request,
                              mc_calibration **calibration, mc_error *error) {
     mc_calibration *result = mc_calibration_new(output_count);
     *calibration = NULL;
     if (!result)
         return mc_fail_memory(error);
-    result->samples = samples;
+    result->samples = request->samples;
+    result->sampling = request->sampling;
     for (size_t i = 0; i < output_count; i++)
-        if (fit_output(&outputs[i], seed, &result->outputs[i], error) != MC_OK) {
+        if (fit_output(&outputs[i], request->seed, &result->outputs[i], error) != MC_OK) {
             mc_calibration_free(result);
             return error->status;
         }

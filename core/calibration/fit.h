@@ -20,8 +20,9 @@ mc_status mc_examples_add(mc_examples *examples, const mc_prediction *prediction
                           mc_error *error);
 void mc_examples_free(mc_examples *examples);
 
-/* `seed` picks the rows that fit the temperature or scales; the others give the conformal scores. */
-mc_status mc_calibration_fit(const mc_examples *outputs, size_t output_count, uint32_t samples, uint64_t seed,
+/* `request` is how the examples were sampled. Its seed picks the rows that fit the temperature or scales; the
+ * others give the conformal scores. */
+mc_status mc_calibration_fit(const mc_examples *outputs, size_t output_count, const mc_request *request,
                              mc_calibration **calibration, mc_error *error);
 
 /* Appends a few lines on what was fitted for an output, and what it can guarantee. */

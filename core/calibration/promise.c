@@ -31,6 +31,13 @@ static mc_status find_coverage_threshold(const mc_output_calibration *output, do
     return MC_OK;
 }
 
+float mc_class_threshold(const mc_output_calibration *output, size_t class_index, double coverage) {
+    const float *ends = output->class_ends.values;
+    size_t start = class_index ? (size_t)ends[class_index - 1] : 0, count = (size_t)ends[class_index] - start;
+    size_t rank = (size_t)ceil_decimal((double)(count + 1) * coverage);
+    return rank <= count ? output->class_scores.values[start + rank - 1] : INFINITY;
+}
+
 static double log_factorial(double n) {
     int sign;
     return lgamma_r(n + 1, &sign);
@@ -145,6 +152,25 @@ mc_status mc_calibration_promise(const mc_calibration *calibration, double cover
     if (max_error != 0)
         MC_TRY(promise_max_error(promises, max_error, error));
     return MC_OK;
+}
+
+mc_status mc_promise_each_class(mc_promises *promises, double coverage, mc_error *error) {
+    if (!promises->has_coverage)
+        return mc_fail(error, MC_INVALID, "coverage_by needs coverage too");
+    for (size_t i = 0; i < promises->calibration->output_count; i++) {
+        const mc_output_calibration *output = &promises->calibration->outputs[i];
+        if (mc_method_of(output) != &mc_calibrate_classes)
+            continue;
+        if (output->form.is_map)
+            return mc_fail(error, MC_INVALID, "coverage by class is not available for a map");
+        if (output->class_ends.count == 0)
+            return mc_fail(error, MC_INVALID,
+                           "this calibration has no scores by class; make it again with `mcdrop calibrate`");
+        promises->coverage_by_class = coverage;
+    }
+    return promises->coverage_by_class > 0
+               ? MC_OK
+               : mc_fail(error, MC_INVALID, "coverage by class is for classification");
 }
 
 bool mc_promises_have_coverage(const mc_promises *promises, size_t output) {

@@ -19,6 +19,8 @@ const mc_parameter mc_parameter_table[MC_PARAMETER_COUNT] = {
     ROW(TOLERANCE, tolerance, POSITIVE, "X", "Stop sampling once the mean is this accurate"),
     ROW(COVERAGE, coverage, SHARE, "SHARE",
         "How often a prediction set or interval must hold the truth; needs a calibration"),
+    ROW(COVERAGE_BY, coverage_by, WORD, "all|class",
+        "Whether coverage holds on average over all inputs, or for each true class"),
     ROW(MAX_ERROR, max_error, SHARE, "SHARE",
         "The share of unreferred answers that may be wrong; needs a calibration"),
     ROW(SAMPLING, sampling, WORD, "balanced|independent", /* in the order of mc_sampling */

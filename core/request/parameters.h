@@ -13,6 +13,7 @@ typedef enum {
     MC_PARAMETER_SEED,
     MC_PARAMETER_TOLERANCE,
     MC_PARAMETER_COVERAGE,
+    MC_PARAMETER_COVERAGE_BY,
     MC_PARAMETER_MAX_ERROR,
     MC_PARAMETER_SAMPLING,
     MC_PARAMETER_MASKS,
@@ -25,10 +26,11 @@ typedef enum {
 
 enum { MC_MAX_NAMES_BYTES = 512 };
 enum { MC_MASKS_SHARED, MC_MASKS_PER_INPUT };
+enum { MC_COVERAGE_BY_ALL, MC_COVERAGE_BY_CLASS };
 
 /* One that was not given is 0. It owns no memory, so it may be copied. */
 typedef struct {
-    uint64_t samples, seed, sampling, masks, top_k;
+    uint64_t samples, seed, sampling, masks, top_k, coverage_by;
     double tolerance, coverage, max_error;
     bool truncate, draws;
     char fields[MC_MAX_NAMES_BYTES];

@@ -22,7 +22,7 @@ mc_status mc_request_build(const mc_model *model, const mc_calibration *calibrat
         .tolerance = (float)parameters->tolerance,
         .draws = parameters->draws,
         .calibration_samples = calibration ? mc_calibration_samples(calibration) : 0,
-        .calibration_sampling = calibration ? MC_INDEPENDENT : MC_BALANCED,
+        .calibration_sampling = calibration ? mc_calibration_sampling(calibration) : MC_BALANCED,
     };
     /* With the calibration's own sampling, one series of samples serves both. */
     request->sampling = parameters->given[MC_PARAMETER_SAMPLING] ? (mc_sampling)parameters->sampling
@@ -33,6 +33,8 @@ mc_status mc_request_build(const mc_model *model, const mc_calibration *calibrat
                                    .truncate = parameters->truncate};
     MC_TRY(mc_calibration_promise(calibration, parameters->coverage, parameters->max_error,
                                   &answers->promises, error));
+    if (parameters->coverage_by == MC_COVERAGE_BY_CLASS)
+        MC_TRY(mc_promise_each_class(&answers->promises, parameters->coverage, error));
     return mc_fields_choose(answers, parameters->given[MC_PARAMETER_FIELDS] ? parameters->fields : NULL,
                             error);
 }

@@ -99,6 +99,8 @@ def test_coverage_over_repeated_splits_of_files_sorted_by_class(tmp_path):
         ({"temperatures": [0]}, [], "damaged"),
         ({"temperatures": []}, [], "damaged"),
         ({"scores": list(range(200, 0, -1))}, [], "damaged"),
+        ({}, ["--coverage", 0.9, "--coverage-by", "class"], "make it again"),
+        ({}, ["--coverage-by", "class"], "needs coverage"),
         ({"samples": -1}, [], "damaged"),
     ],
 )
@@ -131,6 +133,20 @@ def test_coverage_holds_for_each_seed(tmp_path):
         covered = np.mean((low <= truth[5000:]) & (truth[5000:] <= high))
         assert covered == pytest.approx(0.9, abs=0.04)
         assert evaluate(*asked, *test)["conformal"]["coverage"] == pytest.approx(covered)
+
+
+def test_coverage_by_class_holds_for_a_rare_class_that_the_model_misses(tmp_path):
+    def rows(count, seed):
+        inputs, classes = flowers(count, seed)
+        kept = (classes != 1) | (inputs[:, 2] > 4.4)  # the daisies that look like poppies
+        return inputs[kept], classes[kept]
+
+    flags = ["--model", FLOWERS, "--samples", 4, "--seed", 1]
+    flags += ["--calibration", calibrate(tmp_path, *rows(12000, seed=1), *flags), "--coverage", 0.9]
+    flags += labelled(tmp_path, *rows(9000, seed=2))
+    on_average, each = (evaluate(*flags, "--coverage-by", by)["conformal"] for by in ("all", "class"))
+    assert on_average["by_class"][1]["coverage"] < 0.8 and each["by_class"][1]["coverage"] < 0.95
+    assert min(column(each["by_class"], "coverage")) > 0.86
 
 
 def trained_on(folder, inputs, classes):

@@ -212,7 +212,7 @@ def test_the_text_fits_a_screen_and_the_page_has_the_pictures(tmp_path):
     row = int(re.search(r"<h3>Row (\d+)", page)[1])
     files = re.findall(r"src='data:image/png;base64,(.*?)'", page)
     _, truth, classes, entropy = (np.array(Image.open(io.BytesIO(base64.b64decode(f)))) for f in files[:4])
-    answer = answers_of(tmp_path, *flags)[row]
+    answer = answers_of(tmp_path, *flags, *report[:2])[row]
     expected = np.array(answer["predictive_entropy"])
     assert len(files) == 24 and (truth == masks[row]).all() and classes.tolist() == answer["class"]
     np.testing.assert_allclose(entropy, 255 * expected / expected.max(), atol=0.51)

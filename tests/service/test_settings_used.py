@@ -46,6 +46,7 @@ TRIALS = {
     "seed": (2, {}),
     "tolerance": (0.5, {}),
     "coverage": (0.8, CALIBRATION),
+    "coverage-by": ("class", CALIBRATION | {"coverage": 0.8}),
     "max-error": (0.2, CALIBRATION),
     "max-steps": (2, SEQUENCES),
     "masks": ("per-input", {}),
@@ -113,7 +114,7 @@ def test_every_setting_has_an_effect(command, folder):
     assert len(names) >= 8
     usual = outcome(command, USUAL[command], folder, status=0)
     for name in names:
-        if name == "threads":  # changes no result, by design
+        if name in ("threads", "truncate"):  # changes no result, by design
             continue
         value, needs = TRIALS[name]
         without = USUAL[command] | needs

@@ -27,7 +27,9 @@ static mc_calibration *simulate(size_t rows, error_chance *chance, uint64_t seed
             cr_assert_fail();
     }
     mc_calibration *calibration;
-    cr_assert_eq(mc_calibration_fit(&examples, 1, 100, seed, &calibration, &error), MC_OK);
+    cr_assert_eq(
+        mc_calibration_fit(&examples, 1, &(mc_request){.samples = 100, .seed = seed}, &calibration, &error),
+        MC_OK);
     mc_examples_free(&examples);
     return calibration;
 }
@@ -160,7 +162,9 @@ Test(promises, coverage_of_a_map_holds_when_its_positions_move_together) {
         }
         mc_calibration *calibration;
         mc_promises promises;
-        cr_assert_eq(mc_calibration_fit(&examples, 1, 100, trial, &calibration, &error), MC_OK);
+        cr_assert_eq(mc_calibration_fit(&examples, 1, &(mc_request){.samples = 100, .seed = trial},
+                                        &calibration, &error),
+                     MC_OK);
         cr_assert_eq(mc_calibration_promise(calibration, 0.96, 0, &promises, &error), MC_INVALID);
         cr_assert_eq(mc_calibration_promise(calibration, 0.92, 0, &promises, &error), MC_OK);
         mc_prediction_interval(
