@@ -60,6 +60,18 @@ mc_value mc_graph_fill(mc_graph *graph, mc_shape shape, float value);
 mc_value mc_graph_scalar(mc_graph *graph, float value);
 
 mc_value mc_graph_activation(mc_graph *graph, mc_value x, mc_activation activation);
+typedef enum {
+    MC_TAN,
+    MC_ASIN,
+    MC_ACOS,
+    MC_ATAN,
+    MC_SINH,
+    MC_COSH,
+    MC_ASINH,
+    MC_ACOSH,
+    MC_ATANH
+} mc_trigonometric;
+mc_value mc_graph_trigonometric(mc_graph *graph, mc_value x, mc_trigonometric kind);
 /* Broadcasts as NumPy does. */
 mc_value mc_graph_binary(mc_graph *graph, mc_binary_kind kind, mc_value a, mc_value b);
 
@@ -100,6 +112,7 @@ typedef enum {
     MC_RESIZE_CEIL,
     MC_RESIZE_ROUND_DOWN, /* a tie goes down */
     MC_RESIZE_ROUND_UP,
+    MC_RESIZE_CUBIC,
 } mc_interpolation;
 
 /* How the result's positions map to the input's. All but the last are ONNX's modes of these names. */
@@ -117,6 +130,8 @@ typedef struct {
     mc_resize_coordinates coordinates;
     mc_value length; /* a constant or a size tensor (dynamic_sizes.h) */
     float scale;
+    float cubic_slope;     /* of the cubic kernel at distance 1: -0.75 in PyTorch */
+    bool excludes_outside; /* the cubic kernel gives no weight beyond the ends */
 } mc_resize;
 
 /* Resamples one axis. Positions beyond the input's ends take the value there. */

@@ -86,6 +86,7 @@ typedef struct {
             const char *reason;
         } guard;
         mc_rounding rounding;
+        mc_trigonometric trigonometric;
         struct {
             mc_shape shape; /* of the node */
             mc_formula_list list;

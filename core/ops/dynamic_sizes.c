@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/ops/index.h"
 #include "core/ops/size_rules.h"
 
 _Static_assert((int)MC_MAX_MEASURED == MC_MAX_INPUTS, "each measured tensor is an input");
@@ -189,8 +190,10 @@ mc_value mc_graph_reshape_to(mc_graph *graph, mc_value x, const mc_sized_shape *
 /* Folding: a node whose inputs are size tensors and constants becomes a size tensor. */
 
 static bool moves_values(const mc_graph *graph, const mc_node *node) {
+    bool is_indexed = node->op == &mc_op_gather ||
+                      (node->op == &mc_op_scatter_elements && node->as.along.scatter == MC_SCATTER_REPLACE);
     return node->op == &mc_op_reshape || node->op == &mc_op_transpose || node->op == &mc_op_slice ||
-           node->op == &mc_op_concat || (node->op == &mc_op_gather && mc_graph_data(graph, node->inputs[1]));
+           node->op == &mc_op_concat || (is_indexed && mc_graph_data(graph, node->inputs[1]));
 }
 
 static bool has_formula(const mc_node *node) {
@@ -257,9 +260,9 @@ static mc_formula activate(mc_formulas *table, mc_activation activation, mc_form
 
 mc_value mc_sizes_fold(mc_graph *graph, mc_node node) {
     if (moves_values(graph, &node)) {
-        int moved_inputs = node.op == &mc_op_concat ? MC_MAX_INPUTS : 1;
-        for (int i = 0; i < moved_inputs && node.inputs[i]; i++)
-            node.inputs[i] = places_of(graph, node.inputs[i]);
+        for (int i = 0; i < MC_MAX_INPUTS && node.inputs[i]; i++)
+            if (i != 1 || node.op == &mc_op_concat) /* and else it holds indices */
+                node.inputs[i] = places_of(graph, node.inputs[i]);
         return add_sizes(graph, node.shape, read_places(graph, mc_graph_add(graph, node)));
     }
     mc_formula_list list = broadcast(graph, node.inputs[0], node.shape), second = {0};

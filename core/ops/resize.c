@@ -1,6 +1,7 @@
-/* Resamples one axis, to the nearest position or by linear interpolation. The arithmetic on positions is in
+/* Resamples one axis, to the nearest position or by interpolation. The arithmetic on positions is in
  * float32, as the frameworks' is, since it decides which of two neighbours is the nearest. */
 #include <math.h>
+#include <string.h>
 
 #include "core/graph/dynamic_sizes.h"
 #include "core/ops/op.h"
@@ -63,7 +64,33 @@ static mc_blend find_blend(const mc_resize *how, size_t position, size_t from, s
 
 static mc_work measure(const mc_call *call) {
     size_t length = (size_t)call->shape->dims[call->node->as.resize.axis];
-    return (mc_work){20 * (double)length + (double)call->size / 2, length * sizeof(mc_blend)};
+    double cycles_a_value = call->node->as.resize.how.method == MC_RESIZE_CUBIC ? 8 : 0.5;
+    return (mc_work){20 * (double)length + (double)call->size * cycles_a_value, length * sizeof(mc_blend)};
+}
+
+/* Keys's cubic convolution kernel, at a distance of up to 2. */
+static float cubic_weight(float slope, float distance) {
+    if (distance <= 1)
+        return ((slope + 2) * distance - (slope + 3)) * distance * distance + 1;
+    return slope * (((distance - 5) * distance + 8) * distance - 4);
+}
+
+/* One position of the result, of `inner` values, from the four of x that lie nearest to its source. */
+static void interpolate_cubic(const mc_resize *how, const float *x, size_t from, size_t inner, float source,
+                              float *out) {
+    float total = 0;
+    memset(out, 0, inner * sizeof *out);
+    for (int tap = -1; tap <= 2; tap++) {
+        float place = floorf(source) + (float)tap, inside = fminf(fmaxf(place, 0), (float)(from - 1));
+        if (how->excludes_outside && place != inside)
+            continue;
+        float weight = cubic_weight(how->cubic_slope, fabsf(source - place));
+        total += weight;
+        for (size_t i = 0; i < inner; i++)
+            out[i] += weight * x[(size_t)inside * inner + i];
+    }
+    for (size_t i = 0; how->excludes_outside && i < inner; i++)
+        out[i] /= total;
 }
 
 /* The input is [outer][from][inner], and the result [outer][to][inner]. */
@@ -72,13 +99,21 @@ static mc_status run(const mc_call *call) {
     int axis = call->node->as.resize.axis;
     size_t from = (size_t)x->dims[axis], to = (size_t)call->shape->dims[axis];
     size_t outer = mc_shape_span(x, 0, axis), inner = mc_shape_span(x, axis + 1, x->rank);
+    const mc_resize *how = &call->node->as.resize.how;
     mc_blend *blends = call->scratch;
     for (size_t i = 0; i < to; i++)
-        blends[i] = find_blend(&call->node->as.resize.how, i, from, to);
-    for (size_t row = 0; row < call->rows; row++)
-        for (size_t i = 0; i < outer; i++)
-            call->kernels->interpolate(mc_operand_row(&call->in[INPUT], row) + i * from * inner, blends, to,
-                                       inner, call->out + row * call->size + i * to * inner);
+        blends[i] = find_blend(how, i, from, to);
+    for (size_t line = 0; line < call->rows * outer; line++) {
+        const float *in = mc_operand_row(&call->in[INPUT], line / outer) + line % outer * from * inner;
+        float *out = call->out + line * to * inner;
+        if (how->method != MC_RESIZE_CUBIC) {
+            call->kernels->interpolate(in, blends, to, inner, out);
+            continue;
+        }
+        for (size_t i = 0; i < to; i++)
+            interpolate_cubic(how, in, from, inner, find_source(how, (float)i, (float)from, (float)to),
+                              out + i * inner);
+    }
     return MC_OK;
 }
 

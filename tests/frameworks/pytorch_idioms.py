@@ -58,9 +58,13 @@ INDEXING = {
     "last step by argmax": lambda x: x[
         torch.arange(x.size(0)), (torch.arange(x.size(1)) * real(x).int()).argmax(-1)
     ],
-    "last step by remainder": lambda x: x[torch.arange(x.size(0)), ((~real(x)).int().argmax(-1) - 1) % x.size(1)],
+    "last step by remainder": lambda x: x[
+        torch.arange(x.size(0)), ((~real(x)).int().argmax(-1) - 1) % x.size(1)
+    ],
     "last step by mask": lambda x: (x * (torch.arange(x.size(1)) == last(x)[:, None])[..., None]).sum(1),
-    "last step, clamped": lambda x: x[torch.arange(x.size(0)), ((x[..., 0] > 0).long().sum(1) - 1).clamp(min=0)],
+    "last step, clamped": lambda x: x[
+        torch.arange(x.size(0)), ((x[..., 0] > 0).long().sum(1) - 1).clamp(min=0)
+    ],
     "positions": lambda x: x * (real(x).int().cumsum(1) * real(x))[..., None],
     "integers": lambda x: ((x * 50).long().abs() // 7 + (x * 50).long() % 5 + (x * 9).int() ** 2).float(),
     "rounding": lambda x: (x * 3).round() + x.half().float() + torch.fmod(x * 100, 0.7),
@@ -79,4 +83,54 @@ ATTENTION = {
     "causal attention": lambda x, rate: attend(x, dropout_p=rate, is_causal=True, scale=0.4),
     "grouped heads": lambda x, rate: attend(x, dropout_p=rate, enable_gqa=True),
     "padding": lambda x, rate: attend(x, dropout_p=rate, attn_mask=real(x).float().log()[:, None, None]),
+}
+
+
+def assigned(x, index, values):
+    x = x.clone()
+    x[index] = values
+    return x
+
+
+def sinusoids(x):
+    table = torch.zeros(x.size(1), 4)
+    angles = torch.arange(x.size(1))[:, None] * torch.tensor([1, 0.1])
+    table[:, 0::2], table[:, 1::2] = angles.sin(), angles.cos()
+    return x + table
+
+
+EVERYTHING = slice(None)
+FUNCTIONS = {
+    "assign a column": lambda x: assigned(x, (..., 1), x[..., 0].exp()),
+    "assign a slice": lambda x: assigned(x, (EVERYTHING, slice(1, None)), x[:, :-1] * 2),
+    "assign by a mask": lambda x: assigned(x, x < 0, 0.5),
+    "assign by a list": lambda x: assigned(x, (..., [0, 2]), 1.0),
+    "assign the last real step": lambda x: assigned(x, (torch.arange(x.size(0)), last(x)), 0.0),
+    "sinusoids": sinusoids,
+    "scatter": lambda x: torch.zeros_like(x).scatter(2, x.argmax(2, keepdim=True), 1.0) * x,
+    "one-hot": lambda x: functional.one_hot(x.argmax(2), 4) * x,
+    "top k": lambda x: x.topk(2, 1).values.mean(1) + x.sort(2, descending=True).values[:, 0],
+    "product": lambda x: x.prod(2),
+    "roll": lambda x: x.roll(2, 1) - x.diff(dim=1, prepend=x[:, :1]),
+    "repeat_interleave": lambda x: x.repeat_interleave(2, 2),
+    "any and all": lambda x: x.sum(2) * ((x > 1).any(2) | (x > -1).all(2)),
+    "not finite": lambda x: torch.nan_to_num(x.log(), 1, 2, -2) * torch.isfinite(x.sqrt()),
+    "logarithms": lambda x: x.abs().log1p() + x.expm1() + x.logsumexp(1, True) + (x * x + 1).log2(),
+    "angles": lambda x: torch.atan2(x[..., 0], x[..., 1] + 0.1) + x[..., 2].atan(),
+    "hyperbolic": lambda x: x.sinh() + x.cosh() + x.asinh() + (x.tanh() / 2).atanh(),
+    "cosine": lambda x: functional.cosine_similarity(x, x.flip(2), 2).clamp(-0.9, 0.9).acos(),
+    "response norm": lambda x: functional.local_response_norm(x.transpose(1, 2)[..., None], 3, 0.5),
+    "unfold": lambda x: functional.unfold(x[:, None], 2).sum(2),
+    "unshuffle": lambda x: functional.pixel_unshuffle(x[:, None, :4], 2),
+    "shrinks": lambda x: functional.hardshrink(x) + functional.threshold(x, 0.2, -1) + x.trunc(),
+    "einsum with dots": lambda x: torch.einsum("...qd,...kd->...qk", x, x),
+    "einsum of one": lambda x: torch.einsum("btd->db", x).T,
+    "einsum of three": lambda x: torch.einsum("btd,de,bse->bts", x, torch.eye(4).flip(0), x),
+    "coordinates": lambda x: x + torch.linspace(-1, 1, x.size(1))[:, None],
+    "identity": lambda x: (x @ x.transpose(1, 2) + torch.eye(x.size(1))).tril().sum(2),
+    "diagonal": lambda x: (x.transpose(1, 2) @ x).diagonal(dim1=1, dim2=2),
+    "halves": lambda x: torch.cat(x.chunk(2, 1)[::-1], 1),
+    "pad to a multiple": lambda x: functional.pad(x, (0, 0, 0, -x.size(1) % 4)).unflatten(1, (-1, 4)).mean(2),
+    "bicubic": lambda x: functional.interpolate(x[:, None], scale_factor=2, mode="bicubic"),
+    "area": lambda x: functional.adaptive_avg_pool1d(x, 3) + functional.lp_pool1d(x, 2, 2, 1),
 }

@@ -114,7 +114,7 @@ def test_bad_metadata(refusal, key, value, cause):
 
 def test_all_that_is_unsupported_is_listed_at_once(refusal):
     body = """
-        [first] a = BitShift(x, x)  b = BitShift(a, a)  c = Multinomial(b)  d = Resize<mode="cubic">(c)
+        [first] a = BitShift(x, x)  b = BitShift(a, a)  c = Multinomial(b)  d = Resize<antialias=1>(c)
         e = LSTM<clip=1.0, input_forget=1>(d, d, d)  f = local.Inner(e)  g = vendor.Relu(f)
         y = Relu<fast=1>(g)"""
     functions = '<domain: "local", opset_import: ["" : 20]> Inner (p) => (q) { q = Det(p) }'
@@ -122,7 +122,7 @@ def test_all_that_is_unsupported_is_listed_at_once(refusal):
     for finding in [
         "BitShift, in node 'first' and 1 more",
         "Multinomial",
-        "Resize with mode=cubic",
+        "Resize with antialias=1",
         "LSTM with clip",
         "LSTM with input_forget=1",
         "Det",
@@ -155,7 +155,7 @@ def test_all_that_is_unsupported_is_listed_at_once(refusal):
         ("float[1,T] x", "s = Shape<start=1>(x) y = ReduceSum(x, s)", {}, "size of a dynamic axis"),
         ("int64[1,2] x", "s = Squeeze(x) y = Reshape(x, s)", {}, "the input's values"),
         ("float[1,3,3] x", "y = Resize(x, , , s)", {"s": [1, 2**10, 2**20]}, "limit"),
-        ("float[1,3] x", 'y = Einsum<equation="...i,...i">(x, x)', {}, "write it with matmul"),
+        ("float[1,3] x", 'y = Einsum<equation="ii->i">(x)', {}, "write it with matmul"),
         ("float[1,3] x", "y = Expand(x, s)", {"s": [2**20, 2**20, 3]}, "limit"),
         (
             "float[1,3] x",

@@ -41,11 +41,16 @@ def recurrent(name, gates, attributes, directions=1, outputs="Y, H"):
 
 UNARY = """Abs Ceil Cos Elu Erf Exp Floor Gelu HardSigmoid HardSwish Identity LeakyRelu Mish Neg Reciprocal
     Relu Selu Sigmoid Sign Sin Softplus Softsign Tanh ThresholdedRelu"""
-REDUCTIONS = "L1 L2 LogSumExp Max Mean Min Sum SumSquare"
+REDUCTIONS = "L1 L2 LogSumExp Max Mean Min Prod Sum SumSquare"
 COMPARISONS = "Less LessOrEqual Greater GreaterOrEqual Equal"
 RESIZINGS = [
     f'Resize<{mode}, coordinate_transformation_mode="{place}">(x, , {target})'
-    for mode in ['mode="linear"', 'mode="nearest"']
+    for mode in [
+        'mode="linear"',
+        'mode="nearest"',
+        'mode="cubic"',
+        'mode="cubic", cubic_coeff_a=-0.5, exclude_outside=1',
+    ]
     + [f'nearest_mode="{way}"' for way in ["floor", "ceil", "round_prefer_ceil"]]
     for place in ["half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric"]
     for target in ["scales", ", sizes"]
@@ -253,6 +258,7 @@ case(
     "LayerNormalization(x, w)",
     "LayerNormalization<axis=2, epsilon=0.5>(x, plane, plane)",
     "RMSNormalization(x, w)",
+    "LRN<size=3, alpha=0.5, bias=2.0>(x)",
     s=(4,),
     b=(4,),
     m=(4,),
@@ -314,10 +320,11 @@ case(
     axes=[2, 3],
 )
 case(
-    "rounding and infinities",
+    "rarer functions",
     ROWS,
     "Round(x)",
-    "Tan(x)",
+    "t = Tanh(x); c = Cosh(x); Acosh(c)",
+    *(f"{name}(t)" for name in "Tan Asin Acos Atan Sinh Asinh Atanh".split()),
     "f = Floor(x); ratio = Div(x, f); infinite = IsInf(ratio); Cast<to=1>(infinite)",
     "negative = IsInf<detect_positive=0>(ratio); Cast<to=1>(negative)",
     "eye = EyeLike<k=1>(w); MatMul(x, eye)",
@@ -377,10 +384,20 @@ case(
     CUBE,
     *(
         f'Einsum<equation="{equation}">(x, x)'
-        for equation in ["bqd,bkd->bkq", "bqd, bqd -> b", "bqd,bqe->bdqe"]
+        for equation in [
+            "bqd,bkd->bkq",
+            "bqd, bqd -> b",
+            "bqd,bqe->bdqe",
+            "...qd,...kd->...qk",
+            "...qd,...kd",
+            "bqd,bke->bq",
+        ]
     ),
     'Einsum<equation="bqd,dhe->bheq">(x, w)',
     'Einsum<equation="d,bqd->bq">(v, x)',
+    'Einsum<equation="bqd->bd">(x)',
+    'Einsum<equation="bqd->bdq">(x)',
+    'Einsum<equation="bqd,dhe,bkd,d->bkhq">(x, w, x, v)',
     w=(4, 2, 5),
     v=(4,),
 )

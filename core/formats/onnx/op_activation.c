@@ -110,11 +110,9 @@ mc_onnx_value mc_onnx_op_erfc(mc_onnx_node *node) {
     return mc_onnx_like(node->inputs[0], mc_graph_binary(graph, MC_SUBTRACT, mc_graph_scalar(graph, 1), erf));
 }
 
-mc_onnx_value mc_onnx_op_tan(mc_onnx_node *node) {
-    mc_graph *graph = node->graph;
-    mc_onnx_value x = node->inputs[0];
-    return mc_onnx_like(x, mc_graph_binary(graph, MC_DIVIDE, mc_onnx_apply(graph, MC_SIN, x.id),
-                                           mc_onnx_apply(graph, MC_COS, x.id)));
+mc_onnx_value mc_onnx_op_trigonometric(mc_onnx_node *node) {
+    return mc_onnx_like(node->inputs[0],
+                        mc_graph_trigonometric(node->graph, node->inputs[0].id, node->row->variant));
 }
 
 mc_onnx_value mc_onnx_op_is_inf(mc_onnx_node *node) {

@@ -113,3 +113,24 @@ mc_onnx_value mc_onnx_op_group_norm(mc_onnx_node *node) {
     mc_value scale = by_group(node, 1, groups, 1), offset = by_group(node, 2, groups, 0);
     return mc_onnx_like(x, mc_graph_scale_and_offset(node->graph, y, scale, offset));
 }
+
+/* AlexNet's local response norm: x / (bias + alpha * mean(x^2))^beta, with the mean over neighbouring
+ * channels. */
+mc_onnx_value mc_onnx_op_response_norm(mc_onnx_node *node) {
+    mc_graph *graph = node->graph;
+    mc_onnx_value x = node->inputs[0];
+    int axis = mc_onnx_working_axis(node, x, 1);
+    int64_t size = mc_onnx_int(node, "size", 0);
+    if (size < 1)
+        return mc_onnx_fail(node, MC_INVALID, "LRN needs a 'size' of at least 1");
+    mc_value squares = mc_graph_pad(graph, mc_graph_binary(graph, MC_MULTIPLY, x.id, x.id), axis,
+                                    (size - 1) / 2, size / 2, 0);
+    mc_value sum = mc_graph_slice(graph, squares, axis, size - 1, INT64_MAX, 1);
+    for (int64_t first = 0; first < size - 1 && sum; first++)
+        sum = mc_graph_binary(graph, MC_ADD, sum,
+                              mc_graph_slice(graph, squares, axis, first, first - (size - 1), 1));
+    sum = mc_onnx_with_scalar(graph, MC_MULTIPLY, sum, mc_onnx_float(node, "alpha", 1e-4F) / (float)size);
+    sum = mc_onnx_with_scalar(graph, MC_ADD, sum, mc_onnx_float(node, "bias", 1));
+    sum = mc_onnx_with_scalar(graph, MC_POWER, sum, mc_onnx_float(node, "beta", 0.75F));
+    return mc_onnx_like(x, mc_graph_binary(graph, MC_DIVIDE, x.id, sum));
+}

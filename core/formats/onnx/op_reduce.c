@@ -1,7 +1,6 @@
-/* Sums, means and extremes over axes, and running sums. */
+/* Sums, products, means and extremes over axes, and running sums. */
 #include "core/formats/onnx/batch.h"
 #include "core/formats/onnx/operators.h"
-#include "core/formats/onnx/sizes.h"
 
 #include <math.h>
 
@@ -13,7 +12,37 @@ static mc_value log_sum_exp(mc_graph *graph, mc_value x, unsigned axes, bool kee
                            mc_graph_reduce(graph, x, MC_REDUCE_MAX, axes, keep));
 }
 
+/* Multiplies the two halves of each axis until one value is left. Size tensors stay such. */
+static mc_value product(mc_graph *graph, mc_value x, unsigned axes, bool keep) {
+    mc_shape shape = mc_graph_shape(graph, x), kept = {0};
+    for (int axis = 0; axis < shape.rank; axis++) {
+        int64_t left = shape.dims[axis];
+        if (!(axes >> axis & 1)) {
+            kept.dims[kept.rank++] = left;
+            continue;
+        }
+        if (left == MC_DYNAMIC)
+            return mc_graph_fail(graph, MC_UNSUPPORTED, "ReduceProd is not supported along a dynamic axis");
+        if (left == 0) { /* the shape of a scalar, say */
+            mc_shape ones = mc_graph_shape(graph, x);
+            ones.dims[axis] = 1;
+            x = mc_graph_fill(graph, ones, 1);
+        }
+        for (; left > 1; left -= left / 2) {
+            int64_t half = left / 2;
+            mc_value parts[] = {mc_graph_binary(graph, MC_MULTIPLY,
+                                                mc_graph_slice(graph, x, axis, 0, half, 1),
+                                                mc_graph_slice(graph, x, axis, half, 2 * half, 1)),
+                                left % 2 ? mc_graph_slice(graph, x, axis, -1, INT64_MAX, 1) : MC_NO_VALUE};
+            x = mc_graph_concat(graph, parts, 1 + (size_t)left % 2, axis);
+        }
+    }
+    return keep ? x : mc_graph_reshape(graph, x, kept);
+}
+
 static mc_value reduce_values(mc_graph *graph, mc_value x, int kind, unsigned axes, bool keep) {
+    if (kind == MC_ONNX_PRODUCT)
+        return product(graph, x, axes, keep);
     if (kind == MC_ONNX_LOG_SUM_EXP)
         return axes ? log_sum_exp(graph, x, axes, keep) : x;
     if (kind == MC_ONNX_L1)
@@ -37,14 +66,13 @@ static mc_value reduce_integers(mc_graph *graph, mc_value x, int kind, unsigned 
     return mc_onnx_apply(graph, MC_TRUNCATE, mc_graph_binary(graph, MC_DIVIDE, sum, count));
 }
 
-static mc_onnx_value reduce(const mc_onnx_node *node, unsigned axes, bool keep) {
-    mc_onnx_value x = node->inputs[0];
+mc_onnx_value mc_onnx_reduce(const mc_onnx_node *node, mc_onnx_value x, int kind, unsigned axes, bool keep) {
     mc_onnx_work_along(node, x, axes);
     if (!keep)
         x.batch.axis -= __builtin_popcount(axes & mc_onnx_axes_from(0, x.batch.axis));
     if (x.type == MC_ONNX_INTEGER)
-        return mc_onnx_like(x, reduce_integers(node->graph, x.id, node->row->variant, axes, keep));
-    return mc_onnx_like(x, reduce_values(node->graph, x.id, node->row->variant, axes, keep));
+        return mc_onnx_like(x, reduce_integers(node->graph, x.id, kind, axes, keep));
+    return mc_onnx_like(x, reduce_values(node->graph, x.id, kind, axes, keep));
 }
 
 static unsigned reduced_axes(const mc_onnx_node *node) {
@@ -56,11 +84,13 @@ static unsigned reduced_axes(const mc_onnx_node *node) {
 }
 
 mc_onnx_value mc_onnx_op_reduce(mc_onnx_node *node) {
-    return reduce(node, reduced_axes(node), mc_onnx_int(node, "keepdims", 1));
+    return mc_onnx_reduce(node, node->inputs[0], node->row->variant, reduced_axes(node),
+                          mc_onnx_int(node, "keepdims", 1));
 }
 
 mc_onnx_value mc_onnx_op_global_pool(mc_onnx_node *node) {
-    return reduce(node, mc_onnx_axes_from(2, mc_onnx_rank(node, node->inputs[0])), true);
+    return mc_onnx_reduce(node, node->inputs[0], node->row->variant,
+                          mc_onnx_axes_from(2, mc_onnx_rank(node, node->inputs[0])), true);
 }
 
 mc_onnx_value mc_onnx_op_lp_norm(mc_onnx_node *node) {
@@ -71,18 +101,6 @@ mc_onnx_value mc_onnx_op_lp_norm(mc_onnx_node *node) {
         reduce_values(graph, x.id, mc_onnx_int(node, "p", 2) == 1 ? MC_ONNX_L1 : MC_ONNX_L2, axes, true);
     return mc_onnx_like(x,
                         mc_graph_binary(graph, MC_GATE, mc_graph_binary(graph, MC_DIVIDE, x.id, norm), norm));
-}
-
-/* Exporters use it to multiply the sizes of a shape. */
-mc_onnx_value mc_onnx_op_reduce_prod(mc_onnx_node *node) {
-    if (mc_onnx_rank(node, node->inputs[0]) != 1 || reduced_axes(node) != 1)
-        return mc_onnx_fail(node, MC_UNSUPPORTED,
-                            "ReduceProd is supported only over a shape or a constant vector");
-    mc_value product = mc_graph_scalar(node->graph, 1);
-    for (size_t i = 0; i < mc_onnx_entry_count(node, 0) && !mc_onnx_failed(node); i++)
-        product = mc_graph_binary(node->graph, MC_MULTIPLY, product, mc_onnx_size_entry(node, 0, i));
-    mc_shape shape = mc_onnx_int(node, "keepdims", 1) ? MC_SHAPE(1) : (mc_shape){0};
-    return mc_onnx_like(node->inputs[0], mc_graph_reshape(node->graph, product, shape));
 }
 
 static mc_value flip(mc_graph *graph, mc_value x, int axis) {

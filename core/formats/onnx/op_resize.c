@@ -22,6 +22,8 @@ static mc_resize_coordinates read_coordinates(const mc_onnx_node *node) {
 static mc_interpolation read_method(const mc_onnx_node *node, bool shrinks) {
     if (text_is(node, "mode", "nearest", "linear"))
         return MC_RESIZE_LINEAR;
+    if (text_is(node, "mode", "nearest", "cubic"))
+        return MC_RESIZE_CUBIC;
     const char *before_opset_11 = shrinks ? "ceil" : "floor";
     const char *mode =
         mc_onnx_text(node, "nearest_mode", node->opset < 11 ? before_opset_11 : "round_prefer_floor");
@@ -55,7 +57,9 @@ static mc_onnx_value resize_axis(const mc_onnx_node *node, mc_onnx_value x, int 
                                       : mc_onnx_size_entry(node, given.input, index);
     const float *known = mc_graph_data(graph, target);
     mc_value size = mc_onnx_size(node, x, axis);
-    mc_resize how = {.coordinates = read_coordinates(node)};
+    mc_resize how = {.coordinates = read_coordinates(node),
+                     .cubic_slope = mc_onnx_float(node, "cubic_coeff_a", -0.75F),
+                     .excludes_outside = mc_onnx_int(node, "exclude_outside", 0)};
     if (given.input == SIZES) {
         const float *change = mc_graph_data(graph, mc_graph_binary(graph, MC_SUBTRACT, target, size));
         if (change && *change == 0)
@@ -63,7 +67,7 @@ static mc_onnx_value resize_axis(const mc_onnx_node *node, mc_onnx_value x, int 
         how.length = target;
     } else if (!known) { /* before opset 11, PyTorch gives a size as its ratio to the input's */
         mc_value length =
-            mc_onnx_with_scalar(graph, MC_ADD, mc_graph_binary(graph, MC_MULTIPLY, size, target), 1e-6F);
+            mc_onnx_with_scalar(graph, MC_ADD, mc_graph_binary(graph, MC_MULTIPLY, size, target), 1e-3F);
         how.length = mc_onnx_apply(graph, MC_FLOOR, length);
     } else if (*known == 1) {
         return x;
@@ -80,9 +84,9 @@ mc_onnx_value mc_onnx_op_resize(mc_onnx_node *node) {
     int rank = mc_onnx_rank(node, x);
     mc_onnx_list axes = mc_onnx_integers(node, "axes", MC_ONNX_NO_INPUT);
     targets given = find_targets(node);
-    if (x.type != MC_ONNX_REAL && text_is(node, "mode", "nearest", "linear"))
+    if (x.type != MC_ONNX_REAL && !text_is(node, "mode", "nearest", "nearest"))
         return mc_onnx_fail(node, MC_UNSUPPORTED,
-                            "linear resizing is not supported on integers; cast them to float first");
+                            "interpolation is not supported on integers; cast them to float first");
     if (given.count != (size_t)(axes.given ? axes.count : rank))
         return mc_onnx_fail(node, MC_INVALID, "%s needs a scale or a size for each axis", node->row->name);
     mc_onnx_axes(node, &axes, rank);

@@ -22,7 +22,7 @@
     "antialias=0 axes "                                                                                      \
     "coordinate_transformation_mode=half_pixel|pytorch_half_pixel|align_corners|asymmetric "                 \
     "cubic_coeff_a exclude_outside extrapolation_value keep_aspect_ratio_policy=stretch "                    \
-    "mode=nearest|linear "                                                                                   \
+    "mode=nearest|linear|cubic "                                                                             \
     "nearest_mode=round_prefer_floor|round_prefer_ceil|floor|ceil"
 #define RECURRENT                                                                                            \
     "activation_alpha activation_beta activations direction=forward|reverse|bidirectional hidden_size "      \
@@ -30,10 +30,16 @@
 
 static const mc_onnx_operator operators[] = {
     {"Abs", mc_onnx_op_function, 1, 1, "", MC_ABS, CALCULATES},
+    {"Acos", mc_onnx_op_trigonometric, 1, 1, "", MC_ACOS, REALS},
+    {"Acosh", mc_onnx_op_trigonometric, 1, 1, "", MC_ACOSH, REALS},
     {"Add", mc_onnx_op_arithmetic, 2, 2, "", MC_ADD, CALCULATES},
     {"And", mc_onnx_op_arithmetic, 2, 2, "", MC_MINIMUM, MOVES},
     {"ArgMax", mc_onnx_op_arg_extreme, 1, 1, ARG, MC_REDUCE_MAX, COMPARES},
     {"ArgMin", mc_onnx_op_arg_extreme, 1, 1, ARG, MC_REDUCE_MIN, COMPARES},
+    {"Asin", mc_onnx_op_trigonometric, 1, 1, "", MC_ASIN, REALS},
+    {"Asinh", mc_onnx_op_trigonometric, 1, 1, "", MC_ASINH, REALS},
+    {"Atan", mc_onnx_op_trigonometric, 1, 1, "", MC_ATAN, REALS},
+    {"Atanh", mc_onnx_op_trigonometric, 1, 1, "", MC_ATANH, REALS},
     {"Attention", mc_onnx_op_attention, 3, 4,
      "is_causal=0|1 kv_num_heads left_window_size=-1 q_num_heads qk_matmul_output_mode right_window_size=-1 "
      "scale "
@@ -54,6 +60,7 @@ static const mc_onnx_operator operators[] = {
     {"Conv", mc_onnx_op_conv, 2, 3, WINDOW " group", 0, REALS},
     {"ConvTranspose", mc_onnx_op_conv_transpose, 2, 3, WINDOW " group output_padding output_shape", 0, REALS},
     {"Cos", mc_onnx_op_function, 1, 1, "", MC_COS, REALS},
+    {"Cosh", mc_onnx_op_trigonometric, 1, 1, "", MC_COSH, REALS},
     {"CumSum", mc_onnx_op_cumulative_sum, 2, 2, "exclusive=0|1 reverse=0|1", 0, CALCULATES},
     {"DepthToSpace", mc_onnx_op_depth_to_space, 1, 1, "blocksize mode=DCR|CRD", 0, MOVES},
     {"Div", mc_onnx_op_arithmetic, 2, 2, "", MC_DIVIDE, CALCULATES},
@@ -86,6 +93,7 @@ static const mc_onnx_operator operators[] = {
     {"InstanceNormalization", mc_onnx_op_group_norm, 3, 3, "epsilon", 1, REALS},
     {"IsInf", mc_onnx_op_is_inf, 1, 1, "detect_negative=0|1 detect_positive=0|1", 0, REALS},
     {"IsNaN", mc_onnx_op_is_nan, 1, 1, "", 0, MOVES},
+    {"LRN", mc_onnx_op_response_norm, 1, 1, "alpha beta bias size", 0, REALS},
     {"LSTM", mc_onnx_op_recurrent, 3, 8, RECURRENT " input_forget=0", MC_CELL_LSTM, REALS},
     {"LayerNormalization", mc_onnx_op_layer_norm, 2, 3, "axis epsilon stash_type", 0, REALS},
     {"LeakyRelu", mc_onnx_op_function, 1, 1, "alpha", MC_LEAKY_RELU, REALS},
@@ -123,7 +131,7 @@ static const mc_onnx_operator operators[] = {
     {"ReduceMax", mc_onnx_op_reduce, 1, 2, REDUCE, MC_REDUCE_MAX, MOVES},
     {"ReduceMean", mc_onnx_op_reduce, 1, 2, REDUCE, MC_REDUCE_MEAN, CALCULATES},
     {"ReduceMin", mc_onnx_op_reduce, 1, 2, REDUCE, MC_REDUCE_MIN, MOVES},
-    {"ReduceProd", mc_onnx_op_reduce_prod, 1, 2, REDUCE, 0, CALCULATES},
+    {"ReduceProd", mc_onnx_op_reduce, 1, 2, REDUCE, MC_ONNX_PRODUCT, CALCULATES},
     {"ReduceSum", mc_onnx_op_reduce, 1, 2, REDUCE, MC_REDUCE_SUM, CALCULATES},
     {"ReduceSumSquare", mc_onnx_op_reduce, 1, 2, REDUCE, MC_ONNX_SUM_SQUARE, CALCULATES},
     {"Relu", mc_onnx_op_function, 1, 1, "", MC_RELU, MOVES},
@@ -139,6 +147,7 @@ static const mc_onnx_operator operators[] = {
     {"Sigmoid", mc_onnx_op_function, 1, 1, "", MC_SIGMOID, REALS},
     {"Sign", mc_onnx_op_sign, 1, 1, "", 0, MOVES},
     {"Sin", mc_onnx_op_function, 1, 1, "", MC_SIN, REALS},
+    {"Sinh", mc_onnx_op_trigonometric, 1, 1, "", MC_SINH, REALS},
     {"Size", mc_onnx_op_size, 1, 1, "", 0, MOVES},
     {"Slice", mc_onnx_op_slice, 1, 5, "axes ends starts", 0, MOVES},
     {"Softmax", mc_onnx_op_softmax, 1, 1, "axis", MC_SOFTMAX, REALS},
@@ -151,7 +160,7 @@ static const mc_onnx_operator operators[] = {
     {"Sub", mc_onnx_op_arithmetic, 2, 2, "", MC_SUBTRACT, CALCULATES},
     {"Sum", mc_onnx_op_arithmetic, 1, ANY, "", MC_ADD, CALCULATES},
     {"Swish", mc_onnx_op_swish, 1, 1, "alpha", 0, REALS},
-    {"Tan", mc_onnx_op_tan, 1, 1, "", 0, REALS},
+    {"Tan", mc_onnx_op_trigonometric, 1, 1, "", MC_TAN, REALS},
     {"Tanh", mc_onnx_op_function, 1, 1, "", MC_TANH, REALS},
     {"ThresholdedRelu", mc_onnx_op_function, 1, 1, "alpha", MC_THRESHOLD_RELU, REALS},
     {"Tile", mc_onnx_op_tile, 2, 3, "", 0, MOVES},

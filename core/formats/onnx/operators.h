@@ -5,10 +5,11 @@
 
 typedef mc_onnx_value mc_onnx_translation(mc_onnx_node *node);
 
-/* op_activation.c. The variant of mc_onnx_op_function is an mc_activation_kind. */
+/* op_activation.c. The variant of mc_onnx_op_function is an mc_activation_kind, and that of
+ * mc_onnx_op_trigonometric an mc_trigonometric. */
 mc_onnx_translation mc_onnx_op_function, mc_onnx_op_selu, mc_onnx_op_celu, mc_onnx_op_gelu, mc_onnx_op_swish,
     mc_onnx_op_clip, mc_onnx_op_neg, mc_onnx_op_reciprocal, mc_onnx_op_ceil, mc_onnx_op_erfc, mc_onnx_op_sign,
-    mc_onnx_op_round, mc_onnx_op_tan, mc_onnx_op_is_inf;
+    mc_onnx_op_round, mc_onnx_op_trigonometric, mc_onnx_op_is_inf;
 /* With ONNX's defaults for alpha and beta. */
 mc_activation mc_onnx_default_activation(mc_activation_kind kind);
 
@@ -55,15 +56,15 @@ mc_onnx_value mc_onnx_matmul(const mc_onnx_node *node, mc_onnx_value a, mc_onnx_
 
 /* op_normalize.c. The variant of mc_onnx_op_softmax is an mc_softmax_kind. */
 mc_onnx_translation mc_onnx_op_softmax, mc_onnx_op_batch_norm, mc_onnx_op_layer_norm, mc_onnx_op_rms_norm,
-    mc_onnx_op_group_norm;
+    mc_onnx_op_response_norm, mc_onnx_op_group_norm;
 
 /* op_recurrent.c. The variant is an mc_cell. */
 mc_onnx_translation mc_onnx_op_recurrent;
 
 /* op_reduce.c. The variant is an mc_reduction, or one of these. */
-enum { MC_ONNX_L1 = MC_REDUCE_MIN + 1, MC_ONNX_L2, MC_ONNX_SUM_SQUARE, MC_ONNX_LOG_SUM_EXP };
-mc_onnx_translation mc_onnx_op_reduce, mc_onnx_op_reduce_prod, mc_onnx_op_global_pool, mc_onnx_op_lp_norm,
-    mc_onnx_op_cumulative_sum;
+enum { MC_ONNX_L1 = MC_REDUCE_MIN + 1, MC_ONNX_L2, MC_ONNX_SUM_SQUARE, MC_ONNX_LOG_SUM_EXP, MC_ONNX_PRODUCT };
+mc_onnx_translation mc_onnx_op_reduce, mc_onnx_op_global_pool, mc_onnx_op_lp_norm, mc_onnx_op_cumulative_sum;
+mc_onnx_value mc_onnx_reduce(const mc_onnx_node *node, mc_onnx_value x, int kind, unsigned axes, bool keep);
 
 /* op_resize.c */
 mc_onnx_translation mc_onnx_op_resize, mc_onnx_op_depth_to_space;
