@@ -33,3 +33,8 @@ static inline float mc_lookup_cycles(float nonzero, float vectors, float rows) {
 static inline float mc_winograd_point_cycles(float channels, float channel_vectors, float vectors) {
     return (channels + 4) * mc_larger(0.7F, 0.5F * vectors) + 2 * (channel_vectors + vectors);
 }
+
+/* For transforming the weights of one point. */
+static inline float mc_winograd_weight_cycles(float channels, float vectors) {
+    return 1.5F * channels * vectors;
+}

@@ -11,6 +11,7 @@
 #include <stdint.h>
 
 #include "core/base/error.h"
+#include "core/base/sizes.h"
 #include "core/kernels/geometry.h"
 
 enum {
@@ -79,8 +80,9 @@ typedef struct {
 typedef struct {
     int axes;
     size_t channels;
-    bool pooled;    /* only the largest output of each patch is written; not with three axes */
-    size_t patches; /* to compute at once; the last time, up to MC_ROW_GROUP more */
+    bool pooled;          /* only the largest output of each patch is written; not with three axes */
+    size_t patches;       /* to compute at once; the last time, up to MC_PATCH_GROUP more */
+    const float *weights; /* from winograd_weights; with NULL the kernel transforms them as it goes */
 } mc_winograd;
 
 /* Weights that keep the channels apart, and the bias and the bounds that follow them. */
@@ -168,8 +170,9 @@ typedef struct {
     /* For large weights and any number of rows; the same bits again. */
     void (*blocked)(const mc_product *product, const float *const *rows);
     void (*thinned)(const mc_product *product, const mc_thinned *input);
-    /* The weights are a matrix for each point of the transform, one below the other. `scratch` has room for
-     * an mc_winograd_plane of the channels, and one of the filters, for each point. */
+    /* Writes [panel][point][channel][2 * lanes], from a convolution's own weights. */
+    void (*winograd_weights)(const mc_weights *weights, const mc_winograd *method, float *out);
+    /* The product has the convolution's own weights. `scratch` has room for mc_winograd_scratch_floats. */
     void (*winograd)(const mc_product *product, const mc_winograd *method, const mc_tile *tile,
                      float *scratch);
     size_t (*count_nonzero)(const float *x, size_t count);
@@ -240,7 +243,38 @@ static inline size_t mc_sparse_list_bytes(size_t depth) {
            (sizeof(float) + sizeof(uint16_t));
 }
 
-/* An odd number of cache lines keeps the planes out of each other's cache sets. */
+enum { MC_MAX_BLOCKED_ROWS = 276 };
+
+/* How much of the depth `blocked` takes at a time: an even share, in whole cache lines. */
+static inline size_t mc_blocked_stretch(size_t depth) {
+    enum { LONGEST = 384 };
+    return mc_round_up(mc_ceil_div(depth, mc_ceil_div(depth, LONGEST)), 16);
+}
+
+static inline size_t mc_blocked_scratch_bytes(size_t depth) {
+    return MC_MAX_BLOCKED_ROWS * mc_blocked_stretch(depth) * sizeof(float);
+}
+
+enum {
+    MC_PATCH_GROUP = 12,      /* `winograd` is fastest on a multiple of this many patches */
+    MC_WINOGRAD_STRETCH = 64, /* the channels whose weights it transforms at once */
+};
+
+/* How many products a patch takes for each channel and filter: four along each axis. */
+static inline size_t mc_winograd_points(int axes) {
+    return (size_t)1 << 2 * axes;
+}
+
+/* Floats for one point of the patches. An odd number of cache lines keeps the planes out of each other's
+ * cache sets. */
 static inline size_t mc_winograd_plane(size_t width, size_t patches) {
-    return ((width + 15) / 16 * patches | 1) * 16;
+    return (mc_ceil_div(width, 16) * mc_round_up(patches, MC_PATCH_GROUP) | 1) * 16;
+}
+
+/* The transforms of the patches, their sums with one panel of weights, and a stretch of that at four points.
+ */
+static inline size_t mc_winograd_scratch_floats(const mc_kernels *kernels, const mc_winograd *method) {
+    size_t patches = method->patches + MC_PATCH_GROUP, panel = 2 * kernels->lanes;
+    size_t planes = mc_winograd_plane(method->channels, patches) + mc_winograd_plane(panel, patches);
+    return mc_winograd_points(method->axes) * planes + panel * 4 * MC_WINOGRAD_STRETCH;
 }

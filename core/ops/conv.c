@@ -21,7 +21,7 @@ static mc_status infer(const mc_node *node, const mc_shape *const *in, mc_shape 
 static mc_status pack(const mc_graph *graph, const mc_node *node, const mc_kernels *kernels,
                       mc_weights weights[MC_MAX_MATRICES], mc_error *error) {
     MC_TRY(mc_linear_pack(graph, node, kernels, weights, error));
-    return mc_winograd_pack(graph, node, kernels, &weights[1], error);
+    return mc_winograd_pack(node, kernels, weights, error);
 }
 
 static mc_conv describe(const mc_call *call) {

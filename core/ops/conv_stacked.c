@@ -7,7 +7,10 @@
 #include "core/ops/window.h"
 #include "core/ops/winograd.h"
 
-enum { MANY_ROWS = 100 }; /* for the cost model: enough that waiting for the weights does not count */
+enum {
+    MANY_ROWS = 100, /* for the cost model: enough that waiting for the weights does not count */
+    CACHED_WEIGHTS = 128 * 1024,
+};
 
 /* Where each part of the scratch starts, in bytes. The offsets of a window's pieces come first. */
 typedef struct {
@@ -36,7 +39,7 @@ static scratch_layout lay_out_scratch(const mc_call *call, const mc_conv *conv, 
     at.products = at.windows + float_bytes(mc_linear_chunk_limit(call) * weights->depth + MC_SLACK);
     at.lists = at.products + float_bytes(MC_MAX_ROWS * weights->columns);
     at.end = mc_size_max(at.lists + mc_sparse_list_bytes(weights->depth),
-                         at.windows + mc_winograd_scratch_bytes(call, &conv->window));
+                         at.windows + mc_winograd_scratch_bytes(call));
     return at;
 }
 
@@ -65,7 +68,9 @@ static mc_pieces find_pieces(const mc_geometry *window, const mc_strides *in, si
 static float sparse_cycles(const convolution *own, float density, float rows) {
     float depth = (float)own->call->weights->depth;
     float copying = own->pieces.count > 1 ? depth / 4 + 12 * (float)own->pieces.count : 0;
-    return copying + mc_sparse_cycles(depth, density * depth, mc_linear_vectors(own->call), rows);
+    /* Large weights come from memory again for each chunk of rows, which are few when they are long. */
+    float waiting = own->call->weights->depth * own->call->weights->columns > CACHED_WEIGHTS ? 2 : 1;
+    return copying + waiting * mc_sparse_cycles(depth, density * depth, mc_linear_vectors(own->call), rows);
 }
 
 static float dense_cycles(const convolution *own, float rows) {
@@ -159,7 +164,7 @@ static void multiply_directly(const convolution *own, const mc_tile *tile, float
 }
 
 static void multiply_by_winograd(const convolution *own, const mc_tile *tile) {
-    mc_winograd_run(own->call, own->conv, tile, scratch_at(own, own->scratch.windows));
+    mc_winograd_run(own->call, tile, scratch_at(own, own->scratch.windows));
     stretches all = find_stretches(own->conv, tile);
     for (size_t stretch = 0; stretch < all.count; stretch++)
         mc_linear_epilogue(own->call, tile->y + stretch * tile->out.slice,

@@ -25,14 +25,15 @@ static mc_strides padded_strides(const mc_geometry *window, const size_t *size) 
 
 mc_tiling mc_tiling_choose(const mc_call *call, const mc_conv *conv) {
     const mc_geometry *window = &conv->window;
-    mc_tiling tiling = {.images = 1, .copies = call->masks != NULL};
+    mc_tiling tiling = {.copies = call->masks != NULL};
     for (int axis = 0; axis < MC_SPATIAL_AXES; axis++) {
         tiling.size[axis] = conv->out[axis] * conv->pool[axis];
         tiling.copies |= window->before[axis] || window->after[axis];
     }
     tiling.padded = padded_strides(window, tiling.size);
-    if (tiling.padded.image <= LARGE_TILE_FLOATS)
-        tiling.images = mc_ceil_div(SMALL_TILE_FLOATS, tiling.padded.image);
+    size_t for_weights = mc_size_min(FEWEST_POSITIONS / 2 / mc_volume(tiling.size),
+                                     (size_t)4 * LARGE_TILE_FLOATS / tiling.padded.image);
+    tiling.images = mc_size_max(for_weights, mc_ceil_div(SMALL_TILE_FLOATS, tiling.padded.image));
     while (tiling.padded.image > LARGE_TILE_FLOATS && mc_volume(tiling.size) / 2 >= FEWEST_POSITIONS) {
         size_t *longer = &tiling.size[tiling.size[MC_DEPTH] >= tiling.size[MC_HEIGHT] ? MC_DEPTH : MC_HEIGHT];
         if (*longer <= 2)

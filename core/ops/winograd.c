@@ -1,15 +1,15 @@
 #include "core/ops/winograd.h"
 
 #include <math.h>
-#include <stdlib.h>
 
+#include "core/base/memory.h"
 #include "core/base/sizes.h"
 #include "core/kernels/costs.h"
-#include "core/kernels/weights.h"
 
 enum {
-    FEWEST_CHANNELS = 16,
-    MOST_WEIGHTS = 1 << 19, /* their transform takes more room than they do, so large layers go without */
+    FEWEST_CHANNELS = 8,
+    /* Transformed weights that fit L2 are stored. Reading more of them would cost as much as making them. */
+    MOST_STORED_FLOATS = 128 * 1024,
 };
 
 /* How many of the last axes have three taps, provided that the others have one and nothing is strided or
@@ -29,79 +29,58 @@ static int count_axes(const mc_node *node) {
     return node->as.filter.pooled && axes != node->shape.rank - 2 ? 0 : axes;
 }
 
-static size_t count_points(int axes) {
-    return (size_t)1 << 2 * axes;
+/* The method for a convolution with these weights. It has no axes if it does not apply. */
+static mc_winograd describe(const mc_node *node, const mc_weights *weights) {
+    mc_winograd method = {
+        .axes = count_axes(node), .pooled = node->as.filter.pooled, .weights = weights[1].panels};
+    method.channels = weights->depth;
+    for (int axis = 0; axis < method.axes; axis++)
+        method.channels /= 3;
+    if (method.channels < FEWEST_CHANNELS)
+        method.axes = 0;
+    /* Few patches stay in L1 from one step to the next. More are needed to pay for transforming the weights.
+     */
+    method.patches = MC_PATCH_GROUP;
+    if (!method.weights)
+        method.patches *= method.axes == MC_SPATIAL_AXES ? 4 : 8;
+    return method;
 }
 
-/* What a tap adds to a point of the transform. Both count with the last axis fastest. */
-static double share_of(size_t point, size_t tap) {
-    static const double shares[4][3] = {{1, 0, 0}, {0.5, 0.5, 0.5}, {0.5, -0.5, 0.5}, {0, 0, 1}};
-    return shares[point / 16][tap / 9] * shares[point / 4 % 4][tap / 3 % 3] * shares[point % 4][tap % 3];
-}
-
-mc_status mc_winograd_pack(const mc_graph *graph, const mc_node *node, const mc_kernels *kernels,
-                           mc_weights *weights, mc_error *error) {
-    mc_shape kernel = mc_graph_shape(graph, node->inputs[MC_LINEAR_WEIGHTS]);
-    int axes = count_axes(node);
-    if (!axes || kernel.dims[kernel.rank - 2] < FEWEST_CHANNELS || mc_shape_count(&kernel) > MOST_WEIGHTS)
+mc_status mc_winograd_pack(const mc_node *node, const mc_kernels *kernels, mc_weights *weights,
+                           mc_error *error) {
+    mc_winograd method = describe(node, weights);
+    size_t floats =
+        mc_winograd_points(method.axes) * method.channels * mc_round_up(weights->columns, 2 * kernels->lanes);
+    if (!method.axes || floats > MOST_STORED_FLOATS)
         return MC_OK;
-    size_t taps = mc_shape_span(&kernel, 0, kernel.rank - 2), points = count_points(axes);
-    size_t each = mc_shape_count(&kernel) / taps, filters = mc_last_size(&kernel);
-    const float *given = mc_graph_data(graph, node->inputs[MC_LINEAR_WEIGHTS]);
-    float *matrix = malloc(points * each * sizeof *matrix); /* [point][channel][filter] */
-    if (!matrix)
+    weights[1].panels = mc_alloc_aligned(floats * sizeof(float));
+    if (!weights[1].panels)
         return mc_fail_memory(error);
-    for (size_t point = 0; point < points; point++) {
-        double shares[27];
-        for (size_t tap = 0; tap < taps; tap++)
-            shares[tap] = share_of(point, tap);
-        for (size_t i = 0; i < each; i++) {
-            double sum = 0;
-            for (size_t tap = 0; tap < taps; tap++)
-                sum += shares[tap] * given[tap * each + i];
-            matrix[point * each + i] = (float)sum;
-        }
-    }
-    mc_status status = mc_weights_pack(weights, kernels, matrix, points * each / filters, filters, filters,
-                                       mc_graph_data(graph, node->inputs[MC_LINEAR_SCALE]), error);
-    free(matrix);
-    return status;
+    kernels->winograd_weights(weights, &method, weights[1].panels);
+    return MC_OK;
 }
 
 float mc_winograd_cycles(const mc_call *call, const mc_geometry *window) {
-    int axes =
-        count_axes(call->node); /* the weights may have been packed for another layer that shares them */
-    if (!call->weights[1].panels || !axes)
+    mc_winograd method = describe(call->node, call->weights);
+    if (!method.axes)
         return INFINITY;
-    float points_per_output = 1, channels = (float)window->channels;
-    for (int axis = MC_SPATIAL_AXES - axes; axis < MC_SPATIAL_AXES; axis++)
-        points_per_output *= 4 * (float)mc_ceil_div(window->out[axis], 2) / (float)window->out[axis];
-    return points_per_output * mc_winograd_point_cycles(channels, channels / (float)call->kernels->lanes,
-                                                        mc_linear_vectors(call));
+    size_t patches = 1;
+    for (int axis = 0; axis < MC_SPATIAL_AXES; axis++)
+        patches *= mc_ceil_div(window->out[axis], axis < MC_SPATIAL_AXES - method.axes ? 1 : 2);
+    float channels = (float)method.channels, vectors = mc_linear_vectors(call);
+    float cycles = mc_winograd_point_cycles(channels, channels / (float)call->kernels->lanes, vectors);
+    if (!method.weights)
+        cycles += mc_winograd_weight_cycles(channels, vectors) / (float)mc_size_min(patches, method.patches);
+    return cycles * (float)(mc_winograd_points(method.axes) * patches) / (float)mc_volume(window->out);
 }
 
-/* As many as keep their points in cache, but enough to pay for reading the weights. */
-static size_t patches_at_once(const mc_call *call, const mc_geometry *window) {
-    enum { CACHED_FLOATS = 16 * 1024, FEWEST = 4 * MC_ROW_GROUP, MOST = MC_MAX_ROWS - MC_ROW_GROUP };
-    size_t fit = CACHED_FLOATS / 16 / (window->channels + call->weights->columns);
-    return mc_size_min(MOST, mc_size_max(FEWEST, fit)) / MC_ROW_GROUP * MC_ROW_GROUP;
+size_t mc_winograd_scratch_bytes(const mc_call *call) {
+    mc_winograd method = describe(call->node, call->weights);
+    return method.axes ? mc_winograd_scratch_floats(call->kernels, &method) * sizeof(float) : 0;
 }
 
-size_t mc_winograd_scratch_bytes(const mc_call *call, const mc_geometry *window) {
-    if (!call->weights[1].panels)
-        return 0;
-    size_t most = patches_at_once(call, window) + MC_ROW_GROUP;
-    size_t floats =
-        mc_winograd_plane(window->channels, most) + mc_winograd_plane(call->weights->columns, most);
-    return count_points(count_axes(call->node)) * floats * sizeof(float);
-}
-
-void mc_winograd_run(const mc_call *call, const mc_conv *conv, const mc_tile *tile, float *scratch) {
+void mc_winograd_run(const mc_call *call, const mc_tile *tile, float *scratch) {
     mc_product product = mc_linear_product(call);
-    product.weights = &call->weights[1];
-    mc_winograd method = {.axes = count_axes(call->node),
-                          .channels = conv->window.channels,
-                          .pooled = call->node->as.filter.pooled,
-                          .patches = patches_at_once(call, &conv->window)};
+    mc_winograd method = describe(call->node, call->weights);
     call->kernels->winograd(&product, &method, tile, scratch);
 }

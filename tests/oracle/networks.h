@@ -33,6 +33,7 @@ typedef enum {
     FAMILY_SEQUENCES,
     FAMILY_U_NETS,
     FAMILY_LARGE_IMAGES,
+    FAMILY_WIDE_LAYERS,
     FAMILY_ATTENTION,
     FAMILY_INDEXING
 } network_family;

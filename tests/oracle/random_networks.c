@@ -314,6 +314,19 @@ static mc_value large_network(test_network *network) {
     return activate(network, pool_pairs(network, y));
 }
 
+/* A convolution with too many weights for Winograd's transform of them to be stored. */
+static mc_value wide_network(test_network *network) {
+    static const int64_t channel_counts[] = {260, 100, 50};
+    int64_t axes = between(network, 1, 3);
+    mc_shape shape = MC_SHAPE(1, 1);
+    for (int axis = 0; axis < axes; axis++)
+        shape = mc_shape_with(&shape, 1,
+                              axes == 1 ? between(network, 8, 30) : between(network, 3, 10 - 2 * axes));
+    int64_t channels = channel_counts[axes - 1] + between(network, 0, 30);
+    mc_value x = network_dense(network, mc_graph_input(network->graph, shape), channels);
+    return pool_pairs(network, convolve(network, x, three_taps, 1, channels / 2 + 70));
+}
+
 static mc_value recurrent_layer(test_network *network, mc_value x, mc_value step_mask, bool sequences) {
     static const int64_t gate_counts[] = {1, 3, 4};
     mc_recurrent layer = {
@@ -401,6 +414,8 @@ static mc_value family_network(test_network *network, network_family family) {
         return attention_network(network);
     case FAMILY_U_NETS:
         return u_network(network);
+    case FAMILY_WIDE_LAYERS:
+        return wide_network(network);
     case FAMILY_LARGE_IMAGES:
         return large_network(network);
     default:

@@ -7,6 +7,7 @@ const mc_kernels KERNEL(kernels) = {
     .sparse = KERNEL(sparse),
     .blocked = KERNEL(blocked),
     .thinned = KERNEL(thinned),
+    .winograd_weights = KERNEL(winograd_weights),
     .winograd = KERNEL(winograd),
     .count_nonzero = KERNEL(count_nonzero),
     .activate = KERNEL(activate),

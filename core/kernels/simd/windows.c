@@ -151,7 +151,8 @@ INLINE void add_line(size_t size, size_t stride, const float *x, ptrdiff_t at, s
     }
 }
 
-/* One line of the output, for a window `size` wide, with less padding than that and no dilation. */
+/* One line of the output, for a window `size` wide, with less padding than that and no
+ * dilation. */
 INLINE void slide_strips(size_t size, size_t stride, const mc_geometry *window, const mc_channelwise *filter,
                          const lines *in, float *out) {
     size_t channels = window->channels, before = window->before[MC_WIDTH];
@@ -167,15 +168,18 @@ INLINE void slide_strips(size_t size, size_t stride, const mc_geometry *window, 
             ptrdiff_t at = ((ptrdiff_t)start - (ptrdiff_t)before) * (ptrdiff_t)channels;
             const float *slice = in->x + channel;
             for (size_t i = in->deep.first; i < in->deep.end; i++, slice += in->slice_step) {
-                const float *line = slice;
-                for (size_t j = in->down.first; j < in->down.end; j++, line += in->line_step)
-                    add_line(size, stride, line, at, first, end,
-                             filter->weights + weights_offset(window, i, j) + channel, channels, sums);
+                const float *line = slice,
+                            *weights = filter->weights + weights_offset(window, i, in->down.first) + channel;
+                for (size_t j = in->down.first; j < in->down.end;
+                     j++, line += in->line_step, weights += size * channels)
+                    add_line(size, stride, line, at, first, end, weights, channels, sums);
             }
-            UNROLLED for (size_t i = 0; i < STRIP; i++) {
-                if (i < outputs)
-                    vstore_first(out + i * channels + channel, vclamp(sums[i], filter->low, filter->high),
-                                 channels - channel);
+            float *to = out + channel;
+            UNROLLED for (size_t i = 0; i < STRIP; i++, to += channels) {
+                if (i >= outputs)
+                    break;
+                OPAQUE(to);
+                vstore_first(to, vclamp(sums[i], filter->low, filter->high), channels - channel);
             }
         }
     }

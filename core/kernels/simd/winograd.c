@@ -7,9 +7,7 @@
  *
  * Each output is made of its own window's values alone, so a huge value spoils no neighbour. Larger tiles
  * would save more, and lose that. */
-#include <math.h>
-
-#include "core/kernels/simd/tile.h"
+#include "core/kernels/simd/winograd.h"
 
 /* Two outputs along each axis of three taps, but for the last of an odd number. */
 typedef struct {
@@ -17,12 +15,6 @@ typedef struct {
     float *out;
     bool is_short[MC_SPATIAL_AXES];
 } patch;
-
-/* `points` has a plane for each product, and in it a row for each patch. */
-typedef struct {
-    float *points;
-    size_t plane, stride;
-} planes;
 
 INLINE void spread(vec d[4]) {
     vec first = d[0] - d[2], sum = d[1] + d[2], difference = d[2] - d[1];
@@ -77,7 +69,7 @@ INLINE void spread_patch(int axes, patch own, const mc_strides *in, size_t chann
                         d[x][y] = vfma(vload(second + across[x]), vsplat(signs[z]), d[x][y]);
                 }
             }
-            spread_slice(lines, d, to + c, plane);
+            spread_slice(lines, d, to + c / LINE * LINE * GROUP + c % LINE, plane);
         }
     }
 }
@@ -118,11 +110,11 @@ INLINE void merge_points(int axes, const float *point, size_t plane, vec y[8]) {
 }
 
 INLINE void merge_patch(int axes, bool pooled, const mc_product *product, patch own, const mc_strides *out,
-                        const float *from, size_t plane) {
+                        size_t column, const float *from, size_t plane) {
     size_t filters = product->weights->columns, outputs = (size_t)1 << axes;
-    for (size_t f = 0; f < filters; f += LANES) {
+    for (size_t f = column; f < filters && f < column + PANEL; f += LANES) {
         vec y[8];
-        merge_points(axes, from + f, plane, y);
+        merge_points(axes, from + (f - column), plane, y);
         if (axes < 3 && pooled) {
             UNROLLED for (size_t i = 1; i < outputs; i++) {
                 y[0] = vmax_strict(y[0], y[i]);
@@ -132,28 +124,13 @@ INLINE void merge_patch(int axes, bool pooled, const mc_product *product, patch 
             continue;
         }
         UNROLLED for (size_t i = 0; i < outputs; i++) {
-            size_t slice = i / 4, line = i / 2 % 2, column = i % 2;
+            size_t slice = i / 4, line = i / 2 % 2, x = i % 2;
             finish_tile(1, product, f, &y[i]);
             if (!(slice && own.is_short[MC_DEPTH]) && !(line && own.is_short[MC_HEIGHT]) &&
-                !(column && own.is_short[MC_WIDTH]))
-                vstore_first(own.out + mc_strides_offset(out, 0, slice, line) + column * filters + f, y[i],
+                !(x && own.is_short[MC_WIDTH]))
+                vstore_first(own.out + mc_strides_offset(out, 0, slice, line) + x * filters + f, y[i],
                              filters - f);
         }
-    }
-}
-
-/* For each point, a product of the patches' transforms with that point's weights. */
-static void multiply_points(const mc_weights *all, size_t points, size_t channels, size_t count,
-                            planes spreads, planes sums) {
-    const float *rows[MC_MAX_ROWS];
-    for (size_t i = 0; i < count; i++)
-        rows[i] = spreads.points + i * spreads.stride;
-    mc_weights weights = *all;
-    mc_product part = {&weights, NULL, 1, -INFINITY, INFINITY, sums.points, sums.stride, count};
-    for (size_t point = 0; point < points; point++) {
-        KERNEL(dense)(&part, rows, &(mc_pieces){&(size_t){point * spreads.plane}, 1, channels});
-        weights.panels += channels * PANEL;
-        part.out += sums.plane;
     }
 }
 
@@ -161,16 +138,20 @@ INLINE void convolve_patches(int axes, const mc_product *shared, const mc_winogr
                              const mc_tile *tile, const patch *patches, size_t count, float *scratch) {
     const mc_product product = *shared; /* copies that the stores can't alias */
     const mc_strides in = tile->in, out = tile->out;
-    size_t channels = method->channels, filters = product.weights->columns, points = (size_t)1 << 2 * axes;
-    planes spreads = {scratch, mc_winograd_plane(channels, count), mc_round_up(channels, 16)};
-    planes sums = {scratch + points * spreads.plane, mc_winograd_plane(filters, count),
-                   mc_round_up(filters, 16)};
-    for (size_t i = 0; i < count; i++)
-        spread_patch(axes, patches[i], &in, channels, spreads.points + i * spreads.stride, spreads.plane);
-    multiply_points(product.weights, points, channels, count, spreads, sums);
-    for (size_t i = 0; i < count; i++)
-        merge_patch(axes, method->pooled, &product, patches[i], &out, sums.points + i * sums.stride,
-                    sums.plane);
+    size_t channels = method->channels, points = mc_winograd_points(axes);
+    size_t input_plane = mc_winograd_plane(channels, count), sum_plane = mc_winograd_plane(PANEL, count);
+    float *sums = scratch + points * input_plane;
+    transforms own = {count, scratch, sums, input_plane, sum_plane, sums + points * sum_plane};
+    for (size_t i = 0; i < count; i++) {
+        size_t row = i / GROUP * GROUP * mc_round_up(channels, LINE) + i % GROUP * LINE;
+        spread_patch(axes, patches[i], &in, channels, scratch + row, input_plane);
+    }
+    for (size_t column = 0; column < product.weights->columns; column += PANEL) {
+        KERNEL(winograd_products)(product.weights, method, column, &own);
+        for (size_t i = 0; i < count; i++)
+            merge_patch(axes, method->pooled, &product, patches[i], &out, column, sums + i * PANEL,
+                        sum_plane);
+    }
 }
 
 static void convolve(const mc_product *product, const mc_winograd *method, const mc_tile *tile,
@@ -198,7 +179,7 @@ void KERNEL(winograd)(const mc_product *product, const mc_winograd *method, cons
                     patches[count++] = (patch){line + x * method->channels,
                                                out + (x >> halved) * product->weights->columns,
                                                {z + 1 == depth, y + 1 == height, x + 1 == width}};
-                    if (--left == 0 || (count == method->patches && left >= MC_ROW_GROUP)) {
+                    if (--left == 0 || (count == method->patches && left >= MC_PATCH_GROUP)) {
                         convolve(product, method, tile, patches, count, scratch);
                         count = 0;
                     }

@@ -37,6 +37,10 @@ Test(oracle, images_cut_into_tiles) {
     check_family(FAMILY_LARGE_IMAGES, 3);
 }
 
+Test(oracle, wide_convolutions) {
+    check_family(FAMILY_WIDE_LAYERS, 3);
+}
+
 Test(oracle, recurrent_networks) {
     check_family(FAMILY_SEQUENCES, 100);
 }
