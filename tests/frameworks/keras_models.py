@@ -306,13 +306,14 @@ class Maker:
         if self.modern:
             ops, activations = self.keras.ops, self.keras.activations
             mean, total, largest, join, clip = ops.mean, ops.sum, ops.max, ops.concatenate, ops.clip
-            functions = ops
+            functions, math, std, var = ops, ops, ops.std, ops.var
         else:
             import tensorflow as ops
 
             activations, functions = self.keras.activations, ops.nn
             mean, total, largest = ops.reduce_mean, ops.reduce_sum, ops.reduce_max
             join, clip = ops.concat, ops.clip_by_value
+            math, std, var = ops.math, ops.math.reduce_std, ops.math.reduce_variance
         constant = self.numbers.normal(size=(4, 6)).astype("float32")
         steps = [  # each keeps the shape (4, 6)
             lambda x: (1 - x) * 0.5 + x / 3 + constant,
@@ -329,9 +330,17 @@ class Maker:
             lambda x: ops.squeeze(ops.expand_dims(x, -1), -1) + total(ops.stack([x, x * x], axis=2), axis=2),
             lambda x: join(ops.split(x, self.pick(2, 3, [2, 4]), axis=2)[::-1], axis=2),
             lambda x: ops.pad(x[:, 1:3], [[0, 0], [2, 0], [0, 0]]),
+            lambda x: math.log1p(x * x) + math.expm1(x) + math.sign(x) + math.ceil(x + 0.005),
+            lambda x: x * std(x, axis=1, keepdims=True) + var(x, axis=(1, 2), keepdims=True),
+            lambda x: ops.image.resize(x[:, :3, 1:, None], (4, 6), self.pick("bilinear", "nearest"))[
+                :, :, :, 0
+            ],
         ]
         if not self.modern:
             steps.append(lambda x: ops.reshape(x, [ops.shape(x)[0], 4, 6]))
+            steps.append(lambda x: ops.nn.bias_add(x, constant[0]))
+        else:
+            steps.append(lambda x: ops.reshape(ops.moveaxis(x, -1, 1), (-1, 4, 6)))
         start = self.keras.Input((4, 6))
         x = self.layers.Dropout(0.1)(start)
         for step in self.random.sample(steps, 3):

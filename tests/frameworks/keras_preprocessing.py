@@ -3,7 +3,7 @@
 import numpy as np
 
 WORDS = [
-    *"the The film isn't good GOOD bad! at-all ... plot 4.50 <br /> [UNK] e-mail a b".split(),
+    *["the", "The", "film", "isn't", "good", "GOOD", "bad!", "at-all", "...", "4.50", "<br />", "[UNK]", "a"],
     *["naïve", "CAFÉ", "東京", "😀", "€5", "x\u00a0y", "“so”"],
 ]
 CITIES = ["Oslo", "São Paulo", "oslo", "Lyon ", "東京", "7", "a,b", "None"]

@@ -126,13 +126,22 @@ def test_a_function_of_the_user_in_text_vectorization(model):
 @pytest.mark.parametrize(
     "step, words",
     [
-        (layer("Flatten", "flatten"), "strings of 'input'"),
+        (layer("ReLU", "relu"), "strings of 'input'"),
         (layer("Hashing", "hashing", num_bins=4), "StringLookup"),
         (layer("StringLookup", "lookup", vocabulary=["a"], invert=True), "invert"),
     ],
 )
 def test_strings_go_to_a_lookup_or_are_refused(model, step, words):
     assert words in refusal(model([1], "string", step), "a")
+
+
+def test_a_single_string_may_be_reshaped(model):
+    lookup = layer("StringLookup", "lookup", vocabulary=["a", "b"], output_mode="multi_hot")
+    for step in (
+        layer("Reshape", "a", target_shape=[1]),
+        (operation("ExpandDims", "a", axis=-1), {}, "string"),
+    ):
+        assert values(model([], "string", step, lookup), "b") == [0, 0, 1]
 
 
 def test_discretization(model):

@@ -63,6 +63,11 @@ def test_other_kinds_of_file(tmp_path, words):
     assert_says(refusal(tmp_path / "model.keras").replace(str(tmp_path), ""), words)
 
 
+def test_the_folder_of_a_saved_model(tmp_path):
+    (tmp_path / "saved_model.pb").write_bytes(OTHER_FILES["SavedModel"])
+    assert_says(refusal(tmp_path), "SavedModel", "model.save(")
+
+
 @pytest.mark.parametrize(
     "member, words",
     [

@@ -173,6 +173,10 @@ def gelu_of(module):
         (operation("Glu", "a", axis=1), [-2 / (1 + math.exp(-2))]),
         (operation("Average", "a", axis=1), [0]),
         ((operation("LogicalAnd", "a"), {"x2": [3, 0]}), [1, 0]),
+        (operation("Expm1", "a"), [math.expm1(-2), math.expm1(2)]),
+        (operation("Sign", "a"), [-1, 1]),
+        (operation("Std", "a", axis=1, keepdims=True), [2]),
+        (operation("Var", "a", axis=1, keepdims=True), [4]),
         (gelu_of("keras.activations"), [-0.0455003, 1.9544997]),
         (gelu_of("keras.ops"), [-0.0454023, 1.9545977]),
     ],
@@ -199,6 +203,13 @@ def test_the_dicts_of_a_nested_model_are_in_sorted_order(tmp_path):
     inner = chain("inner", [1], layer("Rescaling", "mu", scale=2), layer("Rescaling", "logvar", scale=5))
     inner["config"]["output_layers"] = {"mu": ["mu", 0, 0], "logvar": ["logvar", 0, 0]}
     assert values(write_h5(tmp_path / "m.h5", chain("model", [1], inner, DROPOUT)), [1]) == [10]
+
+
+@pytest.mark.parametrize("name", ["log1p", "expm1"])
+def test_functions_that_keep_the_digits_of_small_numbers(model, name):
+    x = [1e-10, -3e-6, 1e-3, 0, 5]
+    want = [getattr(math, name)(value) for value in x]
+    assert values(model(5, operation(name.capitalize(), "a")), x) == pytest.approx(want, rel=1e-5, abs=0)
 
 
 def test_a_softmax_mask_of_floats(model):

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/formats/keras/base/inputs.h"
 #include "core/formats/keras/base/version.h"
 
 /* What the layers call their first parameter. */
@@ -76,6 +77,20 @@ static void read_given_masks(mc_keras_call *call) {
     json_decref(masks);
 }
 
+static mc_keras_tensor read_input(mc_keras_call *call, const json_t *packed) {
+    mc_keras_layer *layer = call->layer;
+    mc_keras_tensor input = mc_keras_unpack_raw(layer, packed);
+    if (!mc_keras_is_raw(input) || (layer->schema && layer->schema->takes_raw))
+        return input;
+    /* A constant stands in for a single string, to find the shape that the layer gives it. */
+    mc_shape shape = mc_keras_raw_shape(layer->reader, input);
+    bool is_single_string =
+        input.dtype == MC_KERAS_STRING && !mc_shape_is_dynamic(&shape) && mc_shape_count(&shape) == 1;
+    input.value = is_single_string && layer->only_reshapes ? mc_graph_fill(call->graph, shape, 0)
+                                                           : mc_keras_raw_value(layer, input);
+    return input;
+}
+
 static void read_inputs(mc_keras_call *call) {
     json_t *inputs = leaves_of(call, call->first);
     size_t count = json_array_size(inputs);
@@ -86,9 +101,7 @@ static void read_inputs(mc_keras_call *call) {
     else
         call->input_count = count;
     for (size_t i = 0; i < call->input_count; i++)
-        call->inputs[i] = schema && schema->takes_raw
-                              ? mc_keras_unpack_raw(call->layer, json_array_get(inputs, i))
-                              : mc_keras_unpack(call->layer, json_array_get(inputs, i));
+        call->inputs[i] = read_input(call, json_array_get(inputs, i));
     json_decref(inputs);
 }
 

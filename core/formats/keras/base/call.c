@@ -191,6 +191,16 @@ static mc_value check_float64(const mc_keras_call *call, mc_value output) {
     return mc_keras_require_stable(call->graph, output, perturbed);
 }
 
+/* `stand_in` is what the layer made of the constant that it was given in place of the string. */
+static mc_value keep_string_raw(mc_keras_call *call, mc_value stand_in) {
+    mc_shape shape = mc_graph_shape(call->graph, stand_in);
+    if (shape.rank == 0 || mc_shape_count(&shape) != 1)
+        return mc_keras_refuse(call->layer, "it drops the string that it is given, or its batch axis");
+    return mc_keras_forward(call, (mc_keras_tensor){.dtype = MC_KERAS_STRING,
+                                                    .source = call->inputs[0].source,
+                                                    .raw_rank = shape.rank});
+}
+
 static mc_value translate(mc_keras_call *call) {
     mc_keras_layer *layer = call->layer;
     choose_output_dtype(call);
@@ -201,6 +211,8 @@ static mc_value translate(mc_keras_call *call) {
     apply_training_argument(call);
     mc_value output = check_float64(call, layer->class->translate(call));
     layer->reader->training = outer;
+    if (layer->only_reshapes && call->inputs[0].dtype == MC_KERAS_STRING)
+        return keep_string_raw(call, output);
 
     /* Keras 3 before 3.4 looks for a mask on the list of inputs itself, which has none. */
     bool is_early_keras3 = call->version >= MC_KERAS(3, 0) && call->version < MC_KERAS(3, 4);

@@ -38,6 +38,31 @@ static mc_value rsqrt(mc_keras_call *call, mc_value x) {
     return reciprocal(call, mc_keras_function(call, MC_SQRT, x));
 }
 
+/* log(u) x / (u - 1) for u = 1 + x, in which the rounding of u cancels. */
+static mc_value log_one_plus(mc_keras_call *call, mc_value x) {
+    mc_value sum = mc_keras_with_number(call, MC_ADD, x, 1),
+             rounded = mc_keras_with_number(call, MC_SUBTRACT, sum, 1);
+    mc_value correction = mc_graph_binary(call->graph, MC_DIVIDE, x, rounded);
+    mc_value y = mc_graph_binary(call->graph, MC_MULTIPLY, mc_keras_function(call, MC_LOG, sum), correction);
+    return mc_keras_where(call, mc_keras_differs(call, rounded, 0), y, x);
+}
+
+/* tanh(x / 2) (exp(x) + 1), which does not cancel near 0. */
+static mc_value exp_minus_one(mc_keras_call *call, mc_value x) {
+    mc_value half = mc_keras_function(call, MC_TANH, mc_keras_with_number(call, MC_MULTIPLY, x, 0.5F));
+    return mc_graph_binary(call->graph, MC_MULTIPLY, half,
+                           mc_keras_with_number(call, MC_ADD, mc_keras_function(call, MC_EXP, x), 1));
+}
+
+static mc_value round_up(mc_keras_call *call, mc_value x) {
+    return negative(call, mc_keras_function(call, MC_FLOOR, negative(call, x)));
+}
+
+static mc_value sign(mc_keras_call *call, mc_value x) {
+    mc_value positive = mc_keras_with_number(call, MC_LESS, negative(call, x), 0);
+    return mc_graph_binary(call->graph, MC_SUBTRACT, positive, mc_keras_with_number(call, MC_LESS, x, 0));
+}
+
 static mc_value log_sigmoid(mc_keras_call *call, mc_value x) {
     return negative(call, mc_keras_function(call, MC_SOFTPLUS, negative(call, x)));
 }
@@ -133,6 +158,10 @@ static const function functions[] = {
     {"square", .compose = square},
     {"reciprocal", .compose = reciprocal},
     {"rsqrt", .compose = rsqrt},
+    {"log1p", .compose = log_one_plus},
+    {"expm1", .compose = exp_minus_one},
+    {"ceil", .compose = round_up},
+    {"sign", .compose = sign},
     {"logical_not", .compose = mc_keras_not},
 };
 
@@ -180,7 +209,7 @@ static bool is_built_in(const mc_keras_layer *layer, const json_t *option, const
         "softmax softmax_v2 log_softmax log_softmax_v2 relu6 leaky_relu silu swish";
     static const char only_operations[] =
         "identity stop_gradient exp log sqrt erf abs absolute sin cos floor "
-        "negative neg square reciprocal rsqrt logical_not";
+        "negative neg square reciprocal rsqrt logical_not log1p expm1 ceil sign";
     int version = layer->reader->version;
     if (json_object_get(option, "module"))
         return !mc_keras_is_foreign(option);

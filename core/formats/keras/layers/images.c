@@ -10,17 +10,6 @@ static mc_interpolation read_interpolation(mc_keras_layer *layer) {
     return nearest ? MC_RESIZE_FLOOR : MC_RESIZE_LINEAR;
 }
 
-static mc_value resize_axis(mc_keras_call *call, mc_value x, int axis, int64_t size,
-                            mc_interpolation method) {
-    mc_resize how = {method, MC_RESIZE_TENSORFLOW, .length = mc_graph_scalar(call->graph, (float)size)};
-    return mc_graph_resize(call->graph, x, axis, how);
-}
-
-static mc_value resize(mc_keras_call *call, mc_value x, int64_t height, int64_t width,
-                       mc_interpolation method) {
-    return resize_axis(call, resize_axis(call, x, WIDTH_AXIS, width, method), HEIGHT_AXIS, height, method);
-}
-
 /* Keeps at most `size` pixels in the middle of the axis. */
 static mc_value keep_middle(mc_keras_call *call, mc_value x, int axis, int64_t size) {
     int64_t excess = mc_keras_fixed_dim(call, x, axis) - size;
@@ -35,7 +24,8 @@ static mc_value crop_and_resize(mc_keras_call *call, mc_value x, int64_t height,
     int64_t old_height = mc_keras_fixed_dim(call, x, HEIGHT_AXIS),
             old_width = mc_keras_fixed_dim(call, x, WIDTH_AXIS);
     x = keep_middle(call, x, HEIGHT_AXIS, old_width * height / width);
-    return resize(call, keep_middle(call, x, WIDTH_AXIS, old_height * width / height), height, width, method);
+    return mc_keras_resize(call, keep_middle(call, x, WIDTH_AXIS, old_height * width / height), height, width,
+                           method);
 }
 
 static void prepare_resizing(mc_keras_layer *layer) {
@@ -50,7 +40,7 @@ static mc_value resizing(mc_keras_call *call) {
     int64_t height = mc_keras_size(layer, "height"), width = mc_keras_size(layer, "width");
     bool crop = mc_keras_flag(layer, "crop_to_aspect_ratio", false);
     return mc_keras_channels_out(
-        call, (crop ? crop_and_resize : resize)(call, x, height, width, read_interpolation(layer)));
+        call, (crop ? crop_and_resize : mc_keras_resize)(call, x, height, width, read_interpolation(layer)));
 }
 
 static mc_value center_crop(mc_keras_call *call) {

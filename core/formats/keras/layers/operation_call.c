@@ -32,11 +32,13 @@ static bool has_known_module(const char *name) {
         return true;
     char module[40];
     snprintf(module, sizeof module, "%.*s", (int)(dot - name), name);
-    return mc_keras_among(module, modules);
+    return mc_keras_among(module, modules) || !strcmp(name, "image.resize");
 }
 
 void mc_keras_prepare_operation(mc_keras_layer *layer) {
     const mc_keras_operation *found = mc_keras_find_operation(short_name(layer).text);
+    layer->only_reshapes =
+        mc_keras_among(short_name(layer).text, "reshape expand_dims squeeze get_item getitem");
     /* A raw node keeps its options as protocol buffers, so only those without any are read. */
     bool raw = json_object_get(layer->config, "node_def");
     if (!found || (raw && !mc_keras_is_elementwise(found)) || !has_known_module(full_name(layer)))
@@ -46,10 +48,13 @@ void mc_keras_prepare_operation(mc_keras_layer *layer) {
 
 /* For an argument that is none of the operation's parameters. */
 static bool is_harmless(const char *key, const json_t *value) {
-    if (json_is_null(value) || mc_keras_among(key, "name seed optimize a_is_sparse b_is_sparse"))
+    /* The fill of a resized image is only for its padding, which is refused. */
+    if (json_is_null(value) ||
+        mc_keras_among(key, "name seed optimize a_is_sparse b_is_sparse fill_mode fill_value"))
         return true;
     return json_is_false(value) &&
-           mc_keras_among(key, "adjoint_a adjoint_b grad_a grad_b conjugate sparse ragged");
+           mc_keras_among(key, "adjoint_a adjoint_b grad_a grad_b conjugate sparse ragged antialias "
+                               "preserve_aspect_ratio crop_to_aspect_ratio pad_to_aspect_ratio");
 }
 
 /* Keywords and config entries fill the parameters that no positional argument did. */
@@ -88,7 +93,7 @@ static mc_keras_dtype operand_dtype(const mc_keras_bound *op, const mc_keras_ope
         for (size_t j = 0; is_operand && j < mc_keras_json_count(op->values[i]); j++) {
             json_t *value = mc_keras_json_item(op->values[i], j);
             if (json_is_integer(value))
-                dtype = mc_keras_promote(dtype, mc_keras_unpack(op->call->layer, value).dtype);
+                dtype = mc_keras_promote(dtype, mc_keras_unpack_raw(op->call->layer, value).dtype);
             else
                 has_fraction |=
                     json_is_array(value) || json_real_value(value) != floor(json_real_value(value));

@@ -8,6 +8,7 @@
 #include "core/formats/keras/base/inputs.h"
 #include "core/formats/keras/layers/activations.h"
 #include "core/formats/keras/layers/tensors.h"
+#include "core/lowerings/norms.h"
 
 enum { MAX_INDICES = 2 * MC_MAX_RANK };
 
@@ -111,6 +112,15 @@ static mc_value reduce_truth(const mc_keras_bound *op) {
     mc_keras_bound truth = *op;
     truth.x = mc_keras_differs(op->call, op->x, 0);
     return reduce(&truth);
+}
+
+/* The variant says whether to take the root, for the standard deviation. */
+static mc_value variance(const mc_keras_bound *op) {
+    mc_keras_bound squares = *op;
+    mc_value spread = mc_graph_center(op->call->graph, op->x, axes_at(op, 1));
+    squares.x = mc_graph_binary(op->call->graph, MC_MULTIPLY, spread, spread);
+    squares.variant = MC_REDUCE_MEAN;
+    return op->variant ? mc_keras_function(op->call, MC_SQRT, reduce(&squares)) : reduce(&squares);
 }
 
 static mc_value softmax(const mc_keras_bound *op) {
@@ -236,6 +246,10 @@ static mc_value swap_axes(const mc_keras_bound *op) {
     return mc_keras_permute(op->call, op->x, order);
 }
 
+static mc_value move_axis(const mc_keras_bound *op) {
+    return mc_graph_move_axis(op->call->graph, op->x, axis_at(op, 1, 0), axis_at(op, 2, 0));
+}
+
 static mc_value flip(const mc_keras_bound *op) {
     mc_value y = op->x;
     for (unsigned axes = axes_at(op, 1); axes; axes &= axes - 1)
@@ -294,6 +308,30 @@ static mc_value pad(const mc_keras_bound *op) {
             y = mc_graph_pad(op->call->graph, y, axis, before, after, real_at(op, 3, 0));
     }
     return y;
+}
+
+/* Whether the argument is absent, or one of `words`. */
+static bool is_among(const mc_keras_bound *op, int index, const char *words) {
+    const json_t *value = op->values[index];
+    return !value || (json_is_string(value) && mc_keras_among(json_string_value(value), words));
+}
+
+static mc_value bias_add(const mc_keras_bound *op) {
+    if (!is_among(op, 2, "NWC NHWC NDHWC"))
+        return mc_keras_refuse(op->call->layer, "bias_add needs its channels last");
+    return binary(op);
+}
+
+static mc_value resize(const mc_keras_bound *op) {
+    mc_shape size = shape_at(op, 1);
+    if (size.rank != 2 || !is_among(op, 2, "bilinear nearest") || !is_among(op, 3, "channels_last") ||
+        !mc_keras_is_float(op->operand_dtype))
+        return mc_keras_refuse(op->call->layer, "resize needs floats with their channels last, a fixed size, "
+                                                "and the method 'bilinear' or 'nearest'");
+    mc_keras_expect_rank(op->call, op->x, 4);
+    op->call->output_source = op->call->inputs[0].source;
+    return mc_keras_resize(op->call, op->x, size.dims[0], size.dims[1],
+                           is_among(op, 2, "bilinear") ? MC_RESIZE_LINEAR : MC_RESIZE_FLOOR);
 }
 
 static bool is_ellipsis(const json_t *index) {
@@ -366,6 +404,8 @@ static const mc_keras_operation operations[] = {
     {"min amin reduce_min", {FIRST, "axis", "keepdims"}, reduce, MC_REDUCE_MIN},
     {"any reduce_any", {FIRST, "axis", "keepdims"}, reduce_truth, MC_REDUCE_MAX},
     {"all reduce_all", {FIRST, "axis", "keepdims"}, reduce_truth, MC_REDUCE_MIN},
+    {"var reduce_variance", {FIRST, "axis", "keepdims"}, variance, false},
+    {"std reduce_std", {FIRST, "axis", "keepdims"}, variance, true},
     {"softmax", {FIRST, "axis"}, softmax, MC_SOFTMAX},
     {"log_softmax", {FIRST, "axis"}, softmax, MC_LOG_SOFTMAX},
     {"l2_normalize", {FIRST, "axis", "epsilon"}, .translate = l2_normalize},
@@ -390,11 +430,14 @@ static const mc_keras_operation operations[] = {
     {"squeeze", {FIRST, "axis"}, .translate = squeeze},
     {"transpose", {FIRST, "axes perm"}, .translate = transpose},
     {"swapaxes", {FIRST, "axis1", "axis2"}, .translate = swap_axes},
+    {"moveaxis", {FIRST, "source", "destination"}, .translate = move_axis},
     {"flip reverse", {FIRST, "axis"}, .translate = flip},
     {"concatenate concat", {FIRST, "axis"}, .translate = concatenate},
     {"stack", {FIRST, "axis"}, .translate = stack},
     {"split", {FIRST, "indices_or_sections num_or_size_splits", "axis"}, .translate = split},
     {"pad", {FIRST, "pad_width paddings", "mode", "constant_values"}, .translate = pad},
+    {"bias_add", {FIRST, "bias", "data_format"}, bias_add, MC_ADD},
+    {"resize", {"images image", "size", "interpolation method", "data_format"}, .translate = resize},
     {"get_item getitem", {FIRST, "key slice_spec"}, .translate = get_item},
 };
 

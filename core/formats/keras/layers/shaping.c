@@ -2,6 +2,10 @@
 #include "core/formats/keras/layers/classes.h"
 #include "core/formats/keras/layers/tensors.h"
 
+static void prepare_reshape(mc_keras_layer *layer) {
+    layer->only_reshapes = true;
+}
+
 static mc_value flatten(mc_keras_call *call) {
     int rank = mc_keras_rank(call, call->x);
     bool move = rank > 2 && mc_keras_channels_first(call->layer);
@@ -80,8 +84,8 @@ static mc_value cropping(mc_keras_call *call) {
 }
 
 const mc_keras_class mc_keras_shaping_classes[] = {
-    {"Flatten", .translate = flatten},
-    {"Reshape", .translate = reshape},
+    {"Flatten", prepare_reshape, .translate = flatten},
+    {"Reshape", prepare_reshape, .translate = reshape},
     {"Permute", .translate = permute},
     {"RepeatVector", .translate = repeat_vector},
     {"ZeroPadding1D", .translate = zero_padding, .variant = 1},

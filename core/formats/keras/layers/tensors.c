@@ -116,6 +116,17 @@ mc_value mc_keras_concatenate_inputs(mc_keras_call *call, int axis) {
     return call->input_count ? mc_graph_concat(call->graph, parts, call->input_count, axis) : MC_NO_VALUE;
 }
 
+static mc_value resize_axis(mc_keras_call *call, mc_value x, int axis, int64_t size,
+                            mc_interpolation method) {
+    mc_resize how = {method, MC_RESIZE_TENSORFLOW, .length = mc_graph_scalar(call->graph, (float)size)};
+    return mc_graph_resize(call->graph, x, axis, how);
+}
+
+mc_value mc_keras_resize(mc_keras_call *call, mc_value x, int64_t height, int64_t width,
+                         mc_interpolation method) {
+    return resize_axis(call, resize_axis(call, x, 2, width, method), 1, height, method);
+}
+
 mc_value mc_keras_channels_in(mc_keras_call *call, int spatial_axes) {
     mc_keras_expect_rank(call, call->x, spatial_axes + 2);
     return mc_keras_channels_first(call->layer) ? mc_graph_move_axis(call->graph, call->x, 1, -1) : call->x;

@@ -30,6 +30,10 @@ mc_value mc_keras_flip(mc_keras_call *call, mc_value x, int axis);
 /* Joins the tensors of the first argument. */
 mc_value mc_keras_concatenate_inputs(mc_keras_call *call, int axis);
 
+/* tf.image.resize of [n, height, width, channels]. */
+mc_value mc_keras_resize(mc_keras_call *call, mc_value x, int64_t height, int64_t width,
+                         mc_interpolation method);
+
 /* The layer's input with its channels last, and its output with them back where its data_format has them. */
 mc_value mc_keras_channels_in(mc_keras_call *call, int spatial_axes);
 mc_value mc_keras_channels_out(mc_keras_call *call, mc_value y);
