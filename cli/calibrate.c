@@ -49,7 +49,7 @@ static mc_status calibrate(calibration_run *run, const mc_settings *settings, mc
     }
     run->trial =
         (mc_trial){.take = keep_examples, .context = run, .wants_hashes = model->training_rows != NULL};
-    MC_TRY(mc_labelled_open(&run->trial.data, settings, model, forms, error));
+    MC_TRY(mc_labelled_open(&run->trial.data, settings, run->loaded.model, forms, error));
     MC_TRY(mc_trial_run(&run->trial, stream, error));
     if (model->training_rows)
         MC_TRY(mc_fingerprint_check(model->training_rows, &run->trial.hashes, error));

@@ -18,6 +18,7 @@ typedef struct {
     mc_scorer *scorers[MC_MAX_OUTPUTS];
     mc_ranking most_uncertain[MC_MAX_OUTPUTS];
     mc_evaluation evaluation;
+    mc_selection selection;
     mc_output report;
     mc_buffer text, page;
 } evaluation_run;
@@ -54,19 +55,22 @@ static mc_status score_prediction(void *context, const mc_labelled_prediction *l
 }
 
 static mc_status score_ood_rows(void *context, const mc_scored_rows *batch, mc_error *error) {
-    (void)error;
     evaluation_run *run = context;
-    for (size_t i = 0; i < batch->count; i++)
+    for (size_t i = 0; i < batch->count; i++) {
+        const mc_prediction *predictions;
+        MC_TRY(mc_scored_predictions(batch, i, &run->selection, &predictions, error));
         for (size_t output = 0; output < run->evaluation.model->output_count; output++)
-            mc_scorer_add_ood(run->scorers[output], &mc_job_prediction(batch->job, i)[output]);
+            if (predictions[output].size)
+                mc_scorer_add_ood(run->scorers[output], &predictions[output]);
+    }
     run->evaluation.ood_rows += batch->count;
     return MC_OK;
 }
 
 /* For a model without feature names, the header of --data says which column is which. */
 static mc_status open_ood(evaluation_run *run, const mc_settings *settings, mc_error *error) {
-    mc_read_options options = mc_read_options_for(settings, MC_READ_INPUTS, run->evaluation.model);
-    if (options.features->count == 0)
+    mc_read_options options = mc_read_options_for(settings, MC_READ_INPUTS, run->loaded.model);
+    if (options.features && options.features->count == 0)
         options.features = &mc_reader_describe(run->trial.data.reader)->features;
     return mc_reader_open(settings->ood, &options, &run->ood_reader, error);
 }
@@ -97,7 +101,7 @@ static mc_status prepare(evaluation_run *run, const mc_settings *settings, mc_er
         MC_TRY(mc_scorer_new(&options, &run->scorers[output], error));
         run->most_uncertain[output].limit = MOST_UNCERTAIN_INPUTS;
     }
-    MC_TRY(mc_labelled_open(&run->trial.data, settings, model, run->forms, error));
+    MC_TRY(mc_labelled_open(&run->trial.data, settings, run->loaded.model, run->forms, error));
     return settings->ood ? open_ood(run, settings, error) : MC_OK;
 }
 
@@ -151,6 +155,7 @@ int mc_command_evaluate(const mc_settings *settings) {
     mc_status status = mc_output_close(&run.report, evaluate(&run, settings, &error), &error);
     mc_buffer_free(&run.text);
     mc_buffer_free(&run.page);
+    mc_buffer_free(&run.selection.memory);
     for (size_t output = 0; output < MC_MAX_OUTPUTS; output++) {
         mc_scorer_free(run.scorers[output]);
         mc_ranking_free(&run.most_uncertain[output]);

@@ -9,8 +9,9 @@
 #include "cli/batch/stream.h"
 #include "cli/batch/table.h"
 #include "cli/commands.h"
-#include "core/answer/answer.h"
+#include "core/answer/tokens.h"
 #include "core/base/sizes.h"
+#include "core/data/listing.h"
 #include "core/json/print.h"
 #include "core/scoring/measures.h"
 
@@ -26,6 +27,7 @@ typedef struct {
     mc_output_form ranked_form;
     mc_measure measure;
     mc_ranking ranking;
+    mc_selection selection;
 } prediction_run;
 
 static void write_id(const prediction_run *run, mc_id id, mc_buffer *out) {
@@ -49,7 +51,8 @@ static void write_answer(const prediction_run *run, const mc_scored_rows *batch,
     write_id(run, mc_ids_get(&batch->rows->ids, index), out);
     mc_buffer_append(out, run->header.data, run->header.size);
     mc_buffer_puts(out, ",");
-    mc_answer_write_prediction(out, &run->stream.answers, mc_job_prediction(batch->job, index));
+    mc_input_text text = mc_batch_text(&batch->rows->inputs, index);
+    mc_answer_write_input(out, &run->stream.answers, mc_job_prediction(batch->job, index), &text);
     mc_buffer_puts(out, "}\n");
 }
 
@@ -74,8 +77,10 @@ static mc_status print_answers(void *run, const mc_scored_rows *batch, mc_error 
 static mc_status rank_answers(void *context, const mc_scored_rows *batch, mc_error *error) {
     prediction_run *run = context;
     for (size_t i = 0; i < batch->count; i++) {
-        double score = mc_measure_mean(run->measure, &run->ranked_form,
-                                       &mc_job_prediction(batch->job, i)[run->ranked_output]);
+        const mc_prediction *predictions;
+        MC_TRY(mc_scored_predictions(batch, i, &run->selection, &predictions, error));
+        const mc_prediction *ranked = &predictions[run->ranked_output];
+        double score = ranked->size ? mc_measure_mean(run->measure, &run->ranked_form, ranked) : 0;
         mc_buffer *text;
         MC_TRY(mc_ranking_offer(&run->ranking, score, batch->first + i, &text, error));
         if (text)
@@ -137,9 +142,11 @@ static mc_status predict(prediction_run *run, const char *path, const mc_setting
     mc_answer_write_header(&run->header, &run->stream.answers);
     if (run->header.failed)
         return mc_fail_memory(error);
-    mc_read_options options = mc_read_options_for(settings, MC_READ_INPUTS, mc_model_describe(loaded->model));
+    mc_read_options options = mc_read_options_for(settings, MC_READ_INPUTS, loaded->model);
+    if (settings->files.count > 1)
+        options.image_files = &settings->files;
     const mc_model_info *model = mc_model_describe(loaded->model);
-    if (model->output_count > 1 && !settings->target && options.features->count == 0) {
+    if (model->output_count > 1 && !settings->target && options.features && options.features->count == 0) {
         for (size_t i = 0; i < model->output_count; i++)
             run->label_columns[i] =
                 (mc_label_group){.output = model->outputs[i].name, .columns = model->outputs[i].name};
@@ -164,8 +171,12 @@ static mc_status predict(prediction_run *run, const char *path, const mc_setting
 
 static const char *check_usage(const mc_settings *settings) {
     struct stat input;
-    if (!settings->file && !settings->data && (fstat(STDIN_FILENO, &input) != 0 || S_ISCHR(input.st_mode)))
+    if (!settings->files.count && !settings->data &&
+        (fstat(STDIN_FILENO, &input) != 0 || S_ISCHR(input.st_mode)))
         return "a data file is needed, or - for standard input";
+    for (size_t i = 0; settings->files.count > 1 && i < settings->files.count; i++)
+        if (!mc_names_an_image((mc_text){settings->files.items[i], strlen(settings->files.items[i])}))
+            return "unexpected argument: predict takes one data file or folder, or several image files";
     if (settings->by && !settings->top)
         return "--by ranks the rows for --top, so give --top N too";
     static const char *const unwritten[] = {"xlsx", "xls", "parquet", "npy", "npz", "gz", "zip"};
@@ -188,12 +199,15 @@ int mc_command_predict(const mc_settings *settings) {
         mc_loaded_free(&loaded);
         return mc_usage_error("%s", error.message);
     }
-    const char *path = settings->file ? settings->file : settings->data ? settings->data : "-";
+    const char *path = settings->data ? settings->data : "-";
+    if (settings->files.count)
+        path = settings->files.items[0];
     mc_status status = predict(&run, path, settings, &loaded, &error);
     status = mc_output_close(&run.output, status, &error);
     mc_reader_close(run.stream.reader);
     mc_ranking_free(&run.ranking);
     mc_table_free(&run.table);
+    mc_buffer_free(&run.selection.memory);
     mc_buffer_free(&run.table_text);
     mc_buffer_free(&run.header);
     mc_loaded_free(&loaded);

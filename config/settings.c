@@ -47,7 +47,7 @@ static mc_status refuse_repeat(const mc_setting *row, mc_error *error) {
 static mc_status read_operand(mc_command_id command, const char *text, mc_settings *settings,
                               mc_error *error) {
     for (const mc_setting *row = mc_setting_table; row->name; row++)
-        if ((row->operand & command) && !*given(settings, row))
+        if ((row->operand & command) && (!*given(settings, row) || row->type == MC_SETTING_LIST))
             return give(row, text, row->value, settings, error);
     bool takes_model = find_row("model", strlen("model"))->commands & command;
     return mc_fail(error, MC_INVALID, "unexpected argument \"%s\"%s", text,
@@ -90,7 +90,7 @@ static mc_status read_arguments(mc_command_id command, int count, char *const *a
             return mc_fail(error, MC_INVALID, "%s needs a value: %s", flag, mc_setting_value(row));
         MC_TRY(give(row, text, flag, settings, error));
     }
-    if (settings->file && settings->data)
+    if (settings->files.count && settings->data)
         return mc_fail(error, MC_INVALID, "FILE and --data both name the data; give one");
     return MC_OK;
 }

@@ -42,7 +42,7 @@ typedef struct {
     mc_parameters parameters;
 
     /* Data files. */
-    char *file; /* the operand of `predict` */
+    mc_names files; /* the operands of `predict` */
     char *data, *labels, *target, *id, *ood;
     char *separator, *decimal, *header;
     mc_names ignore, keep, output_labels, output_targets;

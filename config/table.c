@@ -77,9 +77,10 @@ const mc_setting mc_setting_table[] = {
     {"truncate", PARAMETER(truncate, TRUNCATE, SCORING)},
     {"draws", PARAMETER(draws, DRAWS, MC_PREDICT)},
 
-    {"file", "FILE", MC_PREDICT, "The data file to score, or - for standard input", FIELD(TEXT, file),
-     .operand = MC_PREDICT},
-    {"data", "FILE", READING, "The inputs: CSV, .npy, IDX or JSON Lines, gzipped or not", FIELD(TEXT, data)},
+    {"file", "FILE", MC_PREDICT, "The data file or image files to score, or - for standard input",
+     FIELD(LIST, files), .operand = MC_PREDICT},
+    {"data", "FILE", READING,
+     "The inputs: CSV, .npy, IDX or JSON Lines, gzipped or not, or a folder of images", FIELD(TEXT, data)},
     {"labels", "FILE", LABELLED, "The right answer for each row of the data, or a folder of masks",
      FIELD(TEXT, labels)},
     {"target", "COLUMN", READING, "The column that holds the labels", FIELD(TEXT, target),

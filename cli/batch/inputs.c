@@ -6,6 +6,7 @@
 
 #include "cli/batch/print.h"
 #include "core/base/sizes.h"
+#include "core/request/request.h"
 
 /* A mark given as itself or by name; 0 when it is neither. */
 static char mark_of(const char *text) {
@@ -40,8 +41,7 @@ const char *mc_check_labelled(const mc_settings *settings) {
     return standard_inputs > 1 ? "only one file can be standard input" : mc_check_reading(settings);
 }
 
-mc_read_options mc_read_options_for(const mc_settings *settings, mc_read_role role,
-                                    const mc_model_info *model) {
+mc_read_options mc_read_options_for(const mc_settings *settings, mc_read_role role, const mc_model *model) {
     mc_read_options options = {.role = role,
                                .encoding = settings->encoding,
                                .separator = mark_of(settings->separator),
@@ -50,9 +50,13 @@ mc_read_options mc_read_options_for(const mc_settings *settings, mc_read_role ro
                                .id = settings->id,
                                .ignore = &settings->ignore,
                                .keep = &settings->keep,
-                               .max_steps = settings->limits.max_steps,
-                               .shape = model ? &model->signature->inputs.items[0].shape : NULL,
-                               .features = model ? &model->features : NULL};
+                               .encode.max_steps = settings->limits.max_steps};
+    if (model) {
+        const mc_model_info *info = mc_model_describe(model);
+        options.encoder = info->encoder;
+        options.encode = mc_request_encode_options(model, &settings->parameters, settings->limits.max_steps);
+        options.features = mc_encoder_describe(info->encoder)->tensor_is_direct ? &info->features : NULL;
+    }
     if (role != MC_READ_LABELS && strcmp(settings->header, "auto") != 0)
         options.header = strcmp(settings->header, "yes") == 0 ? MC_HEADER_YES : MC_HEADER_NO;
     return options;
@@ -63,7 +67,8 @@ void mc_report_skipped(const mc_reader *reader) {
     if (file->skipped_lines == 0)
         return;
     mc_error note;
-    snprintf(note.message, sizeof note.message, "%s: skipped %zu line%s (empty, a comment or a title)",
-             file->path, file->skipped_lines, file->skipped_lines == 1 ? "" : "s");
+    snprintf(note.message, sizeof note.message, "%s: skipped %zu %s%s (%s)", file->path, file->skipped_lines,
+             file->unit, file->skipped_lines == 1 ? "" : "s",
+             file->first_image ? "not an image" : "empty, a comment or a title");
     mc_print_message(note.message);
 }

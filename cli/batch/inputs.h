@@ -11,8 +11,7 @@ const char *mc_check_reading(const mc_settings *settings);
 const char *mc_check_labelled(const mc_settings *settings);
 
 /* `model` is NULL for training. */
-mc_read_options mc_read_options_for(const mc_settings *settings, mc_read_role role,
-                                    const mc_model_info *model);
+mc_read_options mc_read_options_for(const mc_settings *settings, mc_read_role role, const mc_model *model);
 
 /* Counts the lines that were not rows, if any, on standard error. */
 void mc_report_skipped(const mc_reader *reader);

@@ -1,10 +1,14 @@
 #include "cli/batch/labelled.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 
 #include "cli/batch/inputs.h"
+#include "cli/batch/print.h"
 #include "core/base/folder.h"
 #include "core/data/listing.h"
+
+enum { LISTED_CLASSES = 20 };
 
 static bool is_map(const mc_labelled *data, size_t output) {
     return data->rules[output].form.is_map;
@@ -68,7 +72,27 @@ static mc_status open_folder(const mc_labelled *data, mc_label_file *file, mc_er
     return MC_OK;
 }
 
-static mc_status open_files(mc_labelled *data, const mc_settings *settings, const mc_model_info *model,
+/* Keras's image_dataset_from_directory and torchvision's ImageFolder number the classes in the sorted order
+ * of their folders, so that is how a model without names of its own was trained. Folders named by numbers are
+ * those classes. */
+static mc_status name_classes_by_folders(mc_labelled *data, const mc_reader_info *images, mc_error *error) {
+    mc_output_form *form = &data->rules[0].form;
+    if (!images->first_image)
+        return MC_OK;
+    if (form->is_map)
+        return mc_fail(error, MC_INVALID,
+                       "the model answers with a map, so give the folder of its masks to --labels");
+    if (form->names->count || images->subfolders.count != form->width ||
+        isdigit((unsigned char)*images->subfolders.items[0]))
+        return MC_OK;
+    form->names = &images->subfolders;
+    mc_print_names(stderr,
+                   "the classes are the subfolders in sorted order (--classes gives another): ", form->names,
+                   LISTED_CLASSES);
+    return MC_OK;
+}
+
+static mc_status open_files(mc_labelled *data, const mc_settings *settings, const mc_model *model,
                             mc_error *error) {
     bool data_has_labels = false;
     for (size_t output = 0; output < data->output_count; output++)
@@ -78,12 +102,16 @@ static mc_status open_files(mc_labelled *data, const mc_settings *settings, cons
     options.groups = data->groups;
     options.group_count = data->output_count;
     MC_TRY(mc_reader_open(settings->data, &options, &data->reader, error));
+    const mc_reader_info *images = mc_reader_describe(data->reader);
+    if (data_has_labels && model)
+        MC_TRY(name_classes_by_folders(data, images, error));
     for (mc_label_file *file = data->files; file < data->files + data->file_count; file++) {
         if (mc_is_folder(file->path)) {
             MC_TRY(open_folder(data, file, error));
             continue;
         }
         options = mc_read_options_for(settings, MC_READ_LABELS, NULL);
+        options.has_image_ids = images->first_image != NULL;
         options.groups = file->groups;
         options.group_count = data->output_count;
         MC_TRY(mc_reader_open(file->path, &options, &file->reader, error));
@@ -94,25 +122,26 @@ static mc_status open_files(mc_labelled *data, const mc_settings *settings, cons
     return MC_OK;
 }
 
-mc_status mc_labelled_open(mc_labelled *data, const mc_settings *settings, const mc_model_info *model,
+mc_status mc_labelled_open(mc_labelled *data, const mc_settings *settings, const mc_model *model,
                            const mc_output_form *forms, mc_error *error) {
-    size_t count = model ? model->output_count : 1;
+    const mc_model_info *info = model ? mc_model_describe(model) : NULL;
+    size_t count = info ? info->output_count : 1;
     data->files = calloc(count, sizeof *data->files);
     data->rules = calloc(count, sizeof *data->rules);
     if (!data->files || !data->rules)
         return mc_fail_memory(error);
     data->output_count = count;
     data->file_count = 0;
-    if (model) {
-        MC_TRY(check_outputs("--output-labels", &settings->output_labels, model, error));
-        MC_TRY(check_outputs("--output-target", &settings->output_targets, model, error));
+    if (info) {
+        MC_TRY(check_outputs("--output-labels", &settings->output_labels, info, error));
+        MC_TRY(check_outputs("--output-target", &settings->output_targets, info, error));
     }
     if (count > 1 && settings->target)
         return mc_fail(
             error, MC_INVALID,
             "the model has the outputs %s: in place of --target give --output-target OUTPUT=COLUMN for "
             "each, or choose one with --output",
-            mc_ports_list(&model->signature->outputs).text);
+            mc_ports_list(&info->signature->outputs).text);
     bool has_map = false;
     for (size_t output = 0; output < count; output++) {
         if (forms)

@@ -29,7 +29,7 @@ typedef struct {
 } mc_labelled;
 
 /* `model` and `forms` are NULL for training, which has one output. Close it even after a failure. */
-mc_status mc_labelled_open(mc_labelled *data, const mc_settings *settings, const mc_model_info *model,
+mc_status mc_labelled_open(mc_labelled *data, const mc_settings *settings, const mc_model *model,
                            const mc_output_form *forms, mc_error *error);
 void mc_labelled_close(mc_labelled *data);
 

@@ -37,11 +37,13 @@ static bool is_same_file(const struct stat *file, const char *path) {
 }
 
 static bool is_input(const struct stat *file, const mc_settings *settings) {
-    const char *inputs[] = {settings->file,  settings->data,    settings->labels,      settings->ood,
-                            settings->model, settings->classes, settings->calibration, settings->config};
+    const char *inputs[] = {settings->data,    settings->labels,      settings->ood,   settings->model,
+                            settings->classes, settings->calibration, settings->config};
     bool found = false;
     for (size_t i = 0; i < MC_COUNT(inputs); i++)
         found |= is_same_file(file, inputs[i]);
+    for (size_t i = 0; i < settings->files.count; i++)
+        found |= is_same_file(file, settings->files.items[i]);
     for (size_t i = 0; i < settings->output_labels.count; i++)
         found |= is_same_file(file, mc_assignment_split(settings->output_labels.items[i]).value);
     return found;

@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "core/answer/tokens.h"
 #include "core/base/sizes.h"
 #include "core/base/thread_pool.h"
 
@@ -45,6 +46,18 @@ mc_status mc_stream_init(mc_stream *stream, const mc_loaded *loaded, const mc_pa
     mc_fresh fresh = mc_fresh_start();
     return mc_request_build(loaded->model, loaded->calibration, parameters, &fresh, &stream->request,
                             &stream->answers, error);
+}
+
+mc_status mc_scored_predictions(const mc_scored_rows *batch, size_t index, mc_selection *selection,
+                                const mc_prediction **predictions, mc_error *error) {
+    mc_input_text text = mc_batch_text(&batch->rows->inputs, index);
+    *predictions = mc_job_prediction(batch->job, index);
+    if (text.token_count == 0)
+        return MC_OK;
+    if (!mc_tokens_select(batch->model, &text, *predictions, selection->predictions, &selection->memory))
+        return mc_fail_memory(error);
+    *predictions = selection->predictions;
+    return MC_OK;
 }
 
 static mc_status blame_row(const thread_context *self, size_t index, mc_error *error) {
@@ -100,6 +113,8 @@ static bool take_batch(thread_context *self) {
         self->batch.count = self->batch.text.size = 0;
         self->status = read_rows(self);
         self->batch.rows = &self->rows;
+        self->batch.has_images = mc_reader_describe(shared->stream->reader)->has_images;
+        self->batch.model = mc_model_describe(shared->stream->model);
         self->batch_number = shared->batches_read++;
         self->progress = shared->stream->progress.wanted ? mc_reader_progress(shared->stream->reader) : 0;
         shared->rows_read += self->batch.count;

@@ -12,9 +12,22 @@ typedef struct {
     size_t first, count; /* rows count from 0 */
     const mc_rows *rows;
     mc_buffer masks; /* of labelled data: mc_mask[count][outputs that are maps] */
+    const mc_model_info *model;
+    bool has_images; /* as in mc_reader_info */
     const mc_job *job;
     mc_buffer text; /* empty at first; for `prepare` to leave something for `deliver` */
 } mc_scored_rows;
+
+/* Room for a text's predictions without its special tokens. Start from {0}, and free its memory. */
+typedef struct {
+    mc_prediction predictions[MC_MAX_OUTPUTS];
+    mc_buffer memory;
+} mc_selection;
+
+/* A row's prediction for each output, with the positions that its answer has. They last until the next call.
+ */
+mc_status mc_scored_predictions(const mc_scored_rows *batch, size_t index, mc_selection *selection,
+                                const mc_prediction **predictions, mc_error *error);
 
 typedef struct {
     const mc_model *model;

@@ -12,13 +12,24 @@ void mc_trial_free(mc_trial *trial) {
     mc_ids_free(&trial->ids);
     mc_buffer_free(&trial->hashes);
     mc_buffer_free(&trial->truth);
+    mc_buffer_free(&trial->selection.memory);
+}
+
+/* Whether the map has the image's own height and width. A network that trims its borders does not. */
+static bool has_axes(const mc_shape *image, const mc_shape *positions) {
+    mc_shape map = mc_shape_squeeze(positions);
+    for (int axis = 0; map.rank == 2 && axis + 1 < image->rank; axis++)
+        if (image->dims[axis] == map.dims[0] && image->dims[axis + 1] == map.dims[1])
+            return true;
+    return false;
 }
 
 static mc_status take_map(mc_trial *trial, const mc_mask *mask, mc_labelled_prediction labelled,
                           mc_error *error) {
     mc_mask_rules *rules = &trial->data.rules[labelled.output];
     mc_shape positions = mc_positions_shape(&rules->form, &labelled.prediction->shape);
-    MC_TRY(mc_mask_truth(rules, mask, &positions, false, &trial->truth, error));
+    bool may_resize = trial->may_resize_masks && has_axes(&labelled.input_shape, &positions);
+    MC_TRY(mc_mask_truth(rules, mask, &positions, may_resize, &trial->truth, error));
     labelled.truth = (const float *)trial->truth.data;
     return trial->take(trial->context, &labelled, error);
 }
@@ -27,9 +38,11 @@ static mc_status keep_batch(void *context, const mc_scored_rows *batch, mc_error
     mc_trial *trial = context;
     const mc_batch *inputs = &batch->rows->inputs;
     const float *values = (const float *)inputs->values.data;
+    trial->may_resize_masks = batch->has_images && !mc_encoder_describe(batch->model->encoder)->crops;
     const mc_mask *mask = (const mc_mask *)batch->masks.data;
     for (size_t i = 0; i < batch->count; i++, trial->rows++) {
-        const mc_prediction *predictions = mc_job_prediction(batch->job, i);
+        const mc_prediction *predictions;
+        MC_TRY(mc_scored_predictions(batch, i, &trial->selection, &predictions, error));
         const mc_shape *shapes = mc_batch_shapes(inputs, i);
         mc_labelled_prediction labelled = {.row = trial->rows,
                                            .input = values,

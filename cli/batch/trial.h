@@ -30,6 +30,8 @@ typedef struct {
     mc_prediction examples[MC_MAX_OUTPUTS]; /* the first of each, for its sizes and which arrays it has */
     mc_buffer kept[MC_MAX_OUTPUTS];
     mc_buffer truth;
+    mc_selection selection;
+    bool may_resize_masks; /* the inputs so far include image files, which are resized whole */
 } mc_trial;
 
 void mc_trial_free(mc_trial *trial);

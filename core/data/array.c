@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "core/base/sizes.h"
-#include "core/data/format.h"
+#include "core/data/features.h"
 #include "core/data/npy.h"
 #include "core/signature/match.h"
 
@@ -22,22 +22,27 @@ typedef struct {
     FILE *copy;  /* of a stream that can't be sought in */
     char *block; /* [width][block_rows]; NULL in C order */
     size_t block_rows;
+    mc_buffer text; /* of the element in hand */
 } array;
 
 static mc_status set_shape(mc_reader *reader, mc_element type, const mc_shape *shape, mc_error *error) {
     array *self = reader->state;
-    const mc_shape *wanted = reader->options.shape;
+    const mc_shape *wanted = reader->shape;
     if (reader->options.role != MC_READ_INPUTS && reader->options.group_count > 1 && reader->options.target)
         return mc_fail(error, MC_INVALID, "an array has no columns, and " MC_OUTPUT_LABELS_NEEDED);
     if (reader->options.role == MC_READ_LABELLED && !reader->options.target)
         return mc_fail(error, MC_INVALID, MC_LABELS_NEEDED);
-    if (reader->options.role == MC_READ_INPUTS && !wanted && reader->options.ignore->count)
+    if (reader->options.role == MC_READ_INPUTS && !reader->options.encoder && reader->options.ignore->count)
         return mc_fail(error, MC_INVALID, "an array has no columns for --ignore; save it without them");
     if (reader->options.role == MC_READ_LABELLED ||
         (reader->options.role == MC_READ_LABELS && reader->options.target))
         return mc_fail(error, MC_INVALID,
                        "an array has no columns for --target; give the labels' file to --labels");
-    if (reader->options.role != MC_READ_LABELS && !mc_element_is_number(type))
+    bool takes_text =
+        mc_only_feature(reader->options.encoder, MC_FEATURE_TEXT) != MC_NOT_FOUND && shape->rank <= 1;
+    if (!mc_element_is_number(type) && takes_text)
+        wanted = NULL;
+    else if (reader->options.role != MC_READ_LABELS && !mc_element_is_number(type))
         return mc_fail(error, MC_INVALID, "the array holds text, not numbers");
     bool one_input =
         shape->rank == 0 || (wanted && (mc_shape_count(wanted) > 1 || mc_shape_is_dynamic(wanted)) &&
@@ -166,20 +171,23 @@ static void append_character(mc_buffer *text, uint32_t point) {
         mc_buffer_append(text, &(unsigned char){(unsigned char)(0x80 | (point >> 6 * more & 0x3F))}, 1);
 }
 
-static mc_status add_label(mc_element type, const char *element, mc_labels *labels, mc_error *error) {
-    if (mc_element_is_number(type))
-        return mc_labels_add_number(labels, mc_element_value(type, element), error);
-    mc_buffer text = {0};
-    mc_buffer_append(&text, element, type.kind == MC_ELEMENT_BYTES ? type.bytes : 0);
+/* Leaves the element in self->text, perhaps with NULs after it. */
+static mc_status read_text(array *self, const char *element, mc_error *error) {
+    mc_element type = self->type, character = {MC_ELEMENT_UNSIGNED, 4, type.big_endian};
+    self->text.size = 0;
+    mc_buffer_append(&self->text, element, type.kind == MC_ELEMENT_BYTES ? type.bytes : 0);
     for (size_t at = 0; type.kind == MC_ELEMENT_UNICODE && at < type.bytes; at += 4)
-        append_character(&text, (uint32_t)mc_element_value(
-                                    (mc_element){MC_ELEMENT_UNSIGNED, 4, type.big_endian}, element + at));
+        append_character(&self->text, (uint32_t)mc_element_value(character, element + at));
+    return self->text.failed ? mc_fail_memory(error) : MC_OK;
+}
+
+static mc_status add_label(array *self, const char *element, mc_labels *labels, mc_error *error) {
+    if (mc_element_is_number(self->type))
+        return mc_labels_add_number(labels, mc_element_value(self->type, element), error);
+    MC_TRY(read_text(self, element, error));
     mc_cell_value cell;
-    if (!text.failed)
-        mc_cell_read((mc_text){text.data, strlen(text.data)}, '.', &cell);
-    mc_status status = text.failed ? mc_fail_memory(error) : mc_labels_add(labels, &cell, error);
-    mc_buffer_free(&text);
-    return status;
+    mc_cell_read((mc_text){self->text.data, strlen(self->text.data)}, '.', &cell);
+    return mc_labels_add(labels, &cell, error);
 }
 
 static mc_status check_end(mc_reader *reader, mc_error *error) {
@@ -190,6 +198,14 @@ static mc_status check_end(mc_reader *reader, mc_error *error) {
     if (mc_source_left(&reader->source) > 0)
         return mc_fail(error, MC_INVALID, "it goes on after the %zu rows that its header gives", self->rows);
     return MC_OK;
+}
+
+/* Column transforms take a value in double precision, and may fill in a NaN. */
+static bool is_record(const mc_reader *reader) {
+    const mc_encoder_info *takes =
+        reader->options.encoder ? mc_encoder_describe(reader->options.encoder) : NULL;
+    return takes && !takes->tensor_is_direct && takes->window == 1 &&
+           takes->feature_count == ((array *)reader->state)->width;
 }
 
 static mc_status next_row(mc_reader *reader, mc_row *row, mc_error *error) {
@@ -207,12 +223,25 @@ static mc_status next_row(mc_reader *reader, mc_row *row, mc_error *error) {
         labels->nesting = self->row_shape;
     }
     for (size_t i = 0; labels && i < self->width; i++) {
-        mc_status status = add_label(self->type, elements + i * stride * self->type.bytes, labels, error);
+        mc_status status = add_label(self, elements + i * stride * self->type.bytes, labels, error);
         if (status != MC_OK)
             return mc_fail(error, status, "row %zu, column %zu: %s", row->place, i + 1, error->message);
     }
     if (!row->values)
         return MC_OK;
+    if (!mc_element_is_number(self->type)) {
+        MC_TRY(read_text(self, elements, error));
+        row->raw = (mc_raw){.kind = MC_RAW_TEXT, .data = self->text.data, .size = strlen(self->text.data)};
+        return MC_OK;
+    }
+    if (is_record(reader)) {
+        mc_record_start(reader, row);
+        for (size_t i = 0; i < self->width; i++)
+            reader->fields[i] =
+                (mc_raw){.kind = MC_RAW_NUMBER,
+                         .number = mc_element_value(self->type, elements + i * stride * self->type.bytes)};
+        return MC_OK;
+    }
     float *values;
     MC_TRY(mc_batch_reserve(row->values, self->width, &values, error));
     size_t good = mc_elements_to_floats(self->type, elements, self->width, stride, values);
@@ -228,6 +257,7 @@ static void close_array(mc_reader *reader) {
     if (self->copy)
         fclose(self->copy);
     free(self->block);
+    mc_buffer_free(&self->text);
 }
 
 const mc_data_format mc_npy_format = {"row", sizeof(array), open_npy, next_row, close_array};

@@ -37,6 +37,10 @@ static bool is_word(mc_text text, const char *word) {
     return text.length == strlen(word) && strncasecmp(text.text, word, text.length) == 0;
 }
 
+bool mc_is_infinity(mc_text text) {
+    return is_word(text, "inf") || is_word(text, "-inf");
+}
+
 static size_t copy_digits(const char **at, const char *end, char **out) {
     size_t count = 0;
     for (; *at < end && isdigit((unsigned char)**at); count++)

@@ -22,6 +22,9 @@ typedef struct {
 /* Without the spaces around it, no-break ones included. */
 mc_text mc_trim(mc_text text);
 
+/* Of a cell that counts as missing: whether it is an infinity, which must not be filled in. */
+bool mc_is_infinity(mc_text text);
+
 /* `decimal` is '.', ',' or 0 for unknown. A number written with the other mark is text. */
 void mc_cell_read(mc_text text, char decimal, mc_cell_value *cell);
 

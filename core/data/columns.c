@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/base/sizes.h"
+#include "core/data/features.h"
 
 mc_status mc_columns_init(mc_columns *columns, size_t count, mc_error *error) {
     columns->count = count;
@@ -20,11 +21,13 @@ void mc_columns_free(mc_columns *columns) {
 
 static void assign(mc_columns *columns, size_t index, mc_column_use use) {
     size_t slot = use == MC_COLUMN_INPUT ? columns->inputs++ : 0;
-    columns->items[index] = (mc_column){.use = use, .slot = (uint32_t)slot};
+    columns->items[index].use = use;
+    columns->items[index].slot = (uint32_t)slot;
 }
 
 static void assign_label(mc_columns *columns, size_t index, size_t group) {
-    columns->items[index] = (mc_column){MC_COLUMN_LABEL, (uint32_t)columns->labels++, (uint32_t)group};
+    mc_column *column = &columns->items[index];
+    *column = (mc_column){MC_COLUMN_LABEL, (uint32_t)columns->labels++, (uint32_t)group, column->content};
 }
 
 /* One of --target and --ignore. */
@@ -96,13 +99,17 @@ static mc_status choose_default_target(mc_columns *columns, const mc_read_option
         return mc_fail(error, MC_INVALID, MC_LABELS_NEEDED);
     if (is_needed)
         assign_label(columns, index, group);
-    else if (options->role == MC_READ_INPUTS && index < columns->count && spare && !options->features->count)
+    else if (options->role == MC_READ_INPUTS && index < columns->count && spare &&
+             !options->features->count &&
+             !(options->encoder &&
+               mc_encoder_find(options->encoder, "label", strlen("label")) != MC_NOT_FOUND))
         assign(columns, index, MC_COLUMN_SKIPPED);
     return MC_OK;
 }
 
-static mc_status choose_group(mc_columns *columns, const mc_read_options *options, size_t index, bool spare,
+static mc_status choose_group(mc_columns *columns, const mc_reader *reader, size_t index, bool spare,
                               mc_error *error) {
+    const mc_read_options *options = &reader->options;
     const mc_label_group *group = &options->groups[index];
     if (!group->columns)
         return choose_default_target(columns, options, index, spare, error);
@@ -113,22 +120,28 @@ static mc_status choose_group(mc_columns *columns, const mc_read_options *option
     choice how = {.flag = options->group_count > 1 ? "--output-target" : "--target",
                   .use = group->wanted ? MC_COLUMN_LABEL : MC_COLUMN_SKIPPED,
                   .required = group->wanted,
-                  .by_number = group->wanted || (spare && options->shape && !is_default),
+                  .by_number = group->wanted || (spare && options->encoder && !is_default),
                   .group = index};
     return choose(columns, group->columns, &how, error);
 }
 
-static mc_status choose_asked(mc_columns *columns, const mc_read_options *options, mc_error *error) {
+static bool takes_text_or_image(const mc_reader *reader) {
+    return mc_only_feature(reader->options.encoder, MC_FEATURE_TEXT) != MC_NOT_FOUND ||
+           mc_only_feature(reader->options.encoder, MC_FEATURE_IMAGE) != MC_NOT_FOUND;
+}
+
+static mc_status choose_asked(mc_columns *columns, const mc_reader *reader, mc_error *error) {
+    const mc_read_options *options = &reader->options;
     /* A file of inputs that is no wider than the model has no column to spare. */
-    bool spare = !options->shape || mc_shape_is_dynamic(options->shape) ||
-                 columns->count > mc_shape_count(options->shape);
+    bool spare = !reader->shape || mc_shape_is_dynamic(reader->shape) || takes_text_or_image(reader) ||
+                 columns->count > mc_shape_count(reader->shape);
     for (size_t group = 0; group < options->group_count && !columns->has_label_object; group++)
-        MC_TRY(choose_group(columns, options, group, spare, error));
+        MC_TRY(choose_group(columns, reader, group, spare, error));
     if (options->id)
         MC_TRY(choose_id(columns, options, spare, error));
     /* Without a model, nothing else would show that a column was misspelt, and so kept. */
     bool of_inputs = options->role != MC_READ_LABELS;
-    choice how = {"--ignore", MC_COLUMN_SKIPPED, of_inputs && !options->shape, of_inputs && spare, 0};
+    choice how = {"--ignore", MC_COLUMN_SKIPPED, of_inputs && !options->encoder, of_inputs && spare, 0};
     for (size_t i = 0; i < options->ignore->count; i++)
         MC_TRY(choose(columns, options->ignore->items[i], &how, error));
     return MC_OK;
@@ -168,7 +181,10 @@ static bool is_kept(const mc_columns *columns, size_t index, const mc_names *kee
 static mc_status leave_out_ids(mc_columns *columns, mc_reader *reader, mc_error *error) {
     static const mc_id_kind surest_first[] = {MC_ID, MC_ROW_NUMBER, MC_MAYBE_ROW_NUMBER, MC_MAYBE_ID};
     const mc_read_options *options = &reader->options;
-    size_t needed = options->shape ? mc_shape_count(options->shape) : 1, undecided = 0;
+    size_t needed = reader->shape ? mc_shape_count(reader->shape) : mc_size_max(reader->feature_count, 1),
+           undecided = 0;
+    if (takes_text_or_image(reader))
+        needed = 1;
     for (size_t i = 0; i < columns->count; i++)
         undecided += columns->items[i].use == MC_COLUMN_UNDECIDED;
     for (size_t k = 0; k < MC_COUNT(surest_first); k++) {
@@ -252,6 +268,19 @@ mc_status mc_columns_label_names(const mc_columns *columns, size_t group, mc_nam
     return list_names(columns, MC_COLUMN_LABEL, group, names, error);
 }
 
+/* An image's name identifies its row. */
+static void choose_image_id(mc_columns *columns, mc_column_use among) {
+    for (size_t i = 0; i < columns->count; i++) {
+        mc_column *column = &columns->items[i];
+        if (column->use != among || column->content != MC_CONTENT_IMAGE_NAME)
+            continue;
+        if (among == MC_COLUMN_UNDECIDED)
+            column->use = MC_COLUMN_SKIPPED;
+        columns->id = i;
+        return;
+    }
+}
+
 static size_t first_wanted(const mc_read_options *options) {
     size_t group = 0;
     while (group + 1 < options->group_count && !options->groups[group].wanted)
@@ -262,14 +291,21 @@ static size_t first_wanted(const mc_read_options *options) {
 mc_status mc_columns_decide(mc_columns *columns, mc_reader *reader, mc_error *error) {
     const mc_read_options *options = &reader->options;
     bool named = columns->names.count && !columns->positional;
-    MC_TRY(choose_asked(columns, options, error));
+    MC_TRY(choose_asked(columns, reader, error));
+    if (options->has_image_ids && !options->id)
+        choose_image_id(columns, MC_COLUMN_UNDECIDED);
+    if (named && !columns->inputs && options->encoder)
+        MC_TRY(mc_features_match_names(columns, reader, error));
     if (named && !columns->inputs)
         MC_TRY(match_features(columns, options->features, error));
     mc_column_use rest = options->role != MC_READ_LABELS ? MC_COLUMN_INPUT : MC_COLUMN_LABEL;
-    if (rest == MC_COLUMN_INPUT ? columns->inputs : columns->labels)
-        rest = MC_COLUMN_SKIPPED;
-    else
+    bool are_chosen = rest == MC_COLUMN_INPUT ? columns->inputs : columns->labels;
+    if (!are_chosen)
         MC_TRY(leave_out_ids(columns, reader, error));
+    if (!are_chosen && options->encoder)
+        MC_TRY(mc_features_match_rest(columns, reader, error));
+    if (are_chosen || columns->are_features)
+        rest = MC_COLUMN_SKIPPED;
     for (size_t i = 0; i < columns->count; i++)
         if (columns->items[i].use == MC_COLUMN_UNDECIDED && rest == MC_COLUMN_LABEL)
             assign_label(columns, i, first_wanted(options));
@@ -277,7 +313,12 @@ mc_status mc_columns_decide(mc_columns *columns, mc_reader *reader, mc_error *er
             assign(columns, i, rest);
     reader->columns = columns;
     find_id(reader);
-    if (named)
+    if (columns->are_features && (columns->id == MC_NOT_FOUND || reader->info.ids_are_row_numbers)) {
+        choose_image_id(columns, MC_COLUMN_INPUT);
+        if (columns->id != MC_NOT_FOUND)
+            set_id(reader, columns->id);
+    }
+    if (named && !columns->are_features)
         MC_TRY(list_names(columns, MC_COLUMN_INPUT, 0, &reader->info.features, error));
     if (options->role != MC_READ_LABELS && columns->inputs == 0)
         return mc_fail(error, MC_INVALID, "no column is left for the inputs");

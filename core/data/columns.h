@@ -6,10 +6,14 @@
 
 typedef enum { MC_COLUMN_UNDECIDED, MC_COLUMN_SKIPPED, MC_COLUMN_INPUT, MC_COLUMN_LABEL } mc_column_use;
 
+/* What a typical row has in a column. */
+typedef enum { MC_CONTENT_BLANK, MC_CONTENT_NUMBER, MC_CONTENT_TEXT, MC_CONTENT_IMAGE_NAME } mc_content;
+
 typedef struct {
     mc_column_use use;
-    uint32_t slot;  /* its place among the inputs, or among the labels */
-    uint32_t group; /* of a label */
+    uint32_t slot;      /* its place among the inputs, or among the labels */
+    uint32_t group;     /* of a label */
+    mc_content content; /* which the format sets before they are decided */
 } mc_column;
 
 /* Start from {0}. */
@@ -19,6 +23,7 @@ typedef struct mc_columns {
     bool positional;  /* the names are only pandas's 0, 1, 2... */
     mc_column *items; /* [count] */
     size_t inputs, labels;
+    bool are_features;     /* the inputs are fields for the encoder, and not the values of a tensor */
     size_t id;             /* the column that identifies the rows, or MC_NOT_FOUND */
     bool has_label_object; /* the only column of labels is a JSON object, with a key for each output */
     bool has_row_names;    /* the first column is pandas's index or R's row names, and has no name */

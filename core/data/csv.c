@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/data/features.h"
 #include "core/data/lines.h"
 #include "core/json/number.h"
 #include "core/json/scanner.h"
@@ -19,8 +20,9 @@ typedef struct {
 } csv_file;
 
 static mc_status check_width(const mc_reader *reader, const mc_columns *columns, mc_error *error) {
-    const mc_shape *shape = reader->options.shape;
-    if (!shape || !columns->count || mc_shape_is_dynamic(shape) || columns->inputs == mc_shape_count(shape))
+    const mc_shape *shape = reader->shape;
+    if (!shape || !columns->count || columns->are_features || mc_shape_is_dynamic(shape) ||
+        columns->inputs == mc_shape_count(shape))
         return MC_OK;
     const mc_names *names = &reader->info.features;
     return mc_fail(
@@ -149,9 +151,13 @@ static mc_status read_cell(csv_file *self, mc_text text, mc_cell_value *cell, mc
     return MC_OK;
 }
 
-static mc_status read_input(csv_file *self, mc_text text, float *value, mc_error *error) {
+static mc_status read_input(mc_reader *reader, const mc_row *row, mc_text text, size_t slot, float *value,
+                            mc_error *error) {
+    csv_file *self = reader->state;
     mc_cell_value cell;
     MC_TRY(read_cell(self, text, &cell, error));
+    if (!reader->options.encoder && cell.kind < MC_CELL_TRUTH)
+        return mc_row_keep_text(row, slot, cell.text, value, error);
     if (cell.kind == MC_CELL_EMPTY)
         return mc_fail(error, MC_INVALID, "the cell is empty; fill it, or remove the row");
     if (cell.kind == MC_CELL_MISSING)
@@ -172,6 +178,34 @@ static mc_status read_input(csv_file *self, mc_text text, float *value, mc_error
     return MC_OK;
 }
 
+static mc_status read_field(mc_reader *reader, mc_text text, size_t feature, mc_error *error) {
+    csv_file *self = reader->state;
+    mc_feature_kind kind = mc_encoder_describe(reader->options.encoder)->features[feature].kind;
+    mc_raw *field = &reader->fields[feature];
+    *field = (mc_raw){.kind = MC_RAW_TEXT, .data = text.text, .size = text.length};
+    if (kind == MC_FEATURE_TEXT)
+        return MC_OK;
+    mc_cell_value cell;
+    if (kind == MC_FEATURE_NUMBER || kind == MC_FEATURE_TENSOR)
+        MC_TRY(read_cell(self, text, &cell, error));
+    else
+        mc_cell_read(text, self->layout.decimal, &cell);
+    *field = (mc_raw){.kind = MC_RAW_TEXT, .data = cell.text.text, .size = cell.text.length};
+    if (cell.kind == MC_CELL_EMPTY || (cell.kind == MC_CELL_MISSING && !mc_is_infinity(cell.text))) {
+        field->kind = MC_RAW_NULL;
+    } else if (kind == MC_FEATURE_IMAGE && *cell.text.text != '[') {
+        return mc_record_set_file(reader, feature, cell.text, error);
+    } else if ((cell.kind == MC_CELL_NUMBER || cell.kind == MC_CELL_TRUTH) && kind != MC_FEATURE_DATE) {
+        field->kind = MC_RAW_NUMBER;
+        field->number = strtod(cell.plain, NULL);
+    } else if (cell.kind == MC_CELL_TEXT && kind == MC_FEATURE_NUMBER && self->layout.decimal == ',' &&
+               *cell.text.text != '[') {
+        return mc_fail(error, MC_INVALID, "\"%.*s\" is not a number where the decimal mark is ','",
+                       MC_QUOTED(cell.text));
+    }
+    return MC_OK;
+}
+
 static void place_error(const mc_reader *reader, size_t line, size_t column, mc_error *error) {
     const mc_columns *columns = &((csv_file *)reader->state)->layout.columns;
     const mc_names *names = &columns->names;
@@ -179,7 +213,7 @@ static void place_error(const mc_reader *reader, size_t line, size_t column, mc_
     if (names->count)
         snprintf(name, sizeof name, " (%.60s)", names->items[column]);
     const char *advice =
-        reader->rows_read > 0 || columns->items[column].use == MC_COLUMN_LABEL ? ""
+        reader->rows_read > 0 || columns->are_features || columns->items[column].use == MC_COLUMN_LABEL ? ""
         : names->count ? " (--ignore leaves a column out)"
                        : " (--header yes takes this line as the header, and --ignore leaves a column out)";
     mc_error_set(error, error->status, "line %zu, column %zu%s: %s%s", line, column + 1, name, error->message,
@@ -197,7 +231,7 @@ static size_t used_width(const mc_records *records) {
     return width;
 }
 
-static mc_status read_record(mc_reader *reader, size_t line, float *values, mc_error *error) {
+static mc_status read_record(mc_reader *reader, mc_row *row, size_t line, float *values, mc_error *error) {
     csv_file *self = reader->state;
     const mc_records *records = &self->layout.records;
     const mc_columns *columns = &self->layout.columns;
@@ -211,8 +245,13 @@ static mc_status read_record(mc_reader *reader, size_t line, float *values, mc_e
         mc_column column = columns->items[i];
         if (column.use == MC_COLUMN_LABEL)
             self->label_cells[column.slot] = mc_records_cell(records, i);
-        if (column.use == MC_COLUMN_INPUT &&
-            read_input(self, mc_records_cell(records, i), &values[column.slot], error) != MC_OK) {
+        if (column.use != MC_COLUMN_INPUT)
+            continue;
+        mc_text text = mc_records_cell(records, i);
+        mc_status status = columns->are_features
+                               ? read_field(reader, text, column.slot, error)
+                               : read_input(reader, row, text, column.slot, &values[column.slot], error);
+        if (status != MC_OK) {
             place_error(reader, line, i, error);
             return error->status;
         }
@@ -243,7 +282,8 @@ static void note_empty_line(csv_file *self, size_t line, size_t cells) {
 }
 
 /* Reads the line's inputs, and finds its labels and id; or clears `is_row`. */
-static mc_status read_line(mc_reader *reader, mc_text line, float *values, bool *is_row, mc_error *error) {
+static mc_status read_line(mc_reader *reader, mc_row *row, mc_text line, float *values, bool *is_row,
+                           mc_error *error) {
     csv_file *self = reader->state;
     size_t number = reader->source.at.lines;
     *is_row = false;
@@ -256,13 +296,14 @@ static mc_status read_line(mc_reader *reader, mc_text line, float *values, bool 
     MC_TRY(mc_line_is_comment(&self->layout, line, &is_comment, error));
     if (is_comment)
         return MC_OK;
-    *is_row = self->layout.columns.inputs > 0 && scan_plain_line(self, line, values);
+    *is_row = self->layout.columns.inputs > 0 && !self->layout.columns.are_features &&
+              scan_plain_line(self, line, values);
     if (*is_row)
         return MC_OK;
     MC_TRY(mc_line_split(&self->layout, line, &reader->source, error));
     *is_row = used_width(&self->layout.records) > 0;
     if (*is_row)
-        return read_record(reader, number, values, error);
+        return read_record(reader, row, number, values, error);
     note_empty_line(self, number, self->layout.records.count);
     return MC_OK;
 }
@@ -274,6 +315,8 @@ static mc_status next_row(mc_reader *reader, mc_row *row, mc_error *error) {
     if (row->values)
         MC_TRY(mc_batch_reserve(row->values, inputs, &values, error));
     row->nesting = MC_SHAPE((int64_t)inputs);
+    if (self->layout.columns.are_features)
+        mc_record_start(reader, row);
     while (!row->place) {
         mc_text line;
         MC_TRY(mc_source_line(&reader->source, &line, error));
@@ -281,7 +324,7 @@ static mc_status next_row(mc_reader *reader, mc_row *row, mc_error *error) {
             return MC_OK;
         size_t number = reader->source.at.lines;
         bool is_row;
-        MC_TRY(read_line(reader, line, values, &is_row, error));
+        MC_TRY(read_line(reader, row, line, values, &is_row, error));
         if (is_row)
             row->place = number;
         else

@@ -1,11 +1,12 @@
-/* JSON Lines. A line is a tensor, an object with the tensor under "input", or a record with a key a column.
+/* JSON Lines. A line is an input, an object with the input under "input", or a record with a key a column.
  */
+#include <ctype.h>
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/base/sizes.h"
-#include "core/data/columns.h"
+#include "core/data/features.h"
 #include "core/json/value.h"
 
 enum { OTHER_BYTES = 4 << 20 }; /* of a line, apart from its tensor; jansson takes many times as much */
@@ -20,12 +21,14 @@ typedef struct {
     size_t *seen_on_line; /* for each column */
     label_value *labels;  /* for each label column */
     bool takes_every_key; /* so a key that the first object lacks would be lost */
+    bool has_input_key;   /* the whole input is under "input" */
     size_t next_column;   /* keys nearly always come in the same order */
 
     /* The line being read. */
     mc_row *row;
     size_t line, capacity;
     float *values;
+    mc_buffer spare;
     json_t *id; /* holds the row's id, if that is a string */
 } json_lines;
 
@@ -34,21 +37,25 @@ static mc_status note_key(mc_json *json, const char *key, void *context) {
     return mc_json_check(json);
 }
 
-static mc_status note_label_object(mc_json *json, const char *key, void *is_object) {
-    if (strcmp(key, "label") == 0)
-        *(bool *)is_object = mc_json_peek(json) == '{';
-    return mc_json_check(json);
-}
-
-/* With several outputs, "label" may be an object that has a key for each. */
-static void find_label_object(mc_reader *reader, mc_json json) {
-    mc_columns *columns = &((json_lines *)reader->state)->columns;
-    size_t index = mc_lookup_find_exact(&columns->lookup, "label");
-    if (reader->options.group_count == 1 || reader->options.role == MC_READ_INPUTS || index >= columns->count)
-        return;
-    if (mc_json_object(&json, note_label_object, &columns->has_label_object) == MC_OK &&
-        columns->has_label_object)
-        columns->items[index] = (mc_column){.use = MC_COLUMN_LABEL, .slot = (uint32_t)columns->labels++};
+/* Looks at each value of the first object. With several outputs, "label" may have a key for each. */
+static mc_status note_content(mc_json *json, const char *key, void *context) {
+    mc_reader *reader = context;
+    json_lines *self = reader->state;
+    mc_columns *columns = &self->columns;
+    mc_column *column = &columns->items[self->next_column++];
+    char first = mc_json_peek(json);
+    if (first == '{' && strcmp(key, "label") == 0 && reader->options.group_count > 1 &&
+        reader->options.role != MC_READ_INPUTS && !columns->has_label_object) {
+        columns->has_label_object = true;
+        *column = (mc_column){.use = MC_COLUMN_LABEL, .slot = (uint32_t)columns->labels++};
+    }
+    column->content = first == '{' ? MC_CONTENT_TEXT : MC_CONTENT_NUMBER;
+    if (first != '"')
+        return mc_json_check(json);
+    mc_text text;
+    MC_TRY(mc_json_string(json, &self->spare, &text.text, &text.length));
+    column->content = mc_names_an_image(text) ? MC_CONTENT_IMAGE_NAME : MC_CONTENT_TEXT;
+    return MC_OK;
 }
 
 static mc_status learn_columns(mc_reader *reader, mc_json json, mc_error *error) {
@@ -67,9 +74,9 @@ static mc_status learn_columns(mc_reader *reader, mc_json json, mc_error *error)
         columns->items[input].use =
             reader->options.role == MC_READ_LABELS ? MC_COLUMN_SKIPPED : MC_COLUMN_INPUT;
     columns->inputs = input < columns->count && reader->options.role != MC_READ_LABELS;
-    bool has_tensor = columns->inputs;
-    self->takes_every_key = !has_tensor && !reader->options.shape && reader->options.role != MC_READ_LABELS;
-    find_label_object(reader, json);
+    bool has_tensor = self->has_input_key = columns->inputs;
+    self->takes_every_key = !has_tensor && !reader->options.encoder && reader->options.role != MC_READ_LABELS;
+    MC_TRY(mc_json_object(&json, note_content, reader));
     MC_TRY(mc_columns_decide(columns, reader, error));
     if (has_tensor)
         mc_names_free(&reader->info.features);
@@ -81,7 +88,9 @@ static mc_status learn_columns(mc_reader *reader, mc_json json, mc_error *error)
 static mc_status read_label(mc_json *json, mc_labels *labels) {
     mc_json_token token;
     MC_TRY(mc_json_value(json, &token));
-    if (token.kind == MC_JSON_NULL || token.kind == MC_JSON_CONTAINER || token.cut) {
+    if (token.kind == MC_JSON_NULL && labels->takes_blanks)
+        token.text[0] = '\0';
+    else if (token.kind == MC_JSON_NULL || token.kind == MC_JSON_CONTAINER || token.cut) {
         json->at = token.source;
         return mc_json_unexpected(json, MC_JSON_BAD_VALUE,
                                   "a label: a number, true, false or text of up to 127 bytes");
@@ -129,8 +138,53 @@ static mc_status read_output_labels(mc_json *json, const char *key, void *contex
     return mc_json_check(json);
 }
 
-static mc_status read_input(json_lines *self, mc_json *json, size_t slot) {
+/* Leaves a value as it is for the encoder, unless it is the name of an image file. `feature` may be
+ * MC_NOT_FOUND. */
+static mc_status read_raw(mc_reader *reader, mc_json *json, size_t feature, mc_raw *raw) {
+    json_lines *self = reader->state;
+    bool is_image = feature != MC_NOT_FOUND &&
+                    mc_encoder_describe(reader->options.encoder)->features[feature].kind == MC_FEATURE_IMAGE;
+    if (is_image && mc_json_peek(json) == '"') {
+        mc_json after = *json;
+        mc_text name;
+        MC_TRY(mc_json_string(&after, &self->spare, &name.text, &name.length));
+        if (mc_names_an_image(name)) {
+            *json = after;
+            MC_TRY(mc_record_set_file(reader, feature, name, json->error));
+            *raw = reader->fields[feature];
+            return MC_OK;
+        }
+    }
+    mc_json_span span;
+    MC_TRY(mc_json_skip(json, &span));
+    *raw = (mc_raw){.kind = MC_RAW_JSON, .data = span.begin, .size = (size_t)(span.end - span.begin)};
+    return MC_OK;
+}
+
+/* Reads what `/predict` takes as "input". A plain tensor needs no encoder. */
+static mc_status read_whole_input(mc_reader *reader, mc_json *json) {
+    json_lines *self = reader->state;
+    const mc_encoder *encoder = reader->options.encoder;
+    char first = mc_json_peek(json), first_item = json->at[strspn(json->at, "[ \t")];
+    bool is_numeric = first != '{' && (first_item == '-' || isdigit((unsigned char)first_item));
+    if (!encoder || (is_numeric && mc_encoder_describe(encoder)->tensor_is_direct))
+        return mc_json_tensor(json, self->values, self->capacity, &self->row->nesting);
+    return read_raw(reader, json, mc_only_feature(encoder, MC_FEATURE_IMAGE), &self->row->raw);
+}
+
+static mc_status read_input(mc_reader *reader, mc_json *json, size_t slot) {
+    json_lines *self = reader->state;
+    if (self->has_input_key)
+        return read_whole_input(reader, json);
+    if (self->columns.are_features)
+        return read_raw(reader, json, slot, &reader->fields[slot]);
     char first = mc_json_peek(json);
+    if (!reader->options.encoder && (first == '"' || first == 'n' || first == 'N')) {
+        mc_text text = {"", 0};
+        MC_TRY(first == '"' ? mc_json_string(json, &self->spare, &text.text, &text.length)
+                            : mc_json_check(json));
+        return mc_row_keep_text(self->row, slot, text, &self->values[slot], json->error);
+    }
     if (first == '[' && self->columns.inputs == 1)
         return mc_json_tensor(json, self->values, self->capacity, &self->row->nesting);
     if (first == '[')
@@ -160,7 +214,8 @@ static mc_status read_id(json_lines *self, mc_json *json) {
 }
 
 static mc_status read_member(mc_json *json, const char *key, void *context) {
-    json_lines *self = context;
+    mc_reader *reader = context;
+    json_lines *self = reader->state;
     const mc_columns *columns = &self->columns;
     size_t index = self->next_column;
     if (index >= columns->count || strcmp(key, columns->names.items[index]) != 0)
@@ -168,6 +223,11 @@ static mc_status read_member(mc_json *json, const char *key, void *context) {
     self->next_column = index + 1;
     if (index == MC_NOT_FOUND && columns->id == MC_NOT_FOUND && mc_id_kind_of(key) == MC_ID)
         return read_id(self, json);
+    size_t feature = index == MC_NOT_FOUND && columns->are_features
+                         ? mc_encoder_find(reader->options.encoder, key, strlen(key))
+                         : MC_NOT_FOUND;
+    if (feature != MC_NOT_FOUND && reader->fields[feature].kind == MC_RAW_ABSENT)
+        return read_raw(reader, json, feature, &reader->fields[feature]);
     if (index == MC_NOT_FOUND && self->takes_every_key)
         return mc_json_fail(json, MC_JSON_BAD_VALUE, "the first object has no key \"%s\"", key);
     if (index == MC_NOT_FOUND)
@@ -178,9 +238,11 @@ static mc_status read_member(mc_json *json, const char *key, void *context) {
     mc_column column = columns->items[index];
     if (column.use == MC_COLUMN_LABEL)
         self->labels[column.slot] = (label_value){json->at, column.group};
+    if (column.use == MC_COLUMN_INPUT && index == columns->id)
+        MC_TRY(read_id(self, (mc_json[]){*json}));
     mc_status status;
     if (column.use == MC_COLUMN_INPUT)
-        status = read_input(self, json, column.slot);
+        status = read_input(reader, json, column.slot);
     else
         status = index == columns->id ? read_id(self, json) : mc_json_check(json);
     return status == MC_OK ? MC_OK : mc_fail(json->error, status, "\"%s\": %s", key, json->error->message);
@@ -190,11 +252,17 @@ static mc_status read_object(mc_reader *reader, mc_json *json) {
     json_lines *self = reader->state;
     const mc_columns *columns = &self->columns;
     self->next_column = 0;
+    if (columns->are_features)
+        mc_record_start(reader, self->row);
     self->row->nesting = MC_SHAPE((int64_t)columns->inputs);
-    MC_TRY(mc_json_object(json, read_member, self));
-    for (size_t i = 0; i < columns->count; i++)
-        if (columns->items[i].use != MC_COLUMN_SKIPPED && self->seen_on_line[i] != self->line)
+    MC_TRY(mc_json_object(json, read_member, reader));
+    for (size_t i = 0; i < columns->count; i++) {
+        mc_column_use use = columns->items[i].use;
+        bool is_needed = use == MC_COLUMN_LABEL ||
+                         (use == MC_COLUMN_INPUT && !columns->are_features); /* the encoder knows */
+        if (is_needed && self->seen_on_line[i] != self->line)
             return mc_fail(json->error, MC_INVALID, "the key \"%s\" is missing", columns->names.items[i]);
+    }
     for (size_t i = 0; i < columns->labels; i++) {
         mc_json label = *json;
         label.at = self->labels[i].at;
@@ -213,10 +281,11 @@ static mc_status read_line(mc_reader *reader, mc_text line, mc_error *error) {
     mc_row *row = self->row;
     mc_json json = mc_json_open(line.text, line.length, OTHER_BYTES, error);
     bool is_object = mc_json_peek(&json) == '{';
-    if (!is_object && *json.at != '[')
+    if (!is_object && *json.at != '[' && *json.at != '"')
         return mc_json_unexpected(&json, MC_JSON_BAD_SYNTAX, "a JSON list or object");
     const char *inside = mc_json_skip_space(json.at + 1, json.end);
-    if (inside == json.end || (!is_object && *inside == '{'))
+    bool takes_window = reader->options.encoder && mc_encoder_describe(reader->options.encoder)->window != 1;
+    if (inside == json.end || (*json.at == '[' && *inside == '{' && !takes_window))
         return mc_fail(error, MC_INVALID,
                        "this is one JSON document; in JSON Lines each line is one whole row (jq -c '.[]' "
                        "makes that of a list)");
@@ -237,7 +306,7 @@ static mc_status read_line(mc_reader *reader, mc_text line, mc_error *error) {
             &json, MC_JSON_BAD_VALUE,
             "an object with \"label\", or the key that --target names; or give --labels");
     else
-        MC_TRY(mc_json_tensor(&json, self->values, self->capacity, &row->nesting));
+        MC_TRY(read_whole_input(reader, &json));
     return mc_json_close(&json);
 }
 
@@ -282,6 +351,7 @@ static void close_lines(mc_reader *reader) {
     json_lines *self = reader->state;
     mc_columns_free(&self->columns);
     json_decref(self->id);
+    mc_buffer_free(&self->spare);
     free(self->seen_on_line);
     free(self->labels);
 }

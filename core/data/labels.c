@@ -17,10 +17,9 @@ void mc_labels_clear(mc_labels *labels) {
 void mc_labels_free(mc_labels *labels) {
     mc_buffer_free(&labels->cells);
     mc_buffer_free(&labels->places);
-    mc_names_free(&labels->words);
+    mc_words_free(&labels->words);
     mc_names_free(&labels->columns);
     mc_ids_free(&labels->ids);
-    mc_index_free(&labels->word_numbers);
 }
 
 static mc_status add(mc_labels *labels, mc_label label, mc_error *error) {
@@ -35,18 +34,13 @@ mc_status mc_labels_add_number(mc_labels *labels, double number, mc_error *error
 }
 
 mc_status mc_labels_add(mc_labels *labels, const mc_cell_value *cell, mc_error *error) {
-    if (cell->kind == MC_CELL_EMPTY)
+    if (cell->kind == MC_CELL_EMPTY && !labels->takes_blanks)
         return mc_fail(error, MC_INVALID, "the label is empty");
     if (cell->kind == MC_CELL_NUMBER)
         return mc_labels_add_number(labels, strtod(cell->plain, NULL), error);
-    mc_text text = cell->text;
-    size_t word = mc_index_find(&labels->word_numbers, text.text, text.length);
-    if (word == MC_NOT_FOUND) {
-        MC_TRY(mc_names_add(&labels->words, text.text, text.length, error));
-        word = labels->words.count;
-        MC_TRY(mc_index_add(&labels->word_numbers, text.text, text.length, word, error));
-    }
-    return add(labels, (mc_label){cell->kind == MC_CELL_TRUTH ? strtod(cell->plain, NULL) : NAN, word},
+    size_t word;
+    MC_TRY(mc_words_number(&labels->words, cell->text, &word, error));
+    return add(labels, (mc_label){cell->kind == MC_CELL_TRUTH ? strtod(cell->plain, NULL) : NAN, word + 1},
                error);
 }
 
@@ -158,7 +152,7 @@ mc_status mc_labels_join(mc_labels *labels, const mc_ids *ids, mc_error *error) 
 
 const char *mc_label_text(const mc_labels *labels, const mc_label *label, mc_number_text number) {
     if (label->word)
-        return labels->words.items[label->word - 1];
+        return labels->words.texts.items[label->word - 1];
     /* A float that was widened, as from a .npy file, is written as the float was. */
     bool is_narrow = label->number != floor(label->number) && (float)label->number == label->number;
     snprintf(number, sizeof(mc_number_text), "%.*g", is_narrow ? 7 : 16, label->number);

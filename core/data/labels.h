@@ -3,15 +3,14 @@
 
 #include <stdint.h>
 
-#include "core/base/index.h"
-#include "core/base/names.h"
 #include "core/base/shape.h"
 #include "core/data/cell.h"
 #include "core/data/ids.h"
+#include "core/data/words.h"
 
 typedef struct {
     double number; /* NaN for text, but 1 and 0 for true and false */
-    size_t word;   /* 0 for a number; otherwise its text is words.items[word - 1] */
+    size_t word;   /* 0 for a number; otherwise its text is words.texts.items[word - 1] */
 } mc_label;
 
 typedef struct {
@@ -20,11 +19,11 @@ typedef struct {
     size_t rows, width; /* every row has the same width */
     mc_buffer cells;    /* mc_label[rows][width] */
     mc_buffer places;   /* size_t[rows]: each row's line or row in the file, from 1 */
-    mc_names words;     /* each text once */
-    mc_index word_numbers;
-    mc_names columns; /* their names, or none */
-    mc_shape nesting; /* of the last row, if it came as an array of numbers */
-    mc_ids ids;       /* none, or `rows`; only for a file of labels */
+    mc_words words;
+    bool takes_blanks; /* set it to keep an empty label as the word "" */
+    mc_names columns;  /* their names, or none */
+    mc_shape nesting;  /* of the last row, if it came as an array of numbers */
+    mc_ids ids;        /* none, or `rows`; only for a file of labels */
 } mc_labels;
 
 /* Drops the rows, so that the next may have another width. */

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "core/data/features.h"
 #include "core/data/sample.h"
 
 /* A row of this many whole numbers that count from 0 is pandas's header, and no data. */
@@ -24,12 +25,16 @@ static mc_status read_declared_separator(mc_source *source, char *separator, mc_
     return MC_OK;
 }
 
-/* The right separator leaves the most digits standing as numbers. With none to go by, it is one that gives
- * every record the same several cells. */
+/* The right separator makes the first line a header with the names that are wanted, or else it leaves the
+ * most digits standing as numbers. With none to go by, it is one that gives every record the same several
+ * cells. */
 static size_t separator_merit(const mc_sample *sample, char separator) {
     const mc_sampled *typical = sample->typical;
     if (!typical || (separator == ' ' && (2 * typical->numbers < typical->filled || typical->numbers < 2)))
         return 0;
+    if (separator != ' ' && sample->records->names_wanted && sample->records->width > 1 &&
+        sample->records->width >= typical->width)
+        return SIZE_MAX;
     size_t digits = 0, alike = 0;
     for (size_t i = 0; i < sample->count; i++) {
         digits += sample->records[i].digits;
@@ -76,8 +81,9 @@ static mc_status settle_pairs(mc_layout *layout, mc_reader *reader, mc_sample *s
     const mc_read_options *options = &reader->options;
     const mc_sampled *pair =
         layout->records.separator == ',' && !options->separator ? find_pair(sample) : NULL;
-    bool needs_two =
-        options->role == MC_READ_LABELLED || (options->shape && mc_shape_count(options->shape) == 2);
+    bool needs_two = options->role == MC_READ_LABELLED ||
+                     (reader->shape && mc_shape_count(reader->shape) == 2) ||
+                     reader->feature_names.count == 2;
     if (!pair || options->decimal == '.' || needs_two)
         return MC_OK;
     if (!options->decimal)
@@ -250,6 +256,31 @@ static mc_status start_without_header(mc_layout *layout, const mc_sample *sample
     return MC_OK;
 }
 
+/* Among texts, only a name that is wanted or usual shows a header, so this asks when there is none. An
+ * image's name shows a row. */
+static mc_status find_text_header(mc_layout *layout, mc_reader *reader, const mc_sample *sample,
+                                  const mc_sampled **header, mc_error *error) {
+    const mc_sampled *first = sample->records;
+    mc_header_choice choice = reader->options.header;
+    if (choice == MC_HEADER_YES || (*header && ((*header)->names_wanted || (*header)->names_id)))
+        return MC_OK;
+    *header = NULL;
+    if (choice == MC_HEADER_NO)
+        return MC_OK;
+    if (mc_only_feature(reader->options.encoder, MC_FEATURE_IMAGE) == MC_NOT_FOUND)
+        return mc_fail(
+            error, MC_INVALID,
+            "line %zu may be a header or a row, as it does not name the model's %s: give --header yes or "
+            "--header no",
+            first->start.lines + 1, mc_names_format(&reader->feature_names).text);
+    MC_TRY(mc_sample_revisit(first, &reader->source, &layout->records, error));
+    for (size_t i = 0; i < layout->records.count; i++)
+        if (mc_names_an_image(mc_trim(mc_records_cell(&layout->records, i))))
+            return MC_OK;
+    *header = first;
+    return MC_OK;
+}
+
 static mc_status find_columns(mc_layout *layout, mc_reader *reader, const mc_sample *sample,
                               mc_error *error) {
     const mc_sampled *data = sample->records, *header = NULL;
@@ -257,6 +288,10 @@ static mc_status find_columns(mc_layout *layout, mc_reader *reader, const mc_sam
         data++;
     if (reader->options.header != MC_HEADER_NO)
         MC_TRY(find_header(sample, &reader->options, data, &header, error));
+    if (sample->typical->numbers == 0 && reader->feature_names.count) {
+        MC_TRY(find_text_header(layout, reader, sample, &header, error));
+        data = header ? header + 1 : sample->records;
+    }
     const mc_sampled *above_data = data > sample->records ? data - 1 : NULL;
     const mc_sampled *short_header = header ? header : above_data;
     if (short_header && reader->options.header != MC_HEADER_NO) {
@@ -282,6 +317,39 @@ static mc_status find_columns(mc_layout *layout, mc_reader *reader, const mc_sam
     return MC_OK;
 }
 
+static mc_content content_of(mc_text text) {
+    mc_cell_value cell;
+    mc_cell_read(text, 0, &cell);
+    if (cell.kind == MC_CELL_TEXT)
+        return mc_names_an_image(cell.text) ? MC_CONTENT_IMAGE_NAME : MC_CONTENT_TEXT;
+    return cell.kind < MC_CELL_TEXT ? MC_CONTENT_BLANK : MC_CONTENT_NUMBER;
+}
+
+/* Goes by the first rows, and by later ones for a column that is blank in those. Text outweighs a number, and
+ * an image's name outweighs text. */
+static mc_status note_contents(mc_layout *layout, const mc_sample *sample, mc_source *source,
+                               mc_error *error) {
+    const size_t first_rows = 3;
+    mc_columns *columns = &layout->columns;
+    mc_position body = source->at;
+    size_t blanks = columns->count, rows = 0;
+    for (const mc_sampled *row = sample->records; row < sample->records + sample->count; row++) {
+        if (row->start.offset < body.offset || row->comment)
+            continue;
+        if (rows++ >= first_rows && blanks == 0)
+            break;
+        MC_TRY(mc_sample_revisit(row, source, &layout->records, error));
+        for (size_t i = 0; i < columns->count; i++) {
+            mc_content found = content_of(mc_records_cell(&layout->records, i)),
+                       *content = &columns->items[i].content;
+            blanks -= *content == MC_CONTENT_BLANK && found != MC_CONTENT_BLANK;
+            *content = found > *content ? found : *content;
+        }
+    }
+    source->at = body;
+    return MC_OK;
+}
+
 mc_status mc_layout_find(mc_layout *layout, mc_reader *reader, mc_error *error) {
     mc_sample sample;
     reader->source.holding = true;
@@ -292,6 +360,7 @@ mc_status mc_layout_find(mc_layout *layout, mc_reader *reader, mc_error *error) 
         layout->decimal = find_decimal(&sample, layout->records.separator);
     if (sample.typical) {
         MC_TRY(find_columns(layout, reader, &sample, error));
+        MC_TRY(note_contents(layout, &sample, &reader->source, error));
         MC_TRY(mc_columns_decide(&layout->columns, reader, error));
     }
     reader->source.holding = false;

@@ -7,6 +7,17 @@ static bool is_number(mc_text text) {
     return cell.kind >= MC_CELL_TRUTH;
 }
 
+static bool is_numeric_input(const mc_column *column) {
+    return column->use == MC_COLUMN_INPUT && column->content == MC_CONTENT_NUMBER;
+}
+
+static size_t numeric_inputs(const mc_columns *columns) {
+    size_t count = 0;
+    for (size_t i = 0; i < columns->count; i++)
+        count += is_numeric_input(&columns->items[i]);
+    return count;
+}
+
 mc_status mc_line_is_comment(mc_layout *layout, mc_text line, bool *is_comment, mc_error *error) {
     const mc_columns *columns = &layout->columns;
     *is_comment = mc_is_comment(line);
@@ -15,22 +26,25 @@ mc_status mc_line_is_comment(mc_layout *layout, mc_text line, bool *is_comment, 
     MC_TRY(mc_records_split_unquoted(&layout->records, line, error));
     if (layout->records.count < columns->count)
         return MC_OK;
+    if (columns->are_features && columns->count == 1)
+        *is_comment = false;
     /* Prose has commas too, but not numbers or quotes between them. */
     for (size_t i = 1; i < columns->count; i++) {
         mc_text cell = mc_records_cell(&layout->records, i);
-        if (columns->inputs == 0 || is_number(cell) || (cell.length && cell.text[0] == '"'))
+        if (numeric_inputs(columns) == 0 || is_number(cell) || (cell.length && cell.text[0] == '"'))
             *is_comment = false;
     }
     return MC_OK;
 }
 
-/* Whether the line has all the columns, and numbers for its inputs, when its quotes are plain text. */
+/* Whether the line has all the columns, and numbers for its numeric inputs, when its quotes are plain text.
+ */
 static mc_status is_whole_row(mc_layout *layout, mc_text line, bool *whole, mc_error *error) {
     const mc_columns *columns = &layout->columns;
     MC_TRY(mc_records_split_unquoted(&layout->records, line, error));
-    *whole = layout->records.count == columns->count && columns->inputs > 0;
+    *whole = layout->records.count == columns->count && numeric_inputs(columns) > 0;
     for (size_t i = 0; *whole && i < columns->count; i++)
-        if (columns->items[i].use == MC_COLUMN_INPUT)
+        if (is_numeric_input(&columns->items[i]))
             *whole = is_number(mc_records_cell(&layout->records, i));
     return MC_OK;
 }
@@ -75,7 +89,10 @@ static bool holds_a_row(const mc_layout *layout, mc_text cell) {
         numbers += is_number((mc_text){cell.text + start, i - start});
         start = i + 1;
     }
-    return line_ends > 0 && separators + 1 >= layout->columns.count && numbers >= layout->columns.inputs;
+    /* A text may have anything in it, so only numbers show a row, unless there are no inputs to mistake. */
+    size_t needed = numeric_inputs(&layout->columns);
+    return line_ends > 0 && separators + 1 >= layout->columns.count && numbers >= needed &&
+           (needed > 0 || layout->columns.inputs == 0);
 }
 
 mc_status mc_line_split(mc_layout *layout, mc_text line, mc_source *source, mc_error *error) {

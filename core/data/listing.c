@@ -2,9 +2,12 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <unistd.h>
+
+#include "core/base/sizes.h"
 
 /* Windows and macOS leave these beside a user's files. */
 static int is_visible(const struct dirent *entry) {
@@ -53,4 +56,13 @@ mc_status mc_path_from(const char *data_file, mc_text name, mc_buffer *path, mc_
         mc_buffer_append(path, name.text, name.length);
     }
     return path->failed ? mc_fail_memory(error) : MC_OK;
+}
+
+bool mc_names_an_image(mc_text name) {
+    static const char *const extensions[] = {"png", "jpg", "jpeg", "jfif", "webp", "bmp",
+                                             "gif", "tif", "tiff", "heic", NULL};
+    char end[8];
+    size_t length = mc_size_min(name.length, sizeof end - 1);
+    snprintf(end, sizeof end, "%.*s", (int)length, name.text + name.length - length);
+    return mc_has_extension(end, extensions);
 }

@@ -10,6 +10,9 @@ mc_status mc_list_folder(const char *path, mc_names *names, mc_error *error);
 /* In any letter case. `extensions` are without their dots, and end with NULL. */
 bool mc_has_extension(const char *path, const char *const *extensions);
 
+/* By its extension. Formats that can't be read count too, so that such a file is refused and not skipped. */
+bool mc_names_an_image(mc_text name);
+
 /* A file's name without its folder and extension. */
 mc_text mc_path_stem(const char *path);
 

@@ -1,9 +1,12 @@
 #include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/folder.h"
 #include "core/base/sizes.h"
-#include "core/data/columns.h"
+#include "core/data/features.h"
+#include "core/data/listing.h"
 #include "core/data/npy.h"
 #include "core/signature/match.h"
 
@@ -42,8 +45,23 @@ static bool is_json(const char *text) {
            starts_with(text, "null") || starts_with(text, "NaN");
 }
 
-static mc_status detect_format(mc_source *source, const char *encoding, const mc_data_format **format,
-                               mc_error *error) {
+/* Only the file's name tells lines of text from a table, and JSON strings from quoted cells. */
+static const mc_data_format *detect_text_format(const mc_reader *reader) {
+    static const char *const plain[] = {"txt", NULL}, *const json[] = {"jsonl", "ndjson", NULL};
+    const mc_read_options *options = &reader->options;
+    const char *text = mc_source_bytes(&reader->source);
+    bool has_columns = options->separator || options->header == MC_HEADER_YES || starts_with(text, "{\"");
+    if (mc_only_feature(options->encoder, MC_FEATURE_TEXT) != MC_NOT_FOUND && !has_columns &&
+        mc_has_extension(reader->info.path, plain))
+        return &mc_texts_format;
+    if (is_json(text) || (*text == '"' && mc_has_extension(reader->info.path, json)))
+        return &mc_json_lines_format;
+    return &mc_csv_format;
+}
+
+static mc_status detect_format(mc_reader *reader, mc_error *error) {
+    mc_source *source = &reader->source;
+    const mc_data_format **format = &reader->format;
     MC_TRY(mc_source_need(source, DETECTION_BYTES, error));
     const char *bytes = mc_source_bytes(source);
     size_t size = mc_size_min(mc_source_left(source), DETECTION_BYTES);
@@ -54,19 +72,41 @@ static mc_status detect_format(mc_source *source, const char *encoding, const mc
     for (size_t i = 0; i < MC_COUNT(unreadable); i++)
         if (starts_with(bytes, unreadable[i].start))
             return mc_fail(error, MC_UNSUPPORTED, "%s", unreadable[i].advice);
-    MC_TRY(mc_source_start_text(source, encoding, error));
+    MC_TRY(mc_source_start_text(source, reader->options.encoding, error));
     if (memchr(mc_source_bytes(source), '\0', mc_size_min(mc_source_left(source), DETECTION_BYTES)))
         return mc_fail(
             error, MC_UNSUPPORTED,
             "it is not .npy, IDX, or CSV or JSON Lines in %s; if it is text, give its encoding to --encoding",
             source->decoder.encoding);
-    *format = is_json(mc_source_bytes(source)) ? &mc_json_lines_format : &mc_csv_format;
+    *format = detect_text_format(reader);
+    return MC_OK;
+}
+
+static mc_status meet_encoder(mc_reader *reader, mc_error *error) {
+    const mc_encoder_info *takes = mc_encoder_describe(reader->options.encoder);
+    reader->shape = takes->tensor_shape;
+    reader->fields = calloc(takes->feature_count, sizeof *reader->fields);
+    reader->field_bytes = calloc(takes->feature_count, sizeof *reader->field_bytes);
+    if (!reader->fields || !reader->field_bytes)
+        return mc_fail_memory(error);
+    reader->feature_count = takes->feature_count;
+    MC_TRY(mc_feature_names(reader->options.encoder, &reader->feature_names, error));
+    if (mc_takes_only_numbers(takes) && reader->options.features->count == 0)
+        reader->options.features = &reader->feature_names;
     return MC_OK;
 }
 
 static mc_status start(mc_reader *reader, const char *path, mc_error *error) {
-    MC_TRY(mc_source_open(&reader->source, path, error));
-    MC_TRY(detect_format(&reader->source, reader->options.encoding, &reader->format, error));
+    if (reader->options.encoder)
+        MC_TRY(meet_encoder(reader, error));
+    bool are_images =
+        reader->options.image_files || mc_is_folder(path) || mc_names_an_image((mc_text){path, strlen(path)});
+    if (are_images && reader->options.role != MC_READ_LABELS) {
+        reader->format = &mc_images_format;
+    } else {
+        MC_TRY(mc_source_open(&reader->source, path, error));
+        MC_TRY(detect_format(reader, error));
+    }
     reader->info.unit = reader->format->unit;
     reader->state = calloc(1, reader->format->state_bytes);
     return reader->state ? reader->format->open(reader, error) : mc_fail_memory(error);
@@ -96,7 +136,8 @@ mc_status mc_reader_open(const char *path, const mc_read_options *options, mc_re
     self->options = *options;
     self->options.ignore = options->ignore ? options->ignore : &no_names;
     self->options.keep = options->keep ? options->keep : &no_names;
-    self->options.max_steps = options->max_steps ? options->max_steps : SIZE_MAX;
+    if (!options->encode.max_steps)
+        self->options.encode.max_steps = SIZE_MAX;
     self->options.features = options->features ? options->features : &no_names;
     settle_groups(self);
     mc_status status = start(self, path, error);
@@ -117,11 +158,31 @@ void mc_reader_close(mc_reader *reader) {
     mc_source_close(&reader->source);
     mc_names_free(&reader->info.features);
     mc_names_free(&reader->info.left_out);
+    mc_names_free(&reader->info.subfolders);
+    mc_names_free(&reader->feature_names);
+    for (size_t i = 0; i < reader->feature_count; i++)
+        mc_buffer_free(&reader->field_bytes[i]);
+    free(reader->field_bytes);
+    free(reader->fields);
+    mc_encoded_free(&reader->encoded);
     free(reader);
 }
 
+void mc_reader_set_encoder(mc_reader *reader, const mc_encoder *encoder) {
+    reader->options.encoder = encoder;
+}
+
+mc_status mc_row_keep_text(const mc_row *row, size_t slot, mc_text text, float *value, mc_error *error) {
+    size_t word;
+    MC_TRY(mc_words_number(&row->rows->words, text, &word, error));
+    mc_text_cell cell = {row->rows->inputs.count, (uint32_t)slot, (uint32_t)word};
+    mc_buffer_append(&row->rows->text_cells, &cell, sizeof cell);
+    *value = NAN;
+    return row->rows->text_cells.failed ? mc_fail_memory(error) : MC_OK;
+}
+
 static mc_status find_shape(mc_reader *reader, const mc_shape *nesting, mc_error *error) {
-    const mc_shape *wanted = reader->options.shape;
+    const mc_shape *wanted = reader->shape;
     mc_shape *shape = &reader->info.shape;
     if (reader->rows_read > 0 && mc_shape_equal(nesting, &reader->nesting))
         return MC_OK;
@@ -132,21 +193,49 @@ static mc_status find_shape(mc_reader *reader, const mc_shape *nesting, mc_error
                        mc_shape_format(nesting).text, mc_shape_format(&reader->nesting).text);
     reader->nesting = *nesting;
     if (wanted)
-        return mc_tensor_match(nesting, wanted, reader->options.max_steps, shape, error);
+        return mc_tensor_match(nesting, wanted, reader->options.encode.max_steps, shape, error);
     *shape = nesting->rank ? *nesting : MC_SHAPE(1);
     return MC_OK;
 }
 
+static bool has_image_file(const mc_reader *reader, const mc_raw *raw) {
+    if (raw->kind == MC_RAW_JSON)
+        return *raw->data != '[' &&
+               mc_only_feature(reader->options.encoder, MC_FEATURE_IMAGE) != MC_NOT_FOUND;
+    for (size_t i = 0; raw->kind == MC_RAW_RECORD && i < reader->feature_count; i++)
+        if (has_image_file(reader, &raw->fields[i]))
+            return true;
+    return raw->kind == MC_RAW_FILE;
+}
+
+static mc_status commit_input(mc_reader *reader, const mc_row *row, mc_batch *batch, mc_error *error) {
+    const mc_encoder *encoder = reader->options.encoder;
+    mc_raw raw = row->raw;
+    if (raw.kind == MC_RAW_ABSENT && (!encoder || mc_encoder_describe(encoder)->tensor_is_direct)) {
+        mc_status status = find_shape(reader, &row->nesting, error);
+        if (status == MC_TOO_LARGE)
+            return mc_fail(error, status, "%s; --max-steps raises it", error->message);
+        return status == MC_OK ? mc_batch_commit(batch, 1, &reader->info.shape, error) : status;
+    }
+    if (raw.kind == MC_RAW_ABSENT) /* the encoder has read the values before the batch is written */
+        raw = (mc_raw){.kind = MC_RAW_TENSOR,
+                       .values = (const float *)(batch->values.data + batch->values.size),
+                       .shape = &row->nesting};
+    reader->info.has_images |= has_image_file(reader, &raw);
+    return mc_batch_encode(batch, encoder, &raw, &reader->options.encode, &reader->encoded, error);
+}
+
 static mc_status keep_input(mc_reader *reader, const mc_row *row, mc_rows *rows, mc_error *error) {
-    mc_status status = find_shape(reader, &row->nesting, error);
-    if (status != MC_OK)
-        return mc_fail(error, status, "%s %zu: %s%s", reader->info.unit, row->place, error->message,
-                       status == MC_TOO_LARGE ? "; --max-steps raises it" : "");
     MC_TRY(mc_ids_set(&rows->ids, rows->inputs.count, row->id, row->id_is_json, error));
     mc_buffer_append(&rows->places, &row->place, sizeof row->place);
     if (rows->places.failed)
         return mc_fail_memory(error);
-    return mc_batch_commit(&rows->inputs, 1, &reader->info.shape, error);
+    mc_status status = commit_input(reader, row, &rows->inputs, error);
+    if (status == MC_OK)
+        return MC_OK;
+    if (reader->info.first_image)
+        return mc_fail(error, status, "%s: %s", row->id.text, error->message);
+    return mc_fail(error, status, "%s %zu: %s", reader->info.unit, row->place, error->message);
 }
 
 mc_status mc_row_only_labels(const mc_reader *reader, const mc_row *row, mc_labels **labels,
@@ -177,7 +266,8 @@ static mc_status keep_labels(mc_reader *reader, const mc_row *row, size_t group,
 
 static mc_status read_row(mc_reader *reader, mc_rows *rows, mc_labels *labels, bool *ended, mc_error *error) {
     mc_read_role role = reader->options.role;
-    mc_row row = {.values = role == MC_READ_LABELS ? NULL : &rows->inputs,
+    mc_row row = {.rows = rows,
+                  .values = role == MC_READ_LABELS ? NULL : &rows->inputs,
                   .labels = role == MC_READ_INPUTS ? NULL : labels};
     MC_TRY(reader->format->next(reader, &row, error));
     *ended = row.place == 0;
@@ -196,7 +286,9 @@ static mc_status read_row(mc_reader *reader, mc_rows *rows, mc_labels *labels, b
 
 mc_status mc_reader_next(mc_reader *reader, mc_rows *rows, mc_labels *labels, bool *ended, mc_error *error) {
     mc_status status = read_row(reader, rows, labels, ended, error);
-    return status == MC_OK ? MC_OK : mc_fail(error, status, "%s: %s", reader->info.path, error->message);
+    if (status == MC_OK || (reader->info.first_image && !mc_is_folder(reader->info.path)))
+        return status; /* an image that was named is in the message already */
+    return mc_fail(error, status, "%s: %s", reader->info.path, error->message);
 }
 
 mc_status mc_reader_read_all(mc_reader *reader, mc_rows *rows, mc_labels *labels, mc_error *error) {
@@ -215,12 +307,14 @@ double mc_reader_progress(const mc_reader *reader) {
 
 void mc_rows_clear(mc_rows *rows) {
     mc_batch_clear(&rows->inputs);
-    rows->places.size = 0;
+    rows->places.size = rows->text_cells.size = 0;
     mc_ids_clear(&rows->ids);
 }
 
 void mc_rows_free(mc_rows *rows) {
     mc_batch_free(&rows->inputs);
     mc_buffer_free(&rows->places);
+    mc_buffer_free(&rows->text_cells);
+    mc_words_free(&rows->words);
     mc_ids_free(&rows->ids);
 }

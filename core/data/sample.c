@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "core/data/lookup.h"
 
@@ -16,7 +17,8 @@ typedef struct {
     size_t feature_count;
 } wanted_names;
 
-static mc_status find_wanted(const mc_read_options *options, wanted_names *wanted, mc_error *error) {
+static mc_status find_wanted(const mc_reader *reader, wanted_names *wanted, mc_error *error) {
+    const mc_read_options *options = &reader->options;
     mc_names targets = {0};
     mc_status status = MC_OK;
     if (options->target)
@@ -25,7 +27,7 @@ static mc_status find_wanted(const mc_read_options *options, wanted_names *wante
         status = mc_lookup_init(&wanted->targets, &targets, error);
     mc_names_free(&targets);
     MC_TRY(status);
-    const mc_names *features = options->features;
+    const mc_names *features = options->features->count ? options->features : &reader->feature_names;
     char *ends[2] = {0};
     wanted->feature_count = features->count < 2 ? features->count : 2;
     if (features->count) {
@@ -43,7 +45,7 @@ static unsigned wanted_bits(const wanted_names *wanted, const mc_cell_value *cel
     size_t feature =
         is_number ? mc_lookup_find_exact(&wanted->features, name) : mc_lookup_find(&wanted->features, name);
     bool is_target = !is_number && mc_lookup_find(&wanted->targets, name) == 0;
-    record->names_id |= mc_id_kind_of(name) >= MC_MAYBE_ID;
+    record->names_id |= mc_id_kind_of(name) >= MC_MAYBE_ID || strcasecmp(name, "label") == 0;
     return (feature < 2 ? 1U << feature : 0) | (is_target ? 4 : 0);
 }
 
@@ -157,7 +159,7 @@ mc_status mc_sample_take(mc_sample *sample, mc_reader *reader, mc_records *recor
     *sample = (mc_sample){0};
     mc_position start = reader->source.at;
     wanted_names wanted = {0};
-    mc_status status = find_wanted(&reader->options, &wanted, error);
+    mc_status status = find_wanted(reader, &wanted, error);
     if (status == MC_OK)
         status = read_records(sample, &reader->source, records, &wanted, error);
     mc_lookup_free(&wanted.targets);

@@ -15,7 +15,7 @@ typedef struct {
     size_t marked;     /* numbers with a point or a comma */
     size_t digits;     /* in the numbers */
     bool names_wanted; /* it has the name of the target, or those of the model's first and last features */
-    bool names_id;     /* it has a name such as "id" */
+    bool names_id;     /* it has a name such as "id" or "label" */
     bool counts;       /* its numbers are 0, 1, 2... */
     bool is_pair;      /* it would also do as one number with a decimal comma */
     bool is_binary;    /* it is all 0 and 1 */

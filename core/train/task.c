@@ -46,7 +46,8 @@ static mc_status count_labels(const mc_labels *labels, label_counts *found, mc_e
         return mc_fail_memory(error);
     for (size_t row = 0; row < labels->rows; row++) {
         const mc_label *label = mc_labels_row(labels, row);
-        items[row] = (distinct_label){label, label->word ? labels->words.items[label->word - 1] : NULL, 1};
+        items[row] =
+            (distinct_label){label, label->word ? labels->words.texts.items[label->word - 1] : NULL, 1};
     }
     qsort(items, labels->rows, sizeof *items, compare_labels);
     for (size_t i = 0; i < labels->rows; i++) {

@@ -103,7 +103,7 @@ def test_metadata_gives_the_name_task_and_classes(serve, tmp_path):
         ("task", "ranking", "'ranking'"),
         ("classes", "a,b", "JSON array"),
         ("features", "[1]", "JSON array"),
-        ("format", "2", "upgrade mcdrop"),
+        ("format", "3", "upgrade mcdrop"),
     ],
 )
 def test_bad_metadata(refusal, key, value, cause):

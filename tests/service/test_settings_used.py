@@ -5,7 +5,7 @@ import re
 
 import pytest
 from support import FIXTURES, ROOT, run
-from support.datasets import FLOWERS, TRAINED, write_flowers
+from support.datasets import FLOWERS, TRAINED, write_flowers, write_tokenizer
 
 LOADING = {"model": FLOWERS}
 SAMPLING = LOADING | {"seed": 1, "samples": 4, "threads": 1}
@@ -19,6 +19,7 @@ USUAL = {
     "train": LABELLED | {"out": "out", "seed": 1, "epochs": 1, "hidden": 2, "threads": 1},
 }
 SEQUENCES = {"model": FIXTURES / "request" / "text.onnx", "data": "steps.jsonl", "target": "label"}
+TEXTS = SEQUENCES | {"data": "texts.jsonl", "tokenizer": "tokenizer.json", "max-steps": 2}
 
 # The value to try, and the other settings that it needs. True is a switch, and None takes a setting away.
 TRIALS = {
@@ -52,6 +53,7 @@ TRIALS = {
     "masks": ("per-input", {}),
     "fields": ("class", {}),
     "top-k": (1, {}),
+    "truncate": (True, TEXTS),
     "draws": (True, {}),
     "file": ("x.csv", {"data": None}),
     "data": ("other.csv", {}),
@@ -97,6 +99,10 @@ def folder(tmp_path_factory):
     (folder / "twice.txt").write_text("aster\naster\npoppy\n")
     lines = [json.dumps({"input": [1, 2, i % 4], "label": i % 2}) + "\n" for i in range(20)]
     (folder / "steps.jsonl").write_text("".join(lines))
+    (folder / "texts.jsonl").write_text(
+        "".join(json.dumps({"text": "a fine film", "label": i % 2}) + "\n" for i in range(20))
+    )
+    write_tokenizer(folder, ["a", "fine", "film"])
     return folder
 
 
@@ -114,11 +120,13 @@ def test_every_setting_has_an_effect(command, folder):
     assert len(names) >= 8
     usual = outcome(command, USUAL[command], folder, status=0)
     for name in names:
-        if name in ("threads", "truncate"):  # changes no result, by design
+        if name == "threads":  # changes no result, by design
             continue
         value, needs = TRIALS[name]
         without = USUAL[command] | needs
-        before = outcome(command, without, folder, status=1 if name == "file" else 0) if needs else usual
+        before = (
+            outcome(command, without, folder, status=int(name in ("file", "truncate"))) if needs else usual
+        )
         assert outcome(command, without | {name: value}, folder) != before, name
 
 

@@ -33,8 +33,62 @@ def write_flowers(path, rows, seed):
     return write_csv(path, lines, [*FEATURES, "species"])
 
 
+CUSTOMER_COLUMNS = ["customer_id", "joined", "plan", "paperless", "children", "income", "note", "left"]
+
+
+def customers(rows, seed):
+    """A table's rows. The label follows from the date, the plan, paperless, and a blank income."""
+    random = np.random.default_rng(seed)
+    days, plans, children = (
+        random.integers(0, 1500, rows),
+        random.integers(0, 3, rows),
+        random.integers(0, 4, rows),
+    )
+    paperless, blank = random.random((2, rows)) < [[0.5], [0.3]]
+    left = (days > 750).astype(int) + (plans == 1) + paperless + blank >= 2
+    return [
+        [
+            f"C{seed}-{i}",
+            str(np.datetime64("2020-01-01") + days[i]),
+            ["Month-to-month", "One year", "Två år"][plans[i]],
+            "Yes" if paperless[i] else "No",
+            ["0", "1", "2", "3+"][children[i]],
+            "" if blank[i] else round(random.normal(50000, 9000), 1),
+            f"call {random.integers(1e9)} times",
+            "Yes" if left[i] else "No",
+        ]
+        for i in range(rows)
+    ]
+
+
 def write_npy(path, array):
     np.save(path, array)
+    return path
+
+
+def write_tokenizer(folder, words):
+    """A Hugging Face tokenizer that splits at spaces, and begins each text with a special token of id 0."""
+    start = {"SpecialToken": {"id": "[CLS]", "type_id": 0}}
+    first, second = ({"Sequence": {"id": name, "type_id": 0}} for name in "AB")
+    special = {"[CLS]": {"id": "[CLS]", "ids": [0], "tokens": ["[CLS]"]}}
+    vocabulary = {word: number for number, word in enumerate(["[CLS]", "[UNK]", *words])}
+    tokenizer = {
+        "pre_tokenizer": {"type": "WhitespaceSplit"},
+        "post_processor": {
+            "type": "TemplateProcessing",
+            "single": [start, first],
+            "pair": [start, first, second],
+            "special_tokens": special,
+        },
+        "model": {
+            "type": "WordPiece",
+            "vocab": vocabulary,
+            "unk_token": "[UNK]",
+            "continuing_subword_prefix": "##",
+            "max_input_chars_per_word": 100,
+        },
+    }
+    (path := folder / "tokenizer.json").write_text(json.dumps(tokenizer))
     return path
 
 

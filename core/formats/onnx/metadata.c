@@ -48,11 +48,12 @@ static mc_status read_preprocessing(const Onnx__Model *model, mc_import *import)
 mc_status mc_onnx_read_metadata(const Onnx__Model *model, mc_import *import) {
     mc_error *error = import->error;
     const char *format = find_entry(model, MC_ONNX_FORMAT_KEY);
-    if (format && strcmp(format, MC_ONNX_FORMAT) != 0)
-        return mc_fail(error, MC_UNSUPPORTED,
-                       "the model's metadata has format '%s', and this mcdrop reads format " MC_ONNX_FORMAT
-                       "; upgrade mcdrop",
-                       format);
+    if (format && strcmp(format, MC_ONNX_FORMAT_1) != 0 && strcmp(format, MC_ONNX_FORMAT_2) != 0)
+        return mc_fail(
+            error, MC_UNSUPPORTED,
+            "the model's metadata has format '%s', and this mcdrop reads formats up to " MC_ONNX_FORMAT_2
+            "; upgrade mcdrop",
+            format);
     const char *task = find_entry(model, MC_ONNX_TASK_KEY);
     if (task && (import->task = mc_task_from_name(task)) == MC_TASK_UNKNOWN)
         return mc_fail(error, MC_INVALID,

@@ -5,9 +5,10 @@
 #include "core/formats/import.h"
 #include "onnx.pb-c.h"
 
-#define MC_ONNX_FORMAT "1"
+#define MC_ONNX_FORMAT_1 "1" /* also assumed when the file has none */
+#define MC_ONNX_FORMAT_2 "2" /* the network needs its preprocessing */
 
-#define MC_ONNX_FORMAT_KEY "mcdrop.format" /* MC_ONNX_FORMAT, which is also assumed when it is absent */
+#define MC_ONNX_FORMAT_KEY "mcdrop.format"
 #define MC_ONNX_NAME_KEY "mcdrop.name"
 #define MC_ONNX_TASK_KEY "mcdrop.task"                   /* as --task spells it */
 #define MC_ONNX_CLASSES_KEY "mcdrop.classes"             /* a JSON array of strings */

@@ -20,6 +20,8 @@ typedef struct {
 typedef struct {
     const char *name;
     const mc_names *classes, *features, *targets;
+    const char *preprocessing; /* JSON, as in docs/model-folder.md */
+    bool needs_preprocessing;  /* a release that does not know of it must refuse the file */
     const char *training_rows; /* see core/data/fingerprint.h */
 } mc_dense_metadata;
 

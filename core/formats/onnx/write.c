@@ -194,12 +194,14 @@ mc_status mc_onnx_write(const mc_dense_network *network, mc_buffer *file, mc_err
         return mc_fail(error, MC_INVALID, "a network needs a task and at least one layer");
     add_header(file);
     add_graph(file, network);
-    add_entry(file, MC_ONNX_FORMAT_KEY, MC_ONNX_FORMAT);
+    add_entry(file, MC_ONNX_FORMAT_KEY,
+              network->metadata.needs_preprocessing ? MC_ONNX_FORMAT_2 : MC_ONNX_FORMAT_1);
     add_entry(file, MC_ONNX_NAME_KEY, network->metadata.name);
     add_entry(file, MC_ONNX_TASK_KEY, mc_task_name(network->task));
     MC_TRY(add_names(file, MC_ONNX_CLASSES_KEY, network->metadata.classes, error));
     MC_TRY(add_names(file, MC_ONNX_FEATURES_KEY, network->metadata.features, error));
     MC_TRY(add_names(file, MC_ONNX_TARGETS_KEY, network->metadata.targets, error));
+    add_entry(file, MC_ONNX_PREPROCESSING_KEY, network->metadata.preprocessing);
     add_entry(file, MC_ONNX_TRAINING_ROWS_KEY, network->metadata.training_rows);
     add_opset(file); /* last, so that a file cut short anywhere is refused */
     return file->failed ? mc_fail_memory(error) : MC_OK;
