@@ -48,7 +48,8 @@ static mc_status check(const mc_settings *settings, mc_error *error) {
     close(descriptor);
     if (answered && strcmp(answer, healthy) == 0)
         return MC_OK;
-    return mc_fail(error, MC_IO, "no 200 for /health from %s", mc_address_format(&settings->address).text);
+    return mc_fail(error, MC_IO, "%s did not answer /health with 200",
+                   mc_address_format(&settings->address).text);
 }
 
 int mc_command_health(const mc_settings *settings) {

@@ -4,14 +4,22 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "core/base/names.h"
+
 typedef struct {
     char *host;
     uint64_t port;
     char *socket; /* a path, which takes the place of both */
 } mc_address;
 
+/* Paths that a platform has chosen; NULL for none. */
+typedef struct {
+    char *health, *predict;
+} mc_route_aliases;
+
 typedef struct {
     char *api_key, *api_key_file, *tls_cert, *tls_key;
+    mc_names cors_origins;
 } mc_access_settings;
 
 /* On one request. Data files keep to max_steps too. */

@@ -9,6 +9,7 @@
 
 #include "config/load.h"
 #include "config/machine.h"
+#include "config/platform.h"
 #include "config/table.h"
 #include "core/base/decode.h"
 #include "core/base/file.h"
@@ -206,6 +207,7 @@ mc_status mc_settings_read(mc_command_id command, int argument_count, char *cons
             MC_TRY(read_variable(row, settings, error));
     if (settings->config)
         MC_TRY(read_config(command, settings, error));
+    MC_TRY(mc_settings_read_platform(settings, error));
     for (const mc_setting *row = mc_setting_table; row->name; row++)
         if (row->initial && !*given(settings, row))
             MC_TRY(mc_setting_store(row, row->initial, row->name, settings, error));

@@ -21,7 +21,7 @@ typedef enum {
     MC_HEALTH = 1 << 6,
 } mc_command_id;
 
-enum { MC_MAX_SETTINGS = 96 };
+enum { MC_MAX_SETTINGS = 128 };
 
 /* A setting that was not given has its row's default, or else is 0 or NULL. Numbers are within their row's
  * range, and a choice is one of its row's words, in lower case. */
@@ -60,7 +60,9 @@ typedef struct {
     uint64_t epochs, batch_size;
 
     /* The service. */
+    char *models;
     mc_address address;
+    mc_route_aliases routes;
     mc_access_settings access;
     mc_request_limits limits;
     mc_capacity capacity;

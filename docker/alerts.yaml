@@ -1,4 +1,4 @@
-# Prometheus rules for mcdrop. Scrape each replica directly, and give each model a job of its own.
+# Prometheus rules for mcdrop. Scrape each replica directly, and give each deployment a job of its own.
 groups:
   - name: mcdrop-drift
     rules:
@@ -6,18 +6,18 @@ groups:
       - record: job:mcdrop_uncertainty:mean30m
         labels: {measure: predictive_entropy}
         expr: |
-          sum by (job) (increase(mcdrop_predictive_entropy_nats_sum[30m]))
-            / (sum by (job) (increase(mcdrop_predictive_entropy_nats_count[30m])) >= 500)
+          sum by (job, model) (increase(mcdrop_predictive_entropy_nats_sum[30m]))
+            / (sum by (job, model) (increase(mcdrop_predictive_entropy_nats_count[30m])) >= 500)
       - record: job:mcdrop_uncertainty:mean30m
         labels: {measure: mutual_information}
         expr: |
-          sum by (job) (increase(mcdrop_mutual_information_nats_sum[30m]))
-            / (sum by (job) (increase(mcdrop_mutual_information_nats_count[30m])) >= 500)
+          sum by (job, model) (increase(mcdrop_mutual_information_nats_sum[30m]))
+            / (sum by (job, model) (increase(mcdrop_mutual_information_nats_count[30m])) >= 500)
       - record: job:mcdrop_uncertainty:mean30m
         labels: {measure: regression_std}
         expr: |
-          sum by (job) (increase(mcdrop_regression_std_sum[30m]))
-            / (sum by (job) (increase(mcdrop_regression_std_count[30m])) >= 500)
+          sum by (job, model) (increase(mcdrop_regression_std_sum[30m]))
+            / (sum by (job, model) (increase(mcdrop_regression_std_count[30m])) >= 500)
 
       # The median of a week is the baseline, so a lasting drift takes days to become the norm.
       - alert: McdropInputDrift
@@ -33,8 +33,8 @@ groups:
     rules:
       - alert: McdropOverloaded
         expr: |
-          sum by (job) (rate(mcdrop_requests_total{route=~"/predict|.*/infer", status=~"503|504"}[5m]))
-            / sum by (job) (rate(mcdrop_requests_total{route=~"/predict|.*/infer"}[5m])) > 0.01
+          sum by (job, model) (rate(mcdrop_requests_total{route=~".*(predict|infer|invocations)", status=~"503|504"}[5m]))
+            / sum by (job, model) (rate(mcdrop_requests_total{route=~".*(predict|infer|invocations)"}[5m])) > 0.01
         for: 5m
         labels: {severity: critical}
         annotations:
@@ -59,7 +59,7 @@ groups:
           description: The old model still serves, but a restart would fail. The log has the cause.
 
       - alert: McdropModelsDiffer
-        expr: count by (job) (count by (job, version, calibration_version) (mcdrop_model_info)) > 1
+        expr: count by (job, model) (count by (job, model, version, calibration_version) (mcdrop_model_info)) > 1
         for: 15m
         labels: {severity: warning}
         annotations:

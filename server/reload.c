@@ -1,181 +1,210 @@
 #include "server/reload.h"
 
-#include <dirent.h>
-#include <limits.h>
 #include <malloc.h>
 #include <math.h>
 #include <poll.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/signalfd.h>
-#include <sys/stat.h>
 #include <unistd.h>
-#include <xxhash.h>
 
+#include "config/model_list.h"
 #include "core/base/sizes.h"
 #include "core/json/print.h"
 #include "server/http/loop.h"
 
 enum { FIRST_LOAD_ATTEMPTS = 5 };
 
-/* Adds a file, if there is one, to `hash`. stat follows links, so it sees Kubernetes swap a volume's
- * contents. */
-static uint64_t stamp_if(mode_t type, const char *path, uint64_t hash) {
-    struct stat about;
-    if (!path || stat(path, &about) != 0 || (about.st_mode & S_IFMT) != type)
-        return hash;
-    const uint64_t facts[] = {about.st_dev, about.st_ino, about.st_size, about.st_ctim.tv_sec,
-                              about.st_ctim.tv_nsec};
-    return XXH3_64bits_withSeed(facts, sizeof facts, hash);
-}
-
-static uint64_t stamp(const char *path, uint64_t hash) {
-    return stamp_if(S_IFREG, path, hash);
-}
-
-/* The sum over a folder's files and subfolders, in whatever order they are listed. A load that failed may have
- * lacked any of them. */
-static uint64_t stamp_folder(const char *path) {
-    uint64_t sum = 0;
-    DIR *folder = opendir(path);
-    if (!folder)
-        return sum;
-    for (const struct dirent *entry; (entry = readdir(folder));) {
-        char member[PATH_MAX];
-        snprintf(member, sizeof member, "%s/%s", path, entry->d_name);
-        if (entry->d_name[0] != '.') /* which also leaves out what rsync and editors are still writing */
-            sum += stamp(member, 0) + stamp_if(S_IFDIR, member, 0);
-    }
-    closedir(folder);
-    return sum;
-}
-
-/* `served` may be NULL. */
-static uint64_t stamp_all(const mc_settings *settings, const mc_served *served) {
-    const char *named[] = {settings->classes, settings->calibration, settings->architecture,
-                           settings->features, settings->tokenizer};
-    uint64_t hash = settings->model ? stamp_folder(settings->model) : 0;
-    for (size_t i = 0; i < MC_COUNT(named); i++)
-        hash = stamp(named[i], hash);
-    for (size_t i = 0; i < settings->output_classes.count; i++)
-        hash = stamp(mc_assignment_split(settings->output_classes.items[i]).value, hash);
-    for (size_t i = 0; served && i < served->loaded.folder_files.count; i++) {
-        const char *member = served->loaded.folder_files.items[i];
-        hash = stamp(member, hash + stamp_folder(member));
-    }
-    if (!settings->model)
-        return hash;
-    /* PyTorch's exporter puts the weights here, so the next model may need it even if this one does not. */
-    char usual_weights[PATH_MAX];
-    snprintf(usual_weights, sizeof usual_weights, "%s.data", settings->model);
-    hash = stamp(usual_weights, stamp(settings->model, hash));
-    for (size_t i = 0; served && i < served->info->weight_files.count; i++)
-        hash = stamp(served->info->weight_files.items[i], hash);
-    return hash;
-}
-
-/* In the order of mc_reloader.stamps. */
-static const char *model_file(const mc_served *served, size_t index) {
-    const mc_names *weights = &served->info->weight_files;
-    return index < weights->count ? weights->items[index] : served->info->path;
-}
-
-/* Nothing in an ONNX file ties it to its external weights, so a new graph loads with old weights as readily
- * as with its own. What can be seen is that some of the model's files are those that are being served. */
-static mc_status refuse_mixture(const mc_reloader *reloader, const mc_served *candidate,
-                                const uint64_t *stamps, mc_error *error) {
-    const mc_served *served = reloader->service->served;
-    if (served->info->file_hash == candidate->info->file_hash)
-        return MC_OK;
-    for (size_t i = 0; i <= candidate->info->weight_files.count; i++)
-        for (size_t old = 0; old <= served->info->weight_files.count; old++)
-            if (stamps[i] && stamps[i] == reloader->stamps[old])
-                return mc_fail(
-                    error, MC_INVALID,
-                    "%s has not changed with the model's other files; replace it too, or send SIGHUP "
-                    "if they belong together",
-                    model_file(candidate, i));
-    return MC_OK;
-}
-
-static void replace_served(mc_service *service, mc_served *served) {
-    if (served->info->notice[0])
-        mc_log_event(service->log, MC_LOG_WARNING, "untested_format",
-                     json_pack("{so}", "notice", mc_json_text(served->info->notice)));
-    pthread_mutex_lock(&service->served_lock);
-    mc_served *old = atomic_exchange(&service->served, served);
-    pthread_mutex_unlock(&service->served_lock);
+/* Gives the loops a registry of the sources as they are now. One that has not been tried yet is left out. */
+static mc_status publish(mc_reloader *reloader, mc_error *error) {
+    mc_service *service = reloader->service;
+    const mc_registered **models = calloc(reloader->count + 1, sizeof(const mc_registered *));
+    if (!models)
+        return mc_fail_memory(error);
+    size_t count = 0;
+    for (size_t i = 0; i < reloader->count; i++)
+        if (reloader->sources[i]->model.served || reloader->sources[i]->model.error)
+            models[count++] = &reloader->sources[i]->model;
+    mc_registry *registry;
+    mc_status status = mc_registry_new(models, count, service->settings->models,
+                                       service->access.key_digests.size, &registry, error);
+    free(models);
+    reloader->is_unpublished = status != MC_OK;
+    MC_TRY(status);
+    pthread_mutex_lock(&service->registry_lock);
+    mc_registry *old = atomic_exchange(&service->registry, registry);
+    pthread_mutex_unlock(&service->registry_lock);
     mc_loops_wake(service);
-    mc_served_release(old);
+    mc_registry_release(old);
     malloc_trim(0);
-}
-
-static bool changed_since_attempt(const mc_reloader *reloader) {
-    return stamp_all(reloader->service->settings, reloader->service->served) != reloader->attempted;
-}
-
-/* `is_asked` is false when only the files' change prompts it, with nobody to say that the change is complete.
- */
-static mc_status load(mc_reloader *reloader, bool is_asked, mc_error *error) {
-    const mc_settings *settings = reloader->service->settings;
-    reloader->attempted = reloader->seen = stamp_all(settings, reloader->service->served);
-    mc_served *candidate;
-    MC_TRY(mc_served_load(settings, &candidate, error));
-
-    size_t file_count = candidate->info->weight_files.count + 1;
-    uint64_t *stamps = calloc(file_count, sizeof *stamps), together = stamp_all(settings, candidate);
-    for (size_t i = 0; stamps && i < file_count; i++)
-        stamps[i] = stamp(model_file(candidate, i), 0);
-    mc_status status = MC_OK;
-    if (!stamps)
-        status = mc_fail_memory(error);
-    else if (changed_since_attempt(reloader))
-        status = mc_fail(error, MC_IO, "the model's files changed while they were being read");
-    else if (!is_asked)
-        status = refuse_mixture(reloader, candidate, stamps, error);
-    if (status != MC_OK) {
-        free(stamps);
-        mc_served_release(candidate);
-        return status;
-    }
-    free(reloader->stamps);
-    reloader->stamps = stamps;
-    reloader->attempted = reloader->seen = together;
-    replace_served(reloader->service, candidate);
     return MC_OK;
+}
+
+/* `error` is NULL for a success. */
+static void log_model(const mc_service *service, const char *event, const mc_registered *model,
+                      const mc_error *error) {
+    mc_log_event(service->log, error ? MC_LOG_ERROR : MC_LOG_INFO, event,
+                 json_pack("{soss*so*}", "model", mc_json_text(model->name), "model_version",
+                           model->served ? model->served->info->version : NULL, "error",
+                           error ? mc_json_text(error->message) : NULL));
+}
+
+/* If it fails, the model that was there goes on serving. */
+static mc_status load(const mc_reloader *reloader, mc_model_source *source, bool is_asked, mc_error *error) {
+    mc_registered *model = &source->model;
+    mc_status status = mc_model_source_load(source, is_asked, error);
+    free(model->error);
+    model->error = status == MC_OK ? NULL : strdup(error->message);
+    MC_TRY(status);
+    if (model->served->info->notice[0])
+        mc_log_event(reloader->service->log, MC_LOG_WARNING, "untested_format",
+                     json_pack("{soso}", "model", mc_json_text(model->served->name), "notice",
+                               mc_json_text(model->served->info->notice)));
+    if (source->path)
+        return MC_OK;
+    /* The only model takes its name from its file, which may change. */
+    char *name = strdup(model->served->name);
+    if (!name)
+        return mc_fail_memory(error);
+    free(model->name);
+    model->name = name;
+    return MC_OK;
+}
+
+static mc_status insert_source(mc_reloader *reloader, size_t index, const char *name, mc_error *error) {
+    mc_model_source **sources =
+        reallocarray(reloader->sources, reloader->count + 1, sizeof(mc_model_source *));
+    reloader->sources = sources ? sources : reloader->sources;
+    mc_model_source *source = sources ? mc_model_source_new(reloader->service->settings, name) : NULL;
+    if (!source)
+        return mc_fail_memory(error);
+    memmove(sources + index + 1, sources + index, (reloader->count++ - index) * sizeof(mc_model_source *));
+    sources[index] = source;
+    return MC_OK;
+}
+
+/* A model that is being replaced may be absent for a moment, so unless asked it must be missed twice. Returns
+ * whether it was removed. */
+static bool miss_source(mc_reloader *reloader, size_t index, bool is_asked) {
+    mc_model_source **sources = reloader->sources, *source = sources[index];
+    if (!is_asked && !source->was_missed) {
+        source->was_missed = true;
+        return false;
+    }
+    memmove(sources + index, sources + index + 1, (--reloader->count - index) * sizeof(mc_model_source *));
+    mc_error ignored; /* it is tried again at the next look */
+    publish(reloader, &ignored);
+    log_model(reloader->service, "removed", &source->model, NULL);
+    mc_model_source_free(source);
+    return true;
+}
+
+/* Makes the sources those of the lists. Both are in the order of their names. */
+static mc_status follow_list(mc_reloader *reloader, const mc_names *names, const mc_names *paths,
+                             bool is_asked, mc_error *error) {
+    for (size_t index = 0, listed = 0; index < reloader->count || listed < names->count;) {
+        int order = index == reloader->count ? 1 : -1;
+        if (index < reloader->count && listed < names->count)
+            order = strcmp(reloader->sources[index]->model.name, names->items[listed]);
+        if (order < 0) {
+            index += !miss_source(reloader, index, is_asked);
+            continue;
+        }
+        if (order > 0)
+            MC_TRY(insert_source(reloader, index, names->items[listed], error));
+        size_t end = listed + 1;
+        while (end < names->count && strcmp(names->items[end], names->items[listed]) == 0)
+            end++;
+        mc_model_source *source = reloader->sources[index++];
+        source->was_missed = false;
+        if (!mc_model_source_move(source, paths->items[listed],
+                                  end > listed + 1 ? paths->items[end - 1] : NULL))
+            return mc_fail_memory(error);
+        listed = end;
+    }
+    return MC_OK;
+}
+
+static mc_status scan_folder(mc_reloader *reloader, bool is_asked, mc_error *error) {
+    mc_names names = {0}, paths = {0};
+    mc_status status = mc_models_list(reloader->service->settings->models, &names, &paths, error);
+    if (status == MC_OK)
+        status = follow_list(reloader, &names, &paths, is_asked, error);
+    mc_names_free(&names);
+    mc_names_free(&paths);
+    return status;
 }
 
 /* A rollout may replace the files just as the server starts, and there is no old model to fall back on. */
-mc_status mc_reloader_load_first(mc_reloader *reloader, mc_error *error) {
+static mc_status load_first(const mc_reloader *reloader, mc_model_source *source, mc_error *error) {
     for (int attempt = 1;; attempt++) {
-        mc_status status = load(reloader, true, error);
-        if (status == MC_OK || attempt == FIRST_LOAD_ATTEMPTS || !changed_since_attempt(reloader))
+        mc_status status = load(reloader, source, true, error);
+        if (status == MC_OK || attempt == FIRST_LOAD_ATTEMPTS || !mc_model_source_has_changed(source))
             return status;
     }
 }
 
-/* If it fails, the old model goes on serving. */
-static void reload(mc_reloader *reloader, bool is_asked) {
-    mc_service *service = reloader->service;
-    mc_error error;
-    bool failed = load(reloader, is_asked, &error) != MC_OK;
-    service->last_reload_failed = failed;
-    service->failed_reloads += failed;
-    service->reloads += !failed;
-    const mc_served *served = service->served;
-    json_t *fields = json_pack("{sossso*}", "model", mc_json_text(served->name), "model_version",
-                               served->info->version, "error", failed ? mc_json_text(error.message) : NULL);
-    mc_log_event(service->log, failed ? MC_LOG_ERROR : MC_LOG_INFO, failed ? "reload_failed" : "reloaded",
-                 fields);
+static mc_status load_folder(mc_reloader *reloader, mc_error *error) {
+    const mc_settings *settings = reloader->service->settings;
+    MC_TRY(scan_folder(reloader, true, error));
+    bool has_model = false;
+    for (size_t i = 0; i < reloader->count; i++) {
+        bool failed = load_first(reloader, reloader->sources[i], error) != MC_OK;
+        log_model(reloader->service, failed ? "load_failed" : "loaded", &reloader->sources[i]->model,
+                  failed ? error : NULL);
+        has_model |= !failed;
+    }
+    if (has_model || settings->watch)
+        return MC_OK;
+    if (reloader->count)
+        return mc_fail(error, error->status, "no model in %s loads; the last: %s", settings->models,
+                       error->message);
+    return mc_fail(error, MC_INVALID,
+                   "%s has no .onnx, .keras or .h5 file, and no folder with mcdrop.json or config.json",
+                   settings->models);
 }
 
-/* Reloads once the files have changed, and then stayed the same from one look to the next. */
-static void watch(mc_reloader *reloader) {
-    uint64_t before = reloader->seen;
-    reloader->seen = stamp_all(reloader->service->settings, reloader->service->served);
-    if (reloader->seen == before && reloader->seen != reloader->attempted)
-        reload(reloader, false);
+mc_status mc_reloader_load_first(mc_reloader *reloader, mc_error *error) {
+    if (reloader->service->settings->models) {
+        MC_TRY(load_folder(reloader, error));
+    } else {
+        MC_TRY(insert_source(reloader, 0, NULL, error));
+        MC_TRY(load_first(reloader, reloader->sources[0], error));
+    }
+    return publish(reloader, error);
+}
+
+static void reload(mc_reloader *reloader, mc_model_source *source, bool is_asked) {
+    mc_registered *model = &source->model;
+    bool is_new = !model->served;
+    mc_error error, publishing;
+    bool failed = load(reloader, source, is_asked, &error) != MC_OK;
+    model->failed_reloads += failed;
+    model->reloads += !failed && !is_new;
+    if (publish(reloader, &publishing) != MC_OK) {
+        failed = true;
+        error = publishing;
+    }
+    static const char *const events[2][2] = {{"reloaded", "reload_failed"}, {"loaded", "load_failed"}};
+    log_model(reloader->service, events[is_new][failed], model, failed ? &error : NULL);
+}
+
+/* Reloads every model if that `is_asked`, and else those whose files have changed and settled. */
+static void look(mc_reloader *reloader, bool is_asked) {
+    const mc_service *service = reloader->service;
+    mc_error error;
+    bool is_unreadable = service->settings->models && scan_folder(reloader, is_asked, &error) != MC_OK;
+    if (is_unreadable && (is_asked || !reloader->was_unreadable))
+        mc_log_event(service->log, MC_LOG_ERROR, "reload_failed",
+                     json_pack("{so}", "error", mc_json_text(error.message)));
+    reloader->was_unreadable = is_unreadable;
+    for (size_t i = 0; !is_unreadable && i < reloader->count && service->phase == MC_SERVING; i++) {
+        mc_model_source *source = reloader->sources[i];
+        if (!source->was_missed && (is_asked || mc_model_source_has_settled(source)))
+            reload(reloader, source, is_asked);
+    }
+    if (reloader->is_unpublished)
+        publish(reloader, &error);
 }
 
 static void *run_thread(void *argument) {
@@ -191,9 +220,9 @@ static void *run_thread(void *argument) {
         if (service->phase != MC_SERVING)
             return NULL;
         if (ready == 0)
-            watch(reloader);
+            look(reloader, false);
         else if (ready > 0 && read(reloader->hangups, &hangup, sizeof hangup) > 0)
-            reload(reloader, true);
+            look(reloader, true);
     }
 }
 
@@ -209,6 +238,8 @@ bool mc_reloader_stop(mc_reloader *reloader) {
     deadline.tv_sec++;
     if (reloader->has_thread && pthread_timedjoin_np(reloader->thread, NULL, &deadline) != 0)
         return false;
-    free(reloader->stamps);
+    for (size_t i = 0; i < reloader->count; i++)
+        mc_model_source_free(reloader->sources[i]);
+    free(reloader->sources);
     return true;
 }

@@ -1,20 +1,23 @@
-/* Replaces the model while requests go on, at SIGHUP and under --watch. It has a thread of its own, so that a
- * slow file holds up no other signal.
+/* Loads, replaces and removes models while requests go on, at SIGHUP and under --watch. It has a thread of
+ * its own, so that a slow file holds up no other signal.
  *
  * States:  waiting, or loading; it ends when the server has begun to stop.
- * Owners:  the main thread loads the first model. Then the reloader, and service->served, are its thread's.
- * Locks:   service->served_lock, to replace the model. */
+ * Owners:  the main thread does the first load. Then the reloader, and service->registry, are its thread's.
+ * Locks:   service->registry_lock, to replace the registry. */
 #pragma once
 
 #include "server/http/service.h"
+#include "server/source.h"
 
-/* A stamp is a hash of what the file system says of a file. Start from {0} and the first two. */
+/* Start from {0} and the first two. */
 typedef struct {
     mc_service *service;
     int hangups; /* a signalfd */
 
-    uint64_t attempted, seen; /* the stamps of all files together: at the last load, and at the last look */
-    uint64_t *stamps; /* of the served model's weight files, and then of its own, when it was loaded */
+    mc_model_source **sources; /* in the order of their names */
+    size_t count;
+    bool is_unpublished; /* the registry lags behind them, for lack of memory */
+    bool was_unreadable; /* the folder of --models, at the last look */
     pthread_t thread;
     bool has_thread;
 } mc_reloader;

@@ -31,21 +31,29 @@ static void tune_allocator(void) {
     mallopt(M_TRIM_THRESHOLD, MEBIBYTE);
 }
 
-/* What is left after the program, the model, and a reload's second model with its file. At least a fifth. */
-static size_t free_memory_bytes(const mc_served *served) {
-    const size_t program_bytes = (size_t)16 * MEBIBYTE, model_copies = 4;
-    size_t total = mc_machine_memory_bytes("");
-    size_t taken = program_bytes + model_copies * served->info->parameter_count * sizeof(float);
-    return total - mc_size_min(taken, total / 5 * 4);
+/* What is left after the program, the models, and a reload's second model with its file. At least a fifth. */
+static size_t free_memory_bytes(const mc_registry *registry) {
+    const size_t program_bytes = (size_t)16 * MEBIBYTE, reload_copies = 3;
+    size_t all_weights = 0, most_weights = 0, total = mc_machine_memory_bytes("");
+    for (size_t i = 0; i < registry->count; i++) {
+        const mc_served *served = registry->models[i].served;
+        size_t weights = served ? served->info->parameter_count * sizeof(float) : 0;
+        all_weights += weights;
+        most_weights = mc_size_max(most_weights, weights);
+    }
+    return total - mc_size_min(program_bytes + all_weights + reload_copies * most_weights, total / 5 * 4);
 }
 
 /* A connection's buffer holds its headers, with a second copy of the cookies, and its body passes through it.
  * The daemon clears it after each request, so only a model with large inputs gains from a large one. */
-static size_t choose_buffer_bytes(const mc_model_info *info, size_t room_bytes) {
+static size_t choose_buffer_bytes(const mc_registry *registry, size_t room_bytes) {
     const size_t small = 32 << 10, large = 64 << 10, many_values = 4096;
-    return mc_shape_count(&info->signature->inputs.items[0].shape) >= many_values && room_bytes >= large
-               ? large
-               : small;
+    for (size_t i = 0; i < registry->count && room_bytes >= large; i++) {
+        const mc_served *served = registry->models[i].served;
+        if (served && mc_shape_count(&served->info->signature->inputs.items[0].shape) >= many_values)
+            return large;
+    }
+    return small;
 }
 
 static mc_status limit_connections(mc_service *service, size_t memory_bytes, mc_error *error) {
@@ -63,7 +71,7 @@ static mc_status limit_connections(mc_service *service, size_t memory_bytes, mc_
     size_t beside = 2 * sizeof(mc_connection) + (service->settings->access.tls_cert ? tls_bytes : 0);
     size_t share = memory_bytes / (wanted ? wanted : ENOUGH_CONNECTIONS);
     service->connection_buffer_bytes =
-        choose_buffer_bytes(service->served->info, share - mc_size_min(share, beside));
+        choose_buffer_bytes(service->registry, share - mc_size_min(share, beside));
     size_t each = service->connection_buffer_bytes + beside;
     service->max_connections = wanted ? wanted : mc_size_min(limit.rlim_cur - kept, 1 + memory_bytes / each);
     return MC_OK;
@@ -80,8 +88,9 @@ static mc_status start_threads(mc_service *service, mc_error *error) {
         mc_worker *worker = mc_worker_new();
         if (!worker)
             return mc_fail_memory(error);
-        service->contexts[service->context_count++] =
-            (mc_thread_context){.worker = worker, .fresh = mc_fresh_start()};
+        size_t index = service->context_count++;
+        service->contexts[index] =
+            (mc_thread_context){.worker = worker, .fresh = mc_fresh_start(), .index = index};
     }
     double max_wait_s =
         settings->capacity.max_wait_s > 0 ? settings->capacity.max_wait_s : settings->timeouts.request_s / 3;
@@ -113,8 +122,13 @@ static json_t *describe_address(const mc_service *service) {
 
 static void log_start(const mc_service *service) {
     json_t *fields = describe_address(service);
-    mc_json_put(&fields, "model", mc_json_text(service->served->name));
-    mc_json_put(&fields, "model_version", json_string(service->served->info->version));
+    const mc_registry *registry = service->registry;
+    if (registry->is_folder) {
+        mc_json_put(&fields, "models", json_integer((json_int_t)registry->served_count));
+    } else {
+        mc_json_put(&fields, "model", mc_json_text(registry->only->name));
+        mc_json_put(&fields, "model_version", json_string(registry->only->served->info->version));
+    }
     mc_json_put(&fields, "threads", json_integer((json_int_t)service->settings->threads));
     mc_json_put(&fields, "max_connections", json_integer((json_int_t)service->max_connections));
     mc_json_put(&fields, "max_memory_bytes", json_integer((json_int_t)service->budget.limit));
@@ -127,7 +141,7 @@ static mc_status start(mc_service *service, mc_reloader *reloader, mc_error *err
     MC_TRY(mc_access_load(&settings->access, &service->access, error));
     MC_TRY(mc_reloader_load_first(reloader, error));
     /* Half for requests, three eighths for connections, and the rest for the allocator's slack. */
-    size_t free_bytes = free_memory_bytes(service->served);
+    size_t free_bytes = free_memory_bytes(service->registry);
     mc_budget_init(&service->budget,
                    settings->capacity.max_memory_bytes ? settings->capacity.max_memory_bytes : free_bytes / 2,
                    2 * settings->threads);
@@ -214,7 +228,7 @@ static void take_down(mc_service *service, mc_reloader *reloader) {
         mc_worker_free(service->contexts[i].worker);
     free(service->loops);
     free(service->contexts);
-    mc_served_release(service->served);
+    mc_registry_release(service->registry);
     if (service->budget.limit)
         mc_budget_empty_cache(&service->budget);
     mc_access_free(&service->access);
@@ -239,7 +253,7 @@ mc_status mc_server_run(const mc_settings *settings, mc_error *error) {
         .settings = settings,
         .start_time = time(NULL),
         .ended = eventfd(0, EFD_CLOEXEC),
-        .served_lock = PTHREAD_MUTEX_INITIALIZER,
+        .registry_lock = PTHREAD_MUTEX_INITIALIZER,
     };
     mc_reloader reloader = {.service = &service, .hangups = hangups};
     mc_status status = hangups < 0 || signals < 0 || service.ended < 0

@@ -7,16 +7,18 @@
 #include "core/base/sizes.h"
 
 #define READ_BYTES_PER_US 1500.0
+/* That gzip can reach. */
+#define MOST_INFLATION 1000.0
 
 /* Past this size, a body is likely to arrive whole. */
 enum { EARNEST_BYTES = 2 << 20 };
 
 static mc_status check_size(mc_inference *inference, size_t bytes, const char *relation) {
-    if (bytes <= inference->served->limits->max_body_bytes)
+    if (bytes <= inference->served->limits.max_body_bytes)
         return MC_OK;
     return mc_refuse(&inference->problem, MC_PROBLEM_TOO_LARGE,
                      "the body has %s%zu bytes, and the limit is %zu; send it in parts", relation, bytes,
-                     (size_t)inference->served->limits->max_body_bytes);
+                     (size_t)inference->served->limits.max_body_bytes);
 }
 
 mc_status mc_inference_expect(mc_inference *inference, size_t bytes) {
@@ -59,7 +61,8 @@ mc_status mc_inference_receive(mc_inference *inference, const char *bytes, size_
     if (total > inference->held_bytes)
         MC_TRY(make_room(inference, total));
     mc_buffer_append(body, bytes, size);
-    inference->cost_us = 1 + (double)total / READ_BYTES_PER_US;
+    inference->cost_us =
+        1 + (double)total * (inference->is_compressed ? MOST_INFLATION : 1) / READ_BYTES_PER_US;
     return body->failed ? mc_refuse_memory(&inference->problem) : MC_OK;
 }
 
@@ -76,7 +79,7 @@ static mc_status read_object(mc_json *json, mc_json_member_reader *read_member, 
 mc_status mc_inference_read_object(mc_inference *inference, size_t size, mc_json_member_reader *read_member,
                                    void *context) {
     mc_problem *problem = &inference->problem;
-    size_t allowance = inference->served->limits->max_envelope_bytes;
+    size_t allowance = inference->served->limits.max_envelope_bytes;
     mc_error error;
     mc_json *json = &inference->inputs.json;
     *json = mc_json_open(size ? inference->body.data : "", size, allowance, &error);

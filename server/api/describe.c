@@ -71,9 +71,9 @@ json_t *mc_describe_served(const mc_served *served) {
     json_t *model = mc_describe_model(&served->loaded, served->name);
     mc_json_put(&model, "default_samples", json_integer((json_int_t)served->defaults.samples));
     mc_json_put(&model, "limits",
-                json_pack("{sIsIsIsI}", "samples", (json_int_t)served->limits->max_samples, "inputs",
-                          (json_int_t)served->limits->max_inputs, "steps",
-                          (json_int_t)served->limits->max_steps, "body_bytes",
-                          (json_int_t)served->limits->max_body_bytes));
+                json_pack("{sIsIsIsI}", "samples", (json_int_t)served->limits.max_samples, "inputs",
+                          (json_int_t)served->limits.max_inputs, "steps",
+                          (json_int_t)served->limits.max_steps, "body_bytes",
+                          (json_int_t)served->limits.max_body_bytes));
     return model;
 }

@@ -4,24 +4,30 @@
 
 #include "core/base/sizes.h"
 #include "core/request/request.h"
+#include "server/api/gzip.h"
 #include "server/base/clock.h"
 
 #define WRITE_BYTES_PER_US 500.0
+#define COMPRESS_BYTES_PER_US 100.0
 
+/* A smaller answer leaves in one round trip, and gains nothing from gzip. */
+enum { COMPRESSED_BYTES = 8 << 10 };
 enum { SEGMENT_BYTES = 256 << 10, ANSWER_HEADER_BYTES = 4096 };
 
-void mc_inference_init(mc_inference *inference, const mc_protocol *protocol, const mc_served *served,
+void mc_inference_init(mc_inference *inference, const mc_protocol *protocol, const mc_registered *model,
                        mc_budget *budget, size_t threads) {
+    const mc_served *served = model->served;
     *inference = (mc_inference){
         .protocol = protocol,
         .served = served,
+        .counts = model->counts,
         .budget = budget,
         .threads = threads,
         .width = 1,
         .cost_us = 1,
-        .parameters = {.values = served->defaults, .max_samples = served->limits->max_samples},
+        .parameters = {.values = served->defaults, .max_samples = served->limits.max_samples},
         .inputs = {.encoder = served->info->encoder,
-                   .limits = served->limits,
+                   .limits = &served->limits,
                    .budget = budget,
                    .held_bytes = &inference->held_bytes,
                    .problem = &inference->problem,
@@ -79,6 +85,8 @@ static mc_status refuse_if_never_fits(mc_inference *inference) {
 
 static mc_status open_body(mc_inference *inference, mc_thread_context *thread) {
     mc_inputs *inputs = &inference->inputs;
+    if (inference->is_compressed)
+        MC_TRY(mc_gzip_inflate_body(inference));
     MC_TRY(hold(inference, inference->body.size));
     MC_TRY(inference->protocol->open(inference));
     MC_TRY(build_request(inference, thread));
@@ -110,6 +118,8 @@ static mc_status plan_job(mc_inference *inference) {
     MC_TRY(estimate_job(inference, &estimate, &bytes));
     MC_TRY(hold_job(inference, &estimate, bytes));
     inference->cost_us += estimate.cost_us + (double)inference->answer_bytes / WRITE_BYTES_PER_US;
+    if (inference->may_compress && inference->answer_bytes - inference->frame_bytes >= COMPRESSED_BYTES)
+        inference->cost_us += (double)inference->answer_bytes / COMPRESS_BYTES_PER_US;
     inference->forecast = (mc_forecast){.model = inference->context.model,
                                         .request = &inference->request,
                                         .threads = inference->job_width,
@@ -177,12 +187,17 @@ static void write_segment(mc_inference *inference, size_t index, mc_thread_conte
     mc_segment segment = {0}; /* apart from its neighbours, which other threads write */
     mc_buffer_reserve(&segment.bytes, inference->answer_bytes / segments);
     inference->protocol->write(inference, items * index / segments, items * (index + 1) / segments, &segment);
+    bool is_large = segments > 1 || segment.bytes.size >= COMPRESSED_BYTES;
+    if (inference->may_compress && is_large)
+        mc_gzip_segment(&segment, index == 0, index + 1 == segments);
     inference->segments[index] = segment;
     for (size_t i = count * index / segments; i < count * (index + 1) / segments; i++)
-        mc_count_prediction(&thread->counts, mc_job_prediction(inference->job, i));
+        mc_count_prediction(&inference->counts->threads[thread->index], mc_job_prediction(inference->job, i));
 }
 
-static mc_status check_answer(mc_inference *inference) {
+static mc_status end_answer(mc_inference *inference) {
+    if (inference->segments->plain_bytes)
+        mc_gzip_finish(inference->segments, inference->segment_count);
     for (size_t i = 0; i < inference->segment_count; i++)
         if (inference->segments[i].bytes.failed)
             return mc_refuse_memory(&inference->problem);
@@ -222,7 +237,7 @@ static mc_status end_stage(mc_inference *inference, mc_thread_context *thread) {
     case MC_STAGE_SAMPLE:
         return cut_answer(inference);
     default:
-        return check_answer(inference);
+        return end_answer(inference);
     }
 }
 

@@ -11,7 +11,7 @@
 #include "server/api/deadline.h"
 #include "server/api/inputs/inputs.h"
 #include "server/api/parameters.h"
-#include "server/api/served.h"
+#include "server/api/registry.h"
 #include "server/compute/budget.h"
 #include "server/compute/thread.h"
 
@@ -29,6 +29,8 @@ typedef struct {
     mc_buffer bytes;
     size_t binary_bytes;    /* at its end, after the JSON */
     mc_picture_range range; /* of a picture */
+    size_t plain_bytes;     /* before it was compressed, or 0 if it was not */
+    uint32_t checksum;      /* of those */
 } mc_segment;
 
 typedef struct mc_inference mc_inference;
@@ -47,7 +49,7 @@ typedef struct {
     void (*write)(const mc_inference *inference, size_t first, size_t end, mc_segment *segment);
 } mc_protocol;
 
-extern const mc_protocol mc_predict_protocol, mc_picture_protocol, mc_oip_protocol;
+extern const mc_protocol mc_predict_protocol, mc_picture_protocol, mc_platform_protocol, mc_oip_protocol;
 
 typedef struct {
     size_t field; /* among mc_served.fields */
@@ -66,6 +68,7 @@ typedef struct {
 struct mc_inference {
     const mc_protocol *protocol;
     const mc_served *served;
+    mc_model_counts *counts;
     mc_budget *budget;
     size_t threads;
 
@@ -77,8 +80,9 @@ struct mc_inference {
     mc_problem problem;
     size_t held_bytes;
 
-    const char *content_type; /* borrowed; may be NULL */
-    size_t declared_bytes;    /* of the body; 0 when unknown */
+    const char *content_type;         /* borrowed; may be NULL */
+    bool is_compressed, may_compress; /* the body, and the answer */
+    size_t declared_bytes;            /* of the body; 0 when unknown */
     mc_buffer body;
     mc_parameter_reader parameters;
     mc_oip_request oip;
@@ -98,7 +102,7 @@ struct mc_inference {
 };
 
 /* What it is given must outlive it, and it must not move. */
-void mc_inference_init(mc_inference *inference, const mc_protocol *protocol, const mc_served *served,
+void mc_inference_init(mc_inference *inference, const mc_protocol *protocol, const mc_registered *model,
                        mc_budget *budget, size_t threads);
 void mc_inference_free(mc_inference *inference);
 

@@ -76,6 +76,7 @@ static mc_status prepare(mc_inference *inference) {
         inference->frame_bytes +=
             OUTPUT_BYTES + ESCAPE_BYTES * strlen(inference->served->field_names.items[output->field]);
     }
+    inference->may_compress &= !oip->has_binary_output; /* floats hardly shrink */
     inference->items_per_input = mc_oip_output_count(oip) * (oip->has_binary_output ? 2 : 1);
     return MC_OK;
 }

@@ -86,24 +86,6 @@ static mc_status read_datatype(reading *state, mc_json *json) {
         token.text);
 }
 
-/* `parameters` is the protocol's place for what one server knows and another does not, so clients send
- * `priority` or `content_type` to any server. Those are skipped, unless they look meant to change the answer.
- */
-static mc_status skip_parameter(reading *state, mc_json *json, const char *key, const char *owner) {
-    const char *meant = mc_parameter_resembling(key);
-    if (meant)
-        return mc_refuse(state->problem, MC_PROBLEM_UNKNOWN_PARAMETER,
-                         "unknown key '%s' in %s; if you mean '%s', give that in the request's parameters",
-                         key, owner, meant);
-    if (strcmp(key, "classification") == 0 || strcmp(key, "shared_memory_region") == 0)
-        return mc_refuse(
-            state->problem, MC_PROBLEM_UNKNOWN_PARAMETER,
-            "'%s' in %s belongs to an extension of Triton's that this server lacks; leave it out", key,
-            owner);
-    mc_json_token token;
-    return mc_json_value(json, &token);
-}
-
 /* Clients that are generated from the protocol's schema write null for what is optional. */
 static mc_status read_parameters(reading *state, mc_json *json, mc_json_member_reader *read_member) {
     mc_json_token null;
@@ -113,7 +95,7 @@ static mc_status read_parameters(reading *state, mc_json *json, mc_json_member_r
 static mc_status read_input_parameter(mc_json *json, const char *key, void *context) {
     reading *state = context;
     if (strcmp(key, "binary_data_size") != 0)
-        return skip_parameter(state, json, key, "the input's parameters");
+        return mc_parameters_skip_foreign(key, json, "the input's parameters", state->problem);
     state->is_binary = true;
     return read_size(state, json, key, &state->input.binary_bytes);
 }
@@ -201,7 +183,7 @@ static mc_status read_output_name(reading *state, mc_json *json) {
 static mc_status read_output_parameter(mc_json *json, const char *key, void *context) {
     reading *state = context;
     if (strcmp(key, "binary_data") != 0)
-        return skip_parameter(state, json, key, "an output's parameters");
+        return mc_parameters_skip_foreign(key, json, "an output's parameters", state->problem);
     state->output.form_given = true;
     return read_flag(state, json, key, &state->output.binary);
 }
@@ -230,10 +212,7 @@ static mc_status read_parameter(mc_json *json, const char *key, void *context) {
     reading *state = context;
     if (strcmp(key, "binary_data_output") == 0)
         return read_flag(state, json, key, &state->inference->oip.binary_by_default);
-    if (!mc_parameter_find(key))
-        return skip_parameter(state, json, key, "the request's parameters");
-    return mc_parameters_read_member(&state->inference->parameters, key, json, "binary_data_output",
-                                     state->problem);
+    return mc_parameters_read_foreign(&state->inference->parameters, key, json, state->problem);
 }
 
 static mc_status read_request_member(mc_json *json, const char *key, void *context) {

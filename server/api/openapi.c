@@ -1,6 +1,10 @@
 #include "server/api/openapi.h"
 
+#include <ctype.h>
+#include <stdio.h>
+
 #include "config/embed.h"
+#include "core/base/sizes.h"
 #include "server/api/schema.h"
 
 MC_EMBED(skeleton, "server/api/openapi.json");
@@ -19,7 +23,7 @@ static json_t *parameter_schema(const mc_served *served, const mc_parameter *row
     if (row->id == MC_PARAMETER_MASKS && served->loaded.calibration)
         return words_schema("per-input");
     if (row->id == MC_PARAMETER_SAMPLES) {
-        json_t *schema = mc_schema_integer((json_int_t)row->least, (json_int_t)served->limits->max_samples);
+        json_t *schema = mc_schema_integer((json_int_t)row->least, (json_int_t)served->limits.max_samples);
         mc_json_put(&schema, "default", json_integer((json_int_t)served->defaults.samples));
         return schema;
     }
@@ -75,55 +79,147 @@ static json_t *extended(const json_t *object, const char *name, json_t *schema, 
     return copy;
 }
 
-static void add_answers(json_t **schemas, const mc_served *served) {
+/* With several models, each one's schemas have a prefix. */
+typedef struct {
+    const mc_served *served;
+    char prefix[96];
+    json_t **schemas;
+} scope;
+
+typedef struct {
+    char text[128];
+} schema_name;
+
+static schema_name name_in(const scope *own, const char *name) {
+    schema_name whole;
+    snprintf(whole.text, sizeof whole.text, "%s%s", own->prefix, name);
+    return whole;
+}
+
+static void define(const scope *own, const char *name, json_t *schema) {
+    mc_json_put(own->schemas, name_in(own, name).text, schema);
+}
+
+static json_t *refer(const scope *own, const char *name) {
+    return mc_schema_reference(name_in(own, name).text);
+}
+
+static void define_requests(const scope *own, const json_t *parameters) {
+    size_t most = own->served->limits.max_inputs;
+    define(own, "Tensor", mc_schema_input(own->served));
+    json_t *single = extended(parameters, "input", refer(own, "Tensor"), true);
+    json_t *batch = extended(parameters, "inputs", mc_schema_list(refer(own, "Tensor"), 1, most), true);
+    mc_schema_add(&single, "id", mc_schema_reference("Id"), false);
+    mc_schema_add(&batch, "ids", mc_schema_list(mc_schema_reference("Id"), 1, most), false);
+    define(own, "SingleRequest", single);
+    define(own, "BatchRequest", batch);
+}
+
+static void define_answers(const scope *own) {
     json_t *answer = mc_schema_object(), *prediction = mc_schema_object();
     mc_schema_add(&answer, "model", mc_schema_of("string"), true);
     mc_schema_add(&answer, "model_version", mc_schema_of("string"), true);
     mc_schema_add(&answer, "samples", mc_schema_of("integer"), true);
     mc_schema_add(&answer, "seed", mc_schema_of("integer"), true);
-    if (served->loaded.calibration)
+    if (own->served->loaded.calibration)
         mc_schema_add(&answer, "calibration_version", mc_schema_of("string"), true);
-    mc_json_put(
-        schemas, "BatchAnswer",
-        extended(answer, "predictions", mc_schema_list(mc_schema_reference("Prediction"), 1, 0), true));
-    mc_schema_add_prediction(&answer, served);
-    mc_json_put(schemas, "SingleAnswer", answer);
-    mc_schema_add_prediction(&prediction, served);
-    mc_json_put(schemas, "Prediction", prediction);
-    mc_json_put(schemas, "V2OutputName", json_pack("{so}", "enum", mc_json_names(&served->field_names)));
+    define(own, "BatchAnswer",
+           extended(answer, "predictions", mc_schema_list(refer(own, "Prediction"), 1, 0), true));
+    mc_schema_add_prediction(&answer, own->served);
+    define(own, "SingleAnswer", answer);
+    mc_schema_add_prediction(&prediction, own->served);
+    define(own, "Prediction", prediction);
 }
 
-json_t *mc_openapi(const mc_served *served, bool needs_key) {
-    json_t *parameters = parameters_schema(served), *schemas = json_object();
-    mc_json_put(&schemas, "Tensor", mc_schema_input(served));
-    size_t max_inputs = served->limits->max_inputs;
-    json_t *single = extended(parameters, "input", mc_schema_reference("Tensor"), true);
-    json_t *batch =
-        extended(parameters, "inputs", mc_schema_list(mc_schema_reference("Tensor"), 1, max_inputs), true);
-    mc_schema_add(&single, "id", mc_schema_reference("Id"), false);
-    mc_schema_add(&batch, "ids", mc_schema_list(mc_schema_reference("Id"), 1, max_inputs), false);
-    mc_json_put(&schemas, "SingleRequest", single);
-    mc_json_put(&schemas, "BatchRequest", batch);
+/* These narrow the routes that have no path of their own for each model. */
+static void define_for_only_model(const scope *own, const json_t *parameters) {
     json_t *v2_parameters = extended(parameters, "binary_data_output", mc_schema_of("boolean"), false);
     json_object_del(v2_parameters, "additionalProperties");
-    mc_json_put(&schemas, "V2Parameters", v2_parameters);
-    add_answers(&schemas, served);
+    define(own, "V2Parameters", v2_parameters);
+    define(own, "V2OutputName", json_pack("{so}", "enum", mc_json_names(&own->served->field_names)));
+}
 
-    // clang-format off
-    json_t *additions = json_pack("{s{ss} s{s{s{so}}} s{so s{s{s{s[o]}}}}}",
-        "info", "version", MC_VERSION,
-        "paths", "/predict", "post", "parameters", query_parameters(parameters),
-        "components", "schemas", schemas,
-                      "parameters", "name", "schema", "enum", mc_json_text(served->name));
-    // clang-format on
-    if (needs_key)
-        mc_json_put(&additions, "security", json_pack("[{s[]}{s[]}]", "bearer", "header"));
-    json_t *document = json_loadb(skeleton, MC_EMBEDDED_SIZE(skeleton), 0, NULL);
-    if (json_object_update_recursive(document, additions) != 0) {
-        json_decref(document);
-        document = NULL;
+/* Takes over `additions`, and makes the document NULL if they can't be merged into it. */
+static void merge(json_t **document, json_t *additions) {
+    if (json_object_update_recursive(*document, additions) != 0) {
+        json_decref(*document);
+        *document = NULL;
     }
     json_decref(additions);
+}
+
+static json_t *content_of(const scope *own, const char *single, const char *batch) {
+    return json_pack("{s{s{s{s[oo]}}}}", "content", "application/json", "schema", "oneOf", refer(own, single),
+                     refer(own, batch));
+}
+
+/* The skeleton's /predict, as this model's. */
+static json_t *predict_path(const json_t *generic, const scope *own, json_t *parameters, const char *id) {
+    json_t *path = json_deep_copy(generic);
+    merge(&path, json_pack("{s{ss+ so so s{so}}}", "post", "operationId", own->prefix, id, "parameters",
+                           query_parameters(parameters), "requestBody",
+                           content_of(own, "SingleRequest", "BatchRequest"), "responses", "200",
+                           content_of(own, "SingleAnswer", "BatchAnswer")));
+    return path;
+}
+
+static void write_escaped(mc_buffer *path, const char *name) {
+    for (const unsigned char *c = (const unsigned char *)name; *c; c++)
+        mc_buffer_printf(path, isalnum(*c) || strchr("-._~", *c) ? "%c" : "%%%02X", *c);
+}
+
+/* A schema's name may have only some characters, so any other model's is told apart by its number. */
+static void choose_prefix(scope *own, size_t number) {
+    const char *name = own->served->name;
+    size_t plain = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-");
+    if (name[plain] || plain + 2 > sizeof own->prefix)
+        snprintf(own->prefix, sizeof own->prefix, "model.%zu.", number);
+    else
+        snprintf(own->prefix, sizeof own->prefix, "%s.", name);
+}
+
+static void add_model(const scope *own, const json_t *generic, json_t **paths) {
+    json_t *parameters = parameters_schema(own->served);
+    define_requests(own, parameters);
+    define_answers(own);
+    mc_buffer path = {0};
+    mc_buffer_puts(&path, "/models/");
+    write_escaped(&path, own->served->name);
+    mc_buffer_puts(&path, "/predict");
+    mc_json_put(paths, path.failed ? NULL : path.data,
+                predict_path(generic, own, parameters, "predict_by_name"));
+    mc_buffer_free(&path);
+    if (!*own->prefix) {
+        define_for_only_model(own, parameters);
+        mc_json_put(paths, "/predict", predict_path(generic, own, parameters, "predict"));
+    }
     json_decref(parameters);
+}
+
+json_t *mc_openapi(const mc_registry *registry, bool needs_key) {
+    json_t *document = json_loadb(skeleton, MC_EMBEDDED_SIZE(skeleton), 0, NULL);
+    json_t *all_paths = json_object_get(document, "paths");
+    json_t *schemas = json_object(), *paths = json_object(), *names = json_array();
+    for (size_t i = 0; i < registry->count; i++) {
+        scope own = {.served = registry->models[i].served, .schemas = &schemas};
+        if (!own.served)
+            continue;
+        if (!registry->only)
+            choose_prefix(&own, i);
+        add_model(&own, json_object_get(all_paths, "/predict"), &paths);
+        mc_json_push(&names, mc_json_text(own.served->name));
+    }
+    static const char *const for_only_model[] = {"/predict", "/model", "/invocations"};
+    for (size_t i = 0; !registry->only && i < MC_COUNT(for_only_model); i++)
+        json_object_del(all_paths, for_only_model[i]);
+    // clang-format off
+    merge(&document, json_pack("{s{ss} so s{so s{s{s{so}}}}}",
+        "info", "version", MC_VERSION,
+        "paths", paths,
+        "components", "schemas", schemas,
+                      "parameters", "name", "schema", "enum", names));
+    // clang-format on
+    if (needs_key)
+        mc_json_put(&document, "security", json_pack("[{s[]}{s[]}]", "bearer", "header"));
     return document;
 }

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "server/api/served.h"
+#include "server/api/registry.h"
 
 /* A new reference, or NULL without memory. */
-json_t *mc_openapi(const mc_served *served, bool needs_key);
+json_t *mc_openapi(const mc_registry *registry, bool needs_key);

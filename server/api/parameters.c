@@ -23,7 +23,8 @@ static bool within_edits(const char *typed, const char *name, int edits) {
            (swapped && within_edits(typed + 2, name + 2, edits - 1));
 }
 
-const char *mc_parameter_resembling(const char *typed) {
+/* The parameter that `typed` holds (as "num_samples" does) or may be a misspelling of; or NULL. */
+static const char *find_resembling(const char *typed) {
     const size_t short_name = 5;
     for (mc_parameter_id id = 0; id < MC_PARAMETER_COUNT; id++) {
         const char *name = mc_parameter_table[id].name;
@@ -128,4 +129,26 @@ mc_status mc_parameters_read_member(mc_parameter_reader *reader, const char *nam
     MC_TRY(set(reader, *row, token.text, problem));
     reader->in_body[row->id] = true;
     return MC_OK;
+}
+
+mc_status mc_parameters_skip_foreign(const char *key, mc_json *json, const char *owner, mc_problem *problem) {
+    const char *meant = find_resembling(key);
+    if (meant)
+        return mc_refuse(problem, MC_PROBLEM_UNKNOWN_PARAMETER,
+                         "unknown key '%s' in %s; if you mean '%s', give that in the request's parameters",
+                         key, owner, meant);
+    if (strcmp(key, "classification") == 0 || strcmp(key, "shared_memory_region") == 0)
+        return mc_refuse(
+            problem, MC_PROBLEM_UNKNOWN_PARAMETER,
+            "'%s' in %s belongs to an extension of Triton's that this server lacks; leave it out", key,
+            owner);
+    mc_json_token token;
+    return mc_json_value(json, &token);
+}
+
+mc_status mc_parameters_read_foreign(mc_parameter_reader *reader, const char *key, mc_json *json,
+                                     mc_problem *problem) {
+    if (!mc_parameter_find(key))
+        return mc_parameters_skip_foreign(key, json, "the request's parameters", problem);
+    return mc_parameters_read_member(reader, key, json, "", problem);
 }

@@ -17,5 +17,9 @@ mc_status mc_parameters_read_query(mc_parameter_reader *reader, const char *name
 mc_status mc_parameters_read_member(mc_parameter_reader *reader, const char *name, mc_json *json,
                                     const char *other_keys, mc_problem *problem);
 
-/* The parameter that `typed` holds (as "num_samples" does) or may be a misspelling of; or NULL. */
-const char *mc_parameter_resembling(const char *typed);
+/* Other protocols have an object for what one server knows and another does not, so clients send `priority`
+ * or `content_type` to any server. Those are skipped, unless they look meant to change the answer. The first
+ * reads a member of the request's own such object, and the second skips one of `owner`. */
+mc_status mc_parameters_read_foreign(mc_parameter_reader *reader, const char *key, mc_json *json,
+                                     mc_problem *problem);
+mc_status mc_parameters_skip_foreign(const char *key, mc_json *json, const char *owner, mc_problem *problem);

@@ -88,7 +88,7 @@ static mc_status read_ids(mc_inference *inference, const envelope *found) {
     return mc_inputs_charge(&inference->inputs, ids->texts.size + ids->entries.size);
 }
 
-static mc_status open_json(mc_inference *inference) {
+static mc_status open_own_json(mc_inference *inference) {
     const char *usage =
         "the body must be {\"input\": TENSOR}, {\"inputs\": [TENSOR, ...]}, the same with records, "
         "texts or images, or a .npy or image file";
@@ -103,7 +103,8 @@ static mc_status open_json(mc_inference *inference) {
     MC_TRY(status);
     if (!found.inputs.key)
         return mc_refuse(problem, MC_PROBLEM_BAD_REQUEST, "there is no input; %s", usage);
-    MC_TRY(mc_inputs_from_json(&inference->inputs, found.inputs.value, found.inputs.is_list));
+    MC_TRY(
+        mc_inputs_from_json(&inference->inputs, found.inputs.value, found.inputs.key, found.inputs.is_list));
     return found.ids.key ? read_ids(inference, &found) : MC_OK;
 }
 
@@ -118,9 +119,7 @@ mc_status mc_predict_open_npy(mc_inputs *inputs, const char *bytes, size_t size)
     return mc_inputs_from_array(inputs, &array);
 }
 
-/* The body's first bytes tell its kind, whatever the content type says, except that a form needs its
- * boundary from there. */
-static mc_status open_body(mc_inference *inference) {
+mc_status mc_predict_open_any(mc_inference *inference, mc_status (*open_json)(mc_inference *inference)) {
     const mc_buffer *body = &inference->body;
     if (body->size == 0 || *mc_json_skip_space(body->data, body->data + body->size) == '{')
         return open_json(inference);
@@ -135,14 +134,11 @@ static mc_status open_body(mc_inference *inference) {
     return MC_OK;
 }
 
-static void write_answer(const mc_inference *inference, size_t first, size_t end, mc_segment *segment) {
-    mc_buffer *out = &segment->bytes;
-    bool is_batch = inference->inputs.is_batch;
-    if (first == 0) {
-        mc_buffer_puts(out, "{");
-        mc_answer_write_header(out, &inference->context);
-        mc_buffer_puts(out, is_batch ? ",\"predictions\":[{" : ",");
-    }
+static mc_status open_body(mc_inference *inference) {
+    return mc_predict_open_any(inference, open_own_json);
+}
+
+void mc_predict_write_inputs(const mc_inference *inference, size_t first, size_t end, mc_buffer *out) {
     for (size_t i = first; i < end; i++) {
         if (i)
             mc_buffer_puts(out, "},{");
@@ -154,6 +150,17 @@ static void write_answer(const mc_inference *inference, size_t first, size_t end
         mc_input_text text = mc_batch_text(&inference->inputs.batch, i);
         mc_answer_write_input(out, &inference->context, mc_job_prediction(inference->job, i), &text);
     }
+}
+
+static void write_answer(const mc_inference *inference, size_t first, size_t end, mc_segment *segment) {
+    mc_buffer *out = &segment->bytes;
+    bool is_batch = inference->inputs.is_batch;
+    if (first == 0) {
+        mc_buffer_puts(out, "{");
+        mc_answer_write_header(out, &inference->context);
+        mc_buffer_puts(out, is_batch ? ",\"predictions\":[{" : ",");
+    }
+    mc_predict_write_inputs(inference, first, end, out);
     if (end == inference->request.count)
         mc_buffer_puts(out, is_batch ? "}]}\n" : "}\n");
 }
@@ -161,6 +168,7 @@ static void write_answer(const mc_inference *inference, size_t first, size_t end
 const mc_protocol mc_predict_protocol = {.open = open_body, .write = write_answer};
 
 static mc_status check_picture(mc_inference *inference) {
+    inference->may_compress = false;
     if (inference->inputs.count > 1)
         return mc_refuse(&inference->problem, MC_PROBLEM_BAD_REQUEST,
                          "a picture shows one input, and the request has %zu", inference->inputs.count);

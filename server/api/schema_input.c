@@ -64,7 +64,7 @@ static json_t *record_schema(const mc_encoder_info *takes, const json_t *facts, 
 
 json_t *mc_schema_input(const mc_served *served) {
     const mc_encoder_info *takes = mc_encoder_describe(served->info->encoder);
-    size_t max_steps = served->limits->max_steps;
+    size_t max_steps = served->limits.max_steps;
     json_t *facts = mc_encoder_features_json(served->info->encoder), *forms = facts ? json_array() : NULL;
     if (takes->tensor_shape)
         add_tensor(&forms, takes->tensor_is_direct ? served->info->signature->inputs.items : NULL,

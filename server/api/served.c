@@ -6,9 +6,8 @@
 #include "core/json/print.h"
 #include "server/api/describe.h"
 #include "server/api/oip.h"
-#include "server/api/openapi.h"
 
-static bool write_document(mc_buffer *out, json_t *document) {
+bool mc_write_document(mc_buffer *out, json_t *document) {
     mc_json_write_new(out, document);
     mc_buffer_puts(out, "\n");
     return !out->failed;
@@ -47,17 +46,17 @@ static mc_status measure_labels(mc_served *served, mc_error *error) {
 static mc_status fill(mc_served *served, const mc_settings *settings, mc_error *error) {
     MC_TRY(mc_load(settings, &served->loaded, error));
     served->info = mc_model_describe(served->loaded.model);
-    served->name = settings->name ? settings->name : served->info->name;
-    served->limits = &settings->limits;
+    served->name = strdup(settings->name ? settings->name : served->info->name);
+    if (!served->name)
+        return mc_fail_memory(error);
+    served->limits = settings->limits;
     served->timeout_s = settings->timeouts.request_s;
     served->defaults = settings->parameters;
-    served->defaults.samples = mc_size_min(served->defaults.samples, served->limits->max_samples);
-    bool needs_key = settings->access.api_key || settings->access.api_key_file;
+    served->defaults.samples = mc_size_min(served->defaults.samples, served->limits.max_samples);
     MC_TRY(list_fields(served, error));
     MC_TRY(measure_labels(served, error));
-    bool written = write_document(&served->description, mc_describe_served(served)) &&
-                   write_document(&served->metadata, mc_oip_metadata(served)) &&
-                   write_document(&served->openapi, mc_openapi(served, needs_key));
+    bool written = mc_write_document(&served->description, mc_describe_served(served)) &&
+                   mc_write_document(&served->metadata, mc_oip_metadata(served));
     return written ? MC_OK : mc_fail_memory(error);
 }
 
@@ -84,7 +83,7 @@ void mc_served_release(mc_served *served) {
         return;
     mc_buffer_free(&served->description);
     mc_buffer_free(&served->metadata);
-    mc_buffer_free(&served->openapi);
+    free(served->name);
     free(served->fields);
     mc_names_free(&served->field_names);
     mc_loaded_free(&served->loaded);

@@ -16,6 +16,7 @@ const mc_problem_info mc_problems[MC_PROBLEM_COUNT] = {
     [MC_PROBLEM_INVALID_PARAMETER] = {400, .code = "invalid_parameter"},
     [MC_PROBLEM_UNAUTHORIZED] = {401, "unauthorized", "unauthorized",
                                  "the API key is missing or wrong; send it as 'Authorization: Bearer KEY'"},
+    [MC_PROBLEM_FORBIDDEN] = {403, "forbidden", .reason = "cross_origin"},
     [MC_PROBLEM_NOT_FOUND] = {404, .code = "not_found"},
     [MC_PROBLEM_WRONG_METHOD] = {405, .code = "method_not_allowed"},
     [MC_PROBLEM_SLOW_CLIENT] = {408, "slow_client", .reason = "slow_client"},
@@ -29,6 +30,7 @@ const mc_problem_info mc_problems[MC_PROBLEM_COUNT] = {
     [MC_PROBLEM_CONNECTIONS] = {503, "overloaded", "connections",
                                 "the server is at its limit of connections; try again shortly"},
     [MC_PROBLEM_STOPPING] = {503, "stopping", .message = "the server is stopping"},
+    [MC_PROBLEM_NO_MODEL] = {503, "no_model", .message = "no model has loaded yet"},
     [MC_PROBLEM_DEADLINE] = {504, "deadline_exceeded", "deadline",
                              "the request ran past the server's --request-timeout; send fewer inputs or ask "
                              "for fewer samples"},
@@ -75,13 +77,31 @@ mc_status mc_problem_adopt_json(mc_problem *problem, mc_status status, const mc_
     return mc_problem_adopt(problem, status, json->error, kinds[json->fault]);
 }
 
-void mc_problem_write(mc_buffer *out, const mc_problem *problem, bool open_inference) {
-    mc_buffer_puts(out, "{\"error\":");
-    if (!open_inference) {
-        mc_buffer_puts(out, "{\"code\":");
-        mc_json_write_string(out, mc_problems[problem->kind].code);
-        mc_buffer_puts(out, ",\"message\":");
+static const char *mlflow_code(unsigned status) {
+    switch (status) {
+    case 401:
+        return "UNAUTHENTICATED";
+    case 403:
+        return "PERMISSION_DENIED";
+    case 404:
+        return "ENDPOINT_NOT_FOUND";
+    case 503:
+        return "TEMPORARILY_UNAVAILABLE";
+    case 504:
+        return "DEADLINE_EXCEEDED";
+    default:
+        return "BAD_REQUEST";
     }
+}
+
+void mc_problem_write(mc_buffer *out, const mc_problem *problem, mc_error_form form) {
+    const mc_problem_info *info = &mc_problems[problem->kind];
+    if (form == MC_ERRORS_OWN)
+        mc_buffer_printf(out, "{\"error\":{\"code\":\"%s\",\"message\":", info->code);
+    else if (form == MC_ERRORS_AS_MLFLOW)
+        mc_buffer_printf(out, "{\"error_code\":\"%s\",\"message\":", mlflow_code(info->status));
+    else
+        mc_buffer_puts(out, "{\"error\":");
     mc_json_write_string(out, mc_problem_message(problem));
-    mc_buffer_puts(out, open_inference ? "}\n" : "}}\n");
+    mc_buffer_puts(out, form == MC_ERRORS_OWN ? "}}\n" : "}\n");
 }

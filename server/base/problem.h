@@ -5,6 +5,7 @@
 
 #include "core/base/buffer.h"
 #include "core/json/cursor.h"
+#include "server/base/route.h"
 
 typedef enum {
     MC_PROBLEM_NONE,
@@ -15,6 +16,7 @@ typedef enum {
     MC_PROBLEM_UNKNOWN_PARAMETER,
     MC_PROBLEM_INVALID_PARAMETER,
     MC_PROBLEM_UNAUTHORIZED,
+    MC_PROBLEM_FORBIDDEN,
     MC_PROBLEM_NOT_FOUND,
     MC_PROBLEM_WRONG_METHOD,
     MC_PROBLEM_SLOW_CLIENT, /* counted, but never sent */
@@ -25,6 +27,7 @@ typedef enum {
     MC_PROBLEM_MEMORY,
     MC_PROBLEM_CONNECTIONS,
     MC_PROBLEM_STOPPING,
+    MC_PROBLEM_NO_MODEL,
     MC_PROBLEM_DEADLINE,
     MC_PROBLEM_COUNT
 } mc_problem_kind;
@@ -62,5 +65,5 @@ mc_status mc_problem_adopt(mc_problem *problem, mc_status status, const mc_error
                            mc_problem_kind invalid);
 mc_status mc_problem_adopt_json(mc_problem *problem, mc_status status, const mc_json *json);
 
-/* The body of the reply, in our form or in the Open Inference Protocol's. */
-void mc_problem_write(mc_buffer *out, const mc_problem *problem, bool open_inference);
+/* The body of the reply. */
+void mc_problem_write(mc_buffer *out, const mc_problem *problem, mc_error_form form);

@@ -2,61 +2,66 @@
 
 #include <string.h>
 
-#define MODELS "/v2/models/"
+#define NAME "{name}"
 
+/* The first that fits is taken, so one that ends with its name comes after the longer ones. */
 const mc_route_info mc_routes[MC_ROUTE_COUNT] = {
-    [MC_ROUTE_PREDICT] = {"/predict", .computes = true, .needs_key = true},
-    [MC_ROUTE_INFER] = {MODELS "{name}/infer", .computes = true, .needs_key = true},
-    [MC_ROUTE_HEALTH] = {.path = "/health"},
-    [MC_ROUTE_READY] = {.path = "/ready"},
-    [MC_ROUTE_METRICS] = {"/metrics", .needs_key = true},
-    [MC_ROUTE_MODEL] = {"/model", .needs_key = true},
-    [MC_ROUTE_OPENAPI] = {"/openapi.json", .needs_key = true},
-    [MC_ROUTE_PLAYGROUND] = {.path = "/"},
-    [MC_ROUTE_V2_SERVER] = {"/v2", .needs_key = true},
-    [MC_ROUTE_V2_LIVE] = {.path = "/v2/health/live"},
-    [MC_ROUTE_V2_READY] = {.path = "/v2/health/ready"},
-    [MC_ROUTE_V2_MODEL] = {MODELS "{name}", .needs_key = true},
-    [MC_ROUTE_V2_MODEL_READY] = {MODELS "{name}/ready", .needs_key = true},
-    [MC_ROUTE_OTHER] = {"other", .needs_key = true},
+    [MC_ROUTE_PREDICT] = {"/predict", .needs_model = true},
+    [MC_ROUTE_NAMED_PREDICT] = {"/models/" NAME "/predict", .needs_model = true},
+    [MC_ROUTE_V2_INFER] = {"/v2/models/" NAME "/infer", .needs_model = true},
+    [MC_ROUTE_V1_PREDICT] = {"/v1/models/" NAME ":predict", .needs_model = true},
+    [MC_ROUTE_INVOCATIONS] = {"/invocations", .needs_model = true},
+    [MC_ROUTE_HEALTH] = {"/health", .is_open = true},
+    [MC_ROUTE_READY] = {"/ready", .is_open = true, .is_readiness = true},
+    [MC_ROUTE_PING] = {"/ping", .is_open = true, .is_readiness = true},
+    [MC_ROUTE_METRICS] = {.path = "/metrics"},
+    [MC_ROUTE_MODEL] = {"/model", .needs_model = true},
+    [MC_ROUTE_MODELS] = {.path = "/models"},
+    [MC_ROUTE_NAMED_MODEL] = {"/models/" NAME, .needs_model = true},
+    [MC_ROUTE_OPENAPI] = {.path = "/openapi.json"},
+    [MC_ROUTE_PLAYGROUND] = {"/", .is_open = true},
+    [MC_ROUTE_V1_MODELS] = {.path = "/v1/models"},
+    [MC_ROUTE_V1_MODEL] = {"/v1/models/" NAME, .needs_model = true, .is_readiness = true},
+    [MC_ROUTE_V2_SERVER] = {.path = "/v2"},
+    [MC_ROUTE_V2_LIVE] = {"/v2/health/live", .is_open = true},
+    [MC_ROUTE_V2_READY] = {"/v2/health/ready", .is_open = true, .is_readiness = true},
+    [MC_ROUTE_V2_MODEL_READY] = {"/v2/models/" NAME "/ready", .needs_model = true, .is_readiness = true},
+    [MC_ROUTE_V2_MODEL] = {"/v2/models/" NAME, .needs_model = true},
+    [MC_ROUTE_OTHER] = {.path = "other"},
 };
 
-static bool skip(const char **path, const char *prefix) {
-    bool found = strncmp(*path, prefix, strlen(prefix)) == 0;
-    *path += found ? strlen(prefix) : 0;
-    return found;
+static bool fits(const char *path, size_t length, const char *pattern, mc_path_name *name) {
+    size_t before = strcspn(pattern, "{");
+    if (length < before || memcmp(path, pattern, before) != 0)
+        return false;
+    if (!pattern[before])
+        return length == before;
+    const char *ending = pattern + before + strlen(NAME);
+    size_t after = strlen(ending);
+    if (length <= before + after || memcmp(path + length - after, ending, after) != 0)
+        return false;
+    *name = (mc_path_name){path + before, length - before - after};
+    return true;
 }
 
-/* Skips a segment, and tells whether it was the wanted one. */
-static bool skip_segment(const char **path, const char *wanted) {
-    bool began = skip(path, wanted);
-    size_t rest = strcspn(*path, "/");
-    *path += rest;
-    return began && rest == 0;
+mc_route mc_route_find(const char *path, mc_path_name *name) {
+    size_t length = strlen(path);
+    if (length > 1 && path[length - 1] == '/') /* a slash at the end is optional */
+        length--;
+    *name = (mc_path_name){0};
+    mc_route route = 0;
+    while (route < MC_ROUTE_OTHER && !fits(path, length, mc_routes[route].path, name))
+        route++;
+    return route;
 }
 
-/* A slash at the end is optional. */
-static bool same_path(const char *path, const char *wanted) {
-    return skip(&path, wanted) && (!*path || strcmp(path, "/") == 0);
+static bool is_under(const char *path, const char *folder) {
+    size_t length = strlen(folder);
+    return strncmp(path, folder, length) == 0 && (!path[length] || path[length] == '/');
 }
 
-mc_route mc_route_find(const char *path, const char *name, const char *version, bool *names_served) {
-    *names_served = true;
-    if (!skip(&path, MODELS)) {
-        for (mc_route route = 0; route < MC_ROUTE_OTHER; route++)
-            if (same_path(path, mc_routes[route].path))
-                return route;
-        return MC_ROUTE_OTHER;
-    }
-    *names_served = skip_segment(&path, name);
-    if (skip(&path, "/versions/") && !skip_segment(&path, version))
-        *names_served = false;
-    return same_path(path, "/infer")   ? MC_ROUTE_INFER
-           : same_path(path, "/ready") ? MC_ROUTE_V2_MODEL_READY
-           : same_path(path, "")       ? MC_ROUTE_V2_MODEL
-                                       : MC_ROUTE_OTHER;
-}
-
-bool mc_path_is_open_inference(const char *path) {
-    return skip(&path, "/v2") && (!*path || *path == '/');
+mc_error_form mc_path_error_form(const char *path) {
+    if (is_under(path, "/v1") || is_under(path, "/v2"))
+        return MC_ERRORS_AS_TEXT;
+    return is_under(path, "/invocations") ? MC_ERRORS_AS_MLFLOW : MC_ERRORS_OWN;
 }

@@ -20,7 +20,7 @@ typedef struct mc_queue {
 
 struct mc_pool {
     mc_pool_options options;
-    atomic_size_t waiting;
+    atomic_size_t waiting, short_waiting;
 
     pthread_mutex_t lock;
     pthread_cond_t has_work;
@@ -50,6 +50,7 @@ static size_t cost_class(double cost_us) {
 static void stop_waiting(mc_pool *pool, mc_work *work) {
     work->queue->backlog->waiting -= work->waiting;
     pool->waiting -= work->waiting;
+    pool->short_waiting -= work->waiting && work->queue < &pool->queues[FIRST_LONG_QUEUE];
     work->waiting = false;
 }
 
@@ -78,6 +79,7 @@ static bool enqueue(mc_pool *pool, mc_work *work) {
     queue->backlog->spent_us += work->spent_us;
     queue->backlog->waiting++;
     pool->waiting++;
+    pool->short_waiting += index < FIRST_LONG_QUEUE;
     return true;
 }
 
@@ -274,4 +276,8 @@ void mc_pool_abandon(mc_pool *pool, mc_work *work, mc_problem_kind reason) {
 
 size_t mc_pool_waiting(const mc_pool *pool) {
     return pool->waiting;
+}
+
+size_t mc_pool_short_waiting(const mc_pool *pool) {
+    return pool->short_waiting;
 }

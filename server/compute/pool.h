@@ -76,3 +76,5 @@ void mc_pool_abandon(mc_pool *pool, mc_work *work, mc_problem_kind reason);
 
 /* In all queues. Takes no lock. */
 size_t mc_pool_waiting(const mc_pool *pool);
+/* The same without the long requests, of over 64 ms or so. */
+size_t mc_pool_short_waiting(const mc_pool *pool);

@@ -11,5 +11,6 @@
 typedef struct {
     _Alignas(64) mc_worker *worker;
     mc_fresh fresh;
-    mc_counts counts;
+    size_t index;     /* among the server's threads, and so in a model's counts */
+    mc_counts counts; /* of what belongs to no model */
 } mc_thread_context;

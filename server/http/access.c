@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "core/base/file.h"
+#include "server/http/origin.h"
 
 enum { DIGEST_BYTES = 32, MAX_FILE_BYTES = 1 << 20 };
 
@@ -67,6 +68,7 @@ static mc_status load_certificate(const mc_access_settings *settings, mc_access 
 
 mc_status mc_access_load(const mc_access_settings *settings, mc_access *access, mc_error *error) {
     *access = (mc_access){0};
+    MC_TRY(mc_origins_check(&settings->cors_origins, error));
     if (settings->api_key)
         MC_TRY(add_keys(access, settings->api_key, "MCD_API_KEY", error));
     if (settings->api_key_file)

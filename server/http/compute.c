@@ -5,7 +5,8 @@
 #include "server/base/clock.h"
 #include "server/http/connection.h"
 
-/* With more than this many a thread in the queues, the compute threads need the processors. */
+/* With more than this many short requests a thread in the queues, the compute threads need the processors.
+ * Long ones don't count, or a costly model would make a cheap one's requests wait for its parts. */
 enum { SHORT_QUEUE = 32 };
 
 static mc_inference *inference_of(void *connection) {
@@ -47,7 +48,7 @@ static void run_inline(mc_loop *loop, mc_inference *inference) {
     const mc_service *service = loop->service;
     size_t short_queue =
         mc_size_min(SHORT_QUEUE * service->loop_count, service->settings->capacity.max_queue / 2);
-    if (loop->inline_us <= 0 || mc_pool_waiting(service->pool) > short_queue)
+    if (loop->inline_us <= 0 || mc_pool_short_waiting(service->pool) > short_queue)
         return;
     int64_t start_ns = mc_now_ns();
     mc_inference_run_cheap(inference, loop->context);

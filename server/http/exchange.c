@@ -81,6 +81,6 @@ void mc_exchange_end(void *unused, struct MHD_Connection *handle, void **context
         mc_inference_free(&exchange->inference);
     mc_problem_reset(&exchange->problem, MC_PROBLEM_NONE);
     mc_buffer_free(&exchange->text);
-    mc_served_release(exchange->served);
+    mc_registry_release(exchange->registry);
     mc_connection_enter(connection, MC_IDLE);
 }

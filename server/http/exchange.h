@@ -9,12 +9,16 @@ enum { MC_MAX_REQUEST_ID_BYTES = 128 };
 typedef struct {
     int64_t start_ns;
     bool has_headers, has_inference, has_reply, was_delayed;
-    bool is_open_inference, must_close;
+    bool must_close;
     mc_route route;
-    mc_served *served;
-    mc_problem problem;      /* for one outside the inference */
-    mc_problem_kind cut_for; /* why the connection was cut, if it was */
-    mc_buffer text;          /* the reply's body, when nothing else owns it */
+    mc_error_form error_form;
+    mc_registry *registry;
+    const mc_registered *model; /* in that; NULL unless the route has found one */
+    const char *origin;         /* the request's, if --cors-origin names it */
+    const char *preflight;      /* for a browser's OPTIONS request, the headers that it asks to send */
+    mc_problem problem;         /* for one outside the inference */
+    mc_problem_kind cut_for;    /* why the connection was cut, if it was */
+    mc_buffer text;             /* the reply's body, when nothing else owns it */
     char id[MC_MAX_REQUEST_ID_BYTES + 1];
     mc_work work;
     mc_inference inference; /* last, because it is not cleared with the rest */

@@ -114,19 +114,19 @@ static void take_connections(mc_loop *loop) {
     }
 }
 
-static void refresh_served(mc_loop *loop) {
-    if (loop->served == loop->service->served)
+static void refresh_registry(mc_loop *loop) {
+    if (loop->registry == loop->service->registry)
         return;
-    mc_served *old = loop->served;
-    pthread_mutex_lock(&loop->service->served_lock);
-    loop->served = mc_served_hold(loop->service->served);
-    pthread_mutex_unlock(&loop->service->served_lock);
-    mc_served_release(old);
+    mc_registry *old = loop->registry;
+    pthread_mutex_lock(&loop->service->registry_lock);
+    loop->registry = mc_registry_hold(loop->service->registry);
+    pthread_mutex_unlock(&loop->service->registry_lock);
+    mc_registry_release(old);
 }
 
-mc_served *mc_loop_hold_served(mc_loop *loop) {
-    refresh_served(loop);
-    return mc_served_hold(loop->served);
+mc_registry *mc_loop_hold_registry(mc_loop *loop) {
+    refresh_registry(loop);
+    return mc_registry_hold(loop->registry);
 }
 
 static void sweep(mc_loop *loop, int64_t now_ns) {
@@ -187,7 +187,7 @@ static void read_events(mc_loop *loop, int timeout_ms) {
 
 static void follow_service(mc_loop *loop) {
     mc_server_phase phase = loop->service->phase;
-    refresh_served(loop);
+    refresh_registry(loop);
     if (phase == MC_INTERRUPTED && !loop->interrupted_ns)
         loop->interrupted_ns = mc_now_ns();
     if (phase >= MC_CLOSING && !loop->closed) {
@@ -284,7 +284,7 @@ void mc_loop_free(mc_loop *loop) {
     assert(LIST_EMPTY(&loop->connections));
     if (loop->daemon)
         MHD_stop_daemon(loop->daemon);
-    mc_served_release(loop->served);
+    mc_registry_release(loop->registry);
     close(loop->epoll);
     close(loop->wake);
     close(loop->timer);

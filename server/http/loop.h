@@ -29,7 +29,7 @@ struct mc_loop {
 
     /* The loop's thread alone touches these. */
     struct MHD_Daemon *daemon;
-    mc_served *served;
+    mc_registry *registry;
     LIST_HEAD(, mc_connection) connections, handshakes;
     bool listening, closed, timer_is_set, sweep_is_due;
     bool saw_upload;        /* a block of a large body came in this round */
@@ -60,5 +60,5 @@ void mc_loops_wake(const mc_service *service);
 bool mc_loop_watch(mc_loop *loop, mc_connection *connection, int descriptor, uint32_t flags);
 void mc_loop_unwatch(mc_loop *loop, int descriptor);
 
-/* The newest model, held for the caller. For the loop's thread. */
-mc_served *mc_loop_hold_served(mc_loop *loop);
+/* The newest models, held for the caller. For the loop's thread. */
+mc_registry *mc_loop_hold_registry(mc_loop *loop);

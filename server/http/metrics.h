@@ -3,4 +3,4 @@
 
 #include "server/http/service.h"
 
-void mc_metrics_write(mc_buffer *out, const mc_service *service, const mc_served *served);
+void mc_metrics_write(mc_buffer *out, const mc_service *service, const mc_registry *registry);

@@ -1,5 +1,4 @@
 /* Turns an exchange's outcome into a response, and records it. */
-#include <inttypes.h>
 #include <netdb.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -61,14 +60,20 @@ static reply from_segments(const mc_segment *segments, size_t count) {
     return made;
 }
 
+/* For an answer that has no place for what it takes to replay it. */
+static void add_sampling_headers(reply *made, const mc_inference *inference) {
+    char digits[MC_INTEGER_DIGITS + 1] = "";
+    add_header(made, "X-Seed", mc_write_digits(digits + MC_INTEGER_DIGITS, inference->request.seed));
+    add_header(made, "X-Model-Version", inference->served->info->version);
+}
+
 static reply from_picture(const mc_inference *inference) {
     const mc_segment *picture = inference->segments;
     reply made = from_buffer(&picture->bytes, "image/png");
-    char text[64];
-    snprintf(text, sizeof text, "%.9g, %.9g", picture->range.low, picture->range.high);
-    add_header(&made, "X-Value-Range", text);
-    snprintf(text, sizeof text, "%" PRIu64, inference->request.seed);
-    add_header(&made, "X-Seed", text);
+    char range[64];
+    snprintf(range, sizeof range, "%.9g, %.9g", picture->range.low, picture->range.high);
+    add_header(&made, "X-Value-Range", range);
+    add_sampling_headers(&made, inference);
     return made;
 }
 
@@ -76,6 +81,12 @@ static reply from_inference(const mc_inference *inference) {
     if (inference->protocol == &mc_picture_protocol)
         return from_picture(inference);
     reply made = from_segments(inference->segments, inference->segment_count);
+    if (inference->protocol == &mc_platform_protocol)
+        add_sampling_headers(&made, inference);
+    if (inference->segments->plain_bytes) {
+        add_header(&made, "Content-Encoding", "gzip");
+        add_header(&made, "Vary", "Accept-Encoding");
+    }
     if (!inference->oip.has_binary_output)
         return made;
     size_t json_bytes = made.size;
@@ -88,39 +99,76 @@ static reply from_inference(const mc_inference *inference) {
 }
 
 static reply from_problem(mc_exchange *exchange, const mc_problem *problem) {
-    mc_problem_write(&exchange->text, problem, exchange->is_open_inference);
+    mc_problem_write(&exchange->text, problem, exchange->error_form);
     reply made = from_buffer(&exchange->text, JSON_TYPE);
     if (mc_problems[problem->kind].status == MHD_HTTP_SERVICE_UNAVAILABLE)
         add_header(&made, "Retry-After", "1");
     if (problem->kind == MC_PROBLEM_UNAUTHORIZED)
         add_header(&made, "WWW-Authenticate", "Bearer");
     if (problem->kind == MC_PROBLEM_WRONG_METHOD)
-        add_header(&made, "Allow", mc_routes[exchange->route].computes ? "POST" : "GET, HEAD");
+        add_header(&made, "Allow", mc_route_computes(exchange->route) ? "POST" : "GET, HEAD");
     return made;
 }
 
+/* KServe reads the first two keys, and TensorFlow Serving's clients the last. */
+static json_t *v1_status(const mc_registered *model) {
+    return json_pack("{so sb s[{ss ss s{ssss}}]}", "name", mc_json_text(model->name), "ready", true,
+                     "model_version_status", "version", model->served->info->version, "state", "AVAILABLE",
+                     "status", "error_code", "OK", "error_message", "");
+}
+
+static reply from_preflight(const mc_exchange *exchange) {
+    reply made = from_bytes("", 0, "text/plain");
+    add_header(&made, "Access-Control-Allow-Methods", "GET, HEAD, POST");
+    add_header(&made, "Access-Control-Allow-Headers", exchange->preflight);
+    add_header(&made, "Access-Control-Max-Age", "600");
+    return made;
+}
+
+static void add_origin_headers(reply *made, const mc_exchange *exchange, const mc_service *service) {
+    if (service->settings->access.cors_origins.count)
+        add_header(made, "Vary", "Origin");
+    if (!exchange->origin)
+        return;
+    add_header(made, "Access-Control-Allow-Origin", exchange->origin);
+    add_header(made, "Access-Control-Expose-Headers",
+               "X-Request-Id, X-Seed, X-Model-Version, X-Value-Range, Retry-After, " MC_OIP_LENGTH_HEADER);
+}
+
 static reply from_route(mc_exchange *exchange, const mc_service *service) {
-    const mc_served *served = exchange->served;
+    const mc_registry *registry = exchange->registry;
+    const mc_registered *model = exchange->model;
+    if (exchange->preflight)
+        return from_preflight(exchange);
     switch (exchange->route) {
     case MC_ROUTE_HEALTH:
     case MC_ROUTE_V2_LIVE:
         return from_json("{\"live\":true}\n");
     case MC_ROUTE_READY:
+    case MC_ROUTE_PING:
     case MC_ROUTE_V2_READY:
         return from_json("{\"ready\":true}\n");
     case MC_ROUTE_V2_MODEL_READY:
         mc_json_write_new(&exchange->text,
-                          json_pack("{sosb}", "name", mc_json_text(served->name), "ready", true));
+                          json_pack("{sosb}", "name", mc_json_text(model->name), "ready", true));
         return from_buffer(&exchange->text, JSON_TYPE);
     case MC_ROUTE_METRICS:
-        mc_metrics_write(&exchange->text, service, served);
+        mc_metrics_write(&exchange->text, service, registry);
         return from_buffer(&exchange->text, "text/plain; version=0.0.4; charset=utf-8");
     case MC_ROUTE_MODEL:
-        return from_buffer(&served->description, JSON_TYPE);
+    case MC_ROUTE_NAMED_MODEL:
+        return from_buffer(&model->served->description, JSON_TYPE);
+    case MC_ROUTE_MODELS:
+        return from_buffer(&registry->list, JSON_TYPE);
+    case MC_ROUTE_V1_MODELS:
+        return from_buffer(&registry->v1_list, JSON_TYPE);
+    case MC_ROUTE_V1_MODEL:
+        mc_json_write_new(&exchange->text, v1_status(model));
+        return from_buffer(&exchange->text, JSON_TYPE);
     case MC_ROUTE_OPENAPI:
-        return from_buffer(&served->openapi, JSON_TYPE);
+        return from_buffer(&registry->openapi, JSON_TYPE);
     case MC_ROUTE_V2_MODEL:
-        return from_buffer(&served->metadata, JSON_TYPE);
+        return from_buffer(&model->served->metadata, JSON_TYPE);
     case MC_ROUTE_V2_SERVER:
         return from_json("{\"name\":\"mcdrop\",\"version\":\"" MC_VERSION
                          "\",\"extensions\":[\"binary_tensor_data\"]}\n");
@@ -139,15 +187,15 @@ enum MHD_Result mc_exchange_reply(mc_connection *connection, const char *method)
     mc_exchange *exchange = &connection->exchange;
     const mc_service *service = connection->loop->service;
     mc_problem *problem = mc_exchange_problem(exchange);
-    mc_route route = exchange->route;
     bool draining = service->phase != MC_SERVING;
-    if (draining && !problem->kind &&
-        (route == MC_ROUTE_READY || route == MC_ROUTE_V2_READY || route == MC_ROUTE_V2_MODEL_READY))
-        mc_problem_reset(problem, MC_PROBLEM_STOPPING);
+    bool asks_readiness = mc_routes[exchange->route].is_readiness && !problem->kind && !exchange->preflight;
+    if (asks_readiness && (draining || exchange->registry->served_count == 0))
+        mc_problem_reset(problem, draining ? MC_PROBLEM_STOPPING : MC_PROBLEM_NO_MODEL);
 
     reply made = problem->kind ? from_problem(exchange, problem) : from_route(exchange, service);
     add_header(&made, "Content-Type", made.type);
     add_header(&made, "X-Request-Id", exchange->id);
+    add_origin_headers(&made, exchange, service);
     if (draining || connection->is_reserve)
         add_header(&made, "Connection", "close");
     if (!made.response)
@@ -177,7 +225,10 @@ void mc_exchange_record(mc_connection *connection, const char *method, mc_proble
     const mc_exchange *exchange = &connection->exchange;
     const mc_service *service = connection->loop->service;
     double seconds = mc_to_seconds(mc_now_ns() - exchange->start_ns);
-    mc_count_request(&connection->loop->context->counts, exchange->route, outcome, seconds);
+    mc_thread_context *thread = connection->loop->context;
+    const mc_registered *model = exchange->model;
+    mc_count_request(model ? &model->counts->threads[thread->index] : &thread->counts, exchange->route,
+                     outcome, seconds);
     if (!service->settings->log.requests)
         return;
     json_t *fields =
@@ -186,9 +237,11 @@ void mc_exchange_record(mc_connection *connection, const char *method, mc_proble
                   method && strlen(method) <= strlen("OPTIONS") ? mc_json_text(method) : NULL, "route",
                   mc_routes[exchange->route].path, "status", (int)mc_problems[outcome].status, "error",
                   mc_problems[outcome].code, "duration_ms", seconds * 1000, "bytes", (json_int_t)bytes);
+    if (model)
+        mc_json_put(&fields, "model", mc_json_text(model->name));
     if (exchange->has_inference && !outcome) {
         const mc_request *request = &exchange->inference.request;
-        mc_json_put(&fields, "model_version", json_string(exchange->served->info->version));
+        mc_json_put(&fields, "model_version", json_string(exchange->inference.served->info->version));
         mc_json_put(&fields, "inputs", json_integer((json_int_t)request->count));
         mc_json_put(&fields, "samples", json_integer(request->samples));
         mc_json_put(&fields, "seed", json_integer((json_int_t)request->seed));

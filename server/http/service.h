@@ -2,12 +2,13 @@
  *
  * The main thread takes the signals that stop the server. Event loops (server/http/loop.h) own the
  * connections, and run cheap requests themselves. The pool (server/compute/pool.h) runs the rest. There are
- * --threads loops and as many compute threads, one thread that reloads the model, and one that writes the
+ * --threads loops and as many compute threads, one thread that reloads the models, and one that writes the
  * log.
  *
  * States:  mc_server_phase.
  * Owners:  fields that are not atomic are set before the threads start. The others say who writes them.
- * Locks:   `served_lock`, and those inside the pool, the budget and the log. None is taken under another. */
+ * Locks:   `registry_lock`, and those inside the pool, the budget and the log. None is taken under another.
+ */
 #pragma once
 
 #include <pthread.h>
@@ -45,10 +46,8 @@ typedef struct {
     _Atomic mc_server_phase phase;
 
     /* The reloading thread writes these. */
-    pthread_mutex_t served_lock; /* held to replace `served`, and to take hold of it */
-    _Atomic(mc_served *) served;
-    atomic_size_t reloads, failed_reloads;
-    atomic_bool last_reload_failed;
+    pthread_mutex_t registry_lock; /* held to replace `registry`, and to take hold of it */
+    _Atomic(mc_registry *) registry;
 
     /* The loops write these. */
     mc_budget budget;

@@ -1,6 +1,8 @@
 #include "server/observe/counts.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "core/base/sizes.h"
 
@@ -16,18 +18,24 @@ _Static_assert(MC_COUNT(seconds_bounds) <= MC_MAX_BUCKETS && MC_COUNT(nats_bound
                    MC_COUNT(spread_bounds) <= MC_MAX_BUCKETS,
                "raise MC_MAX_BUCKETS");
 
-/* In the order of mc_histogram_id. */
-const mc_histogram_info mc_histograms[MC_HISTOGRAM_COUNT] = {
-    {"request_duration_seconds", "From a request's first line until its reply is ready.", seconds_bounds,
-     "/predict"},
-    {"request_duration_seconds", NULL, seconds_bounds, "/v2/models/{name}/infer"},
-    {"queue_wait_seconds", "How long a request waited for a thread.", seconds_bounds, NULL},
-    {"predictive_entropy_nats", "Of each prediction; for maps and multilabel, the mean over positions.",
-     nats_bounds, NULL},
-    {"mutual_information_nats", "Of each prediction; for maps and multilabel, the mean over positions.",
-     nats_bounds, NULL},
-    {"regression_std", "Of each regression prediction: the mean over outputs.", spread_bounds, NULL},
+static const mc_histogram_info histograms[MC_HISTOGRAM_COUNT] = {
+    [MC_HISTOGRAM_DURATION] = {"request_duration_seconds",
+                               "From a request's first line until its reply is ready.", seconds_bounds},
+    [MC_HISTOGRAM_QUEUE_WAIT] = {"queue_wait_seconds", "How long a request waited for a thread.",
+                                 seconds_bounds},
+    [MC_HISTOGRAM_ENTROPY] = {"predictive_entropy_nats",
+                              "Of each prediction; for maps and multilabel, the mean over positions.",
+                              nats_bounds},
+    [MC_HISTOGRAM_MUTUAL_INFORMATION] =
+        {"mutual_information_nats", "Of each prediction; for maps and multilabel, the mean over positions.",
+         nats_bounds},
+    [MC_HISTOGRAM_REGRESSION_STD] = {"regression_std",
+                                     "Of each regression prediction: the mean over outputs.", spread_bounds},
 };
+
+const mc_histogram_info *mc_histogram_describe(mc_histogram_id id) {
+    return &histograms[id < MC_HISTOGRAM_QUEUE_WAIT ? MC_HISTOGRAM_DURATION : id];
+}
 
 static double read_counter(const mc_counter *counter) {
     return atomic_load_explicit(counter, memory_order_relaxed);
@@ -38,8 +46,9 @@ static void count(mc_counter *counter, double amount) {
 }
 
 void mc_count_value(mc_counts *counts, mc_histogram_id id, double value) {
+    const double *bounds = mc_histogram_describe(id)->bounds;
     size_t bucket = 0;
-    while (value > mc_histograms[id].bounds[bucket])
+    while (value > bounds[bucket])
         bucket++;
     count(&counts->histograms[id].buckets[bucket], 1);
     count(&counts->histograms[id].sum, value);
@@ -47,10 +56,8 @@ void mc_count_value(mc_counts *counts, mc_histogram_id id, double value) {
 
 void mc_count_request(mc_counts *counts, mc_route route, mc_problem_kind outcome, double seconds) {
     count(&counts->requests[route][outcome], 1);
-    if (mc_routes[route].computes)
-        mc_count_value(
-            counts, route == MC_ROUTE_PREDICT ? MC_HISTOGRAM_PREDICT_DURATION : MC_HISTOGRAM_INFER_DURATION,
-            seconds);
+    if (mc_route_computes(route))
+        mc_count_value(counts, (mc_histogram_id)(MC_HISTOGRAM_DURATION + (int)route), seconds);
 }
 
 static double mean(const float *values, size_t size) {
@@ -86,4 +93,25 @@ void mc_counts_add(mc_counts *total, const mc_counts *counts) {
         add_counters(total->histograms[id].buckets, counts->histograms[id].buckets, MC_MAX_BUCKETS);
         add_counters(&total->histograms[id].sum, &counts->histograms[id].sum, 1);
     }
+}
+
+mc_model_counts *mc_model_counts_new(size_t thread_count) {
+    size_t bytes = sizeof(mc_model_counts) + thread_count * sizeof(mc_counts);
+    mc_model_counts *counts = aligned_alloc(_Alignof(mc_model_counts), bytes);
+    if (!counts)
+        return NULL;
+    memset(counts, 0, bytes);
+    counts->holders = 1;
+    counts->thread_count = thread_count;
+    return counts;
+}
+
+mc_model_counts *mc_model_counts_hold(mc_model_counts *counts) {
+    counts->holders++;
+    return counts;
+}
+
+void mc_model_counts_release(mc_model_counts *counts) {
+    if (counts && --counts->holders == 0)
+        free(counts);
 }

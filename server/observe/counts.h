@@ -9,9 +9,8 @@
 #include "server/base/route.h"
 
 typedef enum {
-    MC_HISTOGRAM_PREDICT_DURATION,
-    MC_HISTOGRAM_INFER_DURATION,
-    MC_HISTOGRAM_QUEUE_WAIT,
+    MC_HISTOGRAM_DURATION, /* the first of one for each route that computes */
+    MC_HISTOGRAM_QUEUE_WAIT = MC_COMPUTING_ROUTES,
     MC_HISTOGRAM_ENTROPY,
     MC_HISTOGRAM_MUTUAL_INFORMATION,
     MC_HISTOGRAM_REGRESSION_STD,
@@ -22,12 +21,11 @@ enum { MC_MAX_BUCKETS = 24 };
 
 typedef struct {
     const char *name;
-    const char *help;     /* NULL for more series of the histogram before */
+    const char *help;
     const double *bounds; /* rising to INFINITY */
-    const char *route;    /* its label, if it has one */
 } mc_histogram_info;
 
-extern const mc_histogram_info mc_histograms[MC_HISTOGRAM_COUNT];
+const mc_histogram_info *mc_histogram_describe(mc_histogram_id id);
 
 /* A double counts exactly up to 2^53. */
 typedef _Atomic double mc_counter;
@@ -37,7 +35,7 @@ typedef struct {
 } mc_histogram;
 
 typedef struct {
-    mc_counter requests[MC_ROUTE_COUNT][MC_PROBLEM_COUNT];
+    _Alignas(64) mc_counter requests[MC_ROUTE_COUNT][MC_PROBLEM_COUNT];
     mc_counter predictions, samples;
     mc_histogram histograms[MC_HISTOGRAM_COUNT];
 } mc_counts;
@@ -48,3 +46,16 @@ void mc_count_request(mc_counts *counts, mc_route route, mc_problem_kind outcome
 void mc_count_prediction(mc_counts *counts, const mc_prediction *prediction);
 /* `total` belongs to the caller. */
 void mc_counts_add(mc_counts *total, const mc_counts *counts);
+
+/* What each thread has counted for one model. The last holder frees it. Thread-safe. */
+typedef struct {
+    atomic_size_t holders;
+    size_t thread_count;
+    mc_counts threads[];
+} mc_model_counts;
+
+/* NULL without memory. The caller is the first holder. */
+mc_model_counts *mc_model_counts_new(size_t thread_count);
+mc_model_counts *mc_model_counts_hold(mc_model_counts *counts);
+/* Takes NULL too. */
+void mc_model_counts_release(mc_model_counts *counts);

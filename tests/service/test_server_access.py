@@ -105,3 +105,51 @@ def test_a_bad_certificate_is_named(mcdrop, certificate):
     cert, _ = certificate
     assert "--tls-key" in mcdrop("serve", "--tls-cert", cert, status=2).stderr
     assert "PEM" in mcdrop("serve", "--port", 0, "--tls-cert", cert, "--tls-key", cert, status=1).stderr
+
+
+COMPUTING_PATHS = "/predict", "/models/digits/predict", "/invocations", "/v1/models/digits:predict"
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({}, 200),
+        ({"Origin": "http://localhost:1", "Host": "localhost:1"}, 200),
+        ({"Origin": "http://localhost:1", "Host": "behind-a-proxy", "Sec-Fetch-Site": "same-origin"}, 200),
+        ({"Origin": "http://localhost:2", "Host": "localhost:1"}, 403),
+        ({"Origin": "http://localhost:2", "Sec-Fetch-Site": "same-site"}, 403),
+        ({"Origin": "https://page.example"}, 403),
+        ({"Origin": "null"}, 403),
+        ({"Sec-Fetch-Site": "cross-site"}, 403),
+        ({"Origin": "http://rebound.example:1", "Host": "rebound.example:1"}, 403),
+    ],
+)
+def test_without_a_key_no_other_origin_makes_the_server_compute(digits, headers, status):
+    for path in COMPUTING_PATHS:
+        reply = digits.post(path, DIGIT, headers)
+        assert reply.status == status and "Access-Control-Allow-Origin" not in reply.headers
+    assert (digits.post("/v2/models/digits/infer", "{}", headers).status == 403) == (status == 403)
+
+
+@pytest.mark.parametrize("key", [{}, {"MCD_API_KEY": "k"}])
+def test_named_origins_may_call(serve, key):
+    server = serve(
+        "--cors-origin", "https://Page.example:443/", "--cors-origin", "http://b.example:81", env=key
+    )
+    asking = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "x-api-key"}
+    for origin in ("https://page.example", "http://b.example:81"):
+        reply = server.request("OPTIONS", "/predict", None, asking | {"Origin": origin})
+        assert (reply.status, reply.headers["Access-Control-Allow-Headers"]) == (200, "x-api-key")
+        for body, status in ((DIGIT, 200), ("{}", 400)):
+            reply = server.post("/predict", body, {"Origin": origin, "X-API-Key": "k"})
+            assert (reply.status, reply.headers["Access-Control-Allow-Origin"]) == (status, origin)
+            assert reply.headers["Vary"] == "Origin"
+    for origin in ("http://page.example", "https://page.example.other.example", "http://b.example"):
+        reply = server.request("OPTIONS", "/predict", None, asking | {"Origin": origin})
+        assert reply.status == 403 and "Access-Control-Allow-Origin" not in reply.headers
+    assert server.post("/predict", DIGIT, {"Origin": "https://page.example"}).status == (401 if key else 200)
+
+
+@pytest.mark.parametrize("origin", ["*", "example.com", "https://*.example.com", "https://example.com/app"])
+def test_an_origin_must_be_named_in_full(mcdrop, origin):
+    assert "name each origin" in mcdrop("serve", "--port", 0, "--cors-origin", origin, status=1).stderr

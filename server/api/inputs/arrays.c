@@ -210,12 +210,8 @@ mc_status mc_inputs_from_columns(mc_inputs *inputs, const mc_array *columns) {
     while (!columns[first].data.begin)
         first++;
     inputs->key = "the batch";
-    MC_TRY(mc_inputs_from_raw(inputs, batch_size(&columns[first].layout.shape), true));
-    mc_raw *fields = mc_inputs_allocate(inputs, mc_size_mul(inputs->count, width), sizeof *fields);
-    if (!fields)
-        return MC_NO_MEMORY;
-    for (size_t i = 0; i < inputs->count; i++)
-        inputs->raw[i] = (mc_raw){.kind = MC_RAW_RECORD, .fields = fields + i * width};
+    mc_raw *fields;
+    MC_TRY(mc_inputs_from_records(inputs, batch_size(&columns[first].layout.shape), &fields));
 
     for (size_t i = first; i < width; i++) {
         const mc_feature *feature = &takes->features[i];

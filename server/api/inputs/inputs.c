@@ -94,13 +94,12 @@ mc_status mc_inputs_skip_json(const mc_inputs *inputs, mc_json *json, mc_json_sp
     return MC_OK;
 }
 
-mc_status mc_inputs_from_json(mc_inputs *inputs, mc_json_span span, bool is_list) {
+mc_status mc_inputs_from_json(mc_inputs *inputs, mc_json_span span, const char *key, bool is_list) {
     inputs->is_batch = is_list;
-    inputs->key = is_list ? "inputs" : "input";
+    inputs->key = key;
     if (is_list && *span.begin != '[')
-        return mc_refuse(
-            inputs->problem, MC_PROBLEM_WRONG_SHAPE,
-            "inputs must be a list of tensors, records, texts or images; one goes under \"input\"");
+        return mc_refuse(inputs->problem, MC_PROBLEM_WRONG_SHAPE,
+                         "%s must be a list of tensors, records, texts or images", key);
     return span.values ? mc_tensors_from_json(inputs, span) : mc_raw_from_json(inputs, span);
 }
 

@@ -66,7 +66,14 @@ typedef struct {
 
 /* Passes over the JSON of the inputs. It counts the `values` only of tensors that need no encoder. */
 mc_status mc_inputs_skip_json(const mc_inputs *inputs, mc_json *json, mc_json_span *span);
-mc_status mc_inputs_from_json(mc_inputs *inputs, mc_json_span span, bool is_list);
+mc_status mc_inputs_from_json(mc_inputs *inputs, mc_json_span span, const char *key, bool is_list);
+/* {"columns": [...], "data": [[...], ...]} */
+mc_status mc_inputs_from_split(mc_inputs *inputs, mc_json_span span);
+/* An object with a list for each feature; or else one record. */
+mc_status mc_inputs_from_json_columns(mc_inputs *inputs, mc_json_span span);
+typedef enum { MC_CSV_HEADER_UNSTATED, MC_CSV_HEADER_PRESENT, MC_CSV_HEADER_ABSENT } mc_csv_header;
+/* A NUL follows the bytes. */
+mc_status mc_inputs_from_csv(mc_inputs *inputs, const char *bytes, size_t size, mc_csv_header header);
 /* An array that is one input, or a batch along its first axis. */
 mc_status mc_inputs_from_array(mc_inputs *inputs, const mc_array *array);
 /* Records, from an array for each of the encoder's features. An absent one has no data. */

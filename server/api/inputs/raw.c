@@ -30,21 +30,27 @@ static mc_status list_items(mc_json *json, mc_raw *items, size_t *count) {
     }
 }
 
+mc_status mc_inputs_list_json(mc_inputs *inputs, mc_json_span list, mc_raw **items, size_t *count) {
+    mc_error error;
+    mc_json json = inputs->json;
+    json.error = &error;
+    json.at = list.begin;
+    MC_TRY(mc_problem_adopt_json(inputs->problem, list_items(&json, NULL, count), &json));
+    *items = mc_inputs_allocate(inputs, *count, sizeof **items);
+    json.at = list.begin;
+    return *items ? list_items(&json, *items, count) : MC_NO_MEMORY;
+}
+
 mc_status mc_raw_from_json(mc_inputs *inputs, mc_json_span span) {
     if (!inputs->is_batch) {
         MC_TRY(mc_inputs_from_raw(inputs, 1, false));
         inputs->raw[0] = mc_raw_json(span);
         return MC_OK;
     }
-    mc_error error;
-    mc_json json = inputs->json;
-    json.error = &error;
-    json.at = span.begin;
     size_t count;
-    MC_TRY(mc_problem_adopt_json(inputs->problem, list_items(&json, NULL, &count), &json));
-    MC_TRY(mc_inputs_from_raw(inputs, count, true));
-    json.at = span.begin;
-    return list_items(&json, inputs->raw, &count);
+    inputs->form = MC_INPUTS_RAW;
+    MC_TRY(mc_inputs_list_json(inputs, span, &inputs->raw, &count));
+    return mc_inputs_set_count(inputs, count);
 }
 
 static mc_status refuse_input(const mc_inputs *inputs, size_t index, mc_error *error, mc_problem_kind invalid,
