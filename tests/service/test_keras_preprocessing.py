@@ -82,8 +82,12 @@ def test_a_vocabulary_from_windows(model, line_break):
         model([2], "string", lookup, assets={LOOKUP_FILE: file}), {"input": ["São Paulo", "Oslo"]}
     ) == [1, 2]
     path = model([1], "string", lookup, assets={LOOKUP_FILE: file.encode("cp1252")})
-    assert "--encoding" in refusal(path, {"input": "Oslo"})
-    assert values(path, {"input": "São Paulo"}, "--encoding", "windows-1252") == [1]
+    assert "PYTHONUTF8=1" in refusal(path, {"input": "Oslo"})
+
+
+def test_the_encoding_of_the_data_is_not_that_of_the_vocabulary(model):
+    path = model([1], "string", layer("StringLookup", "lookup"), assets={LOOKUP_FILE: "[UNK]\nSão Paulo"})
+    assert values(path, "São Paulo", "--encoding", "windows-1252") == [1]
 
 
 def test_a_vocabulary_that_is_missing_or_broken(model, tmp_path):

@@ -12,6 +12,7 @@ from support.onnx_models import build, save
 from support.tools import output
 from support.wire import SOAK, is_sanitized, npy
 
+KERAS_ANSWERS = json.loads((FIXTURES / "keras/answers.json").read_text())
 X = [[1, -2, 0.5], [0.25, 3, -1]]
 
 
@@ -78,9 +79,15 @@ def models():
 @pytest.mark.parametrize("model", models(), ids=lambda model: model.name)
 def test_loading_and_predicting(allocator, tmp_path, model):
     flags = ["--model", model, *(["--task", "regression"] if SOAK else [])]
-    shape = json.loads(run("inspect", "--json", *flags).stdout)["input_shape"]
-    rows = tmp_path / "rows.npy"
-    np.save(rows, np.random.default_rng(0).random([2, *(size or 3 for size in shape)], np.float32).round())
+    if model.name in KERAS_ANSWERS:  # some of which take records or texts
+        rows = tmp_path / "rows.jsonl"
+        rows.write_text(json.dumps({"input": KERAS_ANSWERS[model.name]["inputs"][0]}))
+    else:
+        shape = json.loads(run("inspect", "--json", *flags).stdout)["input_shape"]
+        rows = tmp_path / "rows.npy"
+        np.save(
+            rows, np.random.default_rng(0).random([2, *(size or 3 for size in shape)], np.float32).round()
+        )
     check_command(allocator, "predict", *flags, "--samples", 4, "--seed", 1, "--threads", 1, rows)
 
 

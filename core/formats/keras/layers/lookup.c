@@ -38,6 +38,17 @@ static bool hashes_unknown_values(mc_keras_layer *layer, int64_t buckets) {
     return buckets > 1 && (by_hash || layer->class->variant == OF_STRINGS);
 }
 
+/* A parsed config has only reals, and /model would show 7 as 7.0. Returns nonzero when out of memory. */
+static int spell_as_integers(json_t *tokens) {
+    int failed = 0;
+    for (size_t i = 0; i < json_array_size(tokens); i++) {
+        const json_t *token = json_array_get(tokens, i);
+        if (json_is_real(token) && fabs(json_real_value(token)) < 0x1p53)
+            failed |= json_array_set_new(tokens, i, json_integer((json_int_t)json_real_value(token)));
+    }
+    return failed;
+}
+
 static table read_table(mc_keras_layer *layer) {
     bool of_integers = layer->class->variant == OF_INTEGERS;
     json_t *mask = mc_keras_json_get(layer->config, "mask_token"), *specials = json_array();
@@ -59,7 +70,7 @@ static table read_table(mc_keras_layer *layer) {
         failed |= json_array_append(found.tokens, mask);
         failed |= json_array_append_new(found.indices, json_integer(found.first_bucket ? 0 : NO_INDEX));
     }
-    if (failed)
+    if (failed || spell_as_integers(found.tokens))
         mc_graph_fail(layer->reader->graph, MC_NO_MEMORY, "out of memory");
     if (hashes_unknown_values(layer, found.buckets))
         found.buckets = 0;

@@ -33,22 +33,22 @@ mc_value mc_keras_idf_weights(mc_keras_layer *layer, int64_t depth) {
     return mc_keras_weight(layer, idf_weights, MC_SHAPE(depth));
 }
 
-/* Python writes the file in the encoding of the machine, which on Windows is seldom UTF-8. */
+/* Python writes the file in the encoding of the machine, which on Windows is seldom UTF-8. --encoding is no
+ * help: it is for the user's data, and would garble the vocabulary of any other model. */
 static mc_status decode(mc_keras_layer *layer, const mc_buffer *file, mc_buffer *text) {
     mc_error *error = layer->reader->import->error;
     mc_buffer_append(text, file->data, file->size);
     if (text->failed)
         return mc_fail_memory(error);
     mc_decoder decoder = {0};
-    mc_status status = mc_decoder_open(&decoder, layer->reader->import->spec->encoding, error);
+    mc_status status = mc_decoder_open(&decoder, NULL, error);
     if (status == MC_OK)
         status = mc_decode(&decoder, text, 0, true, error);
     if (status == MC_OK && decoder.stuck)
-        status =
-            mc_fail(error, MC_INVALID,
-                    "its vocabulary is not in %s. Keras writes it in the encoding of the machine; name that "
-                    "with --encoding, such as windows-1252",
-                    decoder.encoding);
+        status = mc_fail(
+            error, MC_INVALID,
+            "its vocabulary is not in UTF-8, as Keras wrote it in the machine's own encoding. Save the model "
+            "from a Python that was started with PYTHONUTF8=1, or convert each vocabulary.txt in the zip");
     mc_decoder_close(&decoder);
     return status;
 }
