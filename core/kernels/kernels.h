@@ -170,6 +170,8 @@ typedef struct {
     /* For large weights and any number of rows; the same bits again. */
     void (*blocked)(const mc_product *product, const float *const *rows);
     void (*thinned)(const mc_product *product, const mc_thinned *input);
+    /* Whether taking dropped terms from the full product stays accurate, by the spans and the rate. */
+    bool (*can_subtract)(const mc_weights *weights, const mc_thinned *input);
     /* Writes [panel][point][channel][2 * lanes], from a convolution's own weights. */
     void (*winograd_weights)(const mc_weights *weights, const mc_winograd *method, float *out);
     /* The product has the convolution's own weights. `scratch` has room for mc_winograd_scratch_floats. */

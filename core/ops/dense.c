@@ -4,6 +4,7 @@
 
 #include "core/base/sizes.h"
 #include "core/kernels/costs.h"
+#include "core/ops/dense_sequence.h"
 #include "core/ops/linear.h"
 
 static mc_status infer(const mc_node *node, const mc_shape *const *in, mc_shape *out, mc_error *error) {
@@ -28,7 +29,7 @@ static mc_work measure(const mc_call *call) {
     size_t depth = call->weights->depth;
     size_t staged = call->node->dropout.rate > 0 ? (mc_linear_chunk(call, SIZE_MAX) + 6) * depth : 0;
     return (mc_work){mc_linear_cycles(call),
-                     mc_size_max(mc_sparse_list_bytes(depth), staged * sizeof(float))};
+                     mc_size_max(mc_sequence_scratch_bytes(depth), staged * sizeof(float))};
 }
 
 static void multiply_dense(const mc_call *call, mc_product product, const float **rows,
@@ -123,6 +124,10 @@ static mc_status run(const mc_call *call) {
     size_t depth = call->weights->depth, positions = call->size / call->weights->columns;
     if (mc_linear_has_sums(call)) {
         mc_linear_finish(call, call->in[MC_LINEAR_FULL].data);
+        return MC_OK;
+    }
+    if (is_large(call->weights) && mc_sequence_should_subtract(call)) {
+        mc_sequence_subtract(call);
         return MC_OK;
     }
     if (!mc_linear_should_thin(call, 1, INFINITY)) {

@@ -83,15 +83,19 @@ bool mc_linear_has_sums(const mc_call *call) {
 }
 
 void mc_linear_finish(const mc_call *call, const float *sums) {
+    mc_linear_finish_vectors(call, sums, call->out, call->rows * call->size / call->weights->columns);
+}
+
+void mc_linear_finish_vectors(const mc_call *call, const float *sums, float *out, size_t vectors) {
     mc_product product = mc_linear_product(call);
-    size_t columns = call->weights->columns, count = call->rows * call->size;
+    size_t columns = call->weights->columns, count = vectors * columns;
     if (product.bias) {
         call->kernels->binary(MC_ADD, (mc_plane){sums, columns, false}, (mc_plane){product.bias, 0, false},
-                              count / columns, columns, call->out);
-        sums = call->out;
+                              vectors, columns, out);
+        sums = out;
     }
-    call->kernels->activate((mc_activation){MC_CLIP, product.low, product.high}, sums, count, call->out);
-    mc_linear_epilogue(call, call->out, count);
+    call->kernels->activate((mc_activation){MC_CLIP, product.low, product.high}, sums, count, out);
+    mc_linear_epilogue(call, out, count);
 }
 
 bool mc_linear_should_thin(const mc_call *call, size_t spans, float own_cycles) {

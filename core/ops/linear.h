@@ -30,6 +30,8 @@ enum { MC_EPILOGUE_FLOATS = 2048 }; /* a share of L1 */
 bool mc_linear_has_sums(const mc_call *call);
 /* Writes the output from its sums, which may be in the same place: all that follows the product. */
 void mc_linear_finish(const mc_call *call, const float *sums);
+/* The same for some of the output's vectors, from `out` on. */
+void mc_linear_finish_vectors(const mc_call *call, const float *sums, float *out, size_t vectors);
 /* Whether the `thinned` kernel applies and is cheapest, when an output position reads `spans` spans, and
  * the operator's own way would take `own_cycles` for it. */
 bool mc_linear_should_thin(const mc_call *call, size_t spans, float own_cycles);

@@ -114,7 +114,7 @@ def test_onnx_with_a_tokenizer(model_type, head, attention, dynamo, serve, mcdro
 
 @pytest.mark.parametrize("name, value", [("dslim/bert-base-NER", "Zoë flew to Oslo.")])
 def test_published(name, value, serve):
-    folder = download(name, ["*.json", "*.txt", "model.safetensors"])
+    folder = download(name)
     (case,) = reference(folder, [value], passes=300)
     answer = compare(serve("--model", folder), case, samples=300)
     assert "B-LOC" in answer["label"]

@@ -35,11 +35,34 @@ def refusal(mcdrop):
     return lambda model, *flags: mcdrop("serve", "--port", 0, "--model", model, *flags, status=1).stderr
 
 
-@pytest.mark.parametrize("name", ["distilbert", "electra", "bert", "vit"])
+@pytest.mark.parametrize("name", ANSWERS)
 def test_answers_match_transformers(name, serve):
     server = serve("--model", FIXTURES / name)
     for case in ANSWERS[name]:
         compare(server, case, SAMPLES)
+
+
+def test_each_text_runs_at_its_own_length(serve):
+    server = serve("--model", FIXTURES / "distilbert")
+    texts = ["good", "the plot wanders, but the last act", ""]
+    together = server.predict({"inputs": texts}, samples=8, seed=1)["predictions"]
+    for text, prediction in zip(texts, together, strict=True):
+        alone = server.predict({"input": text}, samples=8, seed=1)
+        assert prediction["mean_probabilities"] == pytest.approx(alone["mean_probabilities"], abs=1e-6)
+        assert prediction["label"] == f"class {prediction['class']}"
+
+    reply = server.post("/predict", {"input": "good " * 59})
+    assert reply.status == 400 and b"61 tokens, and the limit is 60" in reply.body
+    assert server.predict({"input": "good " * 59}, samples=2, truncate=True)["truncated"]
+    assert not server.predict({"input": "good " * 58}, samples=2).get("truncated")
+
+
+def test_a_tagger_answers_for_the_tokens_of_the_text(serve):
+    server = serve("--model", FIXTURES / "xlm_roberta_tagger")
+    answer = server.predict({"input": "Maria, paid"}, samples=4)
+    assert [token["text"] for token in answer["tokens"]] == ["Maria,", "paid"]
+    assert len(answer["class"]) == len(answer["mutual_information"]) == 2
+    assert server.predict({"input": ""}, samples=4)["tokens"] == []
 
 
 def test_last_sites_leave_the_encoder_to_run_once(mcdrop):

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 import support
+from support.hugging_face import download
 from support.wire import is_sanitized
 
 # The beginnings of the paths of the references to check, such as "pipelines/map_".
@@ -13,6 +14,8 @@ REFERENCES = [
     "zoo/",
     "wild/",
     "faults/",
+    "pipelines/hf_",
+    "pipelines/hub_",
     "pipelines/idiom_floor",
     "pipelines/idiom_gaussian",
     "pipelines/idiom_last",
@@ -36,6 +39,10 @@ def test_answers_match_the_framework(shared, file):
     folder, name = file.split("/", 1)
     if folder == "wild" and is_sanitized():
         pytest.skip("these take minutes under a sanitizer")
+    if "/" in name:  # on the hub
+        if is_sanitized():
+            pytest.skip("these take minutes under a sanitizer")
+        download(name)
     command = [sys.executable, shared / "check.py", support.BINARY, shared / folder, name]
     environment = support.environment({"MCD_REQUEST_TIMEOUT": str(support.PATIENCE_S)})
     done = subprocess.run(command, capture_output=True, text=True, env=environment)

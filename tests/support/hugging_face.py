@@ -68,10 +68,10 @@ def compare_tokens(folder, library, count, direction="right"):
     assert not differences, f"{len(differences)} differ:\n" + "\n".join(sorted(differences, key=len)[:5])
 
 
-def download(model, patterns):
+def download(model, patterns=("*.json", "*.txt", "model.safetensors")):
     """The model's folder in the cache, with the files that match. Skips the test if they can't be had."""
     hub = pytest.importorskip("huggingface_hub")
     try:
-        return Path(hub.snapshot_download(model, allow_patterns=patterns, ignore_patterns=["*/*"]))
+        return Path(hub.snapshot_download(model, allow_patterns=list(patterns), ignore_patterns=["*/*"]))
     except Exception as error:  # its HTTP client has errors of its own
         pytest.skip(f"{model} can't be downloaded: {type(error).__name__}")

@@ -120,7 +120,8 @@ static void read_text(reader *own, mc_hf_config *config) {
 
 static void read_image(reader *own, mc_hf_config *config) {
     config->image.channels = take_count(own, "num_channels", 1);
-    config->projections_have_bias = !json_is_false(take(own, "qkv_bias"));
+    const json_t *has_bias = take(own, "qkv_bias");
+    config->projections_have_bias = !json_is_false(has_bias);
     if (!mc_hf_two_sizes(take(own, "image_size"), config->image.size))
         refuse(own, "image_size", "one or two whole numbers");
     if (!mc_hf_two_sizes(take(own, "patch_size"), config->image.patch))

@@ -8,6 +8,7 @@ const mc_kernels KERNEL(kernels) = {
     .blocked = KERNEL(blocked),
     .thinned = KERNEL(thinned),
     .winograd_weights = KERNEL(winograd_weights),
+    .can_subtract = KERNEL(can_subtract),
     .winograd = KERNEL(winograd),
     .count_nonzero = KERNEL(count_nonzero),
     .activate = KERNEL(activate),

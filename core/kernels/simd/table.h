@@ -14,6 +14,7 @@ DECLARE_KERNEL(sparse);
 DECLARE_KERNEL(blocked);
 DECLARE_KERNEL(thinned);
 DECLARE_KERNEL(winograd_weights);
+DECLARE_KERNEL(can_subtract);
 DECLARE_KERNEL(winograd);
 DECLARE_KERNEL(count_nonzero);
 DECLARE_KERNEL(activate);

@@ -30,13 +30,23 @@ INLINE float count_terms(const mc_thinned *input, const mc_weights *weights, flo
 
 /* Subtraction leaves a rounding error in proportion to the largest term, even in a sample that dropped it.
  * That is harmless only if no sample is likely, in 2^24, to drop all the terms of about that size. */
+INLINE bool is_harmless(const mc_weights *weights, const mc_thinned *input, float peak) {
+    return peak < 1e30F && count_terms(input, weights, peak / 16, &peak) * -log2f(input->rate) >= 24;
+}
+
+bool KERNEL(can_subtract)(const mc_weights *weights, const mc_thinned *input) {
+    float peak;
+    count_terms(input, weights, 0, &peak);
+    return is_harmless(weights, input, peak);
+}
+
 static bool should_subtract(const mc_product *product, const mc_thinned *input) {
     float peak;
     float live = count_terms(input, product->weights, 0, &peak), rows = (float)product->rows;
     float vectors = (float)mc_ceil_div(product->weights->columns, LANES);
     if (mc_subtract_cycles(live, input->rate, vectors, rows) > mc_lookup_cycles(live, vectors, rows))
         return false;
-    return peak < 1e30F && count_terms(input, product->weights, peak / 16, &peak) * -log2f(input->rate) >= 24;
+    return is_harmless(product->weights, input, peak);
 }
 
 /* Moves the units that `which` selects, from `offset` in the span on, into the batch until a word is full.
