@@ -71,6 +71,10 @@ def throughput(rows):
     return table(servers) + "\n" + plain(row for row in rows if not is_contest(row))
 
 
+def contests_then_figures(rows):
+    return plain(filter(is_contest, rows)) + "\n" + plain(row for row in rows if not is_contest(row))
+
+
 def sizes(rows):
     """A grid of ratios, with a miss in bold."""
     cases = list(dict.fromkeys(row["case"] for row in rows))
@@ -94,6 +98,7 @@ def parts(results):
         "models": lambda rows: table(without("Case", rows)),
         "throughput": throughput,
         "sizes": sizes,
+        "transformer": contests_then_figures,
     }
     tables = {name: writers.get(name, plain)(rows) for name, rows in sections.items()}
     return tables | {
