@@ -10,6 +10,7 @@ typedef struct {
     mc_output output;
     mc_trial trial;
     mc_examples examples[MC_MAX_OUTPUTS];
+    mc_observations observations;
     mc_buffer file;
 } calibration_run;
 
@@ -49,12 +50,17 @@ static mc_status calibrate(calibration_run *run, const mc_settings *settings, mc
     }
     run->trial =
         (mc_trial){.take = keep_examples, .context = run, .wants_hashes = model->training_rows != NULL};
+    run->observations = (mc_observations){model->observer, .random = stream.request.seed};
+    run->trial.observations = &run->observations;
     MC_TRY(mc_labelled_open(&run->trial.data, settings, run->loaded.model, forms, error));
     MC_TRY(mc_trial_run(&run->trial, stream, error));
     if (model->training_rows)
         MC_TRY(mc_fingerprint_check(model->training_rows, &run->trial.hashes, error));
     MC_TRY(mc_calibration_fit(run->examples, model->output_count, &stream.request, &run->loaded.calibration,
                               error));
+    mc_detector *detector;
+    MC_TRY(mc_detector_fit(&run->observations, MC_FITTED_IN_CALIBRATION, &detector, error));
+    mc_calibration_take_detector(run->loaded.calibration, detector);
     MC_TRY(mc_calibration_write(run->loaded.calibration, model->hash, &run->file, error));
     return mc_output_write(&run->output, &run->file, error);
 }
@@ -77,6 +83,7 @@ int mc_command_calibrate(const mc_settings *settings) {
     }
     mc_buffer_free(&run.file);
     mc_trial_free(&run.trial);
+    mc_observations_free(&run.observations);
     for (size_t output = 0; output < MC_MAX_OUTPUTS; output++)
         mc_examples_free(&run.examples[output]);
     mc_loaded_free(&run.loaded);

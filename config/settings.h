@@ -35,7 +35,7 @@ typedef struct {
     char *features, *tokenizer, *pixels, *resize;
     uint64_t class_axis;
     char *encoding; /* of --classes and of data files */
-    mc_names layers, dropouts, tasks, outputs, output_classes;
+    mc_names ensemble, layers, dropouts, tasks, outputs, output_classes;
 
     /* Sampling. */
     uint64_t threads; /* never 0 */

@@ -25,6 +25,7 @@ const mc_setting mc_setting_table[] = {
 
     {"model", "PATH", LOADING, "An .onnx, .keras or .h5 file, a Hugging Face folder, or a model folder",
      FIELD(TEXT, model), .computed = "the embedded digit classifier", .operand = MC_INSPECT},
+    {"ensemble", "PATH", LOADING, "Another member of an ensemble, beside --model", FIELD(LIST, ensemble)},
     {"architecture", "FILE", LOADING, "The model.to_json() of a Keras file that holds only weights",
      FIELD(TEXT, architecture)},
     {"task", "[OUTPUT=]TASK", LOADING | MC_TRAIN,

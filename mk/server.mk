@@ -1,7 +1,7 @@
 PACKAGES += gnutls
 
 # The files that the binary embeds.
-$(BUILD)/obj/config/load.o: config/default_model.onnx
+$(BUILD)/obj/config/load.o: config/default_model.onnx config/default_detector.json
 $(BUILD)/obj/server/api/openapi.o: server/api/openapi.json
 $(BUILD)/obj/server/http/reply.o: $(BUILD)/generated/playground.html
 $(BUILD)/obj/server/http/reply.o: FILE_CFLAGS = -DMC_PLAYGROUND='"$(BUILD)/generated/playground.html"'

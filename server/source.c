@@ -48,6 +48,8 @@ static uint64_t stamp_all(const mc_settings *settings, const mc_served *served) 
     uint64_t hash = settings->model ? stamp_folder(settings->model) : 0;
     for (size_t i = 0; i < MC_COUNT(named); i++)
         hash = stamp(named[i], hash);
+    for (size_t i = 0; i < settings->ensemble.count; i++)
+        hash = stamp(settings->ensemble.items[i], hash + stamp_folder(settings->ensemble.items[i]));
     for (size_t i = 0; i < settings->output_classes.count; i++)
         hash = stamp(mc_assignment_split(settings->output_classes.items[i]).value, hash);
     for (size_t i = 0; served && i < served->loaded.folder_files.count; i++) {

@@ -44,6 +44,8 @@ static bool is_input(const struct stat *file, const mc_settings *settings) {
         found |= is_same_file(file, inputs[i]);
     for (size_t i = 0; i < settings->files.count; i++)
         found |= is_same_file(file, settings->files.items[i]);
+    for (size_t i = 0; i < settings->ensemble.count; i++)
+        found |= is_same_file(file, settings->ensemble.items[i]);
     for (size_t i = 0; i < settings->output_labels.count; i++)
         found |= is_same_file(file, mc_assignment_split(settings->output_labels.items[i]).value);
     return found;

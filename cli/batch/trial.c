@@ -61,6 +61,8 @@ static mc_status keep_batch(void *context, const mc_scored_rows *batch, mc_error
         }
         for (size_t port = 0; port < inputs->ports->count; port++)
             values += mc_shape_count(shapes ? &shapes[port] : &inputs->ports->items[port].shape);
+        if (trial->observations)
+            MC_TRY(mc_observations_add(trial->observations, predictions->observation, error));
         trial->samples_drawn += predictions->samples;
         mc_id id = mc_ids_get(&batch->rows->ids, i);
         MC_TRY(mc_ids_set(&trial->ids, trial->rows, (mc_text){id.text, id.text ? strlen(id.text) : 0},
@@ -114,6 +116,7 @@ mc_status mc_trial_run(mc_trial *trial, mc_stream stream, mc_error *error) {
     stream.labelled = &trial->data;
     stream.deliver = keep_batch;
     stream.context = trial;
+    stream.request.observes = trial->observations != NULL;
     MC_TRY(mc_stream_run(&stream, error));
     MC_TRY(mc_labelled_align(&trial->data, trial->rows, &trial->ids, error));
     for (size_t output = 0; output < trial->data.output_count; output++) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cli/batch/stream.h"
+#include "core/ood/fit.h"
 
 typedef struct {
     size_t output, row;
@@ -13,12 +14,13 @@ typedef struct {
     mc_shape input_shape;
 } mc_labelled_prediction;
 
-/* Set the first three fields, and zero the rest. Free it even after a failure. */
+/* Set the first four fields, and zero the rest. Free it even after a failure. */
 typedef struct {
     /* It gets a map's predictions as they are made, and a vector's at the end; each output's in order. */
     mc_status (*take)(void *context, const mc_labelled_prediction *labelled, mc_error *error);
     void *context;
     bool wants_hashes;
+    mc_observations *observations; /* NULL, or where each row's goes */
 
     mc_labelled data;
     size_t rows;

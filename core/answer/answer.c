@@ -44,6 +44,8 @@ static void write_element(mc_buffer *out, const column *from, size_t index) {
         mc_json_write_floats(out, (const float *)values + index, 1);
     else if (from->type == MC_FIELD_FLAG || from->type == MC_FIELD_SET)
         mc_buffer_puts(out, ((const bool *)values)[index] ? "true" : "false");
+    else if (from->type == MC_FIELD_TEXT)
+        mc_json_write_string(out, from->values);
     else if (from->type == MC_FIELD_LABEL)
         mc_json_write_string(out, from->names->items[((const uint32_t *)values)[index]]);
     else
@@ -134,6 +136,8 @@ static column column_of(const writer *own, const mc_answer_field *field, mc_buff
                      &mc_model_describe(own->context->model)->outputs[field->output].classes};
     if (!field->field->is_spread || own->predictions[field->output].samples > 1)
         result.values = mc_field_values(field, own->context, own->predictions, scratch);
+    if (result.type == MC_FIELD_TEXT && result.values && !*result.values)
+        result.values = NULL;
     own->out->failed |= scratch->failed;
     return result;
 }
@@ -180,9 +184,16 @@ static void write_fields(const writer *own, const mc_answer_field *fields, size_
     }
 }
 
-static void write_output(const writer *own, size_t output, mc_buffer *scratch) {
-    mc_answer_field fields[MC_MAX_FIELDS];
-    size_t count = mc_fields_chosen(own->context, output, fields);
+/* Keeps the fields that are of the input, or those that are not, and returns how many. */
+static size_t filter_fields(mc_answer_field *fields, size_t count, bool of_input) {
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (mc_field_is_of_input(&fields[i]) == of_input)
+            fields[kept++] = fields[i];
+    return kept;
+}
+
+static void write_output(const writer *own, const mc_answer_field *fields, size_t count, mc_buffer *scratch) {
     for (size_t first = 0, end; first < count; first = end) {
         mc_group group = fields[first].group;
         end = first + 1;
@@ -206,15 +217,21 @@ void mc_answer_write_prediction(mc_buffer *out, const mc_answer_context *context
     const mc_model_info *info = mc_model_describe(context->model);
     const writer own = {out, context, predictions};
     mc_buffer scratch = {0};
+    mc_answer_field fields[MC_MAX_FIELDS];
+    size_t count = mc_fields_chosen(context, 0, fields);
     if (info->output_count == 1) {
-        write_output(&own, 0, &scratch);
+        write_output(&own, fields, count, &scratch);
     } else {
+        count = filter_fields(fields, count, true);
+        write_fields(&own, fields, count, &scratch);
+        mc_buffer_append(out, ",", count > 0);
         mc_buffer_puts(out, "\"outputs\":{");
         for (size_t output = 0; output < info->output_count; output++) {
             mc_buffer_append(out, ",", output > 0);
             mc_json_write_string(out, info->outputs[output].name);
             mc_buffer_puts(out, ":{");
-            write_output(&own, output, &scratch);
+            count = filter_fields(fields, mc_fields_chosen(context, output, fields), false);
+            write_output(&own, fields, count, &scratch);
             mc_buffer_puts(out, "}");
         }
         mc_buffer_puts(out, "}");

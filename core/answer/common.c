@@ -12,6 +12,24 @@ static const void *tolerance_met(const mc_field_source *source) {
     return &source->prediction->tolerance_met;
 }
 
+static const void *out_of_distribution(const mc_field_source *source) {
+    return &source->prediction->verdict->is_flagged;
+}
+
+static const void *ood_p_value(const mc_field_source *source) {
+    return &source->prediction->verdict->p_value;
+}
+
+static const void *ood_reason(const mc_field_source *source) {
+    const mc_verdict *verdict = source->prediction->verdict;
+    if (!verdict->is_flagged)
+        return "";
+    mc_reason *reason = (void *)mc_buffer_reserve(source->scratch, sizeof *reason);
+    if (reason)
+        *reason = mc_verdict_reason(source->context->request->detector, verdict);
+    return reason;
+}
+
 enum { RANKED = MC_REQUIRES_PROBABILITIES | MC_REQUIRES_TOP_K };
 
 const mc_field mc_common_fields[] = {
@@ -33,6 +51,13 @@ const mc_field mc_common_fields[] = {
     {"refer", MC_FIELD_FLAG, MC_BY_POSITION, "Whether a person should decide, with max_error",
      .compute = mc_compute_refer,
      .requirements = MC_REQUIRES_CLASSES | MC_REQUIRES_CALIBRATION | MC_REQUIRES_MAX_ERROR},
+    {"out_of_distribution", MC_FIELD_FLAG, MC_SCALAR,
+     "Whether the input is unlike the calibration's or training's rows", .compute = out_of_distribution,
+     .requirements = MC_REQUIRES_DETECTOR},
+    {"ood_p_value", MC_FIELD_FLOAT, MC_SCALAR, "The share of those rows that are at least as unusual",
+     .compute = ood_p_value, .requirements = MC_REQUIRES_DETECTOR},
+    {"ood_reason", MC_FIELD_TEXT, MC_SCALAR, "What is unusual, if it is out of distribution",
+     .compute = ood_reason, .requirements = MC_REQUIRES_DETECTOR},
     {"draws", MC_FIELD_FLOAT, MC_BY_SAMPLE, "Each sample's output, with draws", MC_STORED(draws),
      .requirements = MC_REQUIRES_DRAWS},
     {"class", MC_FIELD_CLASS, MC_BY_RANK, "The likeliest classes, with top_k",

@@ -1,4 +1,5 @@
-/* The fields that no head owns: those of the sampling itself, of the calibration, and of top_k. */
+/* The fields that no head owns: those of the sampling itself, of the calibration, of the
+ * out-of-distribution check, and of top_k. */
 #pragma once
 
 #include "core/answer/context.h"

@@ -22,7 +22,10 @@ static mc_field_set bit(size_t slot) {
 }
 
 /* The output's fields whose requirements are met, given those that do not depend on the output. */
-static mc_field_set fields_meeting(const mc_output_info *output, unsigned met) {
+static mc_field_set fields_meeting(const mc_model_info *info, size_t index, unsigned met) {
+    const mc_output_info *output = &info->outputs[index];
+    if (index > 0)
+        met &= ~(unsigned)MC_REQUIRES_DETECTOR;
     if (!output->head)
         return 0;
     met |= output->classes.count ? MC_REQUIRES_NAMES : 0;
@@ -60,9 +63,11 @@ static size_t list_fields(const mc_model_info *info, size_t output, mc_field_set
     return count;
 }
 
-size_t mc_fields_offered(const mc_model_info *info, size_t output, bool calibrated, mc_answer_field *fields) {
-    unsigned met = MC_REQUIRES_A_PARAMETER | (calibrated ? MC_REQUIRES_CALIBRATION : 0);
-    return list_fields(info, output, fields_meeting(&info->outputs[output], met), fields);
+size_t mc_fields_offered(const mc_model_info *info, size_t output, const mc_calibration *calibration,
+                         mc_answer_field *fields) {
+    unsigned met = MC_REQUIRES_A_PARAMETER | (calibration ? MC_REQUIRES_CALIBRATION : 0) |
+                   (mc_detector_in_use(info, calibration) ? MC_REQUIRES_DETECTOR : 0);
+    return list_fields(info, output, fields_meeting(info, output, met), fields);
 }
 
 size_t mc_fields_chosen(const mc_answer_context *context, size_t output, mc_answer_field *fields) {
@@ -73,6 +78,7 @@ static unsigned requirements_met(const mc_answer_context *context) {
     return (context->promises.calibration ? MC_REQUIRES_CALIBRATION : 0) |
            (context->promises.has_coverage ? MC_REQUIRES_COVERAGE : 0) |
            (context->promises.has_max_error ? MC_REQUIRES_MAX_ERROR : 0) |
+           (context->request->detector ? MC_REQUIRES_DETECTOR : 0) |
            (context->request->tolerance > 0 ? MC_REQUIRES_TOLERANCE : 0) |
            (context->request->draws ? MC_REQUIRES_DRAWS : 0) | (context->top_k ? MC_REQUIRES_TOP_K : 0);
 }
@@ -105,7 +111,7 @@ mc_field_name mc_field_flat_name(const mc_model_info *info, const mc_answer_fiel
     mc_field_name name;
     const char *group = mc_group_name(field->group);
     int length = 0;
-    if (info->output_count > 1)
+    if (info->output_count > 1 && !mc_field_is_of_input(field))
         length = snprintf(name.text, sizeof name.text, "%.256s.", info->outputs[field->output].name);
     snprintf(name.text + length, sizeof name.text - (size_t)length, "%s%s%s", group ? group : "",
              group ? "_" : "", field->field->name);
@@ -135,7 +141,9 @@ static bool goes_by(const mc_answer_field *field, const char *name) {
 
 /* "OUTPUT" and "OUTPUT.NAME" are for that output alone. */
 static bool is_named(const mc_model_info *info, const mc_answer_field *field, const char *name) {
-    const char *rest = info->output_count > 1 ? after(name, info->outputs[field->output].name) : NULL;
+    const char *rest = info->output_count > 1 && !mc_field_is_of_input(field)
+                           ? after(name, info->outputs[field->output].name)
+                           : NULL;
     if (rest && !*rest)
         return !(field->field->requirements & MC_REQUIRES_A_PARAMETER);
     return goes_by(field, name) || (rest && *rest == '.' && goes_by(field, rest + 1));
@@ -206,7 +214,7 @@ mc_status mc_fields_choose(mc_answer_context *context, const char *names, mc_err
     bool ranks = false;
     context->tokens = !names;
     for (size_t output = 0; output < info->output_count; output++) {
-        context->chosen[output] = fields_meeting(&info->outputs[output], requirements_met(context));
+        context->chosen[output] = fields_meeting(info, output, requirements_met(context));
         if (context->top_k && info->outputs[output].class_count) {
             make_room_for_top(context, output, names);
             ranks = true;

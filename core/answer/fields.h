@@ -11,11 +11,17 @@ typedef struct {
     uint8_t output, slot;
 } mc_answer_field;
 
+/* Whether it describes the input and no one output. JSON then has it beside `outputs`. */
+static inline bool mc_field_is_of_input(const mc_answer_field *field) {
+    return field->field->requirements & MC_REQUIRES_DETECTOR;
+}
+
 enum { MC_MAX_FIELDS = 64 }; /* of one output */
 
 /* These write an output's fields in the order of an answer, and return how many. The first gives those that
  * some request can get from the model, and the second those that this request gets. */
-size_t mc_fields_offered(const mc_model_info *info, size_t output, bool calibrated, mc_answer_field *fields);
+size_t mc_fields_offered(const mc_model_info *info, size_t output, const mc_calibration *calibration,
+                         mc_answer_field *fields);
 size_t mc_fields_chosen(const mc_answer_context *context, size_t output, mc_answer_field *fields);
 
 /* Completes a context. `names` is the parameter `fields`, with commas between the names; NULL chooses the

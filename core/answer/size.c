@@ -37,6 +37,8 @@ static size_t field_bytes(const mc_answer_context *context, const mc_estimate *e
     size_t each = type == MC_FIELD_FLOAT ? MC_JSON_FLOAT_BYTES : INTEGER_BYTES;
     if (type == MC_FIELD_LABEL || type == MC_FIELD_SET)
         each += label_bytes;
+    if (type == MC_FIELD_TEXT)
+        each += ESCAPE_BYTES * sizeof(mc_reason);
     if (field->group == MC_GROUP_TOP)
         each += strlen(field->field->name) + sizeof "{\"\":}";
     /* Each list along the last axis has at most two brackets for each axis. */

@@ -10,14 +10,17 @@ typedef struct mc_calibration mc_calibration;
 /* Refuses a file that was made for another model. */
 mc_status mc_calibration_load(const char *path, const mc_model *model, mc_calibration **calibration,
                               mc_error *error);
-/* The same for a file in memory, and a model of this hash and these outputs. */
+/* The same for a file in memory, and a model of this hash, this observer (or NULL) and these outputs. */
 mc_status mc_calibration_parse(const char *text, size_t size, const char *model_hash,
-                               const mc_output_form *outputs, size_t output_count,
-                               mc_calibration **calibration, mc_error *error);
+                               const mc_observer *observer, const mc_output_form *outputs,
+                               size_t output_count, mc_calibration **calibration, mc_error *error);
 /* Appends the file. */
 mc_status mc_calibration_write(const mc_calibration *calibration, const char *model_hash, mc_buffer *file,
                                mc_error *error);
 void mc_calibration_free(mc_calibration *calibration);
+
+/* The calibration's detector, if there is a calibration, and otherwise the model's own; or NULL. */
+const mc_detector *mc_detector_in_use(const mc_model_info *model, const mc_calibration *calibration);
 
 const char *mc_calibration_version(const mc_calibration *calibration);
 /* The number for mc_request.calibration_samples. */

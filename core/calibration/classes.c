@@ -164,6 +164,8 @@ bool mc_prediction_refer(const mc_promises *promises, size_t output, const mc_pr
                          size_t position) {
     size_t classes = promises->calibration->outputs[output].form.width;
     const float *mean = prediction->calibration_mean + position * classes;
+    if (prediction->verdict && prediction->verdict->is_flagged)
+        return true;
     /* The threshold vouches for the class of the calibration's samples. Other `samples` may pick another. */
     return prediction->predicted_class[position] != mc_floats_argmax(mean, classes) ||
            uncertainty_of(mean, classes) >= promises->thresholds[output].refer;

@@ -45,7 +45,17 @@ void mc_calibration_free(mc_calibration *calibration) {
         free(output->error_ranks.values);
         free(output->error_uncertainties.values);
     }
+    if (calibration)
+        mc_detector_free(calibration->detector);
     free(calibration);
+}
+
+const mc_detector *mc_detector_in_use(const mc_model_info *model, const mc_calibration *calibration) {
+    return calibration ? calibration->detector : model->detector;
+}
+
+void mc_calibration_take_detector(mc_calibration *calibration, mc_detector *detector) {
+    calibration->detector = detector;
 }
 
 const char *mc_calibration_version(const mc_calibration *calibration) {

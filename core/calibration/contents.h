@@ -33,6 +33,7 @@ struct mc_calibration {
     char version[13];
     uint32_t samples;
     mc_sampling sampling;
+    mc_detector *detector; /* or NULL */
     size_t output_count;
     mc_output_calibration outputs[];
 };

@@ -79,6 +79,10 @@ mc_status mc_calibration_write(const mc_calibration *calibration, const char *mo
         }
         mc_buffer_puts(file, "]");
     }
+    if (calibration->detector) {
+        mc_buffer_puts(file, ",\n  \"detector\": ");
+        mc_detector_write(calibration->detector, file);
+    }
     mc_buffer_puts(file, "\n}\n");
     return file->failed ? mc_fail_memory(error) : MC_OK;
 }
@@ -139,8 +143,8 @@ static mc_status read_sampling(const json_t *root, json_int_t version, mc_calibr
     return mc_fail(error, MC_INVALID, "the calibration is damaged: it has no known \"sampling\"");
 }
 
-static mc_status read_fields(json_t *root, const char *model_hash, mc_calibration *calibration,
-                             mc_error *error) {
+static mc_status read_fields(json_t *root, const char *model_hash, const mc_observer *observer,
+                             mc_calibration *calibration, mc_error *error) {
     const char *format, *hash;
     json_int_t version, samples;
     if (json_unpack(root, "{s:s, s:I}", "format", &format, "version", &version) != 0 ||
@@ -167,12 +171,13 @@ static mc_status read_fields(json_t *root, const char *model_hash, mc_calibratio
     MC_TRY(read_sampling(root, version, calibration, error));
     for (size_t i = 0; i < output_count; i++)
         MC_TRY(read_output(outputs ? json_array_get(outputs, i) : root, &calibration->outputs[i], error));
-    return MC_OK;
+    const json_t *detector = json_object_get(root, "detector");
+    return detector && observer ? mc_detector_read(detector, observer, &calibration->detector, error) : MC_OK;
 }
 
 mc_status mc_calibration_parse(const char *text, size_t size, const char *model_hash,
-                               const mc_output_form *outputs, size_t output_count,
-                               mc_calibration **calibration, mc_error *error) {
+                               const mc_observer *observer, const mc_output_form *outputs,
+                               size_t output_count, mc_calibration **calibration, mc_error *error) {
     *calibration = NULL;
     size_t mark = size >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     json_error_t problem;
@@ -186,7 +191,7 @@ mc_status mc_calibration_parse(const char *text, size_t size, const char *model_
         status =
             mc_fail(error, MC_INVALID, "not a calibration file: line %d: %s", problem.line, problem.text);
     else
-        status = result ? read_fields(root, model_hash, result, error) : mc_fail_memory(error);
+        status = result ? read_fields(root, model_hash, observer, result, error) : mc_fail_memory(error);
     status = mc_json_guard_end(status, error);
     json_decref(root);
     if (status != MC_OK) {
@@ -209,8 +214,8 @@ mc_status mc_calibration_load(const char *path, const mc_model *model, mc_calibr
     mc_buffer file = {0};
     mc_status status = mc_file_read(path, MAX_FILE_BYTES, &file, error);
     if (status == MC_OK) {
-        status =
-            mc_calibration_parse(file.data, file.size, info->hash, outputs, output_count, calibration, error);
+        status = mc_calibration_parse(file.data, file.size, info->hash, info->observer, outputs, output_count,
+                                      calibration, error);
         if (status != MC_OK)
             mc_error_set(error, status, "%s: %s", path, error->message);
     }

@@ -25,5 +25,8 @@ void mc_examples_free(mc_examples *examples);
 mc_status mc_calibration_fit(const mc_examples *outputs, size_t output_count, const mc_request *request,
                              mc_calibration **calibration, mc_error *error);
 
+/* `detector` may be NULL. */
+void mc_calibration_take_detector(mc_calibration *calibration, mc_detector *detector);
+
 /* Appends a few lines on what was fitted for an output, and what it can guarantee. */
 void mc_calibration_summarise(const mc_calibration *calibration, size_t output, mc_buffer *text);

@@ -36,6 +36,7 @@ void mc_import_free(mc_import *import) {
     mc_preprocessing_free(&import->preprocessing);
     mc_names_free(&import->targets);
     free(import->training_rows);
+    free(import->detector);
     mc_names_free(&import->weight_files);
     mc_layers_free(import->layers, import->layer_count);
     free(import->dropouts_used);

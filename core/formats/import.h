@@ -49,6 +49,7 @@ typedef struct {
     mc_names features;
     mc_preprocessing preprocessing;
     char *training_rows;   /* from malloc; see core/data/fingerprint.h */
+    char *detector;        /* from malloc; the JSON of core/ood/detector.h */
     mc_names weight_files; /* the paths of other files that were read, each once */
 
     /* Set by whoever chose the reader. */

@@ -110,6 +110,7 @@ struct mc_graph {
     size_t capacity;
     mc_signature signature;
     mc_value inputs[MC_MAX_INPUT_PORTS], outputs[MC_MAX_OUTPUTS]; /* by port */
+    size_t hidden_count; /* the last outputs, which are features of the deterministic pass and no answers */
     uint32_t site_count;
     size_t given_bytes, derived_bytes; /* of constants */
     /* Of dynamic sizes; made on first use. The sizes of the axes of values up to `last_sized` are known,

@@ -66,31 +66,50 @@ void mc_block_open(const mc_block *block) {
     }
 }
 
-/* Items first..first+count-1 of the columns go to out[i * out_stride + entry]. */
-static void copy_items(const mc_columns *columns, size_t first, size_t count, size_t entries, float *out,
-                       size_t out_stride) {
-    for (size_t i = 0; i < count; i++)
-        for (size_t entry = 0; entry < entries; entry++)
-            out[i * out_stride + entry] = columns->values[entry * columns->stride + first + i];
+/* Where a block's rows go: row i to values[i * row_stride], or with a stride of 0, all added up in one place.
+ */
+typedef struct {
+    float *values;
+    size_t row_stride, entries;
+    float weight;
+} destination;
+
+static void put(const destination *to, size_t row, size_t position, const float *first_entry,
+                size_t entry_stride) {
+    float *out = to->values + row * to->row_stride + position * to->entries;
+    bool adds = to->row_stride == 0 && row > 0;
+    for (size_t entry = 0; entry < to->entries; entry++) {
+        float value = to->weight * first_entry[entry * entry_stride];
+        out[entry] = adds ? out[entry] + value : value;
+    }
 }
 
-void mc_block_copy(const mc_block *block, size_t first, size_t count, size_t entries, float *out) {
+static void put_rows(const mc_block *block, size_t first, size_t count, const destination *to) {
     const mc_layout *layout = &block->layout;
-    assert(first + count <= block->count && entries <= layout->entries);
-    size_t row_floats = layout->positions * entries;
+    assert(first + count <= block->count && to->entries <= layout->entries);
     if (!is_map(layout)) {
         for (size_t position = 0; position < layout->positions; position++) {
             mc_columns samples = samples_of(block, position);
-            copy_items(&samples, first, count, entries, out + position * entries, row_floats);
+            for (size_t row = 0; row < count; row++)
+                put(to, row, position, samples.values + first + row, samples.stride);
         }
         return;
     }
     for (size_t row = 0; row < count; row++) {
         for (size_t position = 0; position < layout->positions; position += tile_positions(layout)) {
             mc_columns tile = link_tile(block, first + row, position);
-            copy_items(&tile, 0, tile.length, entries, out + row * row_floats + position * entries, entries);
+            for (size_t i = 0; i < tile.length; i++)
+                put(to, row, position + i, tile.values + i, tile.stride);
         }
     }
+}
+
+void mc_block_copy(const mc_block *block, size_t first, size_t count, size_t entries, float *out) {
+    put_rows(block, first, count, &(destination){out, block->layout.positions * entries, entries, 1});
+}
+
+void mc_block_average(const mc_block *block, size_t first, size_t count, size_t entries, float *out) {
+    put_rows(block, first, count, &(destination){out, 0, entries, 1 / (float)count});
 }
 
 /* Samples mostly agree, so a run of equal votes is added at once. */

@@ -20,5 +20,8 @@ void mc_block_open(const mc_block *block);
 /* Writes the first `entries` entries of each position of some rows, as [count][positions][entries]. */
 void mc_block_copy(const mc_block *block, size_t first, size_t count, size_t entries, float *out);
 
+/* The same for their mean, as [positions][entries]. */
+void mc_block_average(const mc_block *block, size_t first, size_t count, size_t entries, float *out);
+
 void mc_block_accumulate(const mc_block *block, size_t first, size_t count,
                          const mc_accumulator *accumulator);

@@ -13,6 +13,7 @@ typedef enum {
     MC_FIELD_LABEL, /* uint32_t: a class, written as its name */
     MC_FIELD_FLAG,  /* bool */
     MC_FIELD_SET,   /* bool for each class; JSON lists the classes that are in */
+    MC_FIELD_TEXT,  /* one string, which JSON has as null when it is empty */
 } mc_field_type;
 
 /* A field's shape. */
@@ -46,6 +47,7 @@ enum {
     MC_REQUIRES_TOLERANCE = 1 << 7,
     MC_REQUIRES_DRAWS = 1 << 8,
     MC_REQUIRES_TOP_K = 1 << 9,
+    MC_REQUIRES_DETECTOR = 1 << 10, /* such a field is of the input, and is listed with its first output */
     MC_REQUIRES_A_PARAMETER = MC_REQUIRES_COVERAGE | MC_REQUIRES_MAX_ERROR | MC_REQUIRES_TOLERANCE |
                               MC_REQUIRES_DRAWS | MC_REQUIRES_TOP_K,
 };

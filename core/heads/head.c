@@ -22,7 +22,7 @@ mc_layout mc_head_layout(const mc_head *head, const mc_shape *tensor) {
     assert(!mc_shape_is_dynamic(tensor));
     size_t width = head->width ? head->width : (size_t)tensor->dims[tensor->rank - 1];
     return (mc_layout){.link = head->link,
-                       .positions = mc_shape_count(tensor) / width,
+                       .positions = mc_shape_span(tensor, 1, tensor->rank) / width,
                        .width = width,
                        .entries = head->link == MC_LINK_BINARY ? 2 : width};
 }

@@ -44,7 +44,7 @@ extern const mc_head mc_head_binary, mc_head_softmax, mc_head_multilabel, mc_hea
 
 const mc_head *mc_head_choose(const mc_output_facts *output);
 
-/* These take the shape of the connected tensor, with its batch axis. */
+/* These take the shape of the connected tensor, with its batch axis, where an ensemble has its members. */
 mc_layout mc_head_layout(const mc_head *head, const mc_shape *tensor);
 mc_shape mc_head_shape(const mc_head *head, const mc_shape *tensor);
 /* A prediction with its arrays in the arena, and room for `draws` samples. */

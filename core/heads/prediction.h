@@ -30,4 +30,8 @@ typedef struct {
     /* From exactly the calibration's samples, when there is one: [size]. The spread is `total_std` where
      * there is one, and otherwise `std`. */
     const float *calibration_mean, *calibration_std;
+
+    /* Of the whole input, and so the same in each output's prediction; NULL unless the request asks. */
+    float *observation;
+    struct mc_verdict *verdict;
 } mc_prediction;

@@ -5,6 +5,7 @@
 
 #include "core/base/sizes.h"
 #include "core/encode/build.h"
+#include "core/json/guard.h"
 #include "core/model/inputs.h"
 #include "core/model/naming.h"
 #include "core/model/outputs.h"
@@ -61,11 +62,40 @@ static mc_status list_steps(mc_model *model, mc_error *error) {
     return MC_OK;
 }
 
+static mc_status read_detector(mc_model *model, mc_error *error) {
+    mc_json_guard_begin();
+    json_t *object = json_loads(model->detector_text, 0, NULL);
+    mc_status status =
+        mc_json_guard_end(mc_detector_read(object, &model->observer, &model->detector, error), error);
+    json_decref(object);
+    free(model->detector_text);
+    model->detector_text = NULL;
+    model->info.detector = model->detector;
+    return status;
+}
+
+mc_status mc_model_plan(mc_model *model, mc_error *error) {
+    mc_graph *graph = model->plan.graph;
+    if (model->observes) {
+        MC_TRY(mc_hidden_add_outputs(graph, model->own_values));
+        MC_TRY(mc_observer_init(&model->observer, graph, model->encoder, model->plan.kernels, error));
+        model->info.observer = &model->observer;
+    }
+    if (model->detector_text)
+        MC_TRY(read_detector(model, error));
+    MC_TRY(mc_plan_init(&model->plan, graph, model->plan.kernels));
+    /* The plan has given the hidden features their places. They are no part of the signature. */
+    while (graph->signature.outputs.count > model->info.output_count)
+        mc_ports_remove(&graph->signature.outputs, model->info.output_count);
+    return list_steps(model, error);
+}
+
 static mc_status build(mc_model *model, mc_import *import, const mc_kernels *kernels) {
     mc_model_info *info = &model->info;
     mc_graph *graph = import->graph;
     info->signature = &graph->signature;
     info->outputs = model->outputs;
+    info->member_count = 1;
     MC_TRY(mc_graph_status(graph));
     info->file_hash = import->hash;
     MC_TRY(mc_inputs_apply_spec(import));
@@ -81,7 +111,7 @@ static mc_status build(mc_model *model, mc_import *import, const mc_kernels *ker
 
     mc_status status = mc_outputs_connect(model, import);
     MC_TRY(mc_graph_status(graph));
-    if (status != MC_NO_MEMORY && info->site_count == 0)
+    if (status != MC_NO_MEMORY && info->site_count == 0 && !import->spec->is_member)
         status = mc_sites_refuse_none(import);
     if (status != MC_OK && (status == MC_NO_MEMORY || !import->spec->describe_only))
         return status;
@@ -96,9 +126,14 @@ static mc_status build(mc_model *model, mc_import *import, const mc_kernels *ker
     info->targets = info->outputs[0].targets;
     info->input_shape = info->signature->inputs.items[0].shape;
     info->token_count = info->signature->inputs.items[0].token_count;
+    const char *detector = import->spec->detector ? import->spec->detector : import->detector;
+    if (detector && !(model->detector_text = strdup(detector)))
+        return mc_fail_memory(import->error);
+    model->own_values = graph->count;
+    model->observes = import->spec->observes || detector;
     import->graph = NULL;
-    MC_TRY(mc_plan_init(&model->plan, graph, kernels));
-    return list_steps(model, import->error);
+    model->plan = (mc_plan){.graph = graph, .kernels = kernels};
+    return import->spec->is_member ? MC_OK : mc_model_plan(model, import->error);
 }
 
 mc_status mc_model_build(mc_import *import, const char *name, const mc_kernels *kernels, mc_model **model) {
@@ -132,8 +167,12 @@ mc_status mc_model_build(mc_import *import, const char *name, const mc_kernels *
 void mc_model_free(mc_model *model) {
     if (!model)
         return;
+    mc_detector_free(model->detector);
+    free(model->detector_text);
+    mc_observer_free(&model->observer);
     mc_encoder_free(model->encoder);
     mc_plan_free(&model->plan);
+    mc_model_free(model->next_member);
     for (size_t output = 0; output < model->info.output_count; output++) {
         mc_names_free(&model->outputs[output].classes);
         mc_names_free(&model->outputs[output].targets);

@@ -5,6 +5,7 @@
 #include "core/encode/encoder.h"
 #include "core/formats/import.h"
 #include "core/heads/head.h"
+#include "core/ood/detector.h"
 
 typedef struct mc_model mc_model;
 
@@ -44,8 +45,11 @@ typedef struct {
     const char *path;   /* of the first of those, or of their folder; NULL for a model in memory */
     const mc_signature *signature;
     const mc_encoder *encoder;
+    const mc_observer *observer;   /* NULL unless the spec asked for one, or there is a detector */
+    const mc_detector *detector;   /* the model's own, or NULL */
     const mc_output_info *outputs; /* in the order of the signature's */
     size_t output_count;
+    size_t member_count; /* 1 unless it is an ensemble */
     /* Those of the first input and output. */
     mc_task task;
     mc_shape input_shape;

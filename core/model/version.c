@@ -30,8 +30,17 @@ static uint64_t hash_spec(const mc_model_info *info, const mc_model_spec *spec) 
            hash_setting("class axis", (uint64_t)spec->class_axis);
 }
 
+static void store_hash(mc_model_info *info, uint64_t hash) {
+    snprintf(info->hash, sizeof info->hash, "%016" PRIx64, hash);
+    memcpy(info->version, info->hash, sizeof info->version - 1);
+}
+
 void mc_model_set_version(mc_model_info *info, const mc_import *import) {
     uint64_t parts[] = {import->hash, info->outputs[0].task, hash_spec(info, import->spec)};
-    snprintf(info->hash, sizeof info->hash, "%016" PRIx64, (uint64_t)XXH3_64bits(parts, sizeof parts));
-    memcpy(info->version, info->hash, sizeof info->version - 1);
+    store_hash(info, XXH3_64bits(parts, sizeof parts));
+}
+
+void mc_model_add_to_version(mc_model_info *info, const mc_model_info *member) {
+    store_hash(info,
+               XXH3_64bits_withSeed(member->hash, strlen(member->hash), strtoull(info->hash, NULL, 16)));
 }

@@ -114,9 +114,11 @@ static mc_status run_step(mc_frame *frame, mc_value value, size_t first, size_t 
 
 static mc_status run_phase(mc_frame *frame, mc_phase phase, size_t first, size_t count, size_t samples) {
     const mc_graph *graph = frame->plan->graph;
-    for (mc_value value = 1; value < graph->count; value++)
-        if (frame->plan->steps[value].phase == phase && graph->nodes[value].op->run)
+    for (mc_value value = 1; value < graph->count; value++) {
+        const mc_step *step = &frame->plan->steps[value];
+        if (step->phase == phase && graph->nodes[value].op->run && (step->is_answered || !samples))
             MC_TRY(run_step(frame, value, first, count, samples ? samples : 1, samples > 0));
+    }
     return MC_OK;
 }
 
@@ -146,4 +148,11 @@ mc_status mc_frame_run_block(mc_frame *frame, size_t first, size_t count, mc_sam
 
 const float *mc_frame_output(const mc_frame *frame, size_t output) {
     return tensor(frame, frame->plan->graph->outputs[output]);
+}
+
+const float *mc_frame_hidden(const mc_frame *frame, size_t output, size_t first, size_t row) {
+    mc_value value = frame->plan->graph->outputs[output];
+    if (frame->plan->steps[value].phase == MC_PHASE_PREFIX)
+        row += first;
+    return tensor(frame, value) + row * frame->binding->values[value].size;
 }

@@ -30,3 +30,5 @@ mc_status mc_frame_run_block(mc_frame *frame, size_t first, size_t count, mc_sam
 
 /* Of the last block: [input][sample][the output's values]. */
 const float *mc_frame_output(const mc_frame *frame, size_t output);
+/* An output that is hidden features, for one row of the deterministic pass on the inputs from `first` on. */
+const float *mc_frame_hidden(const mc_frame *frame, size_t output, size_t first, size_t row);

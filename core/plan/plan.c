@@ -12,7 +12,7 @@
 /* An output that no dropout reaches, beside others that it does, is copied for each sample, so that every
  * output has a row a sample. */
 static void repeat_constant_outputs(mc_graph *graph) {
-    for (size_t i = 0; i < graph->signature.outputs.count; i++) {
+    for (size_t i = 0; i < graph->signature.outputs.count - graph->hidden_count; i++) {
         if (graph->nodes[graph->outputs[i]].sampled)
             continue;
         graph->label = graph->signature.outputs.items[i].name;
@@ -25,8 +25,13 @@ static void assign_phases(mc_plan *plan) {
     for (mc_value value = 1; value < graph->count; value++)
         if (graph->nodes[value].op != &mc_op_constant)
             plan->steps[value].phase = graph->nodes[value].sampled ? MC_PHASE_SAMPLED : MC_PHASE_PREFIX;
-    for (size_t i = 0; i < graph->signature.outputs.count; i++)
+    for (size_t i = 0; i < graph->signature.outputs.count - graph->hidden_count; i++) {
         plan->steps[graph->outputs[i]].phase = MC_PHASE_SAMPLED;
+        plan->steps[graph->outputs[i]].is_answered = true;
+    }
+    for (mc_value value = graph->count - 1; value > 0; value--)
+        for (int i = 0; i < MC_MAX_INPUTS; i++)
+            plan->steps[graph->nodes[value].inputs[i]].is_answered |= plan->steps[value].is_answered;
 }
 
 static bool packs_alike(const mc_node *a, const mc_node *b) {

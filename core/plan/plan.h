@@ -14,6 +14,7 @@ typedef struct {
     mc_value slot; /* the first value to use its memory; those that follow it there are never alive with it */
     mc_weights *weights;
     bool owns_weights;
+    bool is_answered; /* an answer needs it; the others make hidden features, and so skip the samples */
 } mc_step;
 
 typedef struct mc_binding mc_binding;

@@ -16,11 +16,13 @@ mc_status mc_request_build(const mc_model *model, const mc_calibration *calibrat
             "masks can't be shared with a calibration: the inputs would share their sampling errors, "
             "and its guarantees would hold only on average over seeds");
     *request = (mc_request){
-        .samples = (uint32_t)parameters->samples,
+        /* Every member of an ensemble gets the same number. */
+        .samples = (uint32_t)mc_round_up(parameters->samples, mc_model_describe(model)->member_count),
         .seed = mc_request_seed(parameters, fresh),
         .masks_per_input = calibration || parameters->masks == MC_MASKS_PER_INPUT,
         .tolerance = (float)parameters->tolerance,
         .draws = parameters->draws,
+        .detector = mc_detector_in_use(mc_model_describe(model), calibration),
         .calibration_samples = calibration ? mc_calibration_samples(calibration) : 0,
         .calibration_sampling = calibration ? mc_calibration_sampling(calibration) : MC_BALANCED,
     };

@@ -16,7 +16,7 @@ typedef struct {
     const float *values;    /* the inputs, one after another, each with its ports in order; all finite */
     const mc_shape *shapes; /* [count][input ports], without batch axes; NULL unless some port is dynamic */
     size_t count;           /* at least 1 */
-    uint32_t samples;       /* at least 1 */
+    uint32_t samples;       /* at least 1, and a multiple of an ensemble's members */
     uint64_t seed;
     mc_sampling sampling;
     /* Each input takes the seed that mc_input_seed makes of its values. Otherwise all share their masks, and
@@ -29,6 +29,8 @@ typedef struct {
     bool draws;                   /* keep each sample's output */
     uint32_t calibration_samples; /* 0, or also give the mean and spread of exactly this many samples */
     mc_sampling calibration_sampling;
+    const mc_detector *detector; /* NULL, or judge each input; it belongs to the model's observer */
+    bool observes;               /* give each input's observation even without one */
 } mc_request;
 
 uint64_t mc_input_seed(uint64_t seed, const float *values, size_t count);

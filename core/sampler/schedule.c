@@ -85,6 +85,22 @@ static size_t draws_of(const mc_request *request, size_t series) {
     return request->draws && series == MC_OWN_SERIES ? request->samples : 0;
 }
 
+/* Gives the predictions of one input their room for its observation and verdict. */
+static void place_observation(const mc_model_info *info, const mc_request *request,
+                              mc_prediction *predictions, size_t count, mc_arena *arena) {
+    if (!request->detector && !request->observes)
+        return;
+    assert(info->observer);
+    /* The arena is aligned for floats alone. */
+    _Static_assert(_Alignof(mc_verdict) <= _Alignof(float), "every input then takes the same room");
+    float *observation = MC_ARENA_NEW(arena, float, info->observer->size);
+    mc_verdict *verdict = request->detector ? MC_ARENA_NEW(arena, mc_verdict, 1) : NULL;
+    for (size_t output = 0; output < count; output++) {
+        predictions[output].observation = observation;
+        predictions[output].verdict = verdict;
+    }
+}
+
 typedef struct {
     const mc_model *model;
     const mc_request *request;
@@ -107,7 +123,8 @@ static void survey_run(const mc_binding *binding, size_t first, size_t end, void
         if (schedule->series_count > 1)
             mc_prediction_place(&prediction, info->outputs[output].head, &tensor->shape, 0, &arrays);
         mc_accumulator_place(prediction.layout, &accumulators);
-        mc_arena_take(&blocks, mc_block_scratch_bytes(prediction.layout, MC_MAX_ROWS), MC_CACHE_LINE);
+        mc_arena_take(&blocks, mc_block_scratch_bytes(prediction.layout, MC_MAX_ROWS * info->member_count),
+                      MC_CACHE_LINE);
         output_floats += tensor->size;
         size_t values = mc_size_mul(inputs, prediction.size);
         estimate->output_values = mc_size_add(estimate->output_values, values);
@@ -115,6 +132,7 @@ static void survey_run(const mc_binding *binding, size_t first, size_t end, void
         estimate->outputs[output].positions = mc_size_add(estimate->outputs[output].positions,
                                                           mc_size_mul(inputs, prediction.layout.positions));
     }
+    place_observation(info, all->request, NULL, 0, &arrays);
     include_needs(&schedule->needs, &binding->needs);
     schedule->output_floats = mc_size_max(schedule->output_floats, output_floats);
     schedule->accumulator_bytes =
@@ -213,8 +231,18 @@ static void cut(mc_schedule *schedule, size_t count) {
 }
 
 static mc_series new_series(const mc_model *model, uint32_t samples, mc_sampling sampling, float tolerance) {
-    return (mc_series){samples, .tolerance = tolerance,
-                       .balanced_group = sampling == MC_BALANCED ? model->plan.group_size : 0};
+    uint32_t members = (uint32_t)model->info.member_count, group = model->plan.group_size;
+    assert(samples % members == 0);
+    mc_series series = {samples / members, .tolerance = tolerance};
+    series.error_group = series.balanced_group = sampling == MC_BALANCED ? group : 0;
+    if (members == 1)
+        return series;
+    /* The members' disagreement cancels within each pass, and would pass for error in an incomplete group. So
+     * an ensemble's error goes by single passes, unless it has whole groups of masks, or many. */
+    bool by_groups = series.balanced_group && model->info.site_count && series.samples >= 2 * group &&
+                     (series.samples % group == 0 || series.samples >= 8 * group);
+    series.error_group = by_groups ? members * group : members;
+    return series;
 }
 
 mc_status mc_schedule_plan(const mc_model *model, const mc_request *request, mc_schedule *schedule,
@@ -261,6 +289,8 @@ static void place_run(const mc_binding *binding, size_t first, size_t end, void 
                 mc_prediction_place(&predictions[output], info->outputs[output].head,
                                     &mc_bound_output(&all->model->plan, binding, output)->shape,
                                     draws_of(all->request, series), &all->results->arena);
+            if (series == MC_OWN_SERIES)
+                place_observation(info, all->request, predictions, info->output_count, &all->results->arena);
         }
     }
 }

@@ -5,13 +5,15 @@
 #include "core/plan/binding.h"
 #include "core/sampler/job.h"
 
-/* Consecutive samples from number 0: the request's own, or the calibration's. */
+/* Consecutive samples from number 0: the request's own, or the calibration's. They are counted in passes of
+ * the network, each of which gives an ensemble one sample of every member. */
 typedef struct {
     uint32_t samples, block;
     uint32_t part_samples; /* a multiple of `block` */
     size_t parts;          /* for each input */
     float tolerance;
     uint32_t balanced_group; /* the samples in a group of balanced masks; 0 for independent ones */
+    uint32_t error_group;    /* the pooled samples that are independent of all others; 0 for one */
 } mc_series;
 
 enum { MC_OWN_SERIES, MC_CALIBRATION_SERIES, MC_MAX_SERIES };

@@ -9,7 +9,7 @@ void mc_series_clear(const mc_job *job, size_t series, size_t input, char *accum
     mc_arena arena = {accumulators, 0};
     for (size_t output = 0; output < job->model->info.output_count; output++) {
         mc_accumulator accumulator = next_accumulator(job, input, output, &arena);
-        mc_accumulator_clear(&accumulator, job->schedule.series[series].balanced_group);
+        mc_accumulator_clear(&accumulator, job->schedule.series[series].error_group);
     }
 }
 

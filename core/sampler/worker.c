@@ -121,19 +121,39 @@ static mc_status run_network(mc_worker *worker, const mc_job *job, size_t input,
     frame->failed_input = first + finite_rows / each;
     if (finite_rows < count * each)
         return mc_fail_not_finite(frame->error);
-    open_blocks(worker, job, input, finite_rows);
+    open_blocks(worker, job, input, finite_rows * job->model->info.member_count);
     return MC_OK;
 }
 
+/* Of one row of the deterministic pass that has just run on the inputs from `first` on. */
+static void observe(const mc_worker *worker, const mc_job *job, size_t first, size_t row) {
+    const mc_model_info *info = &job->model->info;
+    size_t input = first + row;
+    const mc_prediction *prediction = mc_job_series(job, MC_OWN_SERIES, input);
+    if (!prediction->observation)
+        return;
+    const float *hidden[MC_MAX_HIDDEN];
+    for (size_t i = 0; i < info->observer->hidden_count; i++)
+        hidden[i] =
+            mc_frame_hidden(&worker->frame, info->output_count + i, first - worker->prefix_input, row);
+    mc_observe(info->observer, hidden, job->request.values + job->results.first_values[input],
+               mc_request_shapes(job->model, &job->request, input), prediction->observation);
+    if (prediction->verdict)
+        *prediction->verdict = mc_detector_judge(job->request.detector, prediction->observation);
+}
+
 static mc_status run_deterministic(mc_worker *worker, const mc_job *job, size_t input, size_t end) {
+    size_t members = job->model->info.member_count;
     for (size_t count; input < end; input += count) {
         count = mc_size_min(end - input, job->schedule.rows);
         MC_TRY(run_network(worker, job, input, count, (mc_samples){0}));
+        for (size_t row = 0; row < count; row++)
+            observe(worker, job, input, row);
         for (size_t output = 0; output < job->model->info.output_count; output++) {
             for (size_t i = 0; i < count; i++) {
                 const mc_prediction *prediction = &mc_job_series(job, MC_OWN_SERIES, input + i)[output];
-                mc_block_copy(&worker->blocks[output], i, 1, mc_prediction_entries(prediction),
-                              prediction->deterministic);
+                mc_block_average(&worker->blocks[output], i * members, members,
+                                 mc_prediction_entries(prediction), prediction->deterministic);
             }
         }
     }
@@ -143,15 +163,16 @@ static mc_status run_deterministic(mc_worker *worker, const mc_job *job, size_t 
 /* Adds the network's last run to the statistics of the part's input number `index`. */
 static void accumulate(const mc_worker *worker, const mc_job *job, const mc_part *part, size_t index,
                        mc_samples samples) {
-    size_t input = part->input + index, first = index * samples.count;
+    size_t members = job->model->info.member_count, count = samples.count * members;
+    size_t input = part->input + index, first = index * count;
     mc_arena arena = {part->accumulators, 0};
     for (size_t output = 0; output < job->model->info.output_count; output++) {
         const mc_prediction *prediction = &mc_job_series(job, part->series, input)[output];
         mc_accumulator accumulator = mc_accumulator_place(prediction->layout, &arena);
         if (prediction->draws)
-            mc_block_copy(&worker->blocks[output], first, samples.count, mc_prediction_entries(prediction),
-                          prediction->draws + samples.first * prediction->size);
-        mc_block_accumulate(&worker->blocks[output], first, samples.count, &accumulator);
+            mc_block_copy(&worker->blocks[output], first, count, mc_prediction_entries(prediction),
+                          prediction->draws + samples.first * members * prediction->size);
+        mc_block_accumulate(&worker->blocks[output], first, count, &accumulator);
     }
 }
 

@@ -30,7 +30,8 @@ void mc_prediction_store(const mc_prediction *prediction, mc_buffer *bytes) {
 
 mc_prediction mc_prediction_stored(const mc_prediction *example, char *bytes) {
     mc_prediction view = *example;
-    view.draws = NULL;
+    view.draws = view.observation = NULL;
+    view.verdict = NULL;
     const mc_field *field;
     for (size_t i = 0; (field = field_at(example, i)); i++)
         if (bytes_of(field, example)) {

@@ -37,6 +37,7 @@ typedef struct {
     /* Sampling. */
     mc_names dropouts; /* each "NAME=RATE" */
     bool last_sites_only;
+    bool is_member; /* of an ensemble: it needs no dropout, and can't be sampled alone */
 
     /* Outputs. */
     mc_names outputs; /* those to answer with, in this order; none for all */
@@ -46,6 +47,10 @@ typedef struct {
     const char *classes;     /* the path of a file of class names */
     mc_names output_classes; /* each "OUTPUT=PATH" */
     const char *encoding;    /* of those files; NULL for UTF-8 */
+
+    /* Noticing inputs that are out of distribution. */
+    bool observes;        /* give the model an observer, for a calibration's detector or to fit one */
+    const char *detector; /* the JSON of a detector that the file leaves out */
 
     /* Loads a model that has no dropout or no known task, for `inspect`. mc_model_info.refusal says why it
      * can't be sampled. */

@@ -24,10 +24,10 @@ static json_t *describe_inputs(const mc_ports *ports) {
     return list;
 }
 
-static json_t *describe_output(const mc_model_info *info, size_t index, bool calibrated) {
+static json_t *describe_output(const mc_model_info *info, size_t index, const mc_calibration *calibration) {
     const mc_output_info *output = &info->outputs[index];
     mc_answer_field fields[MC_MAX_FIELDS];
-    size_t count = mc_fields_offered(info, index, calibrated, fields);
+    size_t count = mc_fields_offered(info, index, calibration, fields);
     json_t *names = json_array();
     for (size_t i = 0; i < count; i++)
         mc_json_push(&names, mc_json_text(mc_field_flat_name(info, &fields[i]).text));

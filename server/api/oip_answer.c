@@ -15,6 +15,7 @@ const char *mc_oip_datatype(mc_field_type type) {
     static const char *const names[] = {
         [MC_FIELD_FLOAT] = "FP32",  [MC_FIELD_COUNT] = "INT64", [MC_FIELD_CLASS] = "INT64",
         [MC_FIELD_LABEL] = "BYTES", [MC_FIELD_FLAG] = "BOOL",   [MC_FIELD_SET] = "BOOL",
+        [MC_FIELD_TEXT] = "BYTES",
     };
     return names[type];
 }
@@ -171,6 +172,7 @@ static size_t binary_size(const column *own) {
         [MC_FIELD_FLOAT] = sizeof(float),   [MC_FIELD_COUNT] = sizeof(int64_t),
         [MC_FIELD_CLASS] = sizeof(int64_t), [MC_FIELD_LABEL] = sizeof(uint32_t),
         [MC_FIELD_FLAG] = sizeof(bool),     [MC_FIELD_SET] = sizeof(bool),
+        [MC_FIELD_TEXT] = sizeof(uint32_t),
     };
     mc_field_type type = own->field->field->type;
     size_t inputs = own->inference->request.count, bytes = inputs * own->count * element_bytes[type];
@@ -179,7 +181,16 @@ static size_t binary_size(const column *own) {
         for (size_t i = 0; classes && i < own->count; i++)
             bytes += strlen(own->labels->items[classes[i]]);
     }
+    for (size_t input = 0; type == MC_FIELD_TEXT && input < inputs; input++) {
+        const char *text = values_of(own, input);
+        bytes += text ? strlen(text) : 0;
+    }
     return bytes;
+}
+
+static void write_string(mc_buffer *out, const char *text) {
+    mc_buffer_append(out, &(uint32_t){(uint32_t)strlen(text)}, sizeof(uint32_t));
+    mc_buffer_puts(out, text);
 }
 
 static void write_binary(mc_buffer *out, const column *own, const void *values) {
@@ -188,11 +199,13 @@ static void write_binary(mc_buffer *out, const column *own, const void *values) 
         mc_buffer_append(out, values, own->count * (type == MC_FIELD_FLOAT ? sizeof(float) : sizeof(bool)));
         return;
     }
+    if (type == MC_FIELD_TEXT) {
+        write_string(out, values);
+        return;
+    }
     for (const uint32_t *whole = values, *end = whole + own->count; whole < end; whole++) {
         if (type == MC_FIELD_LABEL) {
-            const char *label = own->labels->items[*whole];
-            mc_buffer_append(out, &(uint32_t){(uint32_t)strlen(label)}, sizeof(uint32_t));
-            mc_buffer_puts(out, label);
+            write_string(out, own->labels->items[*whole]);
         } else {
             mc_buffer_append(out, &(int64_t){*whole}, sizeof(int64_t));
         }

@@ -10,6 +10,8 @@ static json_t *element_schema(const mc_output_info *output, mc_field_type type) 
         return mc_schema_of("integer");
     case MC_FIELD_LABEL:
         return json_pack("{ssso}", "type", "string", "enum", mc_json_names(&output->classes));
+    case MC_FIELD_TEXT:
+        return mc_schema_of("string");
     case MC_FIELD_FLAG:
         return mc_schema_of("boolean");
     case MC_FIELD_CLASS:
@@ -36,8 +38,11 @@ static void add_field(json_t **object, const mc_output_info *output, const mc_an
     /* `top` is a list of objects, each of which has one element of its fields. */
     mc_shape shape = listed->group == MC_GROUP_TOP ? (mc_shape){0} : shape_of(output, listed);
     json_t *schema = mc_schema_nest(element_schema(output, field->type), &shape, 0);
-    mc_schema_add(object, field->name,
-                  mc_schema_described(field->is_spread ? or_null(schema) : schema, field->help), false);
+    mc_schema_add(
+        object, field->name,
+        mc_schema_described(field->is_spread || field->type == MC_FIELD_TEXT ? or_null(schema) : schema,
+                            field->help),
+        false);
     if (field->type == MC_FIELD_SET && output->classes.count)
         mc_schema_add(object, "prediction_set_labels",
                       mc_schema_nest(element_schema(output, MC_FIELD_LABEL), &shape, 0), false);
@@ -49,7 +54,8 @@ static void add_output(json_t **object, const mc_served *served, size_t index) {
         json_t *members = mc_schema_object();
         const mc_answer_field *last = NULL;
         for (size_t i = 0; i < served->field_names.count; i++) {
-            if (served->fields[i].output != index || served->fields[i].group != group)
+            if (served->fields[i].output != index || served->fields[i].group != group ||
+                mc_field_is_of_input(&served->fields[i]))
                 continue;
             last = &served->fields[i];
             add_field(group ? &members : object, output, last);
@@ -71,6 +77,9 @@ void mc_schema_add_prediction(json_t **object, const mc_served *served) {
                   false);
     if (mc_model_tags_tokens(info))
         mc_schema_add(object, "tokens", mc_schema_list(mc_schema_reference("Token"), 0, 0), false);
+    for (size_t i = 0; i < served->field_names.count; i++)
+        if (mc_field_is_of_input(&served->fields[i]))
+            add_field(object, info->outputs, &served->fields[i]);
     if (info->output_count == 1) {
         add_output(object, served, 0);
         return;

@@ -12,7 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                                      .positions = !is_map,
                                      .width = 3,
                                      .truth_width = 1};
-        mc_calibration_parse((const char *)data, size, "0", &form, 1, &calibration, &error);
+        mc_calibration_parse((const char *)data, size, "0", NULL, &form, 1, &calibration, &error);
     }
     if (!calibration)
         return 0;

@@ -36,6 +36,7 @@ TRIALS = {
     "tokenizer": ("absent.json", {}),
     "pixels": ("0-1", {}),
     "resize": ("nearest", {}),
+    "ensemble": (FLOWERS, {}),
     "layer": ("Mine", {}),
     "dropout": ("absent=0.5", {}),
     "classes": ("twice.txt", {}),

@@ -66,6 +66,9 @@ mc_status mc_onnx_read_metadata(const Onnx__Model *model, mc_import *import) {
     const char *training_rows = find_entry(model, MC_ONNX_TRAINING_ROWS_KEY);
     if (training_rows && !(import->training_rows = strdup(training_rows)))
         return mc_fail_memory(error);
+    const char *detector = find_entry(model, MC_ONNX_DETECTOR_KEY);
+    if (detector && !(import->detector = strdup(detector)))
+        return mc_fail_memory(error);
     MC_TRY(read_preprocessing(model, import));
     MC_TRY(decode_names(model, MC_ONNX_TARGETS_KEY, &import->targets, error));
     MC_TRY(decode_names(model, MC_ONNX_CLASSES_KEY, &import->classes, error));

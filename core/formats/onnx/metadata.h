@@ -16,6 +16,7 @@
 #define MC_ONNX_PREPROCESSING_KEY "mcdrop.preprocessing" /* the "inputs" and "targets" of a model folder */
 #define MC_ONNX_TARGETS_KEY "mcdrop.targets"             /* the same, for the outputs of a regression */
 #define MC_ONNX_TRAINING_ROWS_KEY "mcdrop.training_rows" /* see core/data/fingerprint.h */
+#define MC_ONNX_DETECTOR_KEY "mcdrop.detector"           /* see core/ood/detector.h */
 
 /* Fills in the import from those entries. */
 mc_status mc_onnx_read_metadata(const Onnx__Model *model, mc_import *import);
