@@ -50,9 +50,10 @@ def test_every_statistic_is_an_output_equal_to_that_of_predict(serve, tmp_path, 
     x = np.random.default_rng(0).normal(size=shape).astype(np.float32)
     parameters |= {"samples": 9, "seed": 4}
     expected = as_outputs(server.predict({"inputs": x.tolist()} | parameters)["predictions"])
+    if "ood_reason" in expected:  # a tensor has no null
+        expected["ood_reason"] = [reason or "" for reason in expected["ood_reason"]]
     for data in (x.tolist(), x.ravel().tolist()):
         request = {"inputs": [tensor(shape=shape, data=data)], "parameters": parameters}
-        expected["ood_reason"] = [reason or "" for reason in expected["ood_reason"]]  # a tensor has no null
         assert outputs(server.post(INFER, request)) == expected
     binary = parameters | {"binary_data_output": True}
     assert outputs(post_binary(server, INFER, x, parameters=binary)) == expected
