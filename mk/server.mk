@@ -10,7 +10,7 @@ $(BUILD)/generated/playground.html: $(wildcard server/playground/*)
 	@mkdir -p $(@D)
 	@awk -f server/playground/inline.awk server/playground/index.html >$@
 
-#   make test-clients  Triton's and KServe's clients, and Schemathesis, against the real binary
+#   make test-clients  Triton's, KServe's and MLflow's clients, and Schemathesis, against the real binary
 #   make test-mhd1     the tests of the server against libmicrohttpd 1.0; needs micromamba
 #   make soak-server   the long forms of the load and reload tests; part of `make soak`
 

@@ -6,8 +6,18 @@ from pathlib import Path
 import jsonschema_rs
 import pytest
 from support import small_models
+from support.folders import column, step, write_folder
 from support.tools import output
 from support.wire import SOAK
+
+
+def table(folder):
+    columns = [
+        column("age", step("impute", value=40)),
+        column("city", step("lookup", categories=["Oslo", "Lima"])),
+    ]
+    return "--model", write_folder(folder, "float[N,2] x", inputs=[{"columns": columns}])
+
 
 # The flags, an input, and the parameters that add to the answer.
 MODELS = {
@@ -19,6 +29,7 @@ MODELS = {
     "regression": (small_models.calibrated_regression, [5, 1, 6], {"coverage": 0.9}),
     "multilabel": (lambda folder: ("--model", small_models.multilabel(folder)), [1, 2, 3, 4], {}),
     "tokens": (lambda folder: ("--model", small_models.tokens(folder)), [1, 6, 0], {}),
+    "records": (table, {"age": None, "city": "Oslo"}, {}),
     "outputs": (small_models.two_outputs, [1, 2, 3, 4], {"top_k": 2}),
     "map": (lambda folder: ("--model", small_models.segmenter(folder)), [[[1, 2]], [[3, 4]]], {"top_k": 2}),
 }
@@ -42,7 +53,7 @@ def test_requests_and_answers_fit_their_schemas(serve, tmp_path, kind):
         for form, body in (("Single", {"input": tensor}), ("Batch", {"inputs": [tensor, tensor]})):
             schema(f"{form}Request").validate(body | parameters)
             schema(f"{form}Answer").validate(server.predict(body | parameters))
-    assert not schema("SingleRequest").is_valid({"input": [*tensor, 7]})
+    assert not schema("SingleRequest").is_valid({"input": [*tensor, 7, {}]})
 
 
 @pytest.mark.parametrize("kind", MODELS if SOAK else ["classes"])
