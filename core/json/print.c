@@ -1,5 +1,6 @@
 #include "core/json/print.h"
 
+#include <errno.h>
 #include <math.h>
 
 #include "core/base/sizes.h"
@@ -131,8 +132,9 @@ void mc_json_write_new(mc_buffer *out, json_t *value) {
 }
 
 json_t *mc_json_text(const char *text) {
+    errno = 0; /* jansson refuses bad text as it does a lack of memory */
     json_t *string = json_string(text);
-    char *ascii = string ? NULL : strdup(text);
+    char *ascii = string || errno == ENOMEM ? NULL : strdup(text);
     if (!ascii)
         return string;
     for (char *c = ascii; *c; c++)

@@ -23,6 +23,7 @@ static void write_single(mc_buffer *out, const char *name, double value, const c
 
 static void write_label_value(mc_buffer *out, const char *text) {
     json_t *unicode = mc_json_text(text);
+    out->failed |= !unicode;
     for (const char *c = unicode ? json_string_value(unicode) : ""; *c; c++) {
         if (strchr("\"\\\n", *c))
             mc_buffer_puts(out, "\\");

@@ -76,7 +76,7 @@ def test_tritonclient_with_strings_and_compression(server, binary, compression):
 
 
 @pytest.mark.parametrize(
-    "data", [FRAME, {name: FRAME[name].tolist() for name in FRAME}, FRAME.to_dict("records")]
+    "data", [FRAME, {name: FRAME[name].to_numpy() for name in FRAME}, FRAME.to_dict("records")]
 )
 def test_mlflow(server, data):
     client = ScoringServerClient("127.0.0.1", server.port)

@@ -1,5 +1,6 @@
 """Each allocation fails in turn. The outcome is the usual answer, or an error that says "memory"."""
 
+import gzip
 import http.client
 import json
 import mmap
@@ -110,15 +111,22 @@ def test_a_calibration_and_a_file_of_settings(allocator, tmp_path):
             "/v2/models/small/infer",
             {"id": "a", "inputs": [{"name": "input", "shape": [1, 2, 3], "datatype": "FP32", "data": [X]}]},
         ),
+        ("/predict", {"inputs": [{"x": X}, X], "ids": [1, "a"], "fields": ["class"], "top_k": 2}),
+        ("/invocations", {"dataframe_split": {"columns": ["n", "x"], "data": [[1, X]]}}),
+        ("/invocations", gzip.compress(b"1,2,3,4,5,6\n" * 40)),
     ],
-    ids=["one", "batch", "npy", "open_inference"],
+    ids=["one", "batch", "npy", "open_inference", "records", "frame", "compressed"],
 )
 def test_a_request(allocator, serve, tmp_path, path, body):
+    is_csv = isinstance(body, bytes) and path == "/invocations"
+    headers = (
+        {"Content-Type": "text/csv", "Content-Encoding": "gzip", "Accept-Encoding": "gzip"} if is_csv else {}
+    )
     server = serve(*small_models.calibrated_classifier(tmp_path), "--seed", 1, env=allocator.env)
 
     def post():
         try:
-            return server.post(path, body)
+            return server.post(path, body, headers)
         except (ConnectionError, http.client.HTTPException):
             return None  # there was no memory for the connection, or for the error
 

@@ -1,4 +1,5 @@
 /* Cuts arrays, as .npy files and the Open Inference Protocol have them, into raw inputs. */
+#include <errno.h>
 #include <math.h>
 
 #include "core/base/sizes.h"
@@ -129,9 +130,12 @@ static mc_status split_lists(mc_inputs *inputs, const mc_array *array, size_t si
     mc_status status = MC_OK;
     for (size_t i = 0; i < to.count && status == MC_OK; i++) {
         list.size = 0;
+        errno = 0; /* jansson refuses bad text as it does a lack of memory */
         write_list(&list, strings + i * size, size);
         char *text = list.failed ? NULL : mc_inputs_allocate(inputs, list.size + 1, 1);
-        if (list.failed)
+        if (list.failed && errno == ENOMEM)
+            status = mc_refuse_memory(inputs->problem);
+        else if (list.failed)
             status = mc_refuse(inputs->problem, MC_PROBLEM_INVALID_VALUE, "a string is not UTF-8");
         else if (!text)
             status = MC_NO_MEMORY;
