@@ -11,6 +11,7 @@ import mcdrop
 import torch
 from mcdrop.export.check import Comparison
 from mcdrop.export.torch_network import TorchNetwork, turn_dropout_on
+from pytorch_unets import segmentation
 from torch import nn
 from torch.nn import functional
 
@@ -204,7 +205,7 @@ def transformer(random, legacy):
     )
 
 
-FAMILIES = [dense, image, recurrent, transformer]
+FAMILIES = [dense, image, recurrent, transformer, segmentation]
 
 
 def make(family, random, legacy):
@@ -220,7 +221,7 @@ def make(family, random, legacy):
     tokens = any(isinstance(layer, nn.Embedding) for layer in model.modules())
 
     def batch(size, length=5):
-        sizes = [size, *(axis or length for axis in shape)]
+        sizes = [size, *(axis or length + i for i, axis in enumerate(shape))]
         return torch.randint(0, 7, sizes) if tokens else torch.randn(sizes)
 
     return model, batch, [i + 1 for i, axis in enumerate(shape) if axis is None]

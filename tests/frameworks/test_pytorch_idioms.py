@@ -3,6 +3,7 @@
 import pytest
 import pytorch_models
 import torch
+from pytorch_idioms import ATTENTION, DROPOUTS, FUNCTIONS, INDEXING
 from pytorch_models import Apply
 from torch import nn
 from torch.nn import functional
@@ -50,3 +51,36 @@ def test_idiom_matches_pytorch(tmp_path, name, dynamic_length):
         model, torch.randn(2 - dynamic_length, 6, 4), path, legacy, [1] * dynamic_length, optimize=False
     )
     pytorch_models.verify(model, torch.randn(2, 6 + dynamic_length, 4), path, samples=500)
+
+
+def by_hand(name):
+    """The model for a function of pytorch_idioms.py."""
+    if name in DROPOUTS:
+        return Apply(lambda x, switch: DROPOUTS[name](x) if switch.training else x, nn.Identity())
+    if name in ATTENTION:
+        return Apply(lambda x, switch: ATTENTION[name](x, 0.3 * switch.training), nn.Identity())
+    return nn.Sequential(Apply((INDEXING | FUNCTIONS)[name]), nn.Dropout(0.1))
+
+
+NEWER_EXPORTER_ONLY = [
+    "area",
+    "grouped heads",
+    "hyperbolic",
+    "last step by take_along_dim",
+    "logarithms",
+    "roll",
+    "shrinks",
+]
+WAYS = [(name, "dynamo") for name in DROPOUTS | ATTENTION | INDEXING | FUNCTIONS]
+WAYS += [(name, "legacy") for name, _ in WAYS if name not in NEWER_EXPORTER_ONLY]
+WAYS += [(name, way) for name in ATTENTION for way in ["optimised", "opset 23"]]
+
+
+@pytest.mark.parametrize(("name", "way"), WAYS)
+def test_function_matches_pytorch(tmp_path, name, way):
+    model, path, legacy = by_hand(name), tmp_path / "model.onnx", way == "legacy"
+    options = (
+        {} if legacy else {"optimize": way != "dynamo", "opset_version": 23 if way == "opset 23" else 20}
+    )
+    pytorch_models.write(model, torch.randn(2 - legacy, 6, 4), path, legacy, [1] * legacy, **options)
+    pytorch_models.verify(model, torch.randn(2, 6 + legacy, 4), path, samples=500)

@@ -324,7 +324,7 @@ case(
     ROWS,
     "Round(x)",
     "t = Tanh(x); c = Cosh(x); Acosh(c)",
-    *(f"{name}(t)" for name in "Tan Asin Acos Atan Sinh Asinh Atanh".split()),
+    *(f"{name}(t)" for name in ["Tan", "Asin", "Acos", "Atan", "Sinh", "Asinh", "Atanh"]),
     "f = Floor(x); ratio = Div(x, f); infinite = IsInf(ratio); Cast<to=1>(infinite)",
     "negative = IsInf<detect_positive=0>(ratio); Cast<to=1>(negative)",
     "eye = EyeLike<k=1>(w); MatMul(x, eye)",
