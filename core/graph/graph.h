@@ -74,6 +74,9 @@ typedef enum {
 mc_value mc_graph_trigonometric(mc_graph *graph, mc_value x, mc_trigonometric kind);
 /* Broadcasts as NumPy does. */
 mc_value mc_graph_binary(mc_graph *graph, mc_binary_kind kind, mc_value a, mc_value b);
+/* Shorthands, for an activation without parameters and for a number on the right. */
+mc_value mc_graph_apply(mc_graph *graph, mc_activation_kind kind, mc_value x);
+mc_value mc_graph_with_scalar(mc_graph *graph, mc_binary_kind kind, mc_value x, float scalar);
 
 /* NumPy's matmul. With a constant matrix for `b` it is a dense layer, on any rank. */
 mc_value mc_graph_matmul(mc_graph *graph, mc_value a, mc_value b);

@@ -2,10 +2,6 @@
 
 #include <math.h>
 
-static mc_value with_scalar(mc_graph *graph, mc_binary_kind kind, mc_value x, float scalar) {
-    return mc_graph_binary(graph, kind, x, mc_graph_scalar(graph, scalar));
-}
-
 mc_value mc_graph_require_exact(mc_graph *graph, mc_value x, mc_value checked) {
     const float largest = MC_EXACT_INTEGER_LIMIT - 1;
     return mc_graph_require_range(graph, x, checked, -largest, largest,
@@ -22,7 +18,8 @@ mc_value mc_graph_wrap_integer(mc_graph *graph, mc_value x, mc_integer_type type
     if (!type.is_signed)
         return mc_graph_require_exact(graph, wrapped, wrapped);
     mc_value is_upper_half = mc_graph_binary(graph, MC_LESS, mc_graph_scalar(graph, span / 2 - 1), wrapped);
-    return mc_graph_binary(graph, MC_SUBTRACT, wrapped, with_scalar(graph, MC_MULTIPLY, is_upper_half, span));
+    return mc_graph_binary(graph, MC_SUBTRACT, wrapped,
+                           mc_graph_with_scalar(graph, MC_MULTIPLY, is_upper_half, span));
 }
 
 mc_value mc_graph_to_integer(mc_graph *graph, mc_value x, mc_integer_type type) {
@@ -34,6 +31,7 @@ mc_value mc_graph_to_integer(mc_graph *graph, mc_value x, mc_integer_type type) 
 
 mc_value mc_graph_modulo(mc_graph *graph, mc_value a, mc_value b) {
     mc_value remainder = mc_graph_binary(graph, MC_REMAINDER, a, b);
-    mc_value signs_differ = with_scalar(graph, MC_LESS, mc_graph_binary(graph, MC_MULTIPLY, remainder, b), 0);
+    mc_value signs_differ =
+        mc_graph_with_scalar(graph, MC_LESS, mc_graph_binary(graph, MC_MULTIPLY, remainder, b), 0);
     return mc_graph_binary(graph, MC_ADD, remainder, mc_graph_binary(graph, MC_GATE, b, signs_differ));
 }

@@ -5,10 +5,6 @@
 
 static const int swap_steps_and_heads[] = {0, 2, 1, 3};
 
-static mc_value with_number(mc_graph *graph, mc_binary_kind kind, mc_value x, float number) {
-    return mc_graph_binary(graph, kind, x, mc_graph_scalar(graph, number));
-}
-
 mc_value mc_graph_split_heads(mc_graph *graph, mc_value x, int64_t heads) {
     mc_shape shape = mc_graph_shape(graph, x);
     if (shape.rank != 3 || heads < 1 || shape.dims[2] < 1 || shape.dims[2] % heads)
@@ -35,7 +31,8 @@ mc_value mc_graph_masked_softmax(mc_graph *graph, mc_value x, int axis, mc_value
                                  bool zero_if_empty) {
     if (!allowed)
         return mc_graph_softmax(graph, x, axis, MC_SOFTMAX);
-    mc_value hidden = with_number(graph, MC_MULTIPLY, with_number(graph, MC_EQUAL, allowed, 0), MASKED_SCORE);
+    mc_value hidden = mc_graph_with_scalar(graph, MC_MULTIPLY,
+                                           mc_graph_with_scalar(graph, MC_EQUAL, allowed, 0), MASKED_SCORE);
     x = mc_graph_binary(graph, MC_ADD, mc_graph_binary(graph, MC_GATE, x, allowed), hidden);
     mc_value weights = mc_graph_softmax(graph, x, axis, MC_SOFTMAX);
     return zero_if_empty ? mc_graph_binary(graph, MC_GATE, weights, allowed) : weights;
@@ -44,14 +41,14 @@ mc_value mc_graph_masked_softmax(mc_graph *graph, mc_value x, int axis, mc_value
 mc_value mc_graph_attention_weights(mc_graph *graph, mc_value scores, const mc_attention *attention) {
     mc_value allowed = attention->allowed;
     if (attention->scale != 0)
-        scores = with_number(graph, MC_MULTIPLY, scores, attention->scale);
+        scores = mc_graph_with_scalar(graph, MC_MULTIPLY, scores, attention->scale);
     if (attention->bias)
         scores = mc_graph_binary(graph, MC_ADD, scores, attention->bias);
     if (attention->causal && !allowed)
         return mc_graph_softmax(graph, scores, -1, MC_CAUSAL_SOFTMAX);
     if (attention->causal) {
         /* The causal softmax of zeros is 0 above the diagonal and positive elsewhere, at any length. */
-        mc_value zeros = with_number(graph, MC_GATE, scores, 0);
+        mc_value zeros = mc_graph_with_scalar(graph, MC_GATE, scores, 0);
         allowed =
             mc_graph_binary(graph, MC_GATE, allowed, mc_graph_softmax(graph, zeros, -1, MC_CAUSAL_SOFTMAX));
     }

@@ -13,3 +13,7 @@ mc_value mc_graph_activation(mc_graph *graph, mc_value x, mc_activation activati
     return mc_graph_add(graph,
                         (mc_node){.op = &mc_op_activation, .inputs = {x}, .as.activation = activation});
 }
+
+mc_value mc_graph_apply(mc_graph *graph, mc_activation_kind kind, mc_value x) {
+    return mc_graph_activation(graph, x, (mc_activation){.kind = kind});
+}

@@ -22,6 +22,10 @@ mc_value mc_graph_binary(mc_graph *graph, mc_binary_kind kind, mc_value a, mc_va
     return mc_graph_add(graph, (mc_node){.op = &mc_op_binary, .inputs = {a, b}, .as.binary = kind});
 }
 
+mc_value mc_graph_with_scalar(mc_graph *graph, mc_binary_kind kind, mc_value x, float scalar) {
+    return mc_graph_binary(graph, kind, x, mc_graph_scalar(graph, scalar));
+}
+
 mc_value mc_graph_batch_norm(mc_graph *graph, mc_value x, mc_value mean, mc_value variance, mc_value scale,
                              mc_value offset, float epsilon) {
     mc_value padded = mc_graph_binary(graph, MC_ADD, variance, mc_graph_scalar(graph, epsilon));

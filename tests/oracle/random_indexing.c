@@ -7,17 +7,13 @@
 
 enum { STEPS = 1, CHANNELS = 2, MOST_CHANNELS = 5 };
 
-static mc_value with_scalar(mc_graph *graph, mc_binary_kind kind, mc_value x, float scalar) {
-    return mc_graph_binary(graph, kind, x, mc_graph_scalar(graph, scalar));
-}
-
 /* Indices in the shape of x, that pick among its channels and may count from the end. */
 static mc_value channel_indices(test_network *network, mc_value x) {
     int64_t channels = mc_graph_shape(network->graph, x).dims[CHANNELS];
     float picks[MOST_CHANNELS];
     for (int64_t i = 0; i < channels; i++)
         picks[i] = (float)random_between(&network->random, -channels, channels - 1);
-    return mc_graph_binary(network->graph, MC_ADD, with_scalar(network->graph, MC_GATE, x, 0),
+    return mc_graph_binary(network->graph, MC_ADD, mc_graph_with_scalar(network->graph, MC_GATE, x, 0),
                            mc_graph_constant(network->graph, MC_SHAPE(channels), picks));
 }
 
@@ -25,8 +21,10 @@ static mc_value channel_indices(test_network *network, mc_value x) {
 static mc_value random_step(test_network *network, mc_value x) {
     mc_graph *graph = network->graph;
     test_random *random = &network->random;
-    mc_value steps = mc_graph_size(graph, x, STEPS), odd = with_scalar(graph, MC_REMAINDER, steps, 2);
-    mc_value half = with_scalar(graph, MC_DIVIDE, mc_graph_binary(graph, MC_SUBTRACT, steps, odd), 2);
+    mc_value steps = mc_graph_size(graph, x, STEPS),
+             odd = mc_graph_with_scalar(graph, MC_REMAINDER, steps, 2);
+    mc_value half =
+        mc_graph_with_scalar(graph, MC_DIVIDE, mc_graph_binary(graph, MC_SUBTRACT, steps, odd), 2);
     mc_value last_step = mc_graph_constant(graph, MC_SHAPE(1, 1, 2), (float[]){0, -1});
     mc_scatter_kind kind = (mc_scatter_kind)random_between(random, MC_SCATTER_REPLACE, MC_SCATTER_MIN);
     static const mc_border borders[] = {MC_BORDER_CONSTANT, MC_BORDER_EDGE, MC_BORDER_WRAP};
@@ -36,7 +34,7 @@ static mc_value random_step(test_network *network, mc_value x) {
     case 1:
         return mc_graph_slice_between(graph, x, STEPS, half, steps, random_between(random, 1, 2));
     case 2:
-        return mc_graph_tile_by(graph, x, STEPS, with_scalar(graph, MC_ADD, odd, 1));
+        return mc_graph_tile_by(graph, x, STEPS, mc_graph_with_scalar(graph, MC_ADD, odd, 1));
     case 3:
         return mc_graph_cumulative_sum(graph, x, (int)random_between(random, STEPS, CHANNELS));
     case 4:

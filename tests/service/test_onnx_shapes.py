@@ -1,4 +1,4 @@
-"""Which axis of an ONNX model's input is the batch, and axes that the model leaves open."""
+"""Which axis of an ONNX model's input is the batch, and axes that the model leaves dynamic."""
 
 import os
 import re

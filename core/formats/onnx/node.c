@@ -5,10 +5,7 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
-
-enum { MAX_VALUES_MADE = 1 << 20 };
 
 bool mc_onnx_failed(const mc_onnx_node *node) {
     return mc_graph_status(node->graph) != MC_OK;
@@ -135,25 +132,4 @@ unsigned mc_onnx_axes(const mc_onnx_node *node, const mc_onnx_list *axes, int ra
 
 unsigned mc_onnx_axes_from(int first, int rank) {
     return ((1U << rank) - 1) & ~((1U << first) - 1);
-}
-
-float *mc_onnx_new_values(const mc_onnx_node *node, size_t count) {
-    node->reader->values_made = mc_size_add(node->reader->values_made, count);
-    if (node->reader->values_made > MAX_VALUES_MADE) {
-        mc_graph_fail(node->graph, MC_TOO_LARGE,
-                      "the model's ranges and indices are past the limit of %d values", MAX_VALUES_MADE);
-        return NULL;
-    }
-    float *values = calloc(mc_size_max(count, 1), sizeof *values);
-    if (!values)
-        mc_graph_fail(node->graph, MC_NO_MEMORY, "out of memory");
-    return values;
-}
-
-mc_value mc_onnx_apply(mc_graph *graph, mc_activation_kind kind, mc_value x) {
-    return mc_graph_activation(graph, x, (mc_activation){.kind = kind});
-}
-
-mc_value mc_onnx_with_scalar(mc_graph *graph, mc_binary_kind kind, mc_value x, float scalar) {
-    return mc_graph_binary(graph, kind, x, mc_graph_scalar(graph, scalar));
 }

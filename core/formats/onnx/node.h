@@ -81,7 +81,6 @@ typedef struct {
     int64_t batch_size;    /* of the file's tensors */
     bool mixes_batch;      /* the graph failed because one input of the batch affects another */
     size_t nodes_visited;  /* functions can call each other any number of times */
-    size_t values_made;    /* by mc_onnx_new_values */
     mc_buffer draws_spent; /* a byte for each random node: whether it became a dropout site */
 } mc_onnx_reader;
 
@@ -160,11 +159,3 @@ int mc_onnx_axis(const mc_onnx_node *node, int64_t axis, int rank);
 unsigned mc_onnx_axes(const mc_onnx_node *node, const mc_onnx_list *axes, int rank);
 /* The bits of axes first..rank-1. */
 unsigned mc_onnx_axes_from(int first, int rank);
-
-/* Zeros for mc_graph_adopt, or NULL. They are for indices that a few bytes of the file ask for, so their
- * total is limited. */
-float *mc_onnx_new_values(const mc_onnx_node *node, size_t count);
-
-/* Shorthands for the graph's builder. */
-mc_value mc_onnx_apply(mc_graph *graph, mc_activation_kind kind, mc_value x);
-mc_value mc_onnx_with_scalar(mc_graph *graph, mc_binary_kind kind, mc_value x, float scalar);

@@ -24,8 +24,8 @@ mc_value mc_onnx_require_stable(mc_graph *graph, mc_value result, mc_onnx_value 
     if (!x.perturbed)
         return result;
     mc_value moved =
-        mc_onnx_with_scalar(graph, MC_EQUAL, mc_graph_binary(graph, MC_EQUAL, x.id, x.perturbed), 0);
-    mc_value scale = mc_onnx_with_scalar(graph, MC_MAXIMUM, mc_onnx_apply(graph, MC_ABS, x.id), 1);
+        mc_graph_with_scalar(graph, MC_EQUAL, mc_graph_binary(graph, MC_EQUAL, x.id, x.perturbed), 0);
+    mc_value scale = mc_graph_with_scalar(graph, MC_MAXIMUM, mc_graph_apply(graph, MC_ABS, x.id), 1);
     mc_value change =
         mc_graph_binary(graph, MC_DIVIDE, mc_graph_binary(graph, MC_SUBTRACT, x.id, x.perturbed), scale);
     change = mc_graph_binary(graph, MC_GATE, change, moved); /* an infinity that stays has not changed */
@@ -57,8 +57,8 @@ static bool holds_integers(mc_onnx_value x) {
 
 /* x with 0 for minus infinity. */
 static mc_value without_lowest(mc_graph *graph, mc_value x) {
-    mc_value is_lowest = mc_onnx_with_scalar(graph, MC_EQUAL, x, -INFINITY);
-    return mc_graph_binary(graph, MC_GATE, x, mc_onnx_with_scalar(graph, MC_EQUAL, is_lowest, 0));
+    mc_value is_lowest = mc_graph_with_scalar(graph, MC_EQUAL, x, -INFINITY);
+    return mc_graph_binary(graph, MC_GATE, x, mc_graph_with_scalar(graph, MC_EQUAL, is_lowest, 0));
 }
 
 mc_onnx_value mc_onnx_truncate(mc_graph *graph, mc_value x, mc_onnx_value target) {
@@ -66,7 +66,7 @@ mc_onnx_value mc_onnx_truncate(mc_graph *graph, mc_value x, mc_onnx_value target
     if (!type.is_signed || type.bits < 32 || mc_graph_is_size_tensor(graph, x))
         return mc_onnx_like(target, mc_graph_to_integer(graph, x, type));
     mc_value checked = mc_graph_to_integer(graph, without_lowest(graph, x), type);
-    mc_value whole = mc_onnx_apply(graph, MC_TRUNCATE, x);
+    mc_value whole = mc_graph_apply(graph, MC_TRUNCATE, x);
     /* This passes any value. It only makes the result wait for the check. */
     target = mc_onnx_like(target, mc_graph_require_range(graph, whole, checked, -INFINITY, INFINITY, ""));
     target.may_be_lowest = true;

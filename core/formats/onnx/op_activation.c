@@ -40,7 +40,7 @@ mc_onnx_value mc_onnx_op_celu(mc_onnx_node *node) {
     float alpha = mc_onnx_float(node, "alpha", 1);
     if (!(alpha > 0))
         return mc_onnx_fail(node, MC_UNSUPPORTED, "Celu needs an alpha above 0");
-    mc_value scaled = mc_onnx_with_scalar(node->graph, MC_DIVIDE, node->inputs[0].id, alpha);
+    mc_value scaled = mc_graph_with_scalar(node->graph, MC_DIVIDE, node->inputs[0].id, alpha);
     return mc_onnx_like(node->inputs[0],
                         mc_graph_activation(node->graph, scaled, (mc_activation){MC_ELU, 1, alpha}));
 }
@@ -56,7 +56,7 @@ mc_onnx_value mc_onnx_op_swish(mc_onnx_node *node) {
     float alpha = mc_onnx_float(node, "alpha", 1);
     if (alpha == 1)
         return activate(node, (mc_activation){.kind = MC_SILU});
-    mc_value gate = mc_onnx_apply(graph, MC_SIGMOID, mc_onnx_with_scalar(graph, MC_MULTIPLY, x.id, alpha));
+    mc_value gate = mc_graph_apply(graph, MC_SIGMOID, mc_graph_with_scalar(graph, MC_MULTIPLY, x.id, alpha));
     return mc_onnx_like(x, mc_graph_binary(graph, MC_MULTIPLY, x.id, gate));
 }
 
@@ -77,7 +77,7 @@ mc_onnx_value mc_onnx_op_round(mc_onnx_node *node) {
 }
 
 static mc_value negate(mc_graph *graph, mc_value x) {
-    return mc_onnx_with_scalar(graph, MC_MULTIPLY, x, -1);
+    return mc_graph_with_scalar(graph, MC_MULTIPLY, x, -1);
 }
 
 mc_onnx_value mc_onnx_op_neg(mc_onnx_node *node) {
@@ -92,7 +92,7 @@ mc_onnx_value mc_onnx_op_reciprocal(mc_onnx_node *node) {
 mc_onnx_value mc_onnx_op_ceil(mc_onnx_node *node) {
     mc_graph *graph = node->graph;
     mc_onnx_value x = node->inputs[0];
-    return mc_onnx_like(x, negate(graph, mc_onnx_apply(graph, MC_FLOOR, negate(graph, x.id))));
+    return mc_onnx_like(x, negate(graph, mc_graph_apply(graph, MC_FLOOR, negate(graph, x.id))));
 }
 
 mc_onnx_value mc_onnx_op_sign(mc_onnx_node *node) {
@@ -100,13 +100,13 @@ mc_onnx_value mc_onnx_op_sign(mc_onnx_node *node) {
     mc_onnx_value x = node->inputs[0];
     mc_value positive = mc_graph_binary(graph, MC_LESS, mc_graph_scalar(graph, 0), x.id);
     return mc_onnx_like(
-        x, mc_graph_binary(graph, MC_SUBTRACT, positive, mc_onnx_with_scalar(graph, MC_LESS, x.id, 0)));
+        x, mc_graph_binary(graph, MC_SUBTRACT, positive, mc_graph_with_scalar(graph, MC_LESS, x.id, 0)));
 }
 
 /* Not part of ONNX, but tf2onnx writes it for GELU. */
 mc_onnx_value mc_onnx_op_erfc(mc_onnx_node *node) {
     mc_graph *graph = node->graph;
-    mc_value erf = mc_onnx_apply(graph, MC_ERF, node->inputs[0].id);
+    mc_value erf = mc_graph_apply(graph, MC_ERF, node->inputs[0].id);
     return mc_onnx_like(node->inputs[0], mc_graph_binary(graph, MC_SUBTRACT, mc_graph_scalar(graph, 1), erf));
 }
 
@@ -120,9 +120,9 @@ mc_onnx_value mc_onnx_op_is_inf(mc_onnx_node *node) {
     mc_onnx_value x = node->inputs[0];
     /* Nothing equals NaN. */
     mc_value above =
-        mc_onnx_with_scalar(graph, MC_EQUAL, x.id, mc_onnx_int(node, "detect_positive", 1) ? INFINITY : NAN);
-    mc_value below =
-        mc_onnx_with_scalar(graph, MC_EQUAL, x.id, mc_onnx_int(node, "detect_negative", 1) ? -INFINITY : NAN);
+        mc_graph_with_scalar(graph, MC_EQUAL, x.id, mc_onnx_int(node, "detect_positive", 1) ? INFINITY : NAN);
+    mc_value below = mc_graph_with_scalar(graph, MC_EQUAL, x.id,
+                                          mc_onnx_int(node, "detect_negative", 1) ? -INFINITY : NAN);
     return mc_onnx_like((mc_onnx_value){.type = MC_ONNX_BOOLEAN, .batch = x.batch},
                         mc_graph_binary(graph, MC_ADD, above, below));
 }

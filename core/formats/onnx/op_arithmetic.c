@@ -11,7 +11,7 @@ static mc_onnx_value calculate(const mc_onnx_node *node, mc_binary_kind kind, mc
                                mc_onnx_value b) {
     mc_onnx_value result = mc_onnx_combine(node, kind, a, b);
     if (a.type == MC_ONNX_INTEGER && (kind == MC_DIVIDE || kind == MC_POWER))
-        result.id = mc_onnx_apply(node->graph, MC_TRUNCATE, result.id);
+        result.id = mc_graph_apply(node->graph, MC_TRUNCATE, result.id);
     return result;
 }
 
@@ -51,7 +51,7 @@ mc_onnx_value mc_onnx_op_arithmetic(mc_onnx_node *node) {
 mc_onnx_value mc_onnx_op_mean(mc_onnx_node *node) {
     mc_onnx_value sum = mc_onnx_op_arithmetic(node);
     return mc_onnx_like(sum,
-                        mc_onnx_with_scalar(node->graph, MC_DIVIDE, sum.id, (float)node->proto->n_input));
+                        mc_graph_with_scalar(node->graph, MC_DIVIDE, sum.id, (float)node->proto->n_input));
 }
 
 mc_onnx_value mc_onnx_op_mod(mc_onnx_node *node) {
@@ -64,7 +64,7 @@ mc_onnx_value mc_onnx_op_mod(mc_onnx_node *node) {
 
 static mc_onnx_value is_zero(const mc_onnx_node *node, mc_onnx_value x) {
     x.type = MC_ONNX_BOOLEAN;
-    return mc_onnx_like(x, mc_onnx_with_scalar(node->graph, MC_EQUAL, x.id, 0));
+    return mc_onnx_like(x, mc_graph_with_scalar(node->graph, MC_EQUAL, x.id, 0));
 }
 
 mc_onnx_value mc_onnx_op_compare(mc_onnx_node *node) {

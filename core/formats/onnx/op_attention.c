@@ -29,14 +29,10 @@ static mc_onnx_value read_shared_heads(const mc_onnx_node *node, size_t input, i
         return x;
     if (query_heads % heads)
         return mc_onnx_fail(node, MC_INVALID, "the heads of the keys must divide those of the queries");
-    float *sources = mc_onnx_new_values(node, (size_t)query_heads);
-    if (!sources)
-        return MC_ONNX_NONE;
-    for (int64_t head = 0; head < query_heads; head++) {
-        int64_t group = head / (query_heads / heads);
-        sources[head] = (float)group;
-    }
-    mc_value ids = mc_graph_adopt(node->graph, MC_SHAPE(query_heads), sources);
+    int64_t group_size = query_heads / heads;
+    mc_value ids = mc_graph_range(node->graph, mc_graph_scalar(node->graph, (float)query_heads));
+    ids = mc_graph_apply(node->graph, MC_FLOOR,
+                         mc_graph_with_scalar(node->graph, MC_DIVIDE, ids, (float)group_size));
     return mc_onnx_like(x, mc_graph_gather(node->graph, x.id, ids, mc_onnx_working_axis(node, x, 1)));
 }
 
@@ -45,7 +41,7 @@ static mc_onnx_value add_mask(const mc_onnx_node *node, mc_onnx_value scores, mc
     if (mc_onnx_shape(node, mask).dims[mc_onnx_axis(node, -1, mc_onnx_rank(node, mask))] != keys)
         return mc_onnx_fail(node, MC_UNSUPPORTED, "the mask of Attention must cover all the keys");
     if (mask.type == MC_ONNX_BOOLEAN) /* the logarithm turns 1 and 0 into 0 and minus infinity */
-        mask = mc_onnx_like(mask, mc_onnx_apply(node->graph, MC_LOG, mask.id));
+        mask = mc_onnx_like(mask, mc_graph_apply(node->graph, MC_LOG, mask.id));
     return mc_onnx_combine(node, MC_ADD, scores, mask);
 }
 
@@ -60,7 +56,7 @@ mc_onnx_value mc_onnx_op_attention(mc_onnx_node *node) {
 
     mc_onnx_value scores = mc_onnx_matmul(node, query, mc_onnx_transpose(node, key, (int[]){0, 1, 3, 2}));
     float scale = mc_onnx_float(node, "scale", 1 / sqrtf((float)shape.dims[3]));
-    scores = mc_onnx_like(scores, mc_onnx_with_scalar(graph, MC_MULTIPLY, scores.id, scale));
+    scores = mc_onnx_like(scores, mc_graph_with_scalar(graph, MC_MULTIPLY, scores.id, scale));
     if (mask.id)
         scores = add_mask(node, scores, mask);
     mc_onnx_work_along(node, scores, mc_onnx_axes_from(2, 4));

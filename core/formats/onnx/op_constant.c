@@ -11,17 +11,6 @@ static mc_onnx_value integers(mc_value id) {
     return (mc_onnx_value){.id = id, .type = MC_ONNX_INTEGER};
 }
 
-/* The vector start, start + step, ... */
-static mc_value sequence(const mc_onnx_node *node, double start, double step, float count) {
-    size_t size = count > 0 ? (size_t)mc_onnx_to_integer(node, count) : 0;
-    float *values = mc_onnx_new_values(node, size);
-    if (!values)
-        return MC_NO_VALUE;
-    for (size_t i = 0; i < size; i++)
-        values[i] = (float)(start + (double)i * step);
-    return mc_graph_adopt(node->graph, MC_SHAPE((int64_t)size), values);
-}
-
 mc_onnx_value mc_onnx_op_constant(mc_onnx_node *node) {
     const Onnx__Attribute *attribute = mc_onnx_attribute(node, "value");
     if (attribute && attribute->t)
@@ -78,13 +67,9 @@ mc_onnx_value mc_onnx_op_size(mc_onnx_node *node) {
 }
 
 mc_onnx_value mc_onnx_op_range(mc_onnx_node *node) {
-    float step = mc_onnx_number(node, "delta", 2, 1);
-    if (mc_onnx_has_dynamic_sizes(node, 0) || mc_onnx_has_dynamic_sizes(node, 1))
-        return mc_onnx_like(node->inputs[0],
-                            mc_graph_range_between(node->graph, mc_onnx_size_entry(node, 0, 0),
-                                                   mc_onnx_size_entry(node, 1, 0), step));
-    float start = mc_onnx_number(node, "start", 0, 0), limit = mc_onnx_number(node, "limit", 1, 0);
-    return mc_onnx_like(node->inputs[0], sequence(node, start, step, ceilf((limit - start) / step)));
+    mc_value first = mc_onnx_size_entry(node, 0, 0), limit = mc_onnx_size_entry(node, 1, 0);
+    return mc_onnx_like(node->inputs[0], mc_graph_range_between(node->graph, first, limit,
+                                                                mc_onnx_number(node, "delta", 2, 1)));
 }
 
 mc_value mc_onnx_positions(const mc_onnx_node *node, mc_onnx_value x, int axis) {
@@ -96,7 +81,7 @@ static mc_value diagonal_columns(const mc_onnx_node *node, mc_onnx_value x, floa
     mc_graph *graph = node->graph;
     mc_value rows = mc_onnx_positions(node, x, -2);
     rows = mc_graph_reshape(graph, rows, MC_SHAPE(mc_graph_shape(graph, rows).dims[0], 1));
-    return mc_onnx_with_scalar(graph, MC_ADD, rows, k);
+    return mc_graph_with_scalar(graph, MC_ADD, rows, k);
 }
 
 mc_onnx_value mc_onnx_op_eye_like(mc_onnx_node *node) {
@@ -116,5 +101,5 @@ mc_onnx_value mc_onnx_op_trilu(mc_onnx_node *node) {
     mc_value cleared = mc_onnx_int(node, "upper", 1) ? mc_graph_binary(graph, MC_LESS, columns, diagonal)
                                                      : mc_graph_binary(graph, MC_LESS, diagonal, columns);
     return mc_onnx_like(
-        x, mc_graph_binary(graph, MC_GATE, x.id, mc_onnx_with_scalar(graph, MC_EQUAL, cleared, 0)));
+        x, mc_graph_binary(graph, MC_GATE, x.id, mc_graph_with_scalar(graph, MC_EQUAL, cleared, 0)));
 }

@@ -18,10 +18,10 @@ mc_onnx_value mc_onnx_op_arg_extreme(mc_onnx_node *node) {
                                           mc_graph_reduce(graph, lines, node->row->variant, along, true));
     /* Gating gives 0 elsewhere. For the first position they are shifted below 0, so that 0 never wins. */
     float shift = last ? 0 : MC_ONNX_MAX_EXACT;
-    mc_value positions = mc_onnx_with_scalar(graph, MC_SUBTRACT, mc_onnx_positions(node, x, axis), shift);
+    mc_value positions = mc_graph_with_scalar(graph, MC_SUBTRACT, mc_onnx_positions(node, x, axis), shift);
     mc_value y = mc_graph_reduce(graph, mc_graph_binary(graph, MC_GATE, positions, is_extreme),
                                  last ? MC_REDUCE_MAX : MC_REDUCE_MIN, along, keep);
-    y = mc_onnx_with_scalar(graph, MC_ADD, y, shift);
+    y = mc_graph_with_scalar(graph, MC_ADD, y, shift);
     if (keep)
         y = mc_graph_move_axis(graph, y, mc_onnx_rank(node, x) - 1, axis);
     else if (x.batch.axis > axis)

@@ -19,7 +19,7 @@ static mc_onnx_value gather_own_part(const mc_onnx_node *node, mc_onnx_value tab
     if (!batch_is_outermost && place.inner != 1)
         return mc_onnx_fail_mixing(node);
     if (!batch_is_outermost)
-        ids.id = mc_onnx_with_scalar(graph, MC_DIVIDE, ids.id, (float)node->reader->batch_size);
+        ids.id = mc_graph_with_scalar(graph, MC_DIVIDE, ids.id, (float)node->reader->batch_size);
     table.batch = ids.batch;
     table.batch.axis += place.axis;
     return mc_onnx_like(table, mc_graph_gather(graph, table.id, ids.id, place.axis));

@@ -70,9 +70,9 @@ static mc_onnx_value split_dynamic_axis(mc_onnx_node *node, int axis) {
            listed = attribute ? attribute->n_ints : mc_onnx_entry_count(node, 1);
     if (listed && listed != parts)
         return mc_onnx_fail(node, MC_INVALID, "Split needs a length for each part");
-    mc_value rounded_up = mc_onnx_with_scalar(graph, MC_ADD, mc_onnx_size(node, x, axis), (float)parts - 1);
+    mc_value rounded_up = mc_graph_with_scalar(graph, MC_ADD, mc_onnx_size(node, x, axis), (float)parts - 1);
     mc_value length =
-        mc_onnx_apply(graph, MC_FLOOR, mc_onnx_with_scalar(graph, MC_DIVIDE, rounded_up, (float)parts));
+        mc_graph_apply(graph, MC_FLOOR, mc_graph_with_scalar(graph, MC_DIVIDE, rounded_up, (float)parts));
     mc_value start = mc_graph_scalar(graph, 0);
     for (size_t i = 0; i < parts && !mc_onnx_failed(node); i++) {
         if (listed)
@@ -168,47 +168,6 @@ mc_onnx_value mc_onnx_op_sequence_at(mc_onnx_node *node) {
                                           mc_onnx_to_integer(node, start + lengths[index]), 1));
 }
 
-/* The `width` values that a mode other than "constant" puts before x, or after it. */
-static mc_value border(const mc_onnx_node *node, mc_value x, int axis, const char *mode, int64_t width,
-                       bool after) {
-    float *ids = mc_onnx_new_values(node, (size_t)width);
-    if (!ids)
-        return MC_NO_VALUE;
-    int64_t first = after ? -1 : 0, step = 0; /* "edge" */
-    if (strcmp(mode, "reflect") == 0) {
-        first = after ? -2 : width;
-        step = -1;
-    } else if (strcmp(mode, "wrap") == 0) {
-        first = after ? 0 : -width;
-        step = 1;
-    }
-    for (int64_t i = 0; i < width; i++)
-        ids[i] = (float)(first + i * step);
-    return mc_graph_gather(node->graph, x, mc_graph_adopt(node->graph, MC_SHAPE(width), ids), axis);
-}
-
-/* Pads by the node's mode. A negative width crops. */
-static mc_value pad_axis(const mc_onnx_node *node, mc_value x, int axis, int64_t before, int64_t after,
-                         float value) {
-    mc_graph *graph = node->graph;
-    if (before < -MC_ONNX_MAX_EXACT || before > MC_ONNX_MAX_EXACT || after < -MC_ONNX_MAX_EXACT ||
-        after > MC_ONNX_MAX_EXACT)
-        return mc_graph_fail(graph, MC_TOO_LARGE, "padding is limited to %d values", MC_ONNX_MAX_EXACT);
-    const char *mode = mc_onnx_text(node, "mode", "constant");
-    if (before < 0 || after < 0)
-        x = mc_graph_slice(graph, x, axis, before < 0 ? -before : 0, after < 0 ? after : INT64_MAX, 1);
-    if (strcmp(mode, "constant") == 0)
-        return mc_graph_pad(graph, x, axis, before > 0 ? before : 0, after > 0 ? after : 0, value);
-    mc_value parts[3];
-    size_t count = 0;
-    if (before > 0)
-        parts[count++] = border(node, x, axis, mode, before, false);
-    parts[count++] = x;
-    if (after > 0)
-        parts[count++] = border(node, x, axis, mode, after, true);
-    return mc_graph_concat(graph, parts, count, axis);
-}
-
 static mc_border read_border(const mc_onnx_node *node) {
     const char *mode = mc_onnx_text(node, "mode", "constant");
     if (strcmp(mode, "edge") == 0)
@@ -216,6 +175,23 @@ static mc_border read_border(const mc_onnx_node *node) {
     if (strcmp(mode, "reflect") == 0)
         return MC_BORDER_REFLECT;
     return strcmp(mode, "wrap") == 0 ? MC_BORDER_WRAP : MC_BORDER_CONSTANT;
+}
+
+/* A negative width crops. */
+static mc_value pad_axis(const mc_onnx_node *node, mc_value x, int axis, int64_t before, int64_t after,
+                         float fill) {
+    mc_graph *graph = node->graph;
+    if (before < -MC_ONNX_MAX_EXACT || before > MC_ONNX_MAX_EXACT || after < -MC_ONNX_MAX_EXACT ||
+        after > MC_ONNX_MAX_EXACT)
+        return mc_graph_fail(graph, MC_TOO_LARGE, "padding is limited to %d values", MC_ONNX_MAX_EXACT);
+    if (before < 0 || after < 0)
+        x = mc_graph_slice(graph, x, axis, before < 0 ? -before : 0, after < 0 ? after : INT64_MAX, 1);
+    before = before > 0 ? before : 0;
+    after = after > 0 ? after : 0;
+    if (read_border(node) == MC_BORDER_CONSTANT)
+        return mc_graph_pad(graph, x, axis, before, after, fill);
+    return mc_graph_pad_by(graph, x, axis, mc_graph_scalar(graph, (float)before),
+                           mc_graph_scalar(graph, (float)after), read_border(node), fill);
 }
 
 mc_onnx_value mc_onnx_op_pad(mc_onnx_node *node) {

@@ -27,8 +27,8 @@ mc_onnx_value mc_onnx_matmul(const mc_onnx_node *node, mc_onnx_value a, mc_onnx_
     mc_value product = mc_graph_matmul(graph, pair[0].id, pair[1].id);
     if (a.type == MC_ONNX_INTEGER) /* no partial sum is larger than the product of the magnitudes */
         product = mc_graph_require_exact(graph, product,
-                                         mc_graph_matmul(graph, mc_onnx_apply(graph, MC_ABS, pair[0].id),
-                                                         mc_onnx_apply(graph, MC_ABS, pair[1].id)));
+                                         mc_graph_matmul(graph, mc_graph_apply(graph, MC_ABS, pair[0].id),
+                                                         mc_graph_apply(graph, MC_ABS, pair[1].id)));
     return mc_onnx_like(a, product);
 }
 
@@ -46,7 +46,7 @@ static mc_onnx_value gemm_operand(const mc_onnx_node *node, size_t input, const 
 
 static mc_onnx_value scaled_by(const mc_onnx_node *node, mc_onnx_value x, const char *attribute) {
     float factor = mc_onnx_float(node, attribute, 1);
-    return factor == 1 ? x : mc_onnx_like(x, mc_onnx_with_scalar(node->graph, MC_MULTIPLY, x.id, factor));
+    return factor == 1 ? x : mc_onnx_like(x, mc_graph_with_scalar(node->graph, MC_MULTIPLY, x.id, factor));
 }
 
 mc_onnx_value mc_onnx_op_gemm(mc_onnx_node *node) {

@@ -129,8 +129,8 @@ mc_onnx_value mc_onnx_op_response_norm(mc_onnx_node *node) {
     for (int64_t first = 0; first < size - 1 && sum; first++)
         sum = mc_graph_binary(graph, MC_ADD, sum,
                               mc_graph_slice(graph, squares, axis, first, first - (size - 1), 1));
-    sum = mc_onnx_with_scalar(graph, MC_MULTIPLY, sum, mc_onnx_float(node, "alpha", 1e-4F) / (float)size);
-    sum = mc_onnx_with_scalar(graph, MC_ADD, sum, mc_onnx_float(node, "bias", 1));
-    sum = mc_onnx_with_scalar(graph, MC_POWER, sum, mc_onnx_float(node, "beta", 0.75F));
+    sum = mc_graph_with_scalar(graph, MC_MULTIPLY, sum, mc_onnx_float(node, "alpha", 1e-4F) / (float)size);
+    sum = mc_graph_with_scalar(graph, MC_ADD, sum, mc_onnx_float(node, "bias", 1));
+    sum = mc_graph_with_scalar(graph, MC_POWER, sum, mc_onnx_float(node, "beta", 0.75F));
     return mc_onnx_like(x, mc_graph_binary(graph, MC_DIVIDE, x.id, sum));
 }

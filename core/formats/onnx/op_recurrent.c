@@ -118,7 +118,7 @@ static mc_value read_step_mask(const reading *state) {
     mc_value column =
         mc_graph_reshape(graph, pair[1].id, MC_SHAPE(mc_graph_shape(graph, pair[1].id).dims[0], 1));
     mc_value total = mc_graph_size(graph, state->x.id, 1);
-    mc_value margin = mc_graph_binary(graph, MC_MINIMUM, mc_onnx_with_scalar(graph, MC_SUBTRACT, column, 1),
+    mc_value margin = mc_graph_binary(graph, MC_MINIMUM, mc_graph_with_scalar(graph, MC_SUBTRACT, column, 1),
                                       mc_graph_binary(graph, MC_SUBTRACT, total, column));
     column = mc_graph_require_range(
         graph, column, margin, 0, MC_ONNX_MAX_EXACT,

@@ -7,8 +7,8 @@
 static mc_value log_sum_exp(mc_graph *graph, mc_value x, unsigned axes, bool keep) {
     mc_value shifted =
         mc_graph_binary(graph, MC_SUBTRACT, x, mc_graph_reduce(graph, x, MC_REDUCE_MAX, axes, true));
-    mc_value sum = mc_graph_reduce(graph, mc_onnx_apply(graph, MC_EXP, shifted), MC_REDUCE_SUM, axes, keep);
-    return mc_graph_binary(graph, MC_ADD, mc_onnx_apply(graph, MC_LOG, sum),
+    mc_value sum = mc_graph_reduce(graph, mc_graph_apply(graph, MC_EXP, shifted), MC_REDUCE_SUM, axes, keep);
+    return mc_graph_binary(graph, MC_ADD, mc_graph_apply(graph, MC_LOG, sum),
                            mc_graph_reduce(graph, x, MC_REDUCE_MAX, axes, keep));
 }
 
@@ -46,12 +46,12 @@ static mc_value reduce_values(mc_graph *graph, mc_value x, int kind, unsigned ax
     if (kind == MC_ONNX_LOG_SUM_EXP)
         return axes ? log_sum_exp(graph, x, axes, keep) : x;
     if (kind == MC_ONNX_L1)
-        x = mc_onnx_apply(graph, MC_ABS, x);
+        x = mc_graph_apply(graph, MC_ABS, x);
     if (kind == MC_ONNX_L2 || kind == MC_ONNX_SUM_SQUARE)
         x = mc_graph_binary(graph, MC_MULTIPLY, x, x);
     if (axes)
         x = mc_graph_reduce(graph, x, kind >= MC_ONNX_L1 ? MC_REDUCE_SUM : kind, axes, keep);
-    return kind == MC_ONNX_L2 ? mc_onnx_apply(graph, MC_SQRT, x) : x;
+    return kind == MC_ONNX_L2 ? mc_graph_apply(graph, MC_SQRT, x) : x;
 }
 
 /* A sum of integers is exact if that of their magnitudes is. Their mean drops its fraction. */
@@ -63,7 +63,7 @@ static mc_value reduce_integers(mc_graph *graph, mc_value x, int kind, unsigned 
     if (kind == MC_REDUCE_SUM)
         return sum;
     mc_value count = reduce_values(graph, mc_graph_binary(graph, MC_EQUAL, x, x), MC_REDUCE_SUM, axes, keep);
-    return mc_onnx_apply(graph, MC_TRUNCATE, mc_graph_binary(graph, MC_DIVIDE, sum, count));
+    return mc_graph_apply(graph, MC_TRUNCATE, mc_graph_binary(graph, MC_DIVIDE, sum, count));
 }
 
 mc_onnx_value mc_onnx_reduce(const mc_onnx_node *node, mc_onnx_value x, int kind, unsigned axes, bool keep) {

@@ -67,8 +67,8 @@ static mc_onnx_value resize_axis(const mc_onnx_node *node, mc_onnx_value x, int 
         how.length = target;
     } else if (!known) { /* before opset 11, PyTorch gives a size as its ratio to the input's */
         mc_value length =
-            mc_onnx_with_scalar(graph, MC_ADD, mc_graph_binary(graph, MC_MULTIPLY, size, target), 1e-3F);
-        how.length = mc_onnx_apply(graph, MC_FLOOR, length);
+            mc_graph_with_scalar(graph, MC_ADD, mc_graph_binary(graph, MC_MULTIPLY, size, target), 1e-3F);
+        how.length = mc_graph_apply(graph, MC_FLOOR, length);
     } else if (*known == 1) {
         return x;
     } else {

@@ -94,7 +94,7 @@ mc_onnx_value mc_onnx_op_one_hot(mc_onnx_node *node) {
                             MC_MAX_RANK);
 
     /* ONNX gives no class to an id out of range, where the frameworks that it comes from raise an error. */
-    mc_value column = mc_graph_reshape(graph, mc_onnx_apply(graph, MC_TRUNCATE, ids.id),
+    mc_value column = mc_graph_reshape(graph, mc_graph_apply(graph, MC_TRUNCATE, ids.id),
                                        mc_shape_with(&shape, shape.rank, 1));
     column = mc_graph_require_range(graph, column, column, 0, depth - 1,
                                     "an id to encode as one-hot must count from 0 to its classes");

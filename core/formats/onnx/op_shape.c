@@ -28,7 +28,7 @@ static void infer_size(const mc_onnx_node *node, mc_onnx_value x, mc_sized_shape
         if (to->dynamic[i])
             others = mc_graph_binary(graph, MC_MULTIPLY, others, to->dynamic[i]);
     mc_value size = mc_graph_binary(graph, MC_DIVIDE, mc_onnx_span(node, x, 0, from.rank), others);
-    mc_onnx_set_size(node, to, inferred, mc_onnx_apply(graph, MC_FLOOR, size));
+    mc_onnx_set_size(node, to, inferred, mc_graph_apply(graph, MC_FLOOR, size));
 }
 
 mc_onnx_value mc_onnx_op_reshape(mc_onnx_node *node) {
@@ -123,7 +123,7 @@ static mc_onnx_value dynamic_zeros(mc_graph *graph, mc_value size, int rank) {
     mc_shape line = MC_SHAPE(MC_DYNAMIC);
     while (line.rank < rank)
         line.dims[line.rank++] = 1;
-    mc_value zeros = mc_onnx_with_scalar(graph, MC_GATE, mc_graph_range(graph, size), 0);
+    mc_value zeros = mc_graph_with_scalar(graph, MC_GATE, mc_graph_range(graph, size), 0);
     return (mc_onnx_value){.id = mc_graph_reshape(graph, zeros, line)};
 }
 

@@ -62,10 +62,6 @@ mc_keras_dtype mc_keras_promote(mc_keras_dtype a, mc_keras_dtype b) {
     return a > b ? a : b;
 }
 
-static mc_value with_number(mc_graph *graph, mc_binary_kind kind, mc_value x, float number) {
-    return mc_graph_binary(graph, kind, x, mc_graph_scalar(graph, number));
-}
-
 static mc_value absolute(mc_graph *graph, mc_value x) {
     return mc_graph_activation(graph, x, (mc_activation){.kind = MC_ABS});
 }
@@ -81,7 +77,7 @@ mc_value mc_keras_cast(mc_graph *graph, mc_value x, mc_keras_dtype from, mc_kera
     if (mc_keras_is_float(to))
         return mc_graph_round(graph, x, to == MC_KERAS_FLOAT16 ? MC_ROUND_TO_FLOAT16 : MC_ROUND_TO_BFLOAT16);
     if (to == MC_KERAS_BOOL)
-        return with_number(graph, MC_EQUAL, with_number(graph, MC_EQUAL, x, 0), 0);
+        return mc_graph_with_scalar(graph, MC_EQUAL, mc_graph_with_scalar(graph, MC_EQUAL, x, 0), 0);
     if (mc_keras_is_float(from))
         return mc_graph_to_integer(graph, x, dtypes[to].integer);
     if (holds_all_of(dtypes[to].integer, dtypes[from].integer))
@@ -100,7 +96,7 @@ mc_value mc_keras_require_fit(mc_graph *graph, mc_value y, mc_keras_dtype dtype)
 mc_value mc_keras_require_stable(mc_graph *graph, mc_value y, mc_value perturbed) {
     const float tolerance = 1e-3F; /* for a perturbation of ten rounding errors */
     mc_value change = mc_graph_binary(graph, MC_SUBTRACT, perturbed, y);
-    mc_value scale = with_number(graph, MC_ADD, absolute(graph, y), 1);
+    mc_value scale = mc_graph_with_scalar(graph, MC_ADD, absolute(graph, y), 1);
     return mc_graph_require_range(
         graph, y, mc_graph_binary(graph, MC_DIVIDE, change, scale), -tolerance, tolerance,
         "for this input it needs float64, and mcdrop computes in float32; center and "
@@ -111,7 +107,7 @@ mc_value mc_keras_require_truth(mc_graph *graph, mc_value mask, mc_keras_dtype d
     if (!mask || dtype == MC_KERAS_BOOL)
         return mask;
     mc_value zero_for_truth =
-        mc_graph_binary(graph, MC_MULTIPLY, mask, with_number(graph, MC_SUBTRACT, mask, 1));
+        mc_graph_binary(graph, MC_MULTIPLY, mask, mc_graph_with_scalar(graph, MC_SUBTRACT, mask, 1));
     return mc_graph_require_range(
         graph, mask, zero_for_truth, 0, 0,
         "its mask has other values than 0 and 1; cast the mask to bool in the model");
