@@ -11,7 +11,8 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
-enum { SPINS_BEFORE_SLEEP = 400 };
+/* Most waits last microseconds, while on a busy machine a yield gives away milliseconds. */
+enum { SPINS_BEFORE_YIELD = 50000, YIELDS_BEFORE_SLEEP = 400 };
 
 struct mc_thread_pool {
     mc_parallel_task *task;
@@ -42,10 +43,11 @@ static bool is_finished(const mc_thread_pool *pool) {
 }
 
 static void wait_until(mc_thread_pool *pool, bool (*condition)(const mc_thread_pool *)) {
-    for (int spin = 0; spin < SPINS_BEFORE_SLEEP; spin++) {
+    for (int spin = 0; spin < SPINS_BEFORE_YIELD + YIELDS_BEFORE_SLEEP; spin++) {
         if (condition(pool))
             return;
-        sched_yield();
+        if (spin >= SPINS_BEFORE_YIELD)
+            sched_yield();
     }
     pthread_mutex_lock(&pool->lock);
     pool->sleepers++;

@@ -13,6 +13,22 @@ typedef struct {
 
 enum { MC_MAX_MATRICES = 4 };
 
+/* Which of `count` shares of a call's work to do. A count of 0 is 1. */
+typedef struct {
+    size_t index, count;
+} mc_share;
+
+/* Items first..end-1. */
+typedef struct {
+    size_t first, end;
+} mc_interval;
+
+static inline mc_interval mc_share_of(mc_share share, size_t items) {
+    if (share.count < 2)
+        return (mc_interval){0, items};
+    return (mc_interval){items * share.index / share.count, items * (share.index + 1) / share.count};
+}
+
 /* A node applied to `rows` inputs or samples at once, at most MC_MAX_ROWS. No shape is dynamic. */
 typedef struct {
     const mc_node *node;
@@ -25,6 +41,7 @@ typedef struct {
     size_t rows;
     const uint8_t *const *masks; /* each row's, for node->dropout; NULL when dropout is off */
     size_t mask_units;
+    mc_share share;
     void *scratch;      /* as `measure` asked, on a cache line */
     size_t *failed_row; /* set along with the error */
     mc_error *error;
@@ -33,7 +50,7 @@ typedef struct {
 typedef struct {
     double cycles; /* a rough figure for one row */
     size_t scratch_bytes;
-} mc_work;
+} mc_step_cost;
 
 struct mc_op {
     const char *name;
@@ -51,7 +68,10 @@ struct mc_op {
      * shape with its dynamic axes. */
     mc_shape (*dropped)(const mc_node *node, const mc_shape *const *in);
     /* Optional. The call has its shapes and weights, but no data. */
-    mc_work (*measure)(const mc_call *call);
+    mc_step_cost (*measure)(const mc_call *call);
+    /* Optional. Into how many shares the call can be divided, which may run at once, each with its own
+     * scratch. Together they give the bits of the whole, and none may fail. */
+    size_t (*most_shares)(const mc_call *call);
     /* NULL for a node that is only another view of its input's memory. */
     mc_status (*run)(const mc_call *call);
 };

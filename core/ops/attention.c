@@ -83,15 +83,15 @@ static layout layout_of(const mc_call *call) {
     return own;
 }
 
-static mc_work measure(const mc_call *call) {
+static mc_step_cost measure(const mc_call *call) {
     layout own = layout_of(call);
     float key_vectors = (float)mc_ceil_div(own.keys, call->kernels->lanes);
     float value_vectors = (float)mc_ceil_div(own.value_size, call->kernels->lanes);
     double query = mc_dense_cycles((float)own.key_size, key_vectors, 6) + 100 + 14 * key_vectors +
                    mc_dense_cycles((float)own.keys, value_vectors, 6);
     double packing = (double)(own.keys * own.key_size);
-    return (mc_work){(double)own.key_heads * (packing + (double)own.lines_a_head * query),
-                     own.end * sizeof(float)};
+    return (mc_step_cost){(double)own.key_heads * (packing + (double)own.lines_a_head * query),
+                          own.end * sizeof(float)};
 }
 
 /* Lines of one row of the call that meet the same head of keys. They lie key_heads lines apart. */

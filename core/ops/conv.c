@@ -36,10 +36,11 @@ static mc_conv describe(const mc_call *call) {
     return conv;
 }
 
-static mc_work measure(const mc_call *call) {
+static mc_step_cost measure(const mc_call *call) {
     mc_conv conv = describe(call);
-    return (mc_work){mc_linear_cycles(call) * (double)mc_volume(conv.pool),
-                     mc_size_max(mc_conv_stacked_bytes(call, &conv), mc_conv_thinned_bytes(call, &conv))};
+    return (mc_step_cost){
+        mc_linear_cycles(call) * (double)mc_volume(conv.pool),
+        mc_size_max(mc_conv_stacked_bytes(call, &conv), mc_conv_thinned_bytes(call, &conv))};
 }
 
 /* The bias and the bounds keep the order of values, so they can follow the pool. */
@@ -55,6 +56,10 @@ static void finish_full(const mc_call *call, const mc_conv *conv) {
         sums = call->out;
     }
     mc_linear_finish(call, sums);
+}
+
+static size_t most_shares(const mc_call *call) {
+    return call->in[MC_LINEAR_FULL].data ? 1 : SIZE_MAX;
 }
 
 static mc_status run(const mc_call *call) {
@@ -73,8 +78,13 @@ static mc_status run(const mc_call *call) {
     return MC_OK;
 }
 
-const mc_op mc_op_conv = {
-    .name = "convolution", .two_inputs = true, .infer = infer, .pack = pack, .measure = measure, .run = run};
+const mc_op mc_op_conv = {.name = "convolution",
+                          .two_inputs = true,
+                          .infer = infer,
+                          .pack = pack,
+                          .measure = measure,
+                          .most_shares = most_shares,
+                          .run = run};
 
 static mc_value add_filter(mc_graph *graph, const mc_op *op, mc_value x, mc_value weights, mc_window window) {
     mc_node node = mc_linear_node(op, x, weights);

@@ -25,7 +25,8 @@ typedef struct {
     const mc_call *call;
     const mc_conv *conv;
     scratch_layout scratch;
-    mc_pieces pieces; /* of a window in the current tile */
+    mc_pieces pieces;    /* of a window in the current tile */
+    mc_interval filters; /* to compute for it */
 } convolution;
 
 static size_t float_bytes(size_t count) {
@@ -96,6 +97,30 @@ static void multiply_windows(const convolution *own, const mc_product *product, 
     call->kernels->sparse(product, &(mc_sparse){rows, unmasked}, scratch_at(own, own->scratch.lists));
 }
 
+/* The call's product for own->filters alone, whose weights are stored in `view`. */
+static mc_product restrict_product(const convolution *own, mc_weights *view) {
+    mc_product product = mc_linear_product(own->call);
+    *view = *product.weights;
+    view->panels += own->filters.first / (2 * own->call->kernels->lanes) * view->panel_stride;
+    view->columns = own->filters.end - own->filters.first;
+    product.out_stride = product.weights->columns;
+    product.weights = view;
+    if (product.bias)
+        product.bias += own->filters.first;
+    return product;
+}
+
+/* For own->filters of `count` output positions. */
+static void apply_epilogue(const convolution *own, float *out, size_t count) {
+    size_t filters = own->call->weights->columns, width = own->filters.end - own->filters.first;
+    if (width == filters) {
+        mc_linear_epilogue(own->call, out, count * filters);
+        return;
+    }
+    for (size_t i = 0; i < count; i++)
+        mc_linear_epilogue(own->call, out + i * filters + own->filters.first, width);
+}
+
 /* A window position in a tile. */
 typedef struct {
     size_t image, slice, line, column;
@@ -141,8 +166,8 @@ static stretches find_stretches(const mc_conv *conv, const mc_tile *tile) {
 static void multiply_directly(const convolution *own, const mc_tile *tile, float density) {
     const mc_call *call = own->call;
     size_t pooled = mc_volume(own->conv->pool), filters = call->weights->columns;
-    mc_product product = mc_linear_product(call);
-    product.out_stride = filters;
+    mc_weights weights;
+    mc_product product = restrict_product(own, &weights);
     stretches all = find_stretches(own->conv, tile);
     position next = {0};
     for (size_t stretch = 0; stretch < all.count; stretch++) {
@@ -152,23 +177,24 @@ static void multiply_directly(const convolution *own, const mc_tile *tile, float
             count = mc_linear_chunk(call, left * pooled) / pooled;
             list_windows(own->conv, tile, &next, count, rows);
             product.rows = count * pooled;
-            product.out = pooled > 1 ? scratch_at(own, own->scratch.products) : out;
+            product.out = pooled > 1 ? scratch_at(own, own->scratch.products) : out + own->filters.first;
             multiply_windows(own, &product, rows, density);
             if (pooled > 1) {
                 mc_geometry pool = mc_tiling_geometry(1, product.rows, 1, pooled, filters);
                 call->kernels->pool(&pool, MC_REDUCE_MAX, false, product.out, out);
             }
-            mc_linear_epilogue(call, out, count * filters);
+            apply_epilogue(own, out, count);
         }
     }
 }
 
 static void multiply_by_winograd(const convolution *own, const mc_tile *tile) {
-    mc_winograd_run(own->call, tile, scratch_at(own, own->scratch.windows));
+    mc_weights weights;
+    mc_product product = restrict_product(own, &weights);
+    mc_winograd_run(own->call, &product, own->filters.first, *tile, scratch_at(own, own->scratch.windows));
     stretches all = find_stretches(own->conv, tile);
     for (size_t stretch = 0; stretch < all.count; stretch++)
-        mc_linear_epilogue(own->call, tile->y + stretch * tile->out.slice,
-                           all.outputs * own->call->weights->columns);
+        apply_epilogue(own, tile->y + stretch * tile->out.slice, all.outputs);
 }
 
 /* The share of values that are not zero: in all of a small image, or in the middle line of a tile. */
@@ -213,20 +239,32 @@ static void multiply_tile(const convolution *own, const mc_tile *tile) {
     }
 }
 
+/* Into how many ranges of filters to cut each tile, so that the shares of the call come out even. */
+static size_t count_filter_ranges(const mc_call *call, size_t tiles, size_t panels) {
+    enum { MANY_TILES = 4 }; /* for each share, which then differ little anyway */
+    size_t shares = mc_size_max(1, call->share.count), ranges = 1;
+    if (call->node->as.filter.pooled || tiles >= MANY_TILES * shares)
+        return 1;
+    while (tiles * ranges % shares && ranges < panels)
+        ranges++;
+    return ranges;
+}
+
+/* The tiles are the same however the call is shared, so each chooses the same method. */
 void mc_conv_stacked(const mc_call *call, const mc_conv *conv) {
     mc_tiling tiling = mc_tiling_choose(call, conv);
     convolution own = {.call = call, .conv = conv, .scratch = lay_out_scratch(call, conv, &tiling)};
-    size_t images = call->rows * (size_t)call->shape->dims[0];
-    size_t lines = conv->out[MC_HEIGHT] * conv->pool[MC_HEIGHT];
-    for (size_t image = 0; image < images; image += tiling.images) {
-        for (size_t slice = 0; slice < conv->out[MC_DEPTH]; slice += tiling.size[MC_DEPTH]) {
-            for (size_t line = 0; line < lines; line += tiling.size[MC_HEIGHT]) {
-                mc_tile tile =
-                    mc_tile_fetch(call, conv, &tiling, image, mc_size_min(tiling.images, images - image),
-                                  slice, line, scratch_at(&own, own.scratch.tile));
-                own.pieces = find_pieces(&conv->window, &tile.in, call->scratch);
-                multiply_tile(&own, &tile);
-            }
-        }
+    size_t filters = call->weights->columns, panel = 2 * call->kernels->lanes,
+           panels = mc_ceil_div(filters, panel);
+    size_t tiles = mc_tiling_count(call, conv, &tiling), ranges = count_filter_ranges(call, tiles, panels);
+    mc_interval items = mc_share_of(call->share, tiles * ranges);
+    for (size_t item = items.first, count; item < items.end; item += count) {
+        size_t range = item % ranges;
+        count = mc_size_min(ranges - range, items.end - item);
+        own.filters.first = panels * range / ranges * panel;
+        own.filters.end = mc_size_min(filters, panels * (range + count) / ranges * panel);
+        mc_tile tile = mc_tile_fetch(call, conv, &tiling, item / ranges, scratch_at(&own, own.scratch.tile));
+        own.pieces = find_pieces(&conv->window, &tile.in, call->scratch);
+        multiply_tile(&own, &tile);
     }
 }

@@ -13,7 +13,8 @@ typedef struct {
 
 mc_tiling mc_tiling_choose(const mc_call *call, const mc_conv *conv);
 
-/* The tile of `images` images from `first_image` on, counted through all the call's rows, whose first window
- * position is at `slice` and `line`. `copy` has room for tiling->images * tiling->padded.image floats. */
-mc_tile mc_tile_fetch(const mc_call *call, const mc_conv *conv, const mc_tiling *tiling, size_t first_image,
-                      size_t images, size_t slice, size_t line, float *copy);
+size_t mc_tiling_count(const mc_call *call, const mc_conv *conv, const mc_tiling *tiling);
+
+/* `copy` has room for tiling->images * tiling->padded.image floats. */
+mc_tile mc_tile_fetch(const mc_call *call, const mc_conv *conv, const mc_tiling *tiling, size_t index,
+                      float *copy);

@@ -1,8 +1,8 @@
 /* Running totals along one axis. */
 #include "core/ops/op.h"
 
-static mc_work measure(const mc_call *call) {
-    return (mc_work){.cycles = 4 * (double)call->size};
+static mc_step_cost measure(const mc_call *call) {
+    return (mc_step_cost){.cycles = 4 * (double)call->size};
 }
 
 static mc_status run(const mc_call *call) {

@@ -25,11 +25,11 @@ static bool is_large(const mc_weights *weights) {
     return weights->depth * weights->columns >= (size_t)128 * 1024 && weights->columns >= 128;
 }
 
-static mc_work measure(const mc_call *call) {
+static mc_step_cost measure(const mc_call *call) {
     size_t depth = call->weights->depth;
     size_t staged = call->node->dropout.rate > 0 ? (mc_linear_chunk(call, SIZE_MAX) + 6) * depth : 0;
-    return (mc_work){mc_linear_cycles(call),
-                     mc_size_max(mc_sequence_scratch_bytes(depth), staged * sizeof(float))};
+    return (mc_step_cost){mc_linear_cycles(call),
+                          mc_size_max(mc_sequence_scratch_bytes(depth), staged * sizeof(float))};
 }
 
 static void multiply_dense(const mc_call *call, mc_product product, const float **rows,
@@ -91,16 +91,19 @@ static void multiply_sparse(const mc_call *call, mc_product product, const float
 }
 
 static void multiply_each(const mc_call *call, size_t positions) {
-    size_t depth = call->weights->depth, row = 0, position = 0, bit = 0;
+    mc_interval vectors = mc_share_of(call->share, call->rows * positions);
+    size_t depth = call->weights->depth, row = vectors.first / positions,
+           position = vectors.first % positions;
+    size_t bit = call->masks ? position * depth % call->mask_units : 0;
     const mc_operand x = call->in[MC_LINEAR_X];
     const uint8_t *const *bits = call->masks;
     mc_product product = mc_linear_product(call);
-    product.out = call->out;
     product.out_stride = call->weights->columns;
-    for (size_t left = call->rows * positions; left; left -= product.rows) {
+    product.out = call->out + vectors.first * product.out_stride;
+    for (size_t left = vectors.end - vectors.first; left; left -= product.rows) {
         const float *rows[MOST_VECTORS];
         mc_row_mask masks[MOST_VECTORS];
-        product.rows = next_rows(call, shares_masks(call) ? positions - position : left);
+        product.rows = next_rows(call, shares_masks(call) ? mc_size_min(left, positions - position) : left);
         assert(product.rows > 0);
         for (size_t r = 0; r < product.rows; r++) {
             rows[r] = mc_operand_row(&x, row) + position * depth;
@@ -118,6 +121,11 @@ static void multiply_each(const mc_call *call, size_t positions) {
         mc_linear_epilogue(call, product.out, product.rows * product.out_stride);
         product.out += product.rows * product.out_stride;
     }
+}
+
+static size_t most_shares(const mc_call *call) {
+    size_t vectors = call->rows * call->size / call->weights->columns;
+    return call->in[MC_LINEAR_FULL].data ? 1 : vectors / MC_ROW_GROUP;
 }
 
 static mc_status run(const mc_call *call) {
@@ -149,4 +157,5 @@ const mc_op mc_op_dense = {.name = "dense",
                            .infer = infer,
                            .pack = mc_linear_pack,
                            .measure = measure,
+                           .most_shares = most_shares,
                            .run = run};

@@ -28,9 +28,9 @@ static size_t rows_at_once(const mc_call *call) {
     return mc_size_min(MC_MAX_ROWS, 1 + 4096 / (1 + call->mask_units));
 }
 
-static mc_work measure(const mc_call *call) {
+static mc_step_cost measure(const mc_call *call) {
     size_t factors = call->node->dropout.shared_axes ? (1 + rows_at_once(call)) * call->mask_units : 0;
-    return (mc_work){20 + (double)call->size / 4, factors * sizeof(float)};
+    return (mc_step_cost){20 + (double)call->size / 4, factors * sizeof(float)};
 }
 
 static void apply_mask(const mc_call *call, size_t row, const float *x, size_t count, float *out) {

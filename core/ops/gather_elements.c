@@ -13,8 +13,8 @@ static mc_status infer(const mc_node *node, const mc_shape *const *in, mc_shape 
     return MC_OK;
 }
 
-static mc_work measure(const mc_call *call) {
-    return (mc_work){.cycles = 40 * (double)call->size};
+static mc_step_cost measure(const mc_call *call) {
+    return (mc_step_cost){.cycles = 40 * (double)call->size};
 }
 
 static mc_status run(const mc_call *call) {

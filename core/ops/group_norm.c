@@ -21,10 +21,10 @@ static mc_status infer(const mc_node *node, const mc_shape *const *in, mc_shape 
 }
 
 /* Scratch holds the moments of each group, and two floats for each channel. */
-static mc_work measure(const mc_call *call) {
+static mc_step_cost measure(const mc_call *call) {
     size_t channels = mc_last_size(call->shape);
-    return (mc_work){100 + (double)call->size,
-                     channels * sizeof(moments) + (2 * channels + MC_SLACK) * sizeof(float)};
+    return (mc_step_cost){100 + (double)call->size,
+                          channels * sizeof(moments) + (2 * channels + MC_SLACK) * sizeof(float)};
 }
 
 /* As Chan, Golub and LeVeque give it (1979). */

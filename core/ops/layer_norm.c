@@ -13,8 +13,8 @@ static mc_status infer(const mc_node *node, const mc_shape *const *in, mc_shape 
     return MC_OK;
 }
 
-static mc_work measure(const mc_call *call) {
-    return (mc_work){.cycles = 60 + 2 * (double)call->size};
+static mc_step_cost measure(const mc_call *call) {
+    return (mc_step_cost){.cycles = 60 + 2 * (double)call->size};
 }
 
 static void apply_vector(const mc_call *call, int input, mc_binary_kind kind, size_t lines, size_t width,

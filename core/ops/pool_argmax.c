@@ -15,11 +15,11 @@ static mc_status infer(const mc_node *node, const mc_shape *const *in, mc_shape 
     return MC_OK;
 }
 
-static mc_work measure(const mc_call *call) {
+static mc_step_cost measure(const mc_call *call) {
     double taps = 1;
     for (int axis = 0; axis < call->shape->rank; axis++)
         taps *= call->node->as.pool_axes[axis].size;
-    return (mc_work){.cycles = (30 + 10 * taps) * (double)call->size};
+    return (mc_step_cost){.cycles = (30 + 10 * taps) * (double)call->size};
 }
 
 typedef struct {

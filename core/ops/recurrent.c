@@ -61,11 +61,11 @@ static size_t array_floats(const mc_call *call, size_t rows) {
     return mc_round_up(rows * state_stride(call), 16);
 }
 
-static mc_work measure(const mc_call *call) {
+static mc_step_cost measure(const mc_call *call) {
     size_t units = mc_last_size(call->shape), gates = mc_gate_count(call->node->as.recurrent.cell);
-    return (mc_work){(double)(mc_shape_span(call->in[0].shape, 0, 2) * gates * units) *
-                         (1.5 + (double)units / 14),
-                     (3 + gates) * array_floats(call, MC_MAX_ROWS) * sizeof(float)};
+    return (mc_step_cost){(double)(mc_shape_span(call->in[0].shape, 0, 2) * gates * units) *
+                              (1.5 + (double)units / 14),
+                          (3 + gates) * array_floats(call, MC_MAX_ROWS) * sizeof(float)};
 }
 
 /* Up to MC_MAX_ROWS sequences, counted through all the rows of the call. */

@@ -62,10 +62,11 @@ static mc_blend find_blend(const mc_resize *how, size_t position, size_t from, s
     return (mc_blend){(size_t)source, source - floorf(source)};
 }
 
-static mc_work measure(const mc_call *call) {
+static mc_step_cost measure(const mc_call *call) {
     size_t length = (size_t)call->shape->dims[call->node->as.resize.axis];
     double cycles_a_value = call->node->as.resize.how.method == MC_RESIZE_CUBIC ? 8 : 0.5;
-    return (mc_work){20 * (double)length + (double)call->size * cycles_a_value, length * sizeof(mc_blend)};
+    return (mc_step_cost){20 * (double)length + (double)call->size * cycles_a_value,
+                          length * sizeof(mc_blend)};
 }
 
 /* Keys's cubic convolution kernel, at a distance of up to 2. */

@@ -34,8 +34,8 @@ static float round_value(mc_rounding kind, float x, size_t position) {
     }
 }
 
-static mc_work measure(const mc_call *call) {
-    return (mc_work){.cycles = 30 * (double)call->size};
+static mc_step_cost measure(const mc_call *call) {
+    return (mc_step_cost){.cycles = 30 * (double)call->size};
 }
 
 static mc_status run(const mc_call *call) {

@@ -23,8 +23,9 @@ static mc_status infer(const mc_node *node, const mc_shape *const *in, mc_shape 
     return MC_OK;
 }
 
-static mc_work measure(const mc_call *call) {
-    return (mc_work){.cycles = (double)call->size + 20 * (double)mc_shape_count(call->in[UPDATES].shape)};
+static mc_step_cost measure(const mc_call *call) {
+    return (mc_step_cost){.cycles =
+                              (double)call->size + 20 * (double)mc_shape_count(call->in[UPDATES].shape)};
 }
 
 static float combine(mc_scatter_kind kind, float held, float update) {

@@ -4,8 +4,8 @@
 #include "core/base/sizes.h"
 #include "core/ops/op.h"
 
-static mc_work measure(const mc_call *call) {
-    return (mc_work){.cycles = 40 + 1.5 * (double)call->size};
+static mc_step_cost measure(const mc_call *call) {
+    return (mc_step_cost){.cycles = 40 + 1.5 * (double)call->size};
 }
 
 static mc_status run(const mc_call *call) {

@@ -8,8 +8,8 @@ static double (*const functions[])(double) = {
     [MC_COSH] = cosh, [MC_ASINH] = asinh, [MC_ACOSH] = acosh, [MC_ATANH] = atanh,
 };
 
-static mc_work measure(const mc_call *call) {
-    return (mc_work){.cycles = 60 * (double)call->size};
+static mc_step_cost measure(const mc_call *call) {
+    return (mc_step_cost){.cycles = 60 * (double)call->size};
 }
 
 static mc_status run(const mc_call *call) {

@@ -79,8 +79,11 @@ size_t mc_winograd_scratch_bytes(const mc_call *call) {
     return method.axes ? mc_winograd_scratch_floats(call->kernels, &method) * sizeof(float) : 0;
 }
 
-void mc_winograd_run(const mc_call *call, const mc_tile *tile, float *scratch) {
-    mc_product product = mc_linear_product(call);
+void mc_winograd_run(const mc_call *call, const mc_product *product, size_t first_filter, mc_tile tile,
+                     float *scratch) {
     mc_winograd method = describe(call->node, call->weights);
-    call->kernels->winograd(&product, &method, tile, scratch);
+    if (method.weights)
+        method.weights += first_filter * mc_winograd_points(method.axes) * method.channels;
+    tile.y += first_filter;
+    call->kernels->winograd(product, &method, &tile, scratch);
 }

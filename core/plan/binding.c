@@ -19,6 +19,7 @@ void mc_call_init(mc_call *call, const mc_plan *plan, const mc_binding *binding,
     call->shape = &bound->shape;
     call->size = bound->size;
     call->masks = NULL;
+    call->share = (mc_share){0};
     call->mask_units = bound->mask_units;
 }
 
@@ -94,8 +95,9 @@ static void add_work(const mc_plan *plan, mc_binding *binding, mc_value value) {
     mc_call call;
     mc_call_init(&call, plan, binding, value);
     size_t touched = mc_size_max(call.size, mc_shape_count(call.in[0].shape));
-    mc_work work =
-        call.node->op->measure ? call.node->op->measure(&call) : (mc_work){0.5 * (double)touched, 0};
+    mc_step_cost work =
+        call.node->op->measure ? call.node->op->measure(&call) : (mc_step_cost){0.5 * (double)touched, 0};
+    binding->values[value].cost = work;
     mc_needs *needs = &binding->needs;
     needs->scratch_bytes = mc_size_max(needs->scratch_bytes, work.scratch_bytes);
     if (plan->steps[value].phase != MC_PHASE_SAMPLED) {

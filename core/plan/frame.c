@@ -105,7 +105,7 @@ static mc_status run_step(mc_frame *frame, mc_value value, size_t first, size_t 
                                                          : tensor(frame, input) + row * size;
         }
         call.out = tensor(frame, value) + done * each * call.size;
-        mc_status status = call.node->op->run(&call);
+        mc_status status = mc_helpers_run(frame->helpers, &call, frame->binding->values[value].cost);
         frame->failed_input = first + done + failed_row / each;
         MC_TRY(status);
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/plan/binding.h"
+#include "core/plan/helpers.h"
 #include "core/plan/masks.h"
 
 typedef struct {
@@ -13,6 +14,7 @@ typedef struct {
     void *scratch;
     mc_samples drawn;
     size_t failed_input; /* of the group, after a failure */
+    mc_helpers *helpers; /* or NULL */
     mc_error *error;
 } mc_frame;
 

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "core/model/model.h"
+#include "core/plan/helpers.h"
 
 /* How the samples' masks relate to each other; see core/kernels/balance.h. */
 typedef enum { MC_BALANCED, MC_INDEPENDENT } mc_sampling;
@@ -53,6 +54,8 @@ typedef struct mc_job mc_job;
 /* One thread's scratch memory. It serves any model, and grows to the largest job that it has met. */
 typedef struct mc_worker mc_worker;
 mc_worker *mc_worker_new(void);
+/* Lets it divide large steps among threads while other workers are idle. */
+void mc_worker_set_helpers(mc_worker *worker, mc_helpers *helpers);
 /* Gives the scratch back if it is larger than `keep_bytes`. */
 void mc_worker_trim(mc_worker *worker, size_t keep_bytes);
 void mc_worker_free(mc_worker *worker);

@@ -11,6 +11,7 @@
 #endif
 
 struct mc_worker {
+    mc_helpers *helpers;
     char *memory;
     size_t bytes;
     /* What the memory holds, which the next part of the same job need not compute again. */
@@ -26,11 +27,15 @@ mc_worker *mc_worker_new(void) {
     return calloc(1, sizeof(mc_worker));
 }
 
+void mc_worker_set_helpers(mc_worker *worker, mc_helpers *helpers) {
+    worker->helpers = helpers;
+}
+
 void mc_worker_trim(mc_worker *worker, size_t keep_bytes) {
     if (worker->bytes <= keep_bytes)
         return;
     free(worker->memory);
-    *worker = (mc_worker){0};
+    *worker = (mc_worker){.helpers = worker->helpers};
 }
 
 void mc_worker_free(mc_worker *worker) {
@@ -256,6 +261,7 @@ static mc_status run_part(mc_worker *worker, mc_job *job, mc_part *part, size_t 
         end = mc_request_run_end(job->model, &job->request, input,
                                  mc_size_min(last, input + job->schedule.group));
         worker->frame.error = error;
+        worker->frame.helpers = worker->helpers;
         mc_status status = run_group(worker, job, part, input, end);
         if (status != MC_OK) {
             *failed_input += worker->frame.failed_input;
@@ -274,7 +280,9 @@ mc_status mc_worker_run(mc_worker *worker, mc_job *job, mc_part *part, size_t *f
     unsigned mode = _mm_getcsr();
     _mm_setcsr(mode | FLUSH_RESULTS | FLUSH_OPERANDS);
 #endif
+    mc_helpers_begin_work(worker->helpers);
     mc_status status = run_part(worker, job, part, failed_input, error);
+    mc_helpers_end_work(worker->helpers);
 #ifdef __x86_64__
     _mm_setcsr(mode);
 #endif

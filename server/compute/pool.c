@@ -20,6 +20,7 @@ typedef struct mc_queue {
 
 struct mc_pool {
     mc_pool_options options;
+    mc_helpers *helpers; /* which use the processors of idle threads */
     atomic_size_t waiting, short_waiting;
 
     pthread_mutex_t lock;
@@ -216,6 +217,7 @@ mc_status mc_pool_start(mc_thread_context *contexts, mc_pool_options options, mc
     if (!pool)
         return mc_fail_memory(error);
     pool->options = options;
+    pool->helpers = mc_helpers_new(options.threads);
     pthread_mutex_init(&pool->lock, NULL);
     pthread_cond_init(&pool->has_work, NULL);
     for (size_t i = 0; i < QUEUE_COUNT; i++) {
@@ -225,6 +227,7 @@ mc_status mc_pool_start(mc_thread_context *contexts, mc_pool_options options, mc
     for (; pool->thread_count < options.threads; pool->thread_count++) {
         struct pool_thread *thread = &pool->threads[pool->thread_count];
         *thread = (struct pool_thread){.pool = pool, .context = &contexts[pool->thread_count]};
+        mc_worker_set_helpers(thread->context->worker, pool->helpers);
         int failure = pthread_create(&thread->id, NULL, run_thread, thread);
         if (failure) {
             mc_pool_stop(pool);
@@ -244,6 +247,7 @@ void mc_pool_stop(mc_pool *pool) {
     pthread_mutex_unlock(&pool->lock);
     for (size_t i = 0; i < pool->thread_count; i++)
         pthread_join(pool->threads[i].id, NULL);
+    mc_helpers_free(pool->helpers);
     pthread_cond_destroy(&pool->has_work);
     pthread_mutex_destroy(&pool->lock);
     free(pool);

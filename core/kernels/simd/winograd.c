@@ -128,8 +128,8 @@ INLINE void merge_patch(int axes, bool pooled, const mc_product *product, patch 
             finish_tile(1, product, f, &y[i]);
             if (!(slice && own.is_short[MC_DEPTH]) && !(line && own.is_short[MC_HEIGHT]) &&
                 !(x && own.is_short[MC_WIDTH]))
-                vstore_first(own.out + mc_strides_offset(out, 0, slice, line) + x * filters + f, y[i],
-                             filters - f);
+                vstore_first(own.out + mc_strides_offset(out, 0, slice, line) + x * product->out_stride + f,
+                             y[i], filters - f);
         }
     }
 }
@@ -177,7 +177,7 @@ void KERNEL(winograd)(const mc_product *product, const mc_winograd *method, cons
                 float *out = tile->y + mc_strides_offset(&tile->out, image, z, y >> halved);
                 for (size_t x = 0; x < width; x += 2) {
                     patches[count++] = (patch){line + x * method->channels,
-                                               out + (x >> halved) * product->weights->columns,
+                                               out + (x >> halved) * product->out_stride,
                                                {z + 1 == depth, y + 1 == height, x + 1 == width}};
                     if (--left == 0 || (count == method->patches && left >= MC_PATCH_GROUP)) {
                         convolve(product, method, tile, patches, count, scratch);
