@@ -9,6 +9,7 @@ static const char *flag_for_one_model(const mc_settings *settings) {
         const char *flag;
         bool given;
     } flags[] = {{"--model", settings->model},
+                 {"--ensemble", settings->ensemble.count},
                  {"--name", settings->name},
                  {"--calibration", settings->calibration},
                  {"--architecture", settings->architecture},

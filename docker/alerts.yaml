@@ -29,6 +29,17 @@ groups:
           summary: "{{ $labels.job }}: {{ $labels.measure }} is over 1.5 times its usual level"
           description: The inputs have changed, or the model has. Look at recent inputs, and evaluate on them.
 
+      # About 1% of ordinary inputs are flagged. This needs no history, so it catches a client that was always wrong.
+      - alert: McdropOutOfDistribution
+        expr: |
+          sum by (job, model) (increase(mcdrop_out_of_distribution_total[30m]))
+            / (sum by (job, model) (increase(mcdrop_ood_checks_total[30m])) >= 50) > 0.1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.job }}: over 10% of inputs are unlike the calibration's or the training's rows"
+          description: A client may have the wrong scale, unit or column order. Each flagged answer has an ood_reason.
+
   - name: mcdrop-service
     rules:
       - alert: McdropOverloaded

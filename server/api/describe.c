@@ -58,6 +58,7 @@ json_t *mc_describe_model(const mc_loaded *loaded, const char *name) {
     mc_json_put(&model, "token_count", count_or_null(first_input->token_count));
     mc_json_put(&model, "inputs", describe_inputs(&info->signature->inputs));
     mc_json_put(&model, "outputs", outputs);
+    mc_json_put(&model, "members", json_integer((json_int_t)info->member_count));
     mc_json_put(&model, "parameters", json_integer((json_int_t)info->parameter_count));
     mc_json_put(&model, "dropout_sites", describe_sites(info));
     mc_json_put(&model, "calibration",

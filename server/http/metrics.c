@@ -93,6 +93,14 @@ static void write_samples(mc_buffer *out, const group *own) {
     write_sample(out, "samples_total", "", own, "", own->total.samples);
 }
 
+static void write_ood_checks(mc_buffer *out, const group *own) {
+    write_sample(out, "ood_checks_total", "", own, "", own->total.ood_checks);
+}
+
+static void write_flagged(mc_buffer *out, const group *own) {
+    write_sample(out, "out_of_distribution_total", "", own, "", own->total.out_of_distribution);
+}
+
 static void write_reloads(mc_buffer *out, const group *own) {
     write_sample(out, "reloads_total", "", own, "result=\"success\"", (double)own->model->reloads);
     write_sample(out, "reloads_total", "", own, "result=\"failure\"", (double)own->model->failed_reloads);
@@ -129,6 +137,9 @@ static const struct {
     {"refusals_total", "counter", "Requests refused or dropped, by reason.", write_refusals, false},
     {"predictions_total", "counter", "Inputs answered.", write_predictions, true},
     {"samples_total", "counter", "Samples drawn for them.", write_samples, true},
+    {"ood_checks_total", "counter", "Inputs compared with the calibration's or the training's rows.",
+     write_ood_checks, true},
+    {"out_of_distribution_total", "counter", "Those that were unlike them.", write_flagged, true},
     {"model_info", "gauge", "A model that is being served.", write_model_info, true},
     {"reloads_total", "counter", "Reloads of the model, by result.", write_reloads, true},
     {"last_reload_successful", "gauge", "0 while the model's newest files fail to load.", write_last_reload,

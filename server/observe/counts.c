@@ -70,6 +70,10 @@ static double mean(const float *values, size_t size) {
 void mc_count_prediction(mc_counts *counts, const mc_prediction *prediction) {
     count(&counts->predictions, 1);
     count(&counts->samples, prediction->samples);
+    if (prediction->verdict) {
+        count(&counts->ood_checks, 1);
+        count(&counts->out_of_distribution, prediction->verdict->is_flagged);
+    }
     bool regression = prediction->head->task == MC_TASK_REGRESSION;
     size_t size = regression ? prediction->size : prediction->layout.positions;
     if (!regression)
@@ -89,6 +93,8 @@ void mc_counts_add(mc_counts *total, const mc_counts *counts) {
         add_counters(total->requests[route], counts->requests[route], MC_PROBLEM_COUNT);
     add_counters(&total->predictions, &counts->predictions, 1);
     add_counters(&total->samples, &counts->samples, 1);
+    add_counters(&total->ood_checks, &counts->ood_checks, 1);
+    add_counters(&total->out_of_distribution, &counts->out_of_distribution, 1);
     for (int id = 0; id < MC_HISTOGRAM_COUNT; id++) {
         add_counters(total->histograms[id].buckets, counts->histograms[id].buckets, MC_MAX_BUCKETS);
         add_counters(&total->histograms[id].sum, &counts->histograms[id].sum, 1);

@@ -37,6 +37,7 @@ typedef struct {
 typedef struct {
     _Alignas(64) mc_counter requests[MC_ROUTE_COUNT][MC_PROBLEM_COUNT];
     mc_counter predictions, samples;
+    mc_counter ood_checks, out_of_distribution; /* inputs that a detector saw, and flagged */
     mc_histogram histograms[MC_HISTOGRAM_COUNT];
 } mc_counts;
 

@@ -54,3 +54,16 @@ tests:
         exp_samples:
           - {labels: '{alertname="McdropReloadFailed", instance="1"}', value: 1}
           - {labels: '{alertname="McdropModelsDiffer"}', value: 1}
+
+  - name: one model's client is wrong from the start, and another's is not
+    interval: 1m
+    input_series:
+      - {series: 'mcdrop_ood_checks_total{job="a", model="wrong"}', values: 0+20x30}
+      - {series: 'mcdrop_out_of_distribution_total{job="a", model="wrong"}', values: 0+8x30}
+      - {series: 'mcdrop_ood_checks_total{job="a", model="right"}', values: 0+1000x30}
+      - {series: 'mcdrop_out_of_distribution_total{job="a", model="right"}', values: 0+12x30}
+    promql_expr_test:
+      - eval_time: 20m
+        expr: count by (alertname, model) (ALERTS{alertstate="firing"})
+        exp_samples:
+          - {labels: '{alertname="McdropOutOfDistribution", model="wrong"}', value: 1}

@@ -7,8 +7,9 @@ import signal
 import socket
 import subprocess
 
+import numpy as np
 import pytest
-from support import BINARY, PATIENCE_S, small_models, wait_until
+from support import BINARY, PATIENCE_S, ROOT, small_models, wait_until
 from support.tools import free_ports, listens, output, running
 from support.wire import DIGIT, exchange, message, receive
 
@@ -37,6 +38,14 @@ def test_metrics_count_what_happened(serve, tmp_path):
     }
     assert {name: metrics[name] for name in expected} == pytest.approx(expected)
     assert metrics["process_resident_memory_bytes"] > 1e6 and metrics["process_open_fds"] > 5
+
+
+def test_metrics_count_inputs_that_are_out_of_distribution(serve):
+    server, digit = serve(), np.array(json.loads((ROOT / "examples/digit.json").read_text())["input"])
+    predictions = server.predict({"inputs": [digit.tolist(), (digit * 255).tolist()]})["predictions"]
+    assert [each["out_of_distribution"] for each in predictions] == [False, True]
+    metrics = server.metrics()
+    assert (metrics["mcdrop_ood_checks_total"], metrics["mcdrop_out_of_distribution_total"]) == (2, 1)
 
 
 def test_promtool_accepts_the_metrics_whatever_the_model_is_called(serve):
