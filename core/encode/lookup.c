@@ -150,6 +150,9 @@ mc_status mc_category_code(const mc_category_codes *lookup, const mc_scalar *val
     bool needs_number = lookup->buckets || (lookup->numbers.count && !lookup->texts.count);
     if (!lookup->accepts_unknown || (needs_number && !is_number))
         return refuse(lookup, value, error);
+    if (lookup->buckets && (number != floor(number) || (lookup->buckets > 1 && fabs(number) >= 0x1p53)))
+        return mc_fail(error, MC_INVALID, "%s is not a whole number below 2^53",
+                       mc_scalar_format(value).text);
     *code = lookup->unknown;
     if (lookup->buckets)
         *code += floor(number - floor(number / (double)lookup->buckets) * (double)lookup->buckets);

@@ -68,6 +68,10 @@ def test_integer_lookup(model, dtype):
     assert values(model([5], dtype, lookup), {"input": [-4, 0, 7, -7, 12]}) == [5, 0, 2, 3, 4]
 
 
+def test_a_fraction_is_no_unknown_integer(model):
+    assert "whole number" in refusal(model([1], "int64", layer("IntegerLookup", "a", vocabulary=[1])), [1.5])
+
+
 def test_integers_that_a_float_can_not_tell_apart(model):
     lookup = layer("IntegerLookup", "lookup", vocabulary=[2**40, 2**40 + 1])
     assert values(model([2], "int64", lookup), {"input": [2**40 + 1, 2**40 + 2]}) == [2, 0]

@@ -91,7 +91,7 @@ static mc_value look_up_in_encoder(mc_keras_call *call, const table *found) {
     int failed = 0;
     if (found->buckets > 0)
         failed |= json_object_set_new(step, "unknown", json_integer(found->first_bucket));
-    if (found->buckets > 1)
+    if (found->buckets > 0 && layer->class->variant == OF_INTEGERS)
         failed |= json_object_set_new(step, "buckets", json_integer(found->buckets));
     json_t *entry = json_pack("{s:s, s:[{s:s, s:[o]}]}", "port", port.name, "columns", "feature",
                               mc_keras_raw_name(layer->reader, raw), "steps", step);
