@@ -24,11 +24,23 @@ static inline void mc_buffer_puts(mc_buffer *buffer, const char *text) {
     mc_buffer_append(buffer, text, strlen(text));
 }
 
+/* mc_buffer_append for a small item. It is inline, so that the item's size is a constant. */
+static inline void mc_buffer_push(mc_buffer *buffer, const void *item, size_t size) {
+    if (buffer->failed || buffer->size + size >= buffer->capacity) {
+        mc_buffer_append(buffer, item, size);
+        return;
+    }
+    char *end = buffer->data + buffer->size;
+    buffer->size += size;
+    memcpy(end, item, size);
+    end[size] = '\0';
+}
+
 /* An mc_buffer serves as a growing array of one type. Check its `failed` at the end. */
 #define MC_PUSH(buffer, type, ...)                                                                           \
     do {                                                                                                     \
         type pushed_ = {__VA_ARGS__};                                                                        \
-        mc_buffer_append(buffer, &pushed_, sizeof pushed_);                                                  \
+        mc_buffer_push(buffer, &pushed_, sizeof pushed_);                                                    \
     } while (0)
 #define MC_ITEMS(buffer, type) ((type *)(void *)(buffer)->data)
 #define MC_LENGTH(buffer, type) ((buffer)->size / sizeof(type))

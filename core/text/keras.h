@@ -19,6 +19,7 @@ typedef struct {
     } layer;
     struct {
         mc_string_table filters; /* of code points */
+        bool filters_ascii[128]; /* the same for ASCII, which most text is */
         mc_buffer separator;     /* an array of mc_char */
     } legacy;
 } mc_keras_words;

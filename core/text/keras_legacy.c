@@ -14,12 +14,17 @@ static void add_word(const mc_keras_words *self, mc_chars word, mc_buffer *utf8,
     mc_keras_add_word(self, utf8, word.at[0], word.at[word.count - 1], tokens);
 }
 
+static bool is_filtered(const mc_keras_words *self, int32_t code) {
+    return mc_string_table_find(&self->legacy.filters, &code, sizeof code) != MC_ABSENT;
+}
+
 static void add_words(const mc_keras_words *self, mc_chars text, mc_buffer *utf8, mc_buffer *tokens) {
     mc_chars separator = mc_chars_of(&self->legacy.separator);
     mc_buffer filtered = {0};
     for (size_t i = 0; i < text.count; i++) {
         mc_char c = text.at[i];
-        if (mc_string_table_find(&self->legacy.filters, &c.code, sizeof c.code) == MC_ABSENT) {
+        bool is_ascii = (size_t)c.code < sizeof self->legacy.filters_ascii;
+        if (!(is_ascii ? self->legacy.filters_ascii[c.code] : is_filtered(self, c.code))) {
             mc_chars_push(&filtered, c.code, c.origin);
             continue;
         }
@@ -72,6 +77,8 @@ static mc_status read_splitting(mc_keras_words *self, const json_t *config, mc_e
     for (size_t i = 0; i < mc_chars_of(&chars).count && status == MC_OK; i++)
         status = mc_string_table_put(&self->legacy.filters, &mc_chars_of(&chars).at[i].code, sizeof(int32_t),
                                      0, error);
+    for (int32_t code = 0; (size_t)code < sizeof self->legacy.filters_ascii; code++)
+        self->legacy.filters_ascii[code] = is_filtered(self, code);
     mc_buffer_free(&chars);
     return status;
 }
