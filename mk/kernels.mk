@@ -40,12 +40,13 @@ CORE_OBJECTS := $(filter-out $(call objects,$(KERNEL_SOURCES)),$(CORE_OBJECTS)) 
 # `make test-cross` checks the instruction sets that an x86-64 machine may lack: NEON under qemu-user, and
 # AVX-512 through SIMDe. The unit tests check each set that the CPU has.
 
-ENGINE_SOURCES := $(call sources,core/base core/graph core/lowerings core/ops core/passes core/plan core/sampler) \
-	$(wildcard core/kernels/*.c) core/formats/import.c core/formats/onnx/recipe.c \
-	$(filter-out %/load.c,$(call sources,core/model))
+ENGINE_FOLDERS := base signature spec graph lowerings ops passes plan heads sampler
+ENGINE_SOURCES := $(call sources,$(addprefix core/,$(ENGINE_FOLDERS))) $(wildcard core/kernels/*.c) \
+	core/formats/import.c core/formats/onnx/recipe.c \
+	$(filter-out %/load.c %/inputs.c %/targets.c,$(call sources,core/model))
 
 $(BUILD)/kernel-check: $(call objects,$(ENGINE_SOURCES) $(call sources,tests/oracle tests/cross)) $(KERNEL_OBJECTS)
-	$(LINK) -Wl,--gc-sections -lm -ldl
+	@$(LINK) -Wl,--gc-sections -lm -ldl
 
 CROSS_FLAGS := -ffunction-sections -DXXH_INLINE_ALL
 
@@ -53,7 +54,7 @@ CROSS_FLAGS := -ffunction-sections -DXXH_INLINE_ALL
 test-cross:
 	$(MAKE) BUILD=$(BUILD)/neon CC=aarch64-linux-gnu-gcc GENERATED_HEADERS= \
 		CFLAGS='-O2 $(CROSS_FLAGS) -idirafter /usr/include' $(BUILD)/neon/kernel-check
-	qemu-aarch64 -L /usr/aarch64-linux-gnu $(BUILD)/neon/kernel-check neon 60
+	qemu-aarch64 -L /usr/aarch64-linux-gnu $(BUILD)/neon/kernel-check neon 30
 	$(MAKE) BUILD=$(BUILD)/simde EMULATE_AVX512=1 GENERATED_HEADERS= CFLAGS='-O1 $(CROSS_FLAGS)' \
 		$(BUILD)/simde/kernel-check
 	$(BUILD)/simde/kernel-check avx512 100

@@ -1,4 +1,4 @@
-# `make lint` runs the first four of these.
+# `make lint` runs all of these but the last.
 #
 #   make lint-format    clang-format on all C
 #   make lint-c         clang-tidy and warnings as errors on all C; only what changed is checked again
@@ -10,7 +10,7 @@
 PROJECT_FILES = $(wildcard $(shell git ls-files --cached --others --exclude-standard))
 
 .PHONY: lint setup-lint lint-format lint-c lint-objects lint-python lint-shell lint-includes lint-oldest
-lint: lint-format lint-python lint-shell lint-c
+lint: lint-format lint-includes lint-python lint-shell lint-c
 
 setup-lint:
 	@$(call install_packages,$(BUILD_PACKAGES) $(TEST_PACKAGES) git clang-format clang-tidy shellcheck)

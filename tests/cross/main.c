@@ -22,8 +22,9 @@ int main(int argc, char **argv) {
     mc_error error;
     int count = 1, failed = report(oracle_check_activations(kernels, &error), &error);
     /* Attention is left out, as it needs an OpenBLAS for the same machine. */
-    for (network_family family = 0; family < FAMILY_ATTENTION; family++)
-        for (uint64_t seed = 0; seed < strtoull(argv[2], NULL, 10); seed++, count++)
+    for (network_family family = 0; family <= FAMILY_INDEXING; family++)
+        for (uint64_t seed = 0; family != FAMILY_ATTENTION && seed < strtoull(argv[2], NULL, 10);
+             seed++, count++)
             failed += report(oracle_check_network(family, seed, kernels, &error), &error);
     printf("%s: %d passed, %d failed\n", kernels->name, count - failed, failed);
     return failed != 0;
