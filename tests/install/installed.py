@@ -1,10 +1,13 @@
 """What any installed mcdrop must do."""
 
+import base64
 import contextlib
 import json
 import urllib.request
 
-from support import BINARY, FIXTURES, PATIENCE_S, ROOT, wait_until
+import numpy as np
+from PIL import Image
+from support import BINARY, FIXTURES, PATIENCE_S, ROOT, images, wait_until
 from support.tools import free_ports, listens, running
 
 BUILD = BINARY.parent
@@ -29,6 +32,11 @@ def check_reads_the_example(port):
         answer = json.load(reply)
     assert (answer["class"], answer["deterministic"]["class"]) == (2, 2)
     assert answer["mutual_information"] > 0
+    picture = Image.fromarray(np.uint8(json.loads(digit)["input"]).reshape(28, 28))
+    for format in ("PNG", "JPEG", "WEBP"):
+        body = json.dumps({"input": {"b64": base64.b64encode(images.save(picture, format)).decode()}})
+        with urllib.request.urlopen(f"http://127.0.0.1:{port}/predict", body.encode(), PATIENCE_S) as reply:
+            assert json.load(reply)["deterministic"]["class"] == 2, format
 
 
 def check_loads_keras(run_mcdrop, folder):
