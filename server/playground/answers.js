@@ -102,8 +102,10 @@ function showAnswer(answer, context) {
   context = {...context, samples: answer.samples, tokens: prediction.tokens};
   $("outputs").replaceChildren(...state.model.outputs.map(output =>
     outputView(output, prediction.outputs ? prediction.outputs[output.name] ?? {} : prediction, context)));
+  const unusual = [prediction, ...Object.values(prediction.outputs ?? {})].find(fields => fields.out_of_distribution);
   $("remarks").replaceChildren(...[
     answer.predictions?.length > 1 && chip(`The first of ${answer.predictions.length} predictions`),
+    unusual && chip(`Out of distribution: ${unusual.ood_reason ?? "unlike the rows that the model has seen"}`, "alarm"),
     prediction.truncated && chip("The text was cut to the model's length", "alarm"),
   ].filter(Boolean));
   $("remarks").hidden = !$("remarks").hasChildNodes();

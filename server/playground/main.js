@@ -47,7 +47,8 @@ async function predict() {
   const {json = {}, file, ...context} = await {draw: drawnRequest, form: formRequest, json: pastedRequest}[state.mode]();
   context.choseFields = "fields" in json || "top_k" in json;
   const parameters = parametersFor(json), body = file ?? JSON.stringify(json);
-  const answer = await call(predictPath(parameters), body);
+  const model = state.model, answer = await call(predictPath(parameters), body);
+  if (model !== state.model) return; // another was chosen meanwhile
   state.seed = answer.seed; // keeping the sub-networks shows the effect of the input alone
   $("curl").textContent = curlCommand(predictPath({...parameters, seed: answer.seed}), body);
   $("raw").textContent = JSON.stringify(answer, null, answer.summary || answer.outputs ? 0 : 2);
@@ -71,7 +72,8 @@ function fitToModel(model) {
   const formName = setUpForm(model);
   const offered = {draw: [`${SIDE},${SIDE}`, `${SIDE * SIDE}`].includes(squeezed), form: formName, json: true};
   $("form-name").textContent = formName;
-  $("scale").hidden = Boolean(features[0].accepts_files);
+  $("pixels").value = "";
+  $("pixels").hidden = Boolean(features[0].accepts_files);
   setUpJson(model);
   const radios = [...$("modes").querySelectorAll("input")];
   for (const radio of radios) radio.parentElement.hidden = !offered[radio.value];
@@ -87,9 +89,22 @@ function fitToModel(model) {
   $("max_error").parentElement.hidden = !tasks.has("classification");
 }
 
+async function chosenModel() {
+  const menu = $("models");
+  if (!menu.length) {
+    const {models} = await call("models");
+    if (!models.length) throw new Error("The server has no model yet.");
+    menu.append(...models.map(({name}) => new Option(name, name)));
+    menu.hidden = models.length === 1;
+  }
+  const model = await call(`models/${encodeURIComponent(menu.value)}`);
+  model.input_features = model.input_features.filter(({optional, kind}) => !optional || kind === "text"); // the rest are unused
+  return model;
+}
+
 async function connect() {
   try {
-    state.model = await call("model");
+    state.model = await chosenModel();
   } catch (error) {
     showProblem(error);
     if (!$("login").hidden) $("key").focus();
@@ -105,6 +120,7 @@ $("login").onsubmit = event => {
   state.key = $("key").value.trim();
   connect();
 };
+$("models").oninput = connect;
 $("modes").oninput = applyMode;
 document.querySelector("main").oninput = refresh;
 $("reseed").onclick = () => {

@@ -26,6 +26,7 @@ function fieldsToAsk(outputs, parameters) {
     const isSmall = !isClassification || output.shape.length <= 2;
     return [
       ...isSmall ? [output.name] : ["class", "predictive_entropy", "mutual_information"].map(name => prefix + name),
+      ...["out_of_distribution", "ood_reason"].filter(name => output.fields.includes(name)).map(name => prefix + name),
       ...isClassification && parameters.max_error ? [`${prefix}refer`] : [],
       ...isClassification && parameters.coverage ? [`${prefix}prediction_set`] : [],
       ...output.task === "regression" && parameters.coverage ? [`${prefix}interval`] : [],

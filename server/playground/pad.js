@@ -93,7 +93,7 @@ function drawnInput(degrees) {
 function drawnRequest() {
   showBytes($("seen"), state.strokes.length ? imageBytes(rotation()) : new Array(SIDE * SIDE).fill(0));
   if (!state.strokes.length) throw new Waiting("Draw a digit to see the answer.");
-  if (!$("scale").hidden && !$("pixels").value)
+  if (!$("pixels").hidden && !$("pixels").value)
     throw new Waiting("The model does not say how its pixels are scaled. Choose the scale that it was trained with.");
   return {json: {input: drawnInput(rotation())}, picture: $("seen")};
 }

@@ -36,9 +36,12 @@ async function call(path, body) {
   throw new Error(answer?.error?.message ?? `The server answered with status ${reply.status}.`);
 }
 
+// A server of one model also answers without its name.
+const modelPath = () => $("models").hidden ? "" : `models/${encodeURIComponent(state.model.name)}/`;
+
 function predictPath(parameters) {
   const given = Object.entries(parameters).filter(([, value]) => ![null, undefined, ""].includes(value));
-  return `predict?${String(new URLSearchParams(given)).replaceAll("%2C", ",")}`;
+  return `${modelPath()}predict?${String(new URLSearchParams(given)).replaceAll("%2C", ",")}`;
 }
 
 // The body is JSON text, or a File.

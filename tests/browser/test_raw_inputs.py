@@ -152,6 +152,11 @@ def test_the_slices_of_a_volume(visit, serve, tmp_path):
     expect(page.locator("figcaption").first).to_have_text("1 100.0%")
 
 
+def fill_numbers(page, values):
+    for index, value in enumerate(values):
+        page.get_by_role("spinbutton").nth(index).fill(str(value))
+
+
 def test_sets_and_referrals(visit, serve):
     trained = FIXTURES / "trained"
     page = visit(
@@ -167,8 +172,7 @@ def test_sets_and_referrals(visit, serve):
     page.get_by_label("Coverage").select_option("95%")
     seen = set()
     for flower in [5.0, 3.4, 1.5, 0.3], [6.25, 2.9, 4.6, 1.65]:
-        for field, value in zip(page.get_by_role("spinbutton").all(), flower, strict=True):
-            field.fill(str(value))
+        fill_numbers(page, flower)
         shown = answer(page)
         expect(page.locator(".member")).to_have_text(shown["prediction_set_labels"])
         expect(page.locator(".guarantees")).to_contain_text("Refer to" if shown["refer"] else "No need")
@@ -181,3 +185,33 @@ def test_intervals(visit, serve, tmp_path):
     shown = answer(page)["interval"][0]
     ends = page.locator("tbody tr").first.locator("td").last.text_content().split(" to ")
     assert list(map(float, ends)) == pytest.approx(shown, rel=1e-4)
+
+
+def test_a_menu_of_several_models(visit, serve, tmp_path):
+    (tmp_path / "a b").mkdir()
+    customers(tmp_path / "a b")
+    small_models.classifier(tmp_path)
+    page = visit(serve("--models", tmp_path))
+    assert answer(page)["model"] == "a b"
+    page.get_by_label("Model", exact=True).select_option("small")
+    expect(page.locator("#about")).to_contain_text("small")
+    assert json.loads(output("sh", "-c", curl(page))) == answer(page) and answer(page)["model"] == "small"
+
+
+def test_an_input_that_is_out_of_distribution_is_marked(visit, serve, mcdrop, tmp_path):
+    mcdrop(
+        "train",
+        "--data",
+        FIXTURES / "trained" / "flowers.csv",
+        "--target",
+        "last",
+        "--epochs",
+        1,
+        "--out",
+        tmp_path / "m.onnx",
+    )
+    page = visit(serve("--model", tmp_path / "m.onnx"))
+    for first, is_unusual in (5000, True), (5.0, False):
+        fill_numbers(page, [first, 3.4, 1.5, 0.3])
+        reason = answer(page)["ood_reason"]
+        expect(page.locator("#remarks .alarm")).to_have_text([f"Out of distribution: {reason}"] * is_unusual)
