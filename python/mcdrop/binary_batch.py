@@ -2,9 +2,8 @@
 
 import json
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
-from urllib.parse import quote
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +32,10 @@ class Tensor(NamedTuple):
     data: bytes
 
 
+def _framed(elements: Iterable[bytes]) -> bytes:
+    return b"".join(LENGTH.pack(len(each)) + each for each in elements)
+
+
 def _read_strings(data: memoryview) -> NDArray[np.str_]:
     strings, offset = [], 0
     while offset < len(data):
@@ -49,7 +52,7 @@ def _infer(transport: Transport, description: Description, tensors: list[Tensor]
     ]
     header = json.dumps({"inputs": entries, "parameters": {"binary_data_output": True}}).encode()
     reply = transport.request(
-        f"/v2/models/{quote(description.info['name'], safe='')}/infer?{query}",
+        f"/v2{description.path}/infer?{query}",
         b"".join([header, *(tensor.data for tensor in tensors)]),
         {LENGTH_HEADER: str(len(header))},
     )
@@ -83,6 +86,9 @@ class TensorBatch:
         tensors = []
         for name, whole in self._tensors.items():
             rows = whole[start:end]
+            if rows.dtype == object:
+                tensors.append(Tensor(name, rows.shape, "BYTES", _framed(each.encode() for each in rows)))
+                continue
             if rows.dtype not in DATATYPES:  # big-endian, or long double
                 rows = rows.astype(np.float64)
             tensors.append(Tensor(name, rows.shape, DATATYPES[rows.dtype], rows.tobytes()))
@@ -101,6 +107,6 @@ class ImageBatch(EncodedRows):
         )
 
     def send(self, transport: Transport, start: int, end: int, query: str) -> Part:
-        data = b"".join(LENGTH.pack(len(file)) + file for file in self.take(start, end))
+        data = _framed(self.take(start, end))
         tensor = Tensor(self._description.bare_feature["name"], [end - start], "BYTES", data)
         return _infer(transport, self._description, [tensor], query)

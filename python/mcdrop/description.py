@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import quote
 
 
 @dataclass(frozen=True)
@@ -33,11 +34,15 @@ class Description:
     def __init__(self, info: dict[str, Any]) -> None:
         self.info = info
         self.outputs: dict[str, dict[str, Any]] = {entry["name"]: entry for entry in info["outputs"]}
-        self.features: dict[str, dict[str, Any]] = {entry["name"]: entry for entry in info["input_features"]}
+        self.path = f"/models/{quote(info['name'], safe='')}"
+        # Apart from a second text, a feature is optional because the model does not use it.
+        used = [each for each in info["input_features"] if not each["optional"] or each["kind"] == "text"]
+        self.features: dict[str, dict[str, Any]] = {entry["name"]: entry for entry in used}
+        self.kinds = {feature["kind"] for feature in used}
         self.window: int | None = info["window"]  # the records in an input; None for any number
         self.image_keys = {name for name, feature in self.features.items() if feature.get("accepts_files")}
         self.has_nested_columns = any("columns" in feature for feature in self.features.values())
-        self.bare_feature = info["input_features"][0]
+        self.bare_feature = used[0]
         # Whether an input is one tensor, text or image, with no record round it.
         self.is_bare = len(self.features) == 1 and self.bare_feature["kind"] in ("tensor", "text", "image")
         self.takes_bare_images = self.is_bare and bool(self.image_keys)
@@ -55,7 +60,7 @@ class Description:
         """Of an input that is sent as one tensor. A row may hold columns that the model does not use."""
         if self.is_bare:
             return _sizes(self.bare_feature.get("shape", self.info["inputs"][0]["shape"]))
-        return *self._rows_axis(), 1 if len(self.features) == 1 else None
+        return *self._rows_axis(), 1 if len(self.info["input_features"]) == 1 else None
 
     def prefix(self, output: str) -> str:
         """Of the names of an output's fields."""

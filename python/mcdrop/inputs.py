@@ -13,8 +13,9 @@ from mcdrop import images
 from mcdrop.description import Description
 from mcdrop.objects import as_array, is_frame, is_instance
 
-Tensors = dict[str, NDArray[Any]]  # by input name; the first axis is the batch
+Tensors = dict[str, NDArray[Any]]  # by input name; the first axis is the batch, and objects are strings
 NUMERIC_KINDS = "biuf"
+SCALAR_KINDS = {"number", "category", "date"}
 
 
 def _is_wanted(key: object, description: Description) -> bool:
@@ -29,6 +30,31 @@ def _records(frame: Any, description: Description) -> list[dict[str, object]]:
         str(name): frame[name].to_list() for name in frame.columns if str(name) in description.features
     }
     return [{name: values[row] for name, values in columns.items()} for row in range(len(frame))]
+
+
+def _columns(frame: Any, description: Description) -> Tensors | None:
+    """Binary columns are much faster than records, where each is all numbers or all strings."""
+    if description.window != 1 or not description.kinds <= SCALAR_KINDS:
+        return None
+    tensors = {}
+    for name in description.features:
+        if list(frame.columns).count(name) != 1:
+            return None
+        tensors[name] = cells = frame[name].to_numpy()
+        if cells.dtype.kind not in NUMERIC_KINDS and not (
+            cells.dtype == object and set(map(type, cells)) == {str}
+        ):
+            return None
+    return tensors
+
+
+def _is_one_of_scalars(rows: list[Any], description: Description) -> bool:
+    """Whether the list is itself one input: the values of a record, or the records of a window."""
+    if not description.kinds <= SCALAR_KINDS:
+        return False
+    if description.window == 1:
+        return len(description.features) > 1 and (rows[0] is None or np.isscalar(rows[0]))
+    return _is_record(rows[0]) and all(np.ndim(value) == 0 for value in dict(rows[0]).values())
 
 
 def _has_records(frame: Any, description: Description) -> bool:
@@ -82,6 +108,8 @@ def sort(rows: Any, description: Description) -> Tensors | list[object]:
         return [rows]
     if is_frame(rows):
         if _has_records(rows, description):
+            if columns := _columns(rows, description):
+                return columns
             records: list[object] = list(_records(rows, description))
             return records if description.window == 1 else [records]
         cells = rows.to_numpy()
@@ -94,6 +122,8 @@ def sort(rows: Any, description: Description) -> Tensors | list[object]:
         return _sort_array(rows, description)
     rows = list(rows)
     for first in rows[:1]:
+        if _is_one_of_scalars(rows, description):
+            return [rows]
         is_window = is_frame(first) and _has_records(first, description)
         is_pixels = description.takes_bare_images and images.is_pixels(first) and len(first.shape) > 1
         if isinstance(first, str) or _is_record(first) or images.is_image(first) or is_window or is_pixels:
@@ -103,14 +133,14 @@ def sort(rows: Any, description: Description) -> Tensors | list[object]:
 
 def plain(value: Any, description: Description, takes_image: bool = False) -> object:
     """An input, or a part of one, as what `json` can write. NaN and pandas's missing values become null."""
-    if images.stands_for_image(value) if takes_image else images.is_image(value):
-        return {"b64": base64.b64encode(images.file_bytes(value)).decode()}
-    if value is None or isinstance(value, str | int):
+    if value is None or isinstance(value, int) or (isinstance(value, str) and not takes_image):
         return value
     if isinstance(value, float):
         if math.isinf(value):
             raise ValueError("an input holds an infinite number")
         return None if math.isnan(value) else value
+    if images.is_image(value) or (takes_image and images.stands_for_image(value)):
+        return {"b64": base64.b64encode(images.file_bytes(value)).decode()}
     if _is_record(value):
         keys = [key for key in dict(value) if _is_wanted(key, description)]
         return {str(key): plain(value[key], description, key in description.image_keys) for key in keys}

@@ -55,7 +55,9 @@ class JsonBatch(EncodedRows):
     def send(self, transport: Transport, start: int, end: int, query: str) -> Part:
         body = b'{"inputs":[%b]}' % b",".join(self.take(start, end))
         answer = json.loads(
-            transport.request(f"/predict?{query}", body, {"Content-Type": "application/json"}).body
+            transport.request(
+                f"{self._description.path}/predict?{query}", body, {"Content-Type": "application/json"}
+            ).body
         )
         facts = {key: answer[key] for key in FACTS if key in answer}
         predictions = answer["predictions"]
@@ -67,9 +69,11 @@ class JsonBatch(EncodedRows):
         fields: dict[str, NDArray[Any]] = {}
         for key, first in objects[0].items():
             rows = [each[key] for each in objects]
-            if first is None or key == "prediction_set_labels":
+            if key == "ood_reason":
+                fields[key] = np.array([reason or "" for reason in rows])
+            elif first is None or key == "prediction_set_labels":
                 continue
-            if key == "outputs":
+            elif key == "outputs":
                 for name in first:
                     fields |= _prefixed(f"{name}.", self._fields([row[name] for row in rows], name))
             elif key == "tokens":

@@ -8,7 +8,7 @@ import ssl
 from collections.abc import Callable
 from http import HTTPStatus
 from typing import Any
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
 import numpy as np
 
@@ -35,14 +35,17 @@ HALVE_AFTER = HTTPStatus.REQUEST_ENTITY_TOO_LARGE, HTTPStatus.GATEWAY_TIMEOUT
 class Model:
     """Made by `load` or `connect`. Threads may share one."""
 
-    def __init__(self, transport: Transport, server: PrivateServer | None = None) -> None:
+    def __init__(
+        self, transport: Transport, server: PrivateServer | None = None, name: str | None = None
+    ) -> None:
         self._transport = transport
         self._server = server
         self._closed = False
+        self._info_path = "/model" if name is None else f"/models/{quote(name, safe='')}"
         self._describe()
 
     def _describe(self) -> None:
-        reply = self._transport.request("/model")
+        reply = self._transport.request(self._info_path)
         try:
             self._description = Description(json.loads(reply.body))
         except (ValueError, KeyError, TypeError) as error:
@@ -166,11 +169,15 @@ def load(model: str | os.PathLike[str] | None = None, **settings: object) -> Mod
 def connect(
     url: str = "http://localhost:8080",
     *,
+    model: str | None = None,
     api_key: str | None = None,
     timeout: float | None = 120,
     tls: ssl.SSLContext | None = None,
 ) -> Model:
-    """The model of a running service. `timeout` is in seconds, and `tls` is for a certificate of your own."""
+    """The model of a running service, which `model` names if there are several.
+
+    `timeout` is in seconds, and `tls` is for a certificate of your own.
+    """
     parts = urlsplit(url if "://" in url else f"http://{url}")
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.username or parts.query:
         raise ValueError("the address must be like http://localhost:8080 or https://example.org/mcdrop")
@@ -182,4 +189,4 @@ def connect(
         )
     else:
         new_connection = functools.partial(http.client.HTTPConnection, parts.netloc, timeout=timeout)
-    return Model(Transport(new_connection, parts.netloc, parts.path.rstrip("/"), api_key))
+    return Model(Transport(new_connection, parts.netloc, parts.path.rstrip("/"), api_key), name=model)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas
 import pytest
 import tf_keras
+from PIL import Image
 from sklearn import preprocessing
 from support import random_pipelines
 
@@ -131,8 +132,27 @@ def test_images_with_the_scale_that_the_model_expects(keras, tmp_path):
     layers, pixels = keras.layers, np.random.default_rng(0).integers(0, 256, (3, 8, 8, 3), np.uint8)
     steps = [layers.RandomFlip(), layers.Conv2D(2, 3), layers.Flatten(), layers.Dropout(0.3), layers.Dense(2)]
     model = keras.Sequential([keras.Input((8, 8, 3)), *steps])
-    mcdrop.save(model, tmp_path / "m", pixels / 255, task="regression", pixels="0-1")
+    files = [Image.fromarray(each).resize((30, 20)) for each in pixels]
+    with pytest.raises(mcdrop.SaveError, match="pixels"):
+        mcdrop.save(model, tmp_path / "m", files, task="regression")
+    for examples in pixels / 255, pixels, files:
+        mcdrop.save(model, tmp_path / "m", examples, task="regression", pixels="0-1")
     np.testing.assert_allclose(plain(tmp_path / "m", pixels), model(pixels / 255, training=False), atol=1e-5)
+
+
+def test_columns_for_lookup_layers(keras, tmp_path):
+    layers, rows = keras.layers, pandas.DataFrame({"plan": ["free", "pro"], "age": [31, 58], "other": [1, 2]})
+    inputs = {"plan": keras.Input((1,), name="plan", dtype="string"), "age": keras.Input((1,), name="age")}
+    plan = layers.StringLookup(vocabulary=["free", "pro"], output_mode="one_hot")(inputs["plan"])
+    hidden = layers.Dropout(0.2)(layers.Concatenate()([plan, inputs["age"]]))
+    mcdrop.save(keras.Model(inputs, layers.Dense(1)(hidden)), tmp_path / "m", rows, task="regression")
+    assert plain(tmp_path / "m", rows).shape == (2, 1)
+
+
+def test_examples_that_do_not_fit(keras, tmp_path):
+    model = keras.Sequential([keras.Input((4,)), keras.layers.Dropout(0.3), keras.layers.Dense(2)])
+    with pytest.raises(mcdrop.SaveError, match="can't run the model on the examples"):
+        mcdrop.save(model, tmp_path / "m", np.ones((2, 3)), task="regression")
 
 
 def test_a_subclassed_model_is_refused(keras, tmp_path):

@@ -9,6 +9,7 @@ import pandas
 import pytest
 from support import small_models, wait_until
 from support.tools import output
+from support.wire import PIXELS
 
 ROWS = np.random.default_rng(0).normal(size=(9, 2, 3)).astype(np.float32)
 
@@ -170,3 +171,20 @@ def test_threads_share_a_model(small):
         assert list(threads.map(lambda seed: model.predict(ROWS, seed=seed).seed, range(60))) == list(
             range(60)
         )
+
+
+def test_one_of_several_models(serve, tmp_path):
+    small_models.classifier(tmp_path)
+    small_models.multilabel(tmp_path)
+    url = serve("--models", tmp_path).url
+    for rows in np.ones((2, 4)), np.ones((2, 4), object):
+        assert mcdrop.connect(url, model="tags").predict(rows).model == "tags"
+    with pytest.raises(mcdrop.RequestError, match="small.*tags"):
+        mcdrop.connect(url)
+
+
+def test_a_reason_is_empty_for_an_ordinary_input(digits):
+    model, rows = mcdrop.connect(digits.url, model="digits"), np.outer([1, 1000], np.ravel(PIXELS))
+    answers = model.predict(rows, seed=1)
+    assert [bool(reason) for reason in answers["ood_reason"]] == [False, True]
+    assert_same(answers, model.predict(rows.astype(object), seed=1))

@@ -70,6 +70,8 @@ def test_random_pipelines(tmp_path, seed):
         Dropout(), tmp_path / "m", training[:2], preprocess=transformer, task="regression", check_samples=500
     )
     assert_same(served_values(tmp_path / "m", others.iloc[:, ::-1]), transformer.transform(others))
+    complete = others.dropna(subset="plan")  # which goes as binary columns
+    assert_same(served_values(tmp_path / "m", complete), transformer.transform(complete))
 
 
 def test_records_with_markers_and_unknown_categories(tmp_path):
@@ -91,6 +93,7 @@ def test_records_with_markers_and_unknown_categories(tmp_path):
         Dropout(), tmp_path / "m", training.to_dict("records"), preprocess=transformer, task="regression"
     )
     assert_same(served_values(tmp_path / "m", {"note": None, "size": -1, "kind": "?"}), [1, 0, 3, 1, 0, 1])
+    assert_same(served_values(tmp_path / "m", ["?", -1, None]), [1, 0, 3, 1, 0, 1])
     with pytest.raises(mcdrop.RequestError, match="kind.*zebra"):
         served_values(tmp_path / "m", training.assign(kind="zebra"))
     with pytest.raises(mcdrop.RequestError, match="size"):
@@ -108,7 +111,9 @@ def test_arrays_and_windows(tmp_path, shape):
 def test_windows_of_named_columns(tmp_path):
     frame = pandas.DataFrame(ROWS, columns=list("abc"))
     scaler, windows = pre.MinMaxScaler().fit(frame), [frame[i : i + 4] for i in range(0, 40, 4)]
-    mcdrop.save(Dropout(), tmp_path / "m", windows, preprocess=scaler, task="regression")
+    mcdrop.save(Dropout(), tmp_path / "m", windows, preprocess=[scaler], task="regression")
+    for one in windows[0], windows[0].to_dict("records"), windows[0].to_dict("list"), ROWS[:4]:
+        assert_same(served_values(tmp_path / "m", one), scaler.transform(windows[0]))
     assert_same(
         served_values(tmp_path / "m", [each[list("cab")] for each in windows]), scaler.transform(frame)
     )
@@ -169,7 +174,7 @@ def contents(folder):
         (Dropout(), {"target": pre.PowerTransformer().fit(ROWS)}, "PowerTransformer.* can't be undone"),
         (Dropout(), {"task": "classification", "classes": ["a", "b"]}, "2 .*names"),
         (Dropout(), {"task": "classification", "classes": ["a", "b\n", "c"]}, "line break"),
-        (Dropout(), {"task": None}, "task"),
+        (Dropout(), {"task": None}, "task=classification"),
         (Dropout(), {"colour": "red"}, "colour"),
     ],
 )

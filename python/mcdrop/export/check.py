@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from mcdrop.answers import Answers
 from mcdrop.errors import SaveError
 from mcdrop.export.feeds import FLOAT_ROUNDING
-from mcdrop.export.network import Arrays, Network
+from mcdrop.export.network import Arrays, Network, blaming_examples
 from mcdrop.model import Model
 from mcdrop.objects import as_array
 
@@ -73,7 +73,8 @@ class Comparison:
             self.network.output_names, [output["name"] for output in served.info["outputs"]]
         )
         self._undo = [undoing(self.targets.get(name, self.targets.get(None))) for name in self._names]
-        plain = [self.network.run(example, dropout=False) for example in self.examples]
+        with blaming_examples(self.network.framework):
+            plain = [self.network.run(example, dropout=False) for example in self.examples]
         if not all(np.isfinite(values).all() for outputs in plain for values in outputs):
             raise SaveError(f"{self.network.framework} gives NaN or an infinity for an example")
         slack = [

@@ -2,7 +2,7 @@
 tensors that the user's own Python objects compute."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -166,6 +166,19 @@ def image(transform: Any, examples: Any) -> Feed:
         {"image": steps.settings},
         rounding=PIXEL_ROUNDING if steps.rounds_otherwise else FLOAT_ROUNDING,
     )
+
+
+def images_as_tensors(examples: Any, shape: Sequence[int | None], pixels: object) -> list[NDArray[Any]]:
+    """For images without transforms. `shape` is [height, width] or [height, width, channels].
+
+    There is no Python preprocessing to compare with, so these need only be like what the network takes.
+    """
+    tensors = []
+    for each in map(_opened, examples):
+        each = each.convert({3: "RGB", 4: "RGBA"}.get((*shape, 1)[2] or 3, "L"))
+        levels = np.asarray(each.resize((shape[1] or each.width, shape[0] or each.height)), np.float32)
+        tensors.append(np.atleast_3d(levels) if len(shape) == 3 else levels)
+    return tensors if pixels in (None, "0-255", "caffe") else [each / 255 for each in tensors]
 
 
 def is_tokenizer(preprocess: object) -> bool:

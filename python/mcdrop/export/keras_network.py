@@ -83,10 +83,9 @@ class KerasNetwork:
         self._copy: Any = None
         self._dropout = False
 
-    def length(self, name: str) -> int | None:
-        """Of an input's first axis after the batch."""
-        size: int | None = self._inputs[self.input_names.index(name)].shape[1]
-        return size
+    def shape(self, name: str) -> list[int | None]:
+        """Of an input, without the batch axis."""
+        return list(self._inputs[self.input_names.index(name)].shape[1:])
 
     def write(self, examples: Sequence[Arrays], path: Path) -> dict[str, Any]:
         """A subclass of a dropout layer is read as that layer. The comparison shows whether it is one."""
@@ -120,7 +119,7 @@ class KerasNetwork:
         if len(shape) != array.ndim - 1 and shape.count(None) <= 1:
             array = array.reshape(len(array), *(-1 if size is None else size for size in shape))
         if dtype == "string":
-            return importlib.import_module("tensorflow").constant(array.tolist())
+            return array.astype(object)
         if array.dtype.kind in "US" or any(isinstance(each, str) for each in array.flat[:1]):
             raise SaveError("the examples are not numbers; pass what encodes them as `preprocess`")
         return array.astype(np.float32 if "float" in dtype else dtype)
@@ -139,6 +138,10 @@ class KerasNetwork:
         self._copy = self._copy or self._load_copy()
         self._dropout = dropout
         tensors = [self._tensor(*pair) for pair in zip(inputs, self._inputs, strict=True)]
+        if any(
+            each.dtype == object for each in tensors
+        ):  # only TensorFlow has strings, and Keras mixes no kinds
+            tensors = list(map(importlib.import_module("tensorflow").constant, tensors))
         call = self._training_call if dropout else functools.partial(self._copy, training=False)
         outputs = call(self._structured(tensors))
         return [as_array(each).astype(float) for each in _flattened(outputs)]

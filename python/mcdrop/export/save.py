@@ -1,6 +1,7 @@
 """Translates a model and its preprocessing, compares the answers, and only then writes the folder."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from mcdrop import images
 from mcdrop.errors import LoadError, RequestError, SaveError
 from mcdrop.export import feeds, sklearn_steps
 from mcdrop.export.check import Comparison
@@ -19,6 +21,7 @@ from mcdrop.model import load
 from mcdrop.objects import as_array, is_frame, is_instance
 
 MOST_EXAMPLES = 64
+FLAG = re.compile(r"--(task|pixels|aleatoric|resize) ")  # in the program's advice; here they are keywords
 # Settings that interpret the outputs, or that change the sampling on purpose.
 MEANING = (
     "task",
@@ -70,6 +73,9 @@ def save(
         examples = dict(zip(network.input_names, examples, strict=True))
     if hasattr(target, "classes_") and classes is None:
         target, classes = None, target
+    raw_rows = _as_rows(examples)
+    if preprocess is None and _are_images(network, examples, settings):
+        examples = _stand_ins_for_images(network, examples, settings.get("pixels"))
     destination = Path(path).expanduser().resolve()
 
     with draft_of(destination) as draft:
@@ -95,9 +101,10 @@ def save(
         rounding = max(feed.rounding for feed in by_input.values())
         comparison = Comparison(network, tensors, _as_rows(examples), targets, rounding, check_samples)
         try:
-            _check_and_finish(draft, manifest, comparison)
+            _check_and_finish(draft, manifest, comparison, raw_rows)
         except (LoadError, RequestError) as error:
-            raise SaveError(str(error).replace(str(draft.folder), str(path))) from None
+            message = str(error).replace(str(draft.folder), str(path))
+            raise SaveError(FLAG.sub(r"\1=", message)) from None
         draft.publish()
     return destination
 
@@ -144,9 +151,35 @@ def _network(model: Any, examples: Any, dynamic_axes: Sequence[int]) -> Network:
     raise SaveError(f"the model is a {type(model).__name__}; save takes a Keras model or a torch.nn.Module")
 
 
+def _are_images(network: Network, examples: Any, settings: Mapping[str, object]) -> bool:
+    """Strings and arrays of bytes may be other things, unless there is a scale for pixels."""
+    if is_frame(examples) or isinstance(examples, Mapping) or len(network.input_names) > 1:
+        return False
+    first = examples[0]
+    has_channels = isinstance(network, KerasNetwork) and len(network.shape(network.input_names[0])) == 3
+    is_named_file = isinstance(first, str) and has_channels
+    return (
+        images.is_image(first) or is_named_file or ("pixels" in settings and images.stands_for_image(first))
+    )
+
+
+def _stand_ins_for_images(network: Network, examples: Any, pixels: object) -> Any:
+    if isinstance(network, KerasNetwork) and len(shape := network.shape(network.input_names[0])) in (2, 3):
+        return feeds.images_as_tensors(examples, shape, pixels)
+    if not images.is_pixels(examples[0]):
+        raise SaveError(
+            "the examples are images; pass the transforms that make tensors of them as `preprocess`"
+        )
+    return [as_array(each) / (1 if pixels in ("0-255", "caffe") else 255) for each in examples]
+
+
 def _feed(network: Network, name: str, preprocess: Any, examples: Any, text: TextOptions) -> Feed:
     if preprocess is None:
         return feeds.plain(examples)
+    if isinstance(preprocess, list | tuple):
+        from sklearn.pipeline import make_pipeline
+
+        preprocess = make_pipeline(*preprocess)
     if feeds.is_image_transform(preprocess):
         return feeds.image(preprocess, examples)
     if not feeds.is_tokenizer(preprocess):
@@ -156,7 +189,7 @@ def _feed(network: Network, name: str, preprocess: Any, examples: Any, text: Tex
             "the model has no Embedding for a Tokenizer's ids; pass the `mode` that texts_to_matrix had"
         )
     if text.maxlen is None and isinstance(network, KerasNetwork):
-        text = replace(text, maxlen=network.length(name))
+        text = replace(text, maxlen=network.shape(name)[0])
     return feeds.text(preprocess, examples, text)
 
 
@@ -236,7 +269,7 @@ def _settings(draft: Draft, given: Mapping[str, Any]) -> dict[str, Any]:
     return result
 
 
-def _check_and_finish(draft: Draft, manifest: dict[str, Any], comparison: Comparison) -> None:
+def _check_and_finish(draft: Draft, manifest: dict[str, Any], comparison: Comparison, raw_rows: Any) -> None:
     """First without what gives the outputs a meaning, so that the network's own numbers are compared."""
     has_noise = "aleatoric" in manifest  # whose target transform fits only a part of those numbers
     left_out = (*MEANING, "targets") if has_noise else MEANING
@@ -245,6 +278,6 @@ def _check_and_finish(draft: Draft, manifest: dict[str, Any], comparison: Compar
         (replace(comparison, targets={}) if has_noise else comparison).check(served)
     draft.write_manifest(manifest)
     with load(draft.folder) as served:
-        served.predict(comparison.rows[:1], samples=2, progress=False)
+        served.predict(raw_rows[:1], samples=2, progress=False)
         if has_noise and comparison.targets:
             comparison.check_predicted_mean(served)

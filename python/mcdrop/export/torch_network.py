@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from mcdrop.errors import SaveError
-from mcdrop.export.network import Arrays
+from mcdrop.export.network import Arrays, blaming_examples
 
 
 class DropoutOff(torch.overrides.TorchFunctionMode):  # type: ignore[misc, unused-ignore]
@@ -128,7 +128,8 @@ class TorchNetwork:
     def write(self, examples: Sequence[Arrays], path: Path) -> dict[str, Any]:
         example = max(examples, key=lambda arrays: arrays[0].size)  # the exporter would fix an axis of 1
         turn_dropout_on(self._model)
-        self.output_names = list(self._call(example))
+        with blaming_examples(self.framework):
+            self.output_names = list(self._call(example))
         names = {"input_names": self.input_names, "output_names": self.output_names}
         axes = dict(zip(self.input_names, self._axes(examples), strict=True))
         with torch.random.fork_rng(devices=[]), warnings.catch_warnings():
