@@ -17,6 +17,7 @@ install: $(BUILD)/mcdrop $(BUILD)/mcdrop.1
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/man/man1" $(BUILD)/mcdrop.1
 	install -D -m 644 -t "$(INSTALL_DOCS)" README.md CHANGELOG.md LICENSE
 	install -D -m 644 -t "$(INSTALL_DOCS)/docs" docs/*.*
+	install -D -m 644 -t "$(INSTALL_DOCS)/docs/guides" docs/guides/*
 	install -D -m 644 -t "$(INSTALL_DOCS)/examples" examples/*
 
 uninstall:

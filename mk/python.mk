@@ -1,5 +1,6 @@
 #   make wheel       the Python package with the program and its libraries, in BUILD/dist
-#   make test-wheel  installs it in a fresh environment, and uses it, also in a root that has only Python
+#   make test-wheel  installs it in a fresh environment, and uses it, also in a root that has only Python;
+#                    and follows the guides that need no framework
 
 .PHONY: wheel test-wheel
 
@@ -14,4 +15,4 @@ wheel:
 	packaging/make-wheel $(VERSION) $(BUILD) $(WHEEL_PYTHON)
 
 test-wheel: test-ready wheel
-	$(PYTEST) tests/install/test_wheel.py
+	$(PYTEST) tests/install/test_wheel.py tests/install/test_short_guides.py

@@ -23,7 +23,8 @@ def lay_out_readers_folder(folder):
     shutil.copy(KERAS_FILES[0], folder / "model.keras")
     random = np.random.default_rng(0)
     rows = np.column_stack([random.normal(size=(300, 4)), random.integers(3, size=300)])
-    np.savetxt(folder / "test.csv", rows, "%g", ",", header="a,b,c,d,label", comments="")
+    for name in "test.csv", "held_out.csv":
+        np.savetxt(folder / name, rows, "%g", ",", header="a,b,c,d,label", comments="")
     np.savetxt(folder / "new.csv", rows[:5, :4], "%g", ",", header="a,b,c,d", comments="")
 
 
@@ -47,3 +48,25 @@ def test_the_commands_work_and_the_answer_is_as_shown(tmp_path):
         example.check(json.loads(printed[example.command]))
     assert ["prediction_set" in row for row in output_of("mcdrop predict").splitlines()] == [True] * 5
     assert "<svg" in (tmp_path / "report.html").read_text()
+
+
+def test_its_python_is_part_of_an_example_that_runs():
+    (code,) = blocks("python")
+    assert code in (ROOT / "examples" / "table.py").read_text()
+
+
+def test_every_page_is_listed_and_every_link_leads_somewhere():
+    pages = sorted((ROOT / "docs").rglob("*.md"))
+    assert [page.name for page in pages if f"({page.relative_to(ROOT)})" not in README] == []
+    broken = []
+    for page in ROOT / "README.md", *pages:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert broken == []
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
