@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 from support import FIXTURES, small_models
 from support.onnx_models import build, save, save_folder
 from support.tools import output
+from support.wire import PIXELS
 
 
 def customers(path):
@@ -198,20 +199,10 @@ def test_a_menu_of_several_models(visit, serve, tmp_path):
     assert json.loads(output("sh", "-c", curl(page))) == answer(page) and answer(page)["model"] == "small"
 
 
-def test_an_input_that_is_out_of_distribution_is_marked(visit, serve, mcdrop, tmp_path):
-    mcdrop(
-        "train",
-        "--data",
-        FIXTURES / "trained" / "flowers.csv",
-        "--target",
-        "last",
-        "--epochs",
-        1,
-        "--out",
-        tmp_path / "m.onnx",
-    )
-    page = visit(serve("--model", tmp_path / "m.onnx"))
-    for first, is_unusual in (5000, True), (5.0, False):
-        fill_numbers(page, [first, 3.4, 1.5, 0.3])
+def test_an_input_that_is_out_of_distribution_is_marked(visit, digits):
+    page = visit(digits)
+    page.get_by_label("JSON", exact=True).check()
+    for factor, is_unusual in (1000, True), (1, False):
+        page.locator("#text").fill(json.dumps((factor * np.ravel(PIXELS)).tolist()))
         reason = answer(page)["ood_reason"]
         expect(page.locator("#remarks .alarm")).to_have_text([f"Out of distribution: {reason}"] * is_unusual)
