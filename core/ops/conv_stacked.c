@@ -1,3 +1,6 @@
+/* A convolution as a matrix product, a tile at a time: x is [images][depth][height][width][channels], each
+ * window is a row of taps * channels values, and the weights are [taps * channels][filters]. */
+#include <assert.h>
 #include <string.h>
 
 #include "core/base/memory.h"
@@ -100,6 +103,8 @@ static void multiply_windows(const convolution *own, const mc_product *product, 
 /* The call's product for own->filters alone, whose weights are stored in `view`. */
 static mc_product restrict_product(const convolution *own, mc_weights *view) {
     mc_product product = mc_linear_product(own->call);
+    assert(own->filters.first % (2 * own->call->kernels->lanes) == 0 &&
+           own->filters.first < own->filters.end);
     *view = *product.weights;
     view->panels += own->filters.first / (2 * own->call->kernels->lanes) * view->panel_stride;
     view->columns = own->filters.end - own->filters.first;

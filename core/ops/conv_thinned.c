@@ -1,3 +1,4 @@
+/* The first convolution after dropout, where all samples have one input and differ only in their masks. */
 #include <string.h>
 
 #include "core/base/memory.h"

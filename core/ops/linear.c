@@ -27,9 +27,13 @@ float mc_linear_vectors(const mc_call *call) {
 double mc_linear_cycles(const mc_call *call) {
     size_t positions = call->size / call->weights->columns;
     /* What zeros and thinning usually leave of the work. */
-    double share = call->node->inputs[MC_LINEAR_FULL] ? 0.25 : call->node->op == &mc_op_dense ? 0.6 : 1;
+    double share = 1;
+    if (call->node->inputs[MC_LINEAR_FULL])
+        share = 0.25;
+    else if (call->node->op == &mc_op_dense)
+        share = 0.6;
     return share * (double)positions *
-           mc_dense_cycles((float)call->weights->depth, mc_linear_vectors(call), 6);
+           mc_dense_cycles((float)call->weights->depth, mc_linear_vectors(call), MC_ROW_GROUP);
 }
 
 mc_product mc_linear_product(const mc_call *call) {
@@ -105,17 +109,20 @@ bool mc_linear_should_thin(const mc_call *call, size_t spans, float own_cycles) 
     size_t count = mc_shape_count(x->shape);
     float depth = (float)call->weights->depth, vectors = mc_linear_vectors(call), rows = (float)call->rows;
     float live = depth * (float)call->kernels->count_nonzero(x->data, count) / (float)count;
-    float rate = call->node->dropout.rate,
-          gathering = 2 * (depth / 56 + (float)spans) + (150 + 4 * live) / rows;
+    float rate = call->node->dropout.rate;
+    /* Each row packs its mask bits for the live units, and has a share in listing those. */
+    float gathering = 2 * (depth / 56 + (float)spans) + (150 + 4 * live) / rows;
     float thinned =
         fminf(mc_subtract_cycles(live, rate, vectors, rows), mc_lookup_cycles(live, vectors, rows));
-    float plain = fminf(mc_dense_cycles(depth, vectors, 6) + depth / 8,
+    /* The other ways first copy the row with its mask applied, or scan it. */
+    float plain = fminf(mc_dense_cycles(depth, vectors, MC_ROW_GROUP) + depth / 8,
                         mc_sparse_cycles(depth, live * (1 - rate), vectors, 100));
     return thinned + gathering < fminf(plain, own_cycles + depth / 16);
 }
 
 void mc_linear_thin(const mc_call *call, size_t position, const mc_span *spans, size_t span_count, float *out,
                     size_t out_stride) {
+    assert(call->masks && call->in[MC_LINEAR_FULL].data && call->in[MC_LINEAR_X].stride == 0);
     size_t offset = position * call->weights->columns;
     mc_product product = mc_linear_product(call);
     product.out = out;

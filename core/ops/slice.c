@@ -1,9 +1,13 @@
 #include "core/ops/strided.h"
 
+/* As Python clamps an index: to 0..length going forwards, and to -1..length-1 going backwards. */
 static int64_t bound(int64_t index, int64_t length, int64_t step) {
     int64_t low = step > 0 ? 0 : -1, high = low + length;
-    index += index < 0 ? length : 0;
-    return index < low ? low : index > high ? high : index;
+    if (index < 0)
+        index += length;
+    if (index < low)
+        return low;
+    return index > high ? high : index;
 }
 
 static int64_t slice_size(const mc_node *node, int64_t length) {

@@ -34,7 +34,9 @@ mc_value mc_graph_softmax(mc_graph *graph, mc_value x, int axis, mc_softmax_kind
     if (axis == last)
         return mc_graph_add(graph, (mc_node){.op = &mc_op_softmax, .inputs = {x}, .as.softmax = kind});
     for (int i = 0; i < MC_MAX_RANK; i++)
-        swap[i] = i == axis ? last : i == last ? axis : i;
+        swap[i] = i;
+    swap[axis] = last;
+    swap[last] = axis;
     return mc_graph_transpose(graph, mc_graph_softmax(graph, mc_graph_transpose(graph, x, swap), last, kind),
                               swap);
 }

@@ -1,5 +1,6 @@
 #include "core/ops/strided.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "core/base/sizes.h"
@@ -13,6 +14,7 @@ void mc_loops_add(mc_loops *loops, size_t size, ptrdiff_t first_stride, ptrdiff_
         size *= loops->sizes[last];
     else
         last = loops->rank++;
+    assert(last <= MC_MAX_RANK);
     loops->sizes[last] = size;
     loops->strides[0][last] = first_stride;
     loops->strides[1][last] = second_stride;
@@ -74,6 +76,8 @@ void mc_copy_strided(mc_loops loops, const float *from, float *to) {
 
 void mc_copy_range(const mc_call *call, const mc_operand *x, int axis, int64_t start, int64_t step,
                    size_t size, size_t at) {
+    assert(at + size <= (size_t)call->shape->dims[axis]);
+    /* Both are [rows][outer][axis][inner]. */
     ptrdiff_t inner = (ptrdiff_t)mc_shape_span(x->shape, axis + 1, x->shape->rank);
     mc_loops loops = {0};
     mc_loops_add(&loops, call->rows, (ptrdiff_t)x->stride, (ptrdiff_t)call->size);
@@ -98,7 +102,8 @@ mc_status mc_broadcast_shapes(const mc_shape *a, const mc_shape *b, int skip, mc
         if (x != y && x != 1 && y != 1 && x != MC_DYNAMIC && y != MC_DYNAMIC)
             return mc_fail(error, MC_INVALID, "the shapes %s and %s don't fit together",
                            mc_shape_format(a).text, mc_shape_format(b).text);
-        out->dims[axis] = x == 1 || (x == MC_DYNAMIC && y != 1) ? y : x;
+        bool gives_way = x == 1 || (x == MC_DYNAMIC && y != 1);
+        out->dims[axis] = gives_way ? y : x;
     }
     return MC_OK;
 }

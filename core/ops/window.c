@@ -4,27 +4,37 @@
 
 #include "core/base/sizes.h"
 
+/* Along one axis: how many positions the window takes, and the padding at both ends. */
 typedef struct {
     int64_t out, before, after;
 } placement;
 
+/* From the first tap to the last. */
 static int64_t reach(const mc_window *window, int axis) {
     return (window->size[axis] - 1) * window->dilation[axis] + 1;
 }
 
+/* "Same" padding gives ceil(length / stride) positions. An odd amount has its extra step at one end. */
+static placement place_same(const mc_window *window, int axis, int64_t length) {
+    int64_t stride = window->stride[axis], out = (length + stride - 1) / stride;
+    int64_t total = (out - 1) * stride + reach(window, axis) - length;
+    if (total < 0)
+        total = 0;
+    int64_t before = window->padding == MC_PAD_SAME_UPPER ? total / 2 : total - total / 2;
+    return (placement){out, before, total - before};
+}
+
+/* size_rules.c has the same count as a formula. */
 static placement place(const mc_window *window, int axis, int64_t length) {
-    int64_t stride = window->stride[axis];
-    if (window->padding != MC_PAD_EXPLICIT) {
-        int64_t out = (length + stride - 1) / stride,
-                total = (out - 1) * stride + reach(window, axis) - length;
-        total = total > 0 ? total : 0;
-        int64_t before = window->padding == MC_PAD_SAME_UPPER ? total / 2 : total - total / 2;
-        return (placement){out, before, total - before};
-    }
+    if (window->padding != MC_PAD_EXPLICIT)
+        return place_same(window, axis, length);
     placement placed = {0, window->before[axis], window->after[axis]};
-    int64_t room = length + placed.before + placed.after - reach(window, axis);
-    room += window->ceil_mode ? stride - 1 : 0;
-    placed.out = room < 0 ? 0 : room / stride + 1;
+    int64_t stride = window->stride[axis];
+    int64_t travel = length + placed.before + placed.after - reach(window, axis);
+    if (window->ceil_mode)
+        travel += stride - 1;
+    if (travel >= 0)
+        placed.out = travel / stride + 1;
     if (window->ceil_mode && (placed.out - 1) * stride >= length + placed.before)
         placed.out--; /* a window may not start in the padding at the end */
     return placed;

@@ -1,3 +1,5 @@
+/* Operator fusion: each rule here folds one node into its neighbour, or moves it to where another rule can.
+ */
 #include <math.h>
 
 #include "core/base/sizes.h"

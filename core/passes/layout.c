@@ -1,3 +1,5 @@
+/* Readers put a transposition on each side of a channels-first layer. These rules push them on through the
+ * layers between, until they meet and cancel. */
 #include <string.h>
 
 #include "core/base/sizes.h"

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "core/base/memory.h"
 #include "core/base/sizes.h"
 #include "core/plan/masks.h"
 
@@ -88,7 +89,8 @@ static void add_mask(const mc_node *node, mc_binding *binding, mc_bound *bound) 
     bound->mask_offset = binding->needs.mask_words;
     bound->mask_index = binding->needs.mask_count++;
     binding->needs.mask_words += bound->mask_words;
-    binding->needs.sample_cycles += 12 * (double)bound->mask_words;
+    enum { CYCLES_A_WORD = 12 };
+    binding->needs.sample_cycles += CYCLES_A_WORD * (double)bound->mask_words;
 }
 
 static void add_work(const mc_plan *plan, mc_binding *binding, mc_value value) {
@@ -156,7 +158,7 @@ mc_status mc_bind(const mc_plan *plan, const mc_shape *shapes, mc_binding *bindi
         mc_bound *bound = &binding->values[value];
         bound->size = mc_shape_count(&bound->shape);
         mc_bound *slot = &binding->values[plan->steps[value].slot];
-        slot->room = mc_size_max(slot->room, mc_round_up(bound->size, 16));
+        slot->capacity = mc_size_max(slot->capacity, mc_round_up(bound->size, MC_CACHE_LINE / sizeof(float)));
         if (node->dropout.rate > 0)
             add_mask(node, binding, bound);
         if (node->op->run)
@@ -166,7 +168,7 @@ mc_status mc_bind(const mc_plan *plan, const mc_shape *shapes, mc_binding *bindi
         bool sampled = plan->steps[value].phase == MC_PHASE_SAMPLED;
         size_t *floats = sampled ? &binding->needs.sampled_floats : &binding->needs.prefix_floats;
         binding->values[value].offset = *floats;
-        *floats += binding->values[value].room;
+        *floats += binding->values[value].capacity;
     }
     for (size_t i = 0; i < graph->signature.inputs.count; i++)
         binding->needs.input_floats += binding->values[graph->inputs[i]].size;

@@ -18,7 +18,7 @@ typedef struct {
 typedef struct {
     mc_shape shape;
     size_t size;
-    size_t room, offset;                        /* of a slot, in floats a row of its phase */
+    size_t capacity, offset;                    /* of a slot, in floats a row of its phase */
     size_t mask_units, mask_words, mask_offset; /* of a node with dropout, in words a sample */
     size_t mask_index;
     mc_step_cost cost;

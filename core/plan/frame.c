@@ -1,19 +1,30 @@
 #include "core/plan/frame.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "core/base/memory.h"
 #include "core/base/sizes.h"
 
-enum { PREFIX, SAMPLED, MASKS, SPARE_MASKS, SCRATCH, REGIONS };
+enum { PREFIX, SAMPLED, MASKS, LINE_MASKS, SCRATCH, REGIONS };
 
+/* In words of four bytes. */
+static size_t region_words(const mc_needs *needs, size_t inputs, size_t rows, int region) {
+    switch (region) {
+    case PREFIX:
+        return needs->prefix_floats * inputs;
+    case SAMPLED:
+        return needs->sampled_floats * rows;
+    case SCRATCH:
+        return mc_ceil_div(needs->scratch_bytes, sizeof(float));
+    default:
+        return mc_mask_room_words(needs->group_size, needs->mask_count, needs->mask_words, rows);
+    }
+}
+
+/* Kernels may read MC_SLACK floats past the end. */
 static size_t region_bytes(const mc_needs *needs, size_t inputs, size_t rows, int region) {
-    size_t words = region == PREFIX    ? needs->prefix_floats * inputs
-                   : region == SAMPLED ? needs->sampled_floats * rows
-                   : region == SCRATCH
-                       ? mc_ceil_div(needs->scratch_bytes, 4)
-                       : mc_mask_room_words(needs->group_size, needs->mask_count, needs->mask_words, rows);
-    return mc_round_up(4 * (words + MC_SLACK), MC_CACHE_LINE);
+    return mc_round_up((region_words(needs, inputs, rows, region) + MC_SLACK) * sizeof(float), MC_CACHE_LINE);
 }
 
 size_t mc_frame_bytes(const mc_needs *needs, size_t inputs, size_t rows) {
@@ -25,6 +36,7 @@ size_t mc_frame_bytes(const mc_needs *needs, size_t inputs, size_t rows) {
 
 void mc_frame_init(mc_frame *frame, const mc_plan *plan, const mc_binding *binding, size_t inputs,
                    size_t rows, void *memory) {
+    assert(inputs <= MC_MAX_ROWS && rows <= MC_MAX_ROWS && (uintptr_t)memory % MC_CACHE_LINE == 0);
     void *starts[REGIONS];
     for (int region = 0; region < REGIONS; region++) {
         starts[region] = memory;
@@ -37,13 +49,15 @@ void mc_frame_init(mc_frame *frame, const mc_plan *plan, const mc_binding *bindi
                         .prefix = starts[PREFIX],
                         .sampled = starts[SAMPLED],
                         .masks = starts[MASKS],
-                        .spare_masks = starts[SPARE_MASKS],
+                        .line_masks = starts[LINE_MASKS],
                         .scratch = starts[SCRATCH]};
 }
 
-/* Row 0 of a value that is not a constant. */
+/* Row 0 of a value that is not a constant. Its rows are [input][size] in the prefix, and
+ * [input][sample][size] after it, with no gaps. */
 static float *tensor(const mc_frame *frame, mc_value value) {
     const mc_step *step = &frame->plan->steps[value];
+    assert(step->phase != MC_PHASE_CONSTANT);
     size_t offset = frame->binding->values[step->slot].offset;
     return step->phase == MC_PHASE_PREFIX ? frame->prefix + offset * frame->inputs
                                           : frame->sampled + offset * frame->rows;
@@ -64,7 +78,7 @@ static void draw_masks(mc_frame *frame, mc_samples samples) {
         mc_shape pattern = mc_dynamic_mask_shape(graph, node);
         mc_shape shape = mc_bound_mask_shape(frame->binding, node);
         mc_masks_draw(frame->plan->kernels, &node->dropout, &pattern, &shape, samples, masks_of(frame, value),
-                      frame->spare_masks);
+                      frame->line_masks);
     }
 }
 
@@ -89,6 +103,7 @@ static mc_status run_step(mc_frame *frame, mc_value value, size_t first, size_t 
     if (dropping && call.node->dropout.rate > 0) {
         mc_masks_locate(masks_of(frame, value), frame->binding->values[value].mask_words, frame->drawn,
                         masks);
+        /* The inputs of a block share their masks. */
         for (size_t row = each; row < call.rows; row++)
             masks[row] = masks[row - each];
         call.masks = masks;
@@ -125,6 +140,7 @@ static mc_status run_phase(mc_frame *frame, mc_phase phase, size_t first, size_t
 mc_status mc_frame_run_prefix(mc_frame *frame, const float *values, size_t count) {
     const mc_graph *graph = frame->plan->graph;
     const mc_ports *ports = &graph->signature.inputs;
+    assert(count <= frame->inputs);
     for (size_t row = 0; row < count; row++) {
         frame->failed_input = row;
         for (size_t i = 0; i < ports->count; i++) {
@@ -138,6 +154,7 @@ mc_status mc_frame_run_prefix(mc_frame *frame, const float *values, size_t count
 }
 
 mc_status mc_frame_run_block(mc_frame *frame, size_t first, size_t count, mc_samples samples) {
+    assert(first + count <= frame->inputs && count * mc_size_max(1, samples.count) <= frame->rows);
     if (samples.count) {
         if (!frame->drawn.count || !mc_masks_are_shared(frame->drawn, samples))
             draw_masks(frame, samples);

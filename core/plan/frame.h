@@ -10,7 +10,7 @@ typedef struct {
     const mc_binding *binding;
     size_t inputs, rows; /* the most that a prefix and a block may have; neither above MC_MAX_ROWS */
     float *prefix, *sampled;
-    uint32_t *masks, *spare_masks;
+    uint32_t *masks, *line_masks;
     void *scratch;
     mc_samples drawn;
     size_t failed_input; /* of the group, after a failure */

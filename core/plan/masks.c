@@ -87,7 +87,7 @@ static void append_bits(uint32_t *to, size_t at, const uint32_t *from, size_t co
 }
 
 void mc_masks_draw(const mc_kernels *kernels, const mc_dropout *dropout, const mc_shape *pattern,
-                   const mc_shape *shape, mc_samples samples, uint32_t *out, uint32_t *spare) {
+                   const mc_shape *shape, mc_samples samples, uint32_t *out, uint32_t *line_masks) {
     int cut = 0;
     for (int axis = 0; axis < pattern->rank; axis++)
         cut = pattern->dims[axis] == MC_DYNAMIC ? axis : cut;
@@ -101,10 +101,10 @@ void mc_masks_draw(const mc_kernels *kernels, const mc_dropout *dropout, const m
     size_t groups = group_count(samples);
     size_t plane = plane_words(words, samples), line_plane = plane_words(line_words, samples);
     for (size_t line = 0; line < lines; line++) {
-        draw_line(kernels, dropout, samples, line_number(pattern, shape, cut, line), line_words, spare);
+        draw_line(kernels, dropout, samples, line_number(pattern, shape, cut, line), line_words, line_masks);
         for (size_t place = 0; place < samples.group_size; place++)
             for (size_t group = 0; group < groups; group++)
                 append_bits(out + place * plane + group * words, line * line_bits,
-                            spare + place * line_plane + group * line_words, line_bits);
+                            line_masks + place * line_plane + group * line_words, line_bits);
     }
 }

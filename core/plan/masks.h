@@ -27,9 +27,10 @@ size_t mc_mask_words(const mc_dropout *dropout, size_t units);
  * Room for balanced masks also holds independent ones. */
 size_t mc_mask_room_words(uint32_t group_size, size_t masks, size_t words, size_t samples);
 
-/* `pattern` is the mask's shape with its dynamic axes, and `shape` without. `spare` is as large as `out`. */
+/* `pattern` is the mask's shape with its dynamic axes, and `shape` without. `line_masks` is as large as
+ * `out`. */
 void mc_masks_draw(const mc_kernels *kernels, const mc_dropout *dropout, const mc_shape *pattern,
-                   const mc_shape *shape, mc_samples samples, uint32_t *out, uint32_t *spare);
+                   const mc_shape *shape, mc_samples samples, uint32_t *out, uint32_t *line_masks);
 
 /* Where that put the mask of each of the samples. */
 void mc_masks_locate(const uint32_t *out, size_t words, mc_samples samples, const uint8_t **masks);

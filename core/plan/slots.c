@@ -1,5 +1,7 @@
+/* Memory planning by liveness: a tensor takes over the slot of one that has had its last reader. */
 #include "core/plan/slots.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "core/base/sizes.h"
@@ -17,7 +19,9 @@ static void find_lifetimes(const mc_plan *plan, record *records) {
         const mc_node *node = &graph->nodes[value];
         records[value].owner = node->op == &mc_op_reshape ? records[node->inputs[0]].owner : value;
         for (int i = 0; i < MC_MAX_INPUTS; i++) {
+            assert(node->inputs[i] < value); /* the graph is sorted */
             mc_value owner = records[node->inputs[i]].owner;
+            /* Every block of samples reads the prefix again. */
             if (plan->steps[owner].phase != plan->steps[value].phase)
                 records[owner].last_reader = graph->count;
             else if (records[owner].last_reader < value)

@@ -2,11 +2,15 @@
 #include "core/kernels/simd/functions.h"
 
 INLINE float identity_of(mc_reduction kind) {
-    return kind == MC_REDUCE_MAX ? -INFINITY : kind == MC_REDUCE_MIN ? INFINITY : 0;
+    if (kind == MC_REDUCE_MAX)
+        return -INFINITY;
+    return kind == MC_REDUCE_MIN ? INFINITY : 0;
 }
 
 INLINE vec fold(mc_reduction kind, vec a, vec b) {
-    return kind == MC_REDUCE_MAX ? vmax_strict(a, b) : kind == MC_REDUCE_MIN ? vmin_strict(a, b) : a + b;
+    if (kind == MC_REDUCE_MAX)
+        return vmax_strict(a, b);
+    return kind == MC_REDUCE_MIN ? vmin_strict(a, b) : a + b;
 }
 
 /* Folds `count` vectors that lie `stride` apart. Four chains hide the latency, and halving long runs keeps

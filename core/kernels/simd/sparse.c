@@ -18,23 +18,28 @@ static void find_bits(live_bits *live, size_t rows) {
         }
     }
     memcpy(live->in_any, in_any, sizeof in_any);
-    live->usual = total / mc_size_max(1, rows);
-    live->used = 0;
+    live->per_row = total / mc_size_max(1, rows);
+    live->in_union = 0;
     for (size_t word = 0; word < words; word++)
-        live->used += (size_t)__builtin_popcount(in_any[word]);
+        live->in_union += (size_t)__builtin_popcount(in_any[word]);
 }
 
+/* Rows with one mask, such as the positions of an image under channel dropout, skip the same units. If two
+ * thirds of the rest are live too, the dense loop over those is fastest. */
 static bool suits_dense(const live_bits *live, size_t rows) {
     const mc_row_mask *masks = live->input->masks;
-    bool suits = live->first == 0 && live->last && rows >= 4 && 3 * live->usual >= 2 * live->used;
-    for (size_t r = 1; suits && r < rows; r++)
-        suits = masks[r].bits == masks[0].bits && masks[r].first == masks[0].first;
-    return suits;
+    if (live->first > 0 || !live->last || rows < 4 || 3 * live->per_row < 2 * live->in_union)
+        return false;
+    for (size_t r = 1; r < rows; r++)
+        if (masks[r].bits != masks[0].bits || masks[r].first != masks[0].first)
+            return false;
+    return true;
 }
 
 /* Packing pays if each unit is used a few times, and a word if it is well filled. */
 static bool suits_words(const live_bits *live, size_t rows) {
-    return rows * live->usual >= 6 * live->used && (live->used <= 64 || 8 * live->usual >= live->used);
+    return rows * live->per_row >= 6 * live->in_union &&
+           (live->in_union <= 64 || 8 * live->per_row >= live->in_union);
 }
 
 void KERNEL(sparse)(const mc_product *product, const mc_sparse *input, void *scratch) {

@@ -9,9 +9,10 @@ enum { WORD = 32, MAX_WORDS = MC_MAX_LIST / WORD };
 typedef struct {
     const mc_sparse *input;
     size_t first, count, words;
-    bool last;          /* among the stretches of this product */
-    size_t used, usual; /* how many are live in any row, and in a row on average */
-    uint32_t bits[MC_MAX_ROWS * MAX_WORDS], in_any[MAX_WORDS];
+    bool last;                              /* among the stretches of this product */
+    size_t in_union, per_row;               /* how many are live in any row, and in a row on average */
+    uint32_t bits[MC_MAX_ROWS * MAX_WORDS]; /* [row][word] */
+    uint32_t in_any[MAX_WORDS];             /* their union */
 } live_bits;
 
 /* Each adds the stretch's share to the product. */

@@ -1,6 +1,6 @@
 /* A sparse product whose rows have few live units in common: each row's are listed.
  *
- * Units go in blocks whose weights, for one tile, stay in L1 while all the rows pass. */
+ * Units go in blocks whose weights, for one tile, stay in L1 while all the rows go by. */
 #include "core/base/bits.h"
 #include "core/kernels/simd/sparse.h"
 
@@ -45,13 +45,13 @@ static void make_lists(unit_lists *lists) {
 }
 
 INLINE void add_block(size_t vectors, const mc_product *shared, const unit_lists *lists, size_t block,
-                      size_t column, tile_room *room) {
+                      size_t column, tile_buffer *buffer) {
     const mc_product product = *shared; /* a copy that the stores can't alias */
     const float *weights = tile_weights(product.weights, column) + lists->live->first * PANEL;
     size_t panel_stride = product.weights->panel_stride, columns = product.weights->columns - column;
     bool more = block + 1 < lists->blocks;
-    const tile_pass pass = plan_pass(vectors, &product, column, block, lists->blocks, lists->live->first == 0,
-                                     lists->live->last, room);
+    const tile_route route = route_sums(vectors, &product, column, block, lists->blocks,
+                                        lists->live->first == 0, lists->live->last, buffer);
     const uint16_t *units = lists->units;
     const uint32_t *ends = lists->ends + block * product.rows;
     const float *values = lists->values;
@@ -68,7 +68,7 @@ INLINE void add_block(size_t vectors, const mc_product *shared, const unit_lists
         if (r < fetches)
             prefetch_weights(vectors, ahead + r * PANEL, panel_stride);
         vec sums[MAX_TILE];
-        begin_row(vectors, &pass, r, sums);
+        begin_row(vectors, &route, r, sums);
         // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): every row was listed
         for (size_t end = ends[r]; i < end; i++) {
             vec value = vsplat(values[i]);
@@ -81,15 +81,15 @@ INLINE void add_block(size_t vectors, const mc_product *shared, const unit_lists
                     vfma(value, vload((const float *)(panels[v / 2] + offset) + v % 2 * LANES), sums[v]);
             }
         }
-        end_row(vectors, &pass, &product, column, r, sums);
+        end_row(vectors, &route, &product, column, r, sums);
     }
 }
 
 /* As many as L1 holds, unless that leaves too few live ones to pay for loading and storing the tile. */
 static size_t block_units(const mc_product *product, const live_bits *live) {
-    if (product->rows <= 2 || live->usual <= LIVE)
+    if (product->rows <= 2 || live->per_row <= LIVE)
         return MC_MAX_LIST;
-    size_t units = mc_size_max(LIVE * live->count / live->usual,
+    size_t units = mc_size_max(LIVE * live->count / live->per_row,
                                (size_t)64 * MAX_TILE / tile_vectors(product->weights->columns));
     return mc_size_max(64, mc_round_up(mc_ceil_div(live->count, mc_ceil_div(live->count, units)), WORD));
 }
@@ -104,10 +104,10 @@ void KERNEL(sparse_by_lists)(const mc_product *product, const live_bits *live, v
     lists.values = scratch;
     lists.units = (uint16_t *)(lists.values + product->rows * live->count + 8);
     make_lists(&lists);
-    tile_room room;
+    tile_buffer buffer;
     for (size_t column = 0, vectors; column < columns; column += vectors * LANES) {
         vectors = tile_vectors(columns - column);
         for (size_t block = 0; block < lists.blocks; block++)
-            WITH_TILE(vectors, add_block, product, &lists, block, column, &room);
+            WITH_TILE(vectors, add_block, product, &lists, block, column, &buffer);
     }
 }

@@ -1,7 +1,7 @@
 /* A sparse product whose rows have their live units in common, as the samples of one input tend to.
  *
  * The units that are live in any row go in blocks of up to 64, so that one word names a row's. A block's
- * weights, for one tile, are packed side by side, and stay in L1 while all the rows pass. */
+ * weights, for one tile, are packed side by side, and stay in L1 while all the rows go by. */
 #include "core/kernels/simd/sparse.h"
 
 enum { BLOCK = 64, MAX_BLOCKS = MAX_WORDS / 2 };
@@ -33,7 +33,7 @@ typedef struct {
     unit_block blocks[MAX_BLOCKS];
     size_t count;
     _Alignas(64) vec packed[BLOCK * MAX_TILE];
-    tile_room room;
+    tile_buffer buffer;
 } block_work;
 
 INLINE void add_block(size_t vectors, const mc_product *shared, block_work *work, size_t index,
@@ -56,14 +56,14 @@ INLINE void add_block(size_t vectors, const mc_product *shared, block_work *work
     size_t next_column = more ? column : column + vectors * LANES;
     size_t fetches = next_column < product.weights->columns ? next->count : 0;
     const float *ahead = tile_weights(product.weights, fetches ? next_column : 0);
-    const tile_pass pass = plan_pass(vectors, &product, column, index, work->count, work->live->first == 0,
-                                     work->live->last, &work->room);
+    const tile_route route = route_sums(vectors, &product, column, index, work->count, work->live->first == 0,
+                                        work->live->last, &work->buffer);
     for (size_t r = 0; r < product.rows; r++) {
         const float *x = rows[r];
         if (r < fetches)
             prefetch_weights(vectors, ahead + (size_t)next->units[r] * PANEL, panel_stride);
         vec sums[MAX_TILE];
-        begin_row(vectors, &pass, r, sums);
+        begin_row(vectors, &route, r, sums);
         for (uint64_t left = block->bits[r]; left; left &= left - 1) {
             size_t i = (size_t)__builtin_ctzll(left);
             vec value = vsplat(x[block->units[i]]);
@@ -73,7 +73,7 @@ INLINE void add_block(size_t vectors, const mc_product *shared, block_work *work
                 sums[v] = vfma(value, row[v], sums[v]);
             }
         }
-        end_row(vectors, &pass, &product, column, r, sums);
+        end_row(vectors, &route, &product, column, r, sums);
     }
 }
 

@@ -11,7 +11,7 @@
 #include "core/kernels/costs.h"
 #include "core/kernels/simd/thinned.h"
 
-enum { PIECE = 56 };
+enum { PIECE = 56 }; /* units whose mask bits one load_bits gives, in whole bytes */
 
 /* How many units have a term that may exceed `floor`; also finds the largest such bound. */
 INLINE float count_terms(const mc_thinned *input, const mc_weights *weights, float floor, float *peak) {

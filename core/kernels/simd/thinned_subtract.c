@@ -17,7 +17,7 @@ INLINE upcoming find_upcoming(const batch *live, size_t word, size_t column, siz
 }
 
 INLINE void subtract_word(size_t vectors, const mc_product *shared, const batch *live, const float *full,
-                          size_t word, size_t column, vec *terms, tile_room *room) {
+                          size_t word, size_t column, vec *terms, tile_buffer *buffer) {
     const mc_product product = *shared; /* a copy that the stores can't alias */
     size_t units = word_units(live, word);
     for (size_t i = 0; i < units; i++) {
@@ -25,11 +25,11 @@ INLINE void subtract_word(size_t vectors, const mc_product *shared, const batch 
             terms[i * vectors + v] = load_term(product.weights, live, word * WORD + i, column, v);
         }
     }
-    tile_pass pass =
-        plan_pass(vectors, &product, column, word, word_count(live), live->first, live->last, room);
-    if (!pass.from) {
-        pass.from = full + column;
-        pass.from_stride = 0;
+    tile_route route =
+        route_sums(vectors, &product, column, word, word_count(live), live->first, live->last, buffer);
+    if (!route.from) {
+        route.from = full + column;
+        route.from_stride = 0;
     }
     upcoming ahead = find_upcoming(live, word, column, vectors * LANES, product.weights->columns);
     const float *next = tile_weights(product.weights, ahead.count ? ahead.column : 0);
@@ -39,7 +39,7 @@ INLINE void subtract_word(size_t vectors, const mc_product *shared, const batch 
         if (r < ahead.count) // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): a live unit
             prefetch_weights(vectors, next + (size_t)live->rows[ahead.first + r] * PANEL,
                              product.weights->panel_stride);
-        begin_row(vectors, &pass, r, sums);
+        begin_row(vectors, &route, r, sums);
         for (uint64_t dropped = ~live->kept[word][r] & all; dropped; dropped &= dropped - 1) {
             const vec *term = terms + (size_t)__builtin_ctzll(dropped) * vectors;
             OPAQUE(term);
@@ -47,17 +47,17 @@ INLINE void subtract_word(size_t vectors, const mc_product *shared, const batch 
                 sums[v] -= term[v];
             }
         }
-        end_row(vectors, &pass, &product, column, r, sums);
+        end_row(vectors, &route, &product, column, r, sums);
     }
 }
 
 void KERNEL(thinned_subtract)(const mc_product *product, const batch *live, const float *full) {
     _Alignas(64) vec terms[WORD * MAX_TILE];
-    tile_room room;
+    tile_buffer buffer;
     size_t columns = product->weights->columns;
     for (size_t column = 0, vectors; column < columns; column += vectors * LANES) {
         vectors = tile_vectors(columns - column);
         for (size_t word = 0; word < word_count(live); word++)
-            WITH_TILE(vectors, subtract_word, product, live, full, word, column, terms, &room);
+            WITH_TILE(vectors, subtract_word, product, live, full, word, column, terms, &buffer);
     }
 }

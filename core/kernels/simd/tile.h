@@ -110,48 +110,49 @@ INLINE void finish_tile(size_t vectors, const mc_product *product, size_t column
     }
 }
 
-/* One pass of a tile over all the rows, adding a share of the depth to their sums. */
+/* The depth is added a block of units at a time, to all the rows. This says where a tile's sums come from
+ * before one block, and where they go after it. */
 typedef struct {
     const float *from; /* NULL for zeros */
     float *to;
     size_t from_stride, to_stride, columns;
-    bool finishes;
-} tile_pass;
+    bool finishes; /* the block is the last, so the bias and the bounds follow */
+} tile_route;
 
-/* Room for a tile's sums between passes. The rows of the output are far apart, and often compete for the same
+/* Holds a tile's sums between blocks. The rows of the output are far apart, and often compete for the same
  * places in the caches. */
 typedef struct {
     _Alignas(64) float sums[MC_MAX_ROWS * MAX_TILE * LANES];
-} tile_room;
+} tile_buffer;
 
-/* Pass `index` of `count`. The product itself may come in stretches, and between those the sums wait in the
- * output. */
-INLINE tile_pass plan_pass(size_t vectors, const mc_product *product, size_t column, size_t index,
-                           size_t count, bool first_stretch, bool last_stretch, tile_room *room) {
-    tile_pass pass = {room->sums, room->sums, vectors * LANES, vectors * LANES, vectors * LANES, false};
+/* For block `index` of `count`. The product itself may come in stretches, and between those the sums wait in
+ * the output. */
+INLINE tile_route route_sums(size_t vectors, const mc_product *product, size_t column, size_t index,
+                             size_t count, bool first_stretch, bool last_stretch, tile_buffer *buffer) {
+    tile_route route = {buffer->sums, buffer->sums, vectors * LANES, vectors * LANES, vectors * LANES, false};
     if (index == 0) {
-        pass.from = first_stretch ? NULL : product->out + column;
-        pass.from_stride = product->out_stride;
+        route.from = first_stretch ? NULL : product->out + column;
+        route.from_stride = product->out_stride;
     }
     if (index + 1 == count) {
-        pass.to = product->out + column;
-        pass.to_stride = product->out_stride;
-        pass.columns = product->weights->columns - column;
-        pass.finishes = last_stretch;
+        route.to = product->out + column;
+        route.to_stride = product->out_stride;
+        route.columns = product->weights->columns - column;
+        route.finishes = last_stretch;
     }
-    return pass;
+    return route;
 }
 
-INLINE void begin_row(size_t vectors, const tile_pass *pass, size_t row, vec *sums) {
-    if (pass->from)
-        load_tile(vectors, pass->from + row * pass->from_stride, sums);
+INLINE void begin_row(size_t vectors, const tile_route *route, size_t row, vec *sums) {
+    if (route->from)
+        load_tile(vectors, route->from + row * route->from_stride, sums);
     else
         clear_tile(vectors, sums);
 }
 
-INLINE void end_row(size_t vectors, const tile_pass *pass, const mc_product *product, size_t column,
+INLINE void end_row(size_t vectors, const tile_route *route, const mc_product *product, size_t column,
                     size_t row, vec *sums) {
-    if (pass->finishes)
+    if (route->finishes)
         finish_tile(vectors, product, column, sums);
-    store_tile(vectors, sums, pass->columns, pass->to + row * pass->to_stride);
+    store_tile(vectors, sums, route->columns, route->to + row * route->to_stride);
 }
