@@ -2,7 +2,7 @@
 #include "cli/batch/output.h"
 #include "cli/batch/trial.h"
 #include "cli/commands.h"
-#include "core/calibration/fit.h"
+#include "core/calibration/summary.h"
 #include "core/data/fingerprint.h"
 
 typedef struct {
@@ -11,6 +11,7 @@ typedef struct {
     mc_trial trial;
     mc_examples examples[MC_MAX_OUTPUTS];
     mc_observations observations;
+    size_t detector_rows;
     mc_buffer file;
 } calibration_run;
 
@@ -19,20 +20,50 @@ static mc_status keep_examples(void *context, const mc_labelled_prediction *labe
     return mc_examples_add(&run->examples[labelled->output], labelled->prediction, labelled->truth, error);
 }
 
-static void print_summary(const mc_loaded *loaded) {
-    const mc_model_info *model = mc_model_describe(loaded->model);
-    for (size_t output = 0; output < model->output_count; output++) {
+static mc_status keep_observations(void *context, const mc_scored_rows *batch, mc_error *error) {
+    calibration_run *run = context;
+    for (size_t i = 0; i < batch->count; i++)
+        MC_TRY(mc_observations_add(&run->observations, mc_job_prediction(batch->job, i)->observation, error));
+    return MC_OK;
+}
+
+static void print_summary(const calibration_run *run) {
+    const mc_model_info *model = mc_model_describe(run->loaded.model);
+    bool has_labels = mc_calibration_has_labels(run->loaded.calibration);
+    for (size_t output = 0; has_labels && output < model->output_count; output++) {
         if (model->output_count > 1) {
             fputs("output ", stderr);
             mc_print_text(stderr, model->outputs[output].name);
             fputs(": ", stderr);
         }
         mc_buffer summary = {0};
-        mc_calibration_summarise(loaded->calibration, output, &summary);
+        mc_calibration_summarise(run->loaded.calibration, output, &run->examples[output], &summary);
         if (!summary.failed)
             fputs(summary.data, stderr);
         mc_buffer_free(&summary);
     }
+    if (run->detector_rows)
+        fprintf(stderr, "the out-of-distribution check was fitted to %zu rows\n", run->detector_rows);
+    else if (run->observations.added < MC_FEWEST_DETECTOR_ROWS)
+        fprintf(stderr, "no out-of-distribution check was fitted, as that needs %d rows\n",
+                MC_FEWEST_DETECTOR_ROWS);
+    if (!has_labels)
+        fputs("the data has no labels, so that is all; for calibrated probabilities, coverage and max_error, "
+              "give "
+              "--target or --labels\n",
+              stderr);
+}
+
+/* An observation comes from the deterministic pass, so one sample will do. */
+static mc_status observe_unlabelled(calibration_run *run, mc_stream stream, mc_error *error) {
+    stream.request.samples = (uint32_t)mc_model_describe(stream.model)->member_count;
+    stream.request.observes = true;
+    stream.reader = run->trial.data.reader;
+    stream.deliver = keep_observations;
+    stream.context = run;
+    MC_TRY(mc_stream_run(&stream, error));
+    mc_report_skipped(stream.reader);
+    return MC_OK;
 }
 
 static mc_status calibrate(calibration_run *run, const mc_settings *settings, mc_error *error) {
@@ -52,14 +83,23 @@ static mc_status calibrate(calibration_run *run, const mc_settings *settings, mc
         (mc_trial){.take = keep_examples, .context = run, .wants_hashes = model->training_rows != NULL};
     run->observations = (mc_observations){model->observer, .random = stream.request.seed};
     run->trial.observations = &run->observations;
+    run->trial.data.labels_optional = true;
     MC_TRY(mc_labelled_open(&run->trial.data, settings, run->loaded.model, forms, error));
-    MC_TRY(mc_trial_run(&run->trial, stream, error));
-    if (model->training_rows)
+    bool has_labels = !mc_reader_describe(run->trial.data.reader)->lacks_labels;
+    MC_TRY(has_labels ? mc_trial_run(&run->trial, stream, error) : observe_unlabelled(run, stream, error));
+    if (has_labels && model->training_rows)
         MC_TRY(mc_fingerprint_check(model->training_rows, &run->trial.hashes, error));
-    MC_TRY(mc_calibration_fit(run->examples, model->output_count, &stream.request, &run->loaded.calibration,
-                              error));
+    MC_TRY(mc_calibration_fit(run->examples, has_labels ? model->output_count : 0, &stream.request,
+                              &run->loaded.calibration, error));
     mc_detector *detector;
     MC_TRY(mc_detector_fit(&run->observations, MC_FITTED_IN_CALIBRATION, &detector, error));
+    if (!detector && !has_labels)
+        return mc_fail(error, MC_INVALID,
+                       MC_LABELS_NEEDED
+                       ". Without them only the out-of-distribution check is fitted, which needs %d "
+                       "rows and a model with features to observe",
+                       MC_FEWEST_DETECTOR_ROWS);
+    run->detector_rows = detector ? mc_detector_rows(detector) : 0;
     mc_calibration_take_detector(run->loaded.calibration, detector);
     MC_TRY(mc_calibration_write(run->loaded.calibration, model->hash, &run->file, error));
     return mc_output_write(&run->output, &run->file, error);
@@ -78,7 +118,7 @@ int mc_command_calibrate(const mc_settings *settings) {
     mc_error error;
     mc_status status = mc_output_close(&run.output, calibrate(&run, settings, &error), &error);
     if (status == MC_OK) {
-        print_summary(&run.loaded);
+        print_summary(&run);
         fprintf(stderr, "wrote %s\n", settings->out);
     }
     mc_buffer_free(&run.file);

@@ -5,6 +5,7 @@
 #include "cli/report/pictures.h"
 #include "cli/report/report.h"
 #include "core/base/sizes.h"
+#include "core/scoring/cases.h"
 #include "core/scoring/scorer.h"
 
 enum { MOST_UNCERTAIN_INPUTS = 6 };
@@ -18,6 +19,7 @@ typedef struct {
     mc_scorer *scorers[MC_MAX_OUTPUTS];
     mc_ranking most_uncertain[MC_MAX_OUTPUTS];
     mc_evaluation evaluation;
+    mc_cases p_values; /* by how unusual they are; the loss says that the row is from --ood */
     mc_selection selection;
     mc_output report;
     mc_buffer text, page;
@@ -39,10 +41,22 @@ static void choose_levels(const mc_calibration *calibration, mc_parameters *para
     }
 }
 
+static void count_verdict(evaluation_run *run, const mc_verdict *verdict, bool is_ood) {
+    if (!verdict)
+        return;
+    mc_detection *detection = &run->evaluation.detection;
+    detection->present = true;
+    detection->flagged += verdict->is_flagged && !is_ood;
+    detection->ood_flagged += verdict->is_flagged && is_ood;
+    mc_cases_add(&run->p_values, -logf(verdict->p_value), is_ood);
+}
+
 static mc_status score_prediction(void *context, const mc_labelled_prediction *labelled, mc_error *error) {
     evaluation_run *run = context;
     const mc_output_form *form = &run->forms[labelled->output];
     MC_TRY(mc_scorer_add(run->scorers[labelled->output], labelled->prediction, labelled->truth, error));
+    if (labelled->output == 0)
+        count_verdict(run, labelled->prediction->verdict, false);
     if (!form->is_map || labelled->prediction->size == 0)
         return MC_OK;
     double uncertainty = mc_measure_mean(mc_measure_for_errors(form), form, labelled->prediction);
@@ -59,6 +73,7 @@ static mc_status score_ood_rows(void *context, const mc_scored_rows *batch, mc_e
     for (size_t i = 0; i < batch->count; i++) {
         const mc_prediction *predictions;
         MC_TRY(mc_scored_predictions(batch, i, &run->selection, &predictions, error));
+        count_verdict(run, predictions->verdict, true);
         for (size_t output = 0; output < run->evaluation.model->output_count; output++)
             if (predictions[output].size)
                 mc_scorer_add_ood(run->scorers[output], &predictions[output]);
@@ -90,8 +105,9 @@ static mc_status prepare(evaluation_run *run, const mc_settings *settings, mc_er
                         .ids = &run->trial.ids,
                         .tolerance = parameters.tolerance};
     for (size_t output = 0; output < model->output_count; output++) {
-        run->forms[output] =
-            calibration ? *mc_calibration_form(calibration, output) : mc_output_form_of(model, output);
+        run->forms[output] = mc_calibration_has_labels(calibration)
+                                 ? *mc_calibration_form(calibration, output)
+                                 : mc_output_form_of(model, output);
         mc_scorer_options options = {.form = run->forms[output],
                                      .output = output,
                                      .samples = run->evaluation.samples,
@@ -117,6 +133,9 @@ static mc_status score(evaluation_run *run, mc_error *error) {
         mc_report_skipped(run->ood_reader);
     }
     mc_evaluation *evaluation = &run->evaluation;
+    if (!mc_cases_sort(&run->p_values))
+        return mc_fail_memory(error);
+    evaluation->detection.ood_auroc = mc_cases_auroc(&run->p_values);
     evaluation->rows = run->trial.rows;
     evaluation->mean_samples_used = (double)run->trial.samples_drawn / (double)run->trial.rows;
     for (size_t i = 0; i < evaluation->model->output_count; i++) {
@@ -155,6 +174,7 @@ int mc_command_evaluate(const mc_settings *settings) {
     mc_status status = mc_output_close(&run.report, evaluate(&run, settings, &error), &error);
     mc_buffer_free(&run.text);
     mc_buffer_free(&run.page);
+    mc_cases_free(&run.p_values);
     mc_buffer_free(&run.selection.memory);
     for (size_t output = 0; output < MC_MAX_OUTPUTS; output++) {
         mc_scorer_free(run.scorers[output]);

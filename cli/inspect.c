@@ -113,7 +113,9 @@ static void print_summary(const mc_loaded *loaded, const mc_model_info *info) {
         print_output(info, i);
     printf("Parameters    %zu\n", info->parameter_count);
     mc_print_names(stdout, "Features      ", &info->features, MAX_LISTED_NAMES);
-    if (loaded->calibration)
+    if (loaded->calibration && !mc_calibration_has_labels(loaded->calibration))
+        printf("Calibration   %s, without labels\n", mc_calibration_version(loaded->calibration));
+    else if (loaded->calibration)
         printf("Calibration   %s, of %u samples\n", mc_calibration_version(loaded->calibration),
                mc_calibration_samples(loaded->calibration));
     if (info->instruction_set)

@@ -28,6 +28,7 @@ typedef struct {
     mc_measure measure;
     mc_ranking ranking;
     mc_selection selection;
+    size_t rows, flagged;
 } prediction_run;
 
 static void write_id(const prediction_run *run, mc_id id, mc_buffer *out) {
@@ -70,12 +71,20 @@ static mc_status print_lines(prediction_run *run, const mc_buffer *answers, mc_e
     return mc_output_write(&run->output, &run->table_text, error);
 }
 
+static void count_flagged(prediction_run *run, const mc_scored_rows *batch) {
+    run->rows += batch->count;
+    for (size_t i = 0; run->stream.request.detector && i < batch->count; i++)
+        run->flagged += mc_job_prediction(batch->job, i)->verdict->is_flagged;
+}
+
 static mc_status print_answers(void *run, const mc_scored_rows *batch, mc_error *error) {
+    count_flagged(run, batch);
     return print_lines(run, &batch->text, error);
 }
 
 static mc_status rank_answers(void *context, const mc_scored_rows *batch, mc_error *error) {
     prediction_run *run = context;
+    count_flagged(run, batch);
     for (size_t i = 0; i < batch->count; i++) {
         const mc_prediction *predictions;
         MC_TRY(mc_scored_predictions(batch, i, &run->selection, &predictions, error));
@@ -166,6 +175,9 @@ static mc_status predict(prediction_run *run, const char *path, const mc_setting
     for (size_t i = 0; i < run->ranking.count; i++)
         MC_TRY(print_lines(run, &top[i].text, error));
     mc_report_skipped(stream->reader);
+    if (run->flagged)
+        fprintf(stderr, "mcdrop: %zu of %zu rows (%.1f%%) are out of distribution; about 1%% is usual\n",
+                run->flagged, run->rows, 100 * (double)run->flagged / (double)run->rows);
     return MC_OK;
 }
 

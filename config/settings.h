@@ -21,6 +21,7 @@ typedef enum {
     MC_HEALTH = 1 << 6,
 } mc_command_id;
 
+enum { MC_MOST_TRAINED_MEMBERS = 16 };
 enum { MC_MAX_SETTINGS = 128 };
 
 /* A setting that was not given has its row's default, or else is 0 or NULL. Numbers are within their row's
@@ -57,7 +58,7 @@ typedef struct {
     /* Training. */
     char *hidden, *scaling;
     double rate, input_rate, learning_rate, weight_decay;
-    uint64_t epochs, batch_size;
+    uint64_t epochs, batch_size, members;
 
     /* The service. */
     char *models;

@@ -114,6 +114,8 @@ const mc_setting mc_setting_table[] = {
 
     {"hidden", "N,N", MC_TRAIN, "The widths of the hidden layers, or none", FIELD(TEXT, hidden),
      .initial = "300,300"},
+    {"members", "N", MC_TRAIN, "Train an ensemble of this many networks, into a model folder",
+     NUMBER(INTEGER, members, 1, MC_MOST_TRAINED_MEMBERS), .initial = "1"},
     {"rate", "SHARE", MC_TRAIN, "The dropout rate", SHARE(rate), .initial = "0.25"},
     {"input-rate", "SHARE", MC_TRAIN, "The dropout rate on the input", NUMBER(REAL, input_rate, 0, 1),
      .below_high = true, .computed = "that of --rate"},

@@ -99,11 +99,13 @@ static mc_status open_files(mc_labelled *data, const mc_settings *settings, cons
         data_has_labels |= data->groups[output].wanted;
     mc_read_options options =
         mc_read_options_for(settings, data_has_labels ? MC_READ_LABELLED : MC_READ_INPUTS, model);
+    options.labels_optional = data->labels_optional && data->file_count == 0 && !settings->target &&
+                              !settings->output_targets.count;
     options.groups = data->groups;
     options.group_count = data->output_count;
     MC_TRY(mc_reader_open(settings->data, &options, &data->reader, error));
     const mc_reader_info *images = mc_reader_describe(data->reader);
-    if (data_has_labels && model)
+    if (data_has_labels && !images->lacks_labels && model)
         MC_TRY(name_classes_by_folders(data, images, error));
     for (mc_label_file *file = data->files; file < data->files + data->file_count; file++) {
         if (mc_is_folder(file->path)) {

@@ -19,6 +19,7 @@ typedef struct {
 
 /* Start from {0}. */
 typedef struct {
+    bool labels_optional; /* set it to allow data without labels, unless a setting says where they are */
     mc_reader *reader;
     size_t output_count, rows_read;
     mc_label_group groups[MC_MAX_OUTPUTS]; /* those in the data's own file */

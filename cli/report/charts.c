@@ -114,17 +114,22 @@ static void chart_reliability(const mc_scores *scores, mc_buffer *out) {
     draw_curves(&plot, scores->reliability);
 }
 
-static void chart_intervals(const mc_answer_scores *sampled, mc_buffer *out) {
-    chart plot = {out, axis_to("Share that a normal interval should hold", 1, true),
+static void chart_intervals(const mc_scores *scores, mc_buffer *out) {
+    chart plot = {out, axis_to("Share that an interval should hold", 1, true),
                   axis_to("Share that it held", 1, true)};
-    begin_chart(
-        &plot, "Reliability diagram",
-        "Intervals from the spread alone. Below the diagonal they are too narrow: use a calibration.");
+    begin_chart(&plot, "Reliability diagram",
+                "Normal intervals from the spread alone, and those of a calibration. Below the diagonal they "
+                "are too narrow.");
     draw_diagonal(&plot);
-    mc_curve curves[MC_ANSWER_KINDS] = {[MC_MONTE_CARLO].count = MC_NORMAL_LEVELS};
-    for (size_t i = 0; i < MC_NORMAL_LEVELS; i++) {
-        curves[MC_MONTE_CARLO].points[i].x = sampled->intervals[i].nominal;
-        curves[MC_MONTE_CARLO].points[i].y = sampled->intervals[i].coverage;
+    mc_curve curves[MC_ANSWER_KINDS] = {{0}};
+    for (mc_answer_kind kind = 0; kind < MC_ANSWER_KINDS; kind++) {
+        const mc_answer_scores *answer = &scores->answers[kind];
+        for (size_t i = 0;
+             answer->has_intervals && i < MC_NORMAL_LEVELS && !isnan(answer->intervals[i].coverage); i++) {
+            curves[kind].points[i].x = answer->intervals[i].nominal;
+            curves[kind].points[i].y = answer->intervals[i].coverage;
+            curves[kind].count++;
+        }
     }
     draw_curves(&plot, curves);
 }
@@ -146,7 +151,7 @@ void mc_chart_curves(const mc_scores *scores, mc_buffer *out) {
     if (scores->reliability[MC_MONTE_CARLO].count)
         chart_reliability(scores, out);
     if (scores->answers[MC_MONTE_CARLO].has_intervals)
-        chart_intervals(&scores->answers[MC_MONTE_CARLO], out);
+        chart_intervals(scores, out);
     if (scores->risk_coverage[MC_MONTE_CARLO].count)
         chart_risk(scores, out);
 }

@@ -1,4 +1,4 @@
-#include "cli/report/report.h"
+#include "cli/report/conclusions.h"
 #include "core/json/print.h"
 
 static json_t *describe_most_uncertain(const mc_evaluation *evaluation, const mc_evaluated_output *output) {
@@ -21,6 +21,11 @@ static void put_output(const mc_evaluation *evaluation, size_t index, json_t **o
     const mc_evaluated_output *output = &evaluation->outputs[index];
     mc_json_put(object, "task", json_string(mc_task_name(info->task)));
     mc_json_put(object, "classes", mc_json_names(&info->classes));
+    mc_conclusions verdict = mc_conclusions_of(evaluation, index);
+    json_t *sentences = json_array();
+    for (size_t i = 0; i < verdict.count; i++)
+        mc_json_push(&sentences, json_string(verdict.lines[i].text));
+    mc_json_put(object, "verdict", sentences);
     mc_scores_to_json(output->scores, object);
     if (output->most_uncertain_count)
         mc_json_put(object, "most_uncertain", describe_most_uncertain(evaluation, output));
@@ -37,6 +42,17 @@ static json_t *describe_outputs(const mc_evaluation *evaluation) {
     return outputs;
 }
 
+static json_t *describe_detection(const mc_evaluation *evaluation) {
+    const mc_detection *detection = &evaluation->detection;
+    json_t *object = json_pack("{sf}", "flagged", (double)detection->flagged / (double)evaluation->rows);
+    if (evaluation->ood_rows) {
+        mc_json_put(&object, "ood_flagged",
+                    json_real((double)detection->ood_flagged / (double)evaluation->ood_rows));
+        mc_json_put(&object, "ood_auroc", json_real(detection->ood_auroc));
+    }
+    return object;
+}
+
 void mc_report_json(const mc_evaluation *evaluation, mc_buffer *out) {
     const mc_model_info *model = evaluation->model;
     json_t *result = json_pack("{sosssIsIsI}", "model", mc_json_text(model->name), "model_version",
@@ -51,6 +67,8 @@ void mc_report_json(const mc_evaluation *evaluation, mc_buffer *out) {
                     json_pack("{sfsfsf}", "target", evaluation->tolerance, "mean_samples_used",
                               evaluation->mean_samples_used, "samples_saved",
                               1 - evaluation->mean_samples_used / evaluation->samples));
+    if (evaluation->detection.present)
+        mc_json_put(&result, "out_of_distribution", describe_detection(evaluation));
     if (model->output_count == 1)
         put_output(evaluation, 0, &result);
     else

@@ -1,5 +1,5 @@
 #include "cli/report/charts.h"
-#include "cli/report/tables.h"
+#include "cli/report/conclusions.h"
 #include "config/embed.h"
 
 MC_EMBED(report_style, "cli/report/style.css");
@@ -82,6 +82,11 @@ void mc_report_page(const mc_evaluation *evaluation, mc_buffer *out) {
     for (size_t output = 0; output < evaluation->model->output_count; output++) {
         if (evaluation->model->output_count > 1)
             write_escaped(out, "<h1 class='output'>", mc_describe_output(evaluation, output).text, "</h1>\n");
+        mc_conclusions verdict = mc_conclusions_of(evaluation, output);
+        mc_buffer_puts(out, "<h2>Verdict</h2>\n<ul>\n");
+        for (size_t i = 0; i < verdict.count; i++)
+            write_escaped(out, "<li>", verdict.lines[i].text, "</li>\n");
+        mc_buffer_puts(out, "</ul>\n<p>In brackets: 95% bootstrap intervals.</p>\n");
         mc_sheet sheet = {0};
         mc_sheet_fill(&sheet, evaluation, output);
         out->failed |= sheet.rows.failed;

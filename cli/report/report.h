@@ -13,6 +13,13 @@ typedef struct {
     size_t most_uncertain_count;
 } mc_evaluated_output;
 
+/* How the out-of-distribution check did. */
+typedef struct {
+    bool present;
+    size_t flagged, ood_flagged; /* rows of the data, and of --ood */
+    double ood_auroc;
+} mc_detection;
+
 /* It borrows all that it points to. */
 typedef struct {
     const mc_model_info *model;
@@ -22,6 +29,7 @@ typedef struct {
     size_t rows, ood_rows;
     const mc_ids *ids;                   /* of the rows */
     double tolerance, mean_samples_used; /* the first is 0 without one */
+    mc_detection detection;
     mc_evaluated_output outputs[MC_MAX_OUTPUTS];
 } mc_evaluation;
 

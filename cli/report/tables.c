@@ -5,13 +5,16 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-enum { WORST_CLASSES = 5 }; /* of a map, in the text */
+/* What the text has room for. */
+enum { WORST_CLASSES = 5, CONFUSED_CLASSES = 10, LISTED_CLASSES = 30 };
 
 typedef enum { PERCENT, SCORE, AMOUNT, COUNT } number_style;
 
-static const number_style metric_styles[MC_METRIC_COUNT] = {
-    [MC_ACCURACY] = PERCENT, [MC_DICE] = SCORE,  [MC_IOU] = SCORE, [MC_RMSE] = AMOUNT,      [MC_MAE] = AMOUNT,
-    [MC_NLL] = SCORE,        [MC_BRIER] = SCORE, [MC_ECE] = SCORE, [MC_ERROR_AUROC] = SCORE};
+static number_style style_of(mc_metric metric) {
+    if (metric == MC_ACCURACY || metric == MC_PRECISION || metric == MC_RECALL)
+        return PERCENT;
+    return metric == MC_RMSE || metric == MC_MAE ? AMOUNT : SCORE;
+}
 
 __attribute__((format(printf, 2, 3))) static void add_cell(mc_sheet *sheet, const char *format, ...) {
     if (sheet->rows.failed)
@@ -67,7 +70,7 @@ static void add_set_aside(mc_sheet *sheet, const mc_scores *scores, const mc_ans
                 mc_metric_captions[sampled->kept_metric].title, 100 * sampled->set_aside[i].share);
         for (size_t kind = 0; kind < kinds; kind++)
             add_number(sheet, answers[kind].has_set_aside ? answers[kind].set_aside[i].metric : NAN,
-                       metric_styles[sampled->kept_metric]);
+                       style_of(sampled->kept_metric));
         add_row(sheet, is_map, "  threshold: %s above",
                 measure == MC_PREDICTIVE_ENTROPY ? "entropy" : mc_measure_name(measure));
         for (size_t kind = 0; kind < kinds; kind++)
@@ -85,14 +88,16 @@ static void add_answers(mc_sheet *sheet, const mc_scores *scores, const mc_answe
     for (mc_metric metric = 0; metric < MC_METRIC_COUNT; metric++) {
         if (!sampled->has[metric])
             continue;
-        add_row(sheet, scores->form.is_map && metric == MC_BRIER, "%s", mc_metric_captions[metric].title);
+        add_row(sheet,
+                scores->form.is_map && (metric == MC_BRIER || metric == MC_PRECISION || metric == MC_RECALL),
+                "%s", mc_metric_captions[metric].title);
         for (size_t kind = 0; kind < kinds; kind++)
             add_number(sheet, answers[kind].has[metric] ? answers[kind].metrics[metric] : NAN,
-                       metric_styles[metric]);
+                       style_of(metric));
     }
     for (size_t i = 0; sampled->has_intervals && i < MC_NORMAL_LEVELS; i++) {
-        add_row(sheet, false, "Coverage of a normal %g%% interval from %s",
-                100 * sampled->intervals[i].nominal, mc_measure_name(mc_measure_for_errors(&scores->form)));
+        add_row(sheet, false, "Coverage of a %g%% interval from %s", 100 * sampled->intervals[i].nominal,
+                mc_measure_name(mc_measure_for_errors(&scores->form)));
         for (size_t kind = 0; kind < kinds; kind++)
             add_number(sheet, answers[kind].has_intervals ? answers[kind].intervals[i].coverage : NAN,
                        PERCENT);
@@ -109,18 +114,41 @@ static bool is_among_worst(const mc_scores *scores, size_t index) {
     return !isnan(dice) && worse < WORST_CLASSES;
 }
 
-static void add_overlaps(mc_sheet *sheet, const mc_scores *scores) {
-    add_table(sheet, false, "By class");
-    add_cell(sheet, "Dice");
-    add_cell(sheet, "IoU");
-    add_cell(sheet, "Positions");
+static void add_classes(mc_sheet *sheet, const mc_scores *scores) {
+    bool is_map = scores->form.is_map, is_long = !is_map && scores->form.width > LISTED_CLASSES;
+    add_table(sheet, is_long, "By class");
+    if (is_map) {
+        add_cell(sheet, "Dice");
+        add_cell(sheet, "IoU");
+    }
+    add_cell(sheet, "Precision");
+    add_cell(sheet, "Recall");
+    add_cell(sheet, is_map ? "Positions" : "Rows");
     for (size_t i = 0; i < scores->form.width; i++) {
         const mc_column_scores *column = &scores->by_column[i];
-        add_row(sheet, scores->form.width > WORST_CLASSES && !is_among_worst(scores, i), "%s",
+        add_row(sheet,
+                is_long || (is_map && scores->form.width > WORST_CLASSES && !is_among_worst(scores, i)), "%s",
                 column_name(scores, i).text);
-        add_number(sheet, column->dice, SCORE);
-        add_number(sheet, column->iou, SCORE);
+        if (is_map) {
+            add_number(sheet, column->dice, SCORE);
+            add_number(sheet, column->iou, SCORE);
+        }
+        add_number(sheet, column->precision, PERCENT);
+        add_number(sheet, column->recall, PERCENT);
         add_number(sheet, column->count, COUNT);
+    }
+}
+
+static void add_confusion(mc_sheet *sheet, const mc_scores *scores) {
+    size_t classes = scores->form.width;
+    bool is_detail = scores->form.is_map || classes > CONFUSED_CLASSES;
+    add_table(sheet, is_detail, "Confusion matrix (rows: truth)");
+    for (size_t answer = 0; answer < classes; answer++)
+        add_cell(sheet, "%s", column_name(scores, answer).text);
+    for (size_t truth = 0; truth < classes; truth++) {
+        add_row(sheet, is_detail, "%s", column_name(scores, truth).text);
+        for (size_t answer = 0; answer < classes; answer++)
+            add_number(sheet, scores->confusion[truth * classes + answer], COUNT);
     }
 }
 
@@ -196,6 +224,21 @@ static void add_referral(mc_sheet *sheet, const mc_scores *scores) {
         add_number(sheet, scores->referral.ood_referred, PERCENT);
 }
 
+static void add_detection(mc_sheet *sheet, const mc_evaluation *evaluation) {
+    add_table(sheet, false, "Out-of-distribution check");
+    add_cell(sheet, "Flagged");
+    if (evaluation->ood_rows) {
+        add_cell(sheet, "OOD inputs flagged");
+        add_cell(sheet, "AUROC of ood_p_value");
+    }
+    add_row(sheet, false, "All rows");
+    add_number(sheet, (double)evaluation->detection.flagged / (double)evaluation->rows, PERCENT);
+    if (evaluation->ood_rows) {
+        add_number(sheet, (double)evaluation->detection.ood_flagged / (double)evaluation->ood_rows, PERCENT);
+        add_number(sheet, evaluation->detection.ood_auroc, SCORE);
+    }
+}
+
 static void add_tolerance(mc_sheet *sheet, const mc_evaluation *evaluation) {
     add_table(sheet, false, "Stopping at tolerance %g", evaluation->tolerance);
     add_cell(sheet, "Mean samples used");
@@ -217,14 +260,20 @@ void mc_sheet_fill(mc_sheet *sheet, const mc_evaluation *evaluation, size_t outp
         add_table(sheet, false, "%s %s", scores->columns->title, column_name(scores, i).text);
         add_answers(sheet, scores, scores->by_column[i].answers);
     }
-    if (scores->has_overlap)
-        add_overlaps(sheet, scores);
+    if (scores->has_overlap && !scores->columns)
+        add_classes(sheet, scores);
+    if (scores->confusion && scores->form.width < MC_SHEET_COLUMNS)
+        add_confusion(sheet, scores);
     add_measures(sheet, scores);
     if (scores->conformal.present)
         add_conformal(sheet, scores);
     if (scores->referral.present)
         add_referral(sheet, scores);
-    if (evaluation->tolerance > 0 && output + 1 == evaluation->model->output_count)
+    if (output + 1 < evaluation->model->output_count)
+        return;
+    if (evaluation->detection.present)
+        add_detection(sheet, evaluation);
+    if (evaluation->tolerance > 0)
         add_tolerance(sheet, evaluation);
 }
 

@@ -3,7 +3,7 @@
 
 #include "cli/report/report.h"
 
-enum { MC_SHEET_COLUMNS = 5 };
+enum { MC_SHEET_COLUMNS = 32 };
 
 typedef struct {
     bool is_heading; /* it starts a table, and has the title and the names of the columns */

@@ -1,6 +1,6 @@
 #include <ctype.h>
 
-#include "cli/report/tables.h"
+#include "cli/report/conclusions.h"
 #include "core/base/sizes.h"
 
 enum { GAP = 3 };
@@ -51,12 +51,16 @@ void mc_report_text(const mc_evaluation *evaluation, mc_buffer *out) {
             write_text(out, mc_describe_output(evaluation, output).text);
             mc_buffer_puts(out, " ==\n");
         }
+        mc_conclusions verdict = mc_conclusions_of(evaluation, output);
+        for (size_t i = 0; i < verdict.count; i++)
+            mc_buffer_printf(out, "%s%s\n", i ? "" : "\n", verdict.lines[i].text);
         mc_sheet sheet = {0};
         mc_sheet_fill(&sheet, evaluation, output);
         out->failed |= sheet.rows.failed;
         for (size_t row = 0; !out->failed && row < sheet.count; row = mc_sheet_table_end(&sheet, row))
             write_table(out, mc_sheet_rows(&sheet) + row, mc_sheet_table_end(&sheet, row) - row);
-        hides_rows |= evaluation->outputs[output].scores->has_overlap;
+        const mc_scores *scores = evaluation->outputs[output].scores;
+        hides_rows |= scores->has_overlap && scores->form.is_map;
         mc_sheet_free(&sheet);
     }
     if (hides_rows)

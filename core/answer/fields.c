@@ -65,7 +65,8 @@ static size_t list_fields(const mc_model_info *info, size_t output, mc_field_set
 
 size_t mc_fields_offered(const mc_model_info *info, size_t output, const mc_calibration *calibration,
                          mc_answer_field *fields) {
-    unsigned met = MC_REQUIRES_A_PARAMETER | (calibration ? MC_REQUIRES_CALIBRATION : 0) |
+    unsigned met = MC_REQUIRES_A_PARAMETER |
+                   (mc_calibration_has_labels(calibration) ? MC_REQUIRES_CALIBRATION : 0) |
                    (mc_detector_in_use(info, calibration) ? MC_REQUIRES_DETECTOR : 0);
     return list_fields(info, output, fields_meeting(info, output, met), fields);
 }
@@ -75,7 +76,7 @@ size_t mc_fields_chosen(const mc_answer_context *context, size_t output, mc_answ
 }
 
 static unsigned requirements_met(const mc_answer_context *context) {
-    return (context->promises.calibration ? MC_REQUIRES_CALIBRATION : 0) |
+    return (mc_calibration_has_labels(context->promises.calibration) ? MC_REQUIRES_CALIBRATION : 0) |
            (context->promises.has_coverage ? MC_REQUIRES_COVERAGE : 0) |
            (context->promises.has_max_error ? MC_REQUIRES_MAX_ERROR : 0) |
            (context->request->detector ? MC_REQUIRES_DETECTOR : 0) |

@@ -23,7 +23,9 @@ void mc_calibration_free(mc_calibration *calibration);
 const mc_detector *mc_detector_in_use(const mc_model_info *model, const mc_calibration *calibration);
 
 const char *mc_calibration_version(const mc_calibration *calibration);
-/* The number for mc_request.calibration_samples. */
+/* False for NULL, and for one that was made without labels, which has only a detector. */
+bool mc_calibration_has_labels(const mc_calibration *calibration);
+/* The number for mc_request.calibration_samples; 0 without labels. */
 uint32_t mc_calibration_samples(const mc_calibration *calibration);
 /* The value for mc_request.calibration_sampling. */
 mc_sampling mc_calibration_sampling(const mc_calibration *calibration);

@@ -62,6 +62,10 @@ const char *mc_calibration_version(const mc_calibration *calibration) {
     return calibration->version;
 }
 
+bool mc_calibration_has_labels(const mc_calibration *calibration) {
+    return calibration && calibration->output_count > 0;
+}
+
 uint32_t mc_calibration_samples(const mc_calibration *calibration) {
     return calibration->samples;
 }

@@ -52,6 +52,8 @@ typedef struct {
     const float *mean, *std, *truth;
 } mc_example;
 
+mc_example mc_example_at(const mc_examples *examples, size_t index);
+
 /* The examples with their rows shuffled, as a file may be sorted by class. */
 typedef struct {
     const mc_examples *examples;

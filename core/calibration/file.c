@@ -164,7 +164,9 @@ static mc_status read_fields(json_t *root, const char *model_hash, const mc_obse
                        hash, model_hash);
     json_t *outputs = json_object_get(root, "outputs");
     size_t output_count = outputs ? json_array_size(outputs) : 1;
-    if (samples < 1 || samples > MAX_SAMPLES || output_count != calibration->output_count)
+    if (samples == 0 && output_count == 0 && json_object_get(root, "detector"))
+        calibration->output_count = 0; /* it was made without labels */
+    else if (samples < 1 || samples > MAX_SAMPLES || output_count != calibration->output_count)
         return mc_fail(error, MC_INVALID,
                        "the calibration is damaged: it has the wrong number of samples or outputs");
     calibration->samples = (uint32_t)samples;

@@ -49,13 +49,14 @@ void mc_examples_free(mc_examples *examples) {
     mc_buffer_free(&examples->values);
 }
 
+mc_example mc_example_at(const mc_examples *examples, size_t index) {
+    const float *values = (const float *)examples->values.data + index * example_floats(&examples->form);
+    return (mc_example){values, values + examples->form.width, values + 2 * examples->form.width};
+}
+
 mc_example mc_fitting_example(const mc_fitting *fitting, size_t index) {
-    const mc_examples *examples = fitting->examples;
-    size_t row = fitting->order[index / examples->per_row], width = examples->form.width;
-    const float *values =
-        (const float *)examples->values.data +
-        (row * examples->per_row + index % examples->per_row) * example_floats(&examples->form);
-    return (mc_example){values, values + width, values + 2 * width};
+    size_t per_row = fitting->examples->per_row;
+    return mc_example_at(fitting->examples, fitting->order[index / per_row] * per_row + index % per_row);
 }
 
 /* The NLL is convex in the inverse temperature b, so bisection finds its least. Rows without an error would
@@ -116,7 +117,7 @@ mc_status mc_calibration_fit(const mc_examples *outputs, size_t output_count, co
     *calibration = NULL;
     if (!result)
         return mc_fail_memory(error);
-    result->samples = request->samples;
+    result->samples = output_count ? request->samples : 0;
     result->sampling = request->sampling;
     for (size_t i = 0; i < output_count; i++)
         if (fit_output(&outputs[i], request->seed, &result->outputs[i], error) != MC_OK) {
@@ -125,52 +126,4 @@ mc_status mc_calibration_fit(const mc_examples *outputs, size_t output_count, co
         }
     *calibration = result;
     return MC_OK;
-}
-
-/* The least max_error, to four decimals, that leaves some answers unreferred; or 1. */
-static double least_useful_max_error(const mc_calibration *calibration, size_t output) {
-    const int steps = 10000;
-    for (int step = 1; step < steps; step++) {
-        double max_error = (double)step / steps;
-        mc_promises promises;
-        mc_error too_few_rows;
-        if (mc_calibration_promise(calibration, 0, max_error, &promises, &too_few_rows) == MC_OK &&
-            promises.thresholds[output].refer > 0)
-            return max_error;
-    }
-    return 1;
-}
-
-void mc_calibration_summarise(const mc_calibration *calibration, size_t output, mc_buffer *text) {
-    enum { MOST_LISTED = 10 };
-    const mc_output_calibration *part = &calibration->outputs[output];
-    const mc_floats *temperatures = &part->temperatures;
-    size_t conformal_rows = mc_conformal_rows(part);
-    mc_buffer_printf(text, "%zu rows, %u samples each\n", part->rows, calibration->samples);
-    if (temperatures->count) {
-        mc_buffer_puts(text, "temperature");
-        for (size_t i = 0; i < mc_size_min(temperatures->count, MOST_LISTED); i++)
-            mc_buffer_printf(text, "%s %.3f", i ? "," : "", temperatures->values[i]);
-        mc_buffer_printf(text, "%s, from %zu rows\n", temperatures->count > MOST_LISTED ? ", ..." : "",
-                         part->rows - conformal_rows);
-    }
-    if (conformal_rows == 0)
-        return;
-    mc_buffer_printf(text, "coverage may be up to %.4f, from %zu rows\n",
-                     floor(1e4 * (double)conformal_rows / (double)(conformal_rows + 1)) / 1e4,
-                     conformal_rows);
-    if (part->form.is_map)
-        mc_buffer_puts(text,
-                       "the guarantees are for a position, on average over an input's positions, and not "
-                       "for a whole input\n");
-    if (!mc_method_of(part)->can_refer)
-        return;
-    const char *unit = part->form.is_map ? "position" : "row";
-    double least = least_useful_max_error(calibration, output);
-    if (least < 1)
-        mc_buffer_printf(text, "max_error may be down to %.4f, and a lower one refers every %s", least, unit);
-    else
-        mc_buffer_printf(text, "any max_error refers every %s", unit);
-    mc_buffer_printf(text, "; %zu %s answered wrongly\n", part->error_ranks.count,
-                     part->form.is_map ? "of the rows' random positions, one each, were" : "rows were");
 }

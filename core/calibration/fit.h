@@ -20,13 +20,11 @@ mc_status mc_examples_add(mc_examples *examples, const mc_prediction *prediction
                           mc_error *error);
 void mc_examples_free(mc_examples *examples);
 
-/* `request` is how the examples were sampled. Its seed picks the rows that fit the temperature or scales; the
- * others give the conformal scores. */
+/* Without labels there are no outputs, and the calibration is only for a detector. `request` is how the
+ * examples were sampled. Its seed picks the rows that fit the temperature or scales; the others give the
+ * conformal scores. */
 mc_status mc_calibration_fit(const mc_examples *outputs, size_t output_count, const mc_request *request,
                              mc_calibration **calibration, mc_error *error);
 
 /* `detector` may be NULL. */
 void mc_calibration_take_detector(mc_calibration *calibration, mc_detector *detector);
-
-/* Appends a few lines on what was fitted for an output, and what it can guarantee. */
-void mc_calibration_summarise(const mc_calibration *calibration, size_t output, mc_buffer *text);

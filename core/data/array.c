@@ -28,6 +28,7 @@ typedef struct {
 static mc_status set_shape(mc_reader *reader, mc_element type, const mc_shape *shape, mc_error *error) {
     array *self = reader->state;
     const mc_shape *wanted = reader->shape;
+    mc_reader_forgo_labels(reader);
     if (reader->options.role != MC_READ_INPUTS && reader->options.group_count > 1 && reader->options.target)
         return mc_fail(error, MC_INVALID, "an array has no columns, and " MC_OUTPUT_LABELS_NEEDED);
     if (reader->options.role == MC_READ_LABELLED && !reader->options.target)

@@ -281,6 +281,15 @@ static void choose_image_id(mc_columns *columns, mc_column_use among) {
     }
 }
 
+/* Whether a column is named "label", or after an output. */
+static bool has_usual_labels(const mc_columns *columns, const mc_read_options *options) {
+    bool found = mc_lookup_find(&columns->lookup, "label") != MC_NOT_FOUND;
+    for (size_t i = 0; i < options->group_count; i++)
+        found |= options->groups[i].columns &&
+                 mc_lookup_find(&columns->lookup, options->groups[i].columns) != MC_NOT_FOUND;
+    return found;
+}
+
 static size_t first_wanted(const mc_read_options *options) {
     size_t group = 0;
     while (group + 1 < options->group_count && !options->groups[group].wanted)
@@ -291,6 +300,8 @@ static size_t first_wanted(const mc_read_options *options) {
 mc_status mc_columns_decide(mc_columns *columns, mc_reader *reader, mc_error *error) {
     const mc_read_options *options = &reader->options;
     bool named = columns->names.count && !columns->positional;
+    if (!has_usual_labels(columns, options))
+        mc_reader_forgo_labels(reader);
     MC_TRY(choose_asked(columns, reader, error));
     if (options->has_image_ids && !options->id)
         choose_image_id(columns, MC_COLUMN_UNDECIDED);

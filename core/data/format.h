@@ -53,3 +53,6 @@ mc_status mc_row_only_labels(const mc_reader *reader, const mc_row *row, mc_labe
 
 /* For a reader without an encoder: keeps the text of an input's cell, and makes its value NaN. */
 mc_status mc_row_keep_text(const mc_row *row, size_t slot, mc_text text, float *value, mc_error *error);
+
+/* For a format to call, while opening, on finding that the file has no labels. */
+void mc_reader_forgo_labels(mc_reader *reader);

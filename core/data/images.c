@@ -77,6 +77,8 @@ static mc_status open_images(mc_reader *reader, mc_error *error) {
     MC_TRY(list_images(reader, error));
     if (self->paths.count == 0)
         return mc_fail(error, MC_INVALID, "the folder has no PNG, JPEG or WebP files");
+    if (reader->info.subfolders.count == 0)
+        mc_reader_forgo_labels(reader);
     if (reader->options.role == MC_READ_LABELLED &&
         (reader->options.target || !reader->info.subfolders.count))
         return mc_fail(

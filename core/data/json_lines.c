@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "core/base/sizes.h"
+#include "core/data/document.h"
 #include "core/data/features.h"
 #include "core/json/value.h"
 
@@ -18,15 +19,18 @@ typedef struct {
 
 typedef struct {
     mc_columns columns;   /* the keys of the first object */
-    size_t *seen_on_line; /* for each column */
+    size_t *seen_in_row;  /* for each column */
     label_value *labels;  /* for each label column */
     bool takes_every_key; /* so a key that the first object lacks would be lost */
     bool has_input_key;   /* the whole input is under "input" */
     size_t next_column;   /* keys nearly always come in the same order */
+    mc_document document;
+    mc_text first_text; /* it is read on opening, and lasts until the second row is */
+    size_t first_line;
 
-    /* The line being read. */
+    /* The row being read. */
     mc_row *row;
-    size_t line, capacity;
+    size_t row_number, capacity;
     float *values;
     mc_buffer spare;
     json_t *id; /* holds the row's id, if that is a string */
@@ -80,9 +84,9 @@ static mc_status learn_columns(mc_reader *reader, mc_json json, mc_error *error)
     MC_TRY(mc_columns_decide(columns, reader, error));
     if (has_tensor)
         mc_names_free(&reader->info.features);
-    self->seen_on_line = calloc(columns->count, sizeof *self->seen_on_line);
+    self->seen_in_row = calloc(columns->count, sizeof *self->seen_in_row);
     self->labels = calloc(columns->labels + 1, sizeof *self->labels);
-    return self->seen_on_line && self->labels ? MC_OK : mc_fail_memory(error);
+    return self->seen_in_row && self->labels ? MC_OK : mc_fail_memory(error);
 }
 
 static mc_status read_label(mc_json *json, mc_labels *labels) {
@@ -165,7 +169,7 @@ static mc_status read_raw(mc_reader *reader, mc_json *json, size_t feature, mc_r
 static mc_status read_whole_input(mc_reader *reader, mc_json *json) {
     json_lines *self = reader->state;
     const mc_encoder *encoder = reader->options.encoder;
-    char first = mc_json_peek(json), first_item = json->at[strspn(json->at, "[ \t")];
+    char first = mc_json_peek(json), first_item = json->at[strspn(json->at, "[ \t\r\n")];
     bool is_numeric = first != '{' && (first_item == '-' || isdigit((unsigned char)first_item));
     if (!encoder || (is_numeric && mc_encoder_describe(encoder)->tensor_is_direct))
         return mc_json_tensor(json, self->values, self->capacity, &self->row->nesting);
@@ -232,9 +236,9 @@ static mc_status read_member(mc_json *json, const char *key, void *context) {
         return mc_json_fail(json, MC_JSON_BAD_VALUE, "the first object has no key \"%s\"", key);
     if (index == MC_NOT_FOUND)
         return mc_json_check(json);
-    if (index == MC_FOUND_TWICE || self->seen_on_line[index] == self->line)
+    if (index == MC_FOUND_TWICE || self->seen_in_row[index] == self->row_number)
         return mc_json_fail(json, MC_JSON_BAD_VALUE, "the key \"%s\" is there twice", key);
-    self->seen_on_line[index] = self->line;
+    self->seen_in_row[index] = self->row_number;
     mc_column column = columns->items[index];
     if (column.use == MC_COLUMN_LABEL)
         self->labels[column.slot] = (label_value){json->at, column.group};
@@ -260,7 +264,7 @@ static mc_status read_object(mc_reader *reader, mc_json *json) {
         mc_column_use use = columns->items[i].use;
         bool is_needed = use == MC_COLUMN_LABEL ||
                          (use == MC_COLUMN_INPUT && !columns->are_features); /* the encoder knows */
-        if (is_needed && self->seen_on_line[i] != self->line)
+        if (is_needed && self->seen_in_row[i] != self->row_number)
             return mc_fail(json->error, MC_INVALID, "the key \"%s\" is missing", columns->names.items[i]);
     }
     for (size_t i = 0; i < columns->labels; i++) {
@@ -283,12 +287,6 @@ static mc_status read_line(mc_reader *reader, mc_text line, mc_error *error) {
     bool is_object = mc_json_peek(&json) == '{';
     if (!is_object && *json.at != '[' && *json.at != '"')
         return mc_json_unexpected(&json, MC_JSON_BAD_SYNTAX, "a JSON list or object");
-    const char *inside = mc_json_skip_space(json.at + 1, json.end);
-    bool takes_window = reader->options.encoder && mc_encoder_describe(reader->options.encoder)->window != 1;
-    if (inside == json.end || (*json.at == '[' && *inside == '{' && !takes_window))
-        return mc_fail(error, MC_INVALID,
-                       "this is one JSON document; in JSON Lines each line is one whole row (jq -c '.[]' "
-                       "makes that of a list)");
     if (is_object && !self->columns.items)
         MC_TRY(learn_columns(reader, json, error));
     self->capacity = mc_size_max(line.length / 2 + 1, self->columns.inputs);
@@ -319,32 +317,48 @@ static mc_status next_line(mc_source *source, mc_text *line, size_t *skipped, mc
     }
 }
 
-/* Learns the columns from the first line, if it is an object. */
+static mc_status next_text(mc_reader *reader, mc_text *text, size_t *line, mc_error *error) {
+    json_lines *self = reader->state;
+    if (self->document.is_open)
+        return mc_document_next(&self->document, reader, text, line, error);
+    MC_TRY(next_line(&reader->source, text, &reader->info.skipped_lines, error));
+    *line = reader->source.at.lines;
+    return MC_OK;
+}
+
+/* Learns the columns from the first row, if it is an object. */
 static mc_status open_lines(mc_reader *reader, mc_error *error) {
-    mc_text line;
-    MC_TRY(next_line(&reader->source, &line, &reader->info.skipped_lines, error));
-    if (!line.text)
+    json_lines *self = reader->state;
+    MC_TRY(next_text(reader, &self->first_text, &self->first_line, error));
+    if (!self->first_text.text)
         return MC_OK;
-    mc_source_unread(&reader->source, line);
-    mc_json json = mc_json_open(line.text, line.length, OTHER_BYTES, error);
-    if (mc_json_peek(&json) != '{' || mc_json_skip_space(json.at + 1, json.end) == json.end)
+    mc_source_unread(&reader->source, self->first_text);
+    MC_TRY(mc_document_open(&self->document, reader, error));
+    MC_TRY(next_text(reader, &self->first_text, &self->first_line, error));
+    if (!self->first_text.text)
         return MC_OK;
+    mc_json json = mc_json_open(self->first_text.text, self->first_text.length, OTHER_BYTES, error);
+    if (mc_json_peek(&json) != '{') {
+        mc_reader_forgo_labels(reader);
+        return MC_OK;
+    }
     mc_status status = learn_columns(reader, json, error);
-    return status == MC_OK
-               ? MC_OK
-               : mc_fail(error, status, "line %zu: %s", reader->source.at.lines + 1, error->message);
+    return status == MC_OK ? MC_OK : mc_fail(error, status, "line %zu: %s", self->first_line, error->message);
 }
 
 static mc_status next_row(mc_reader *reader, mc_row *row, mc_error *error) {
     json_lines *self = reader->state;
-    mc_text line;
-    MC_TRY(next_line(&reader->source, &line, &reader->info.skipped_lines, error));
-    if (!line.text)
+    mc_text text = self->first_text;
+    size_t line = self->first_line;
+    if (reader->rows_read > 0)
+        MC_TRY(next_text(reader, &text, &line, error));
+    if (!text.text)
         return MC_OK;
     self->row = row;
-    self->line = row->place = reader->source.at.lines;
-    mc_status status = read_line(reader, line, error);
-    return status == MC_OK ? MC_OK : mc_fail(error, status, "line %zu: %s", self->line, error->message);
+    self->row_number = reader->rows_read + 1;
+    row->place = line;
+    mc_status status = read_line(reader, text, error);
+    return status == MC_OK ? MC_OK : mc_fail(error, status, "line %zu: %s", line, error->message);
 }
 
 static void close_lines(mc_reader *reader) {
@@ -352,7 +366,8 @@ static void close_lines(mc_reader *reader) {
     mc_columns_free(&self->columns);
     json_decref(self->id);
     mc_buffer_free(&self->spare);
-    free(self->seen_on_line);
+    mc_buffer_free(&self->document.row);
+    free(self->seen_in_row);
     free(self->labels);
 }
 

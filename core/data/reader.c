@@ -168,6 +168,16 @@ void mc_reader_close(mc_reader *reader) {
     free(reader);
 }
 
+void mc_reader_forgo_labels(mc_reader *reader) {
+    if (!reader->options.labels_optional || reader->options.role != MC_READ_LABELLED)
+        return;
+    reader->info.lacks_labels = true;
+    reader->options.role = MC_READ_INPUTS;
+    reader->options.target = NULL;
+    reader->options.group_count = 0;
+    settle_groups(reader);
+}
+
 void mc_reader_set_encoder(mc_reader *reader, const mc_encoder *encoder) {
     reader->options.encoder = encoder;
 }

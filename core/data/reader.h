@@ -31,6 +31,7 @@ typedef struct {
 /* Borrowed until the reader is closed. All of it is optional. */
 typedef struct {
     mc_read_role role;
+    bool labels_optional; /* MC_READ_LABELLED becomes MC_READ_INPUTS for a file without labels */
     const char *encoding; /* of a text file; NULL for UTF-8 */
     char separator, decimal;
     mc_header_choice header;
@@ -74,6 +75,7 @@ typedef struct {
     const char *path; /* for messages */
     const char *unit; /* what a place is: "line", "row" or "file" */
     bool has_header;
+    bool lacks_labels;        /* under labels_optional */
     mc_names features;        /* the names of the input columns, or none */
     mc_names left_out;        /* columns that were taken for ids or row numbers */
     const char *id_column;    /* the name of the column that identifies the rows, which may be ""; or NULL */

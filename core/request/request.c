@@ -10,7 +10,8 @@ mc_status mc_request_build(const mc_model *model, const mc_calibration *calibrat
                            const mc_parameters *parameters, mc_fresh *fresh, mc_request *request,
                            mc_answer_context *answers, mc_error *error) {
     assert(parameters->samples > 0);
-    if (calibration && parameters->given[MC_PARAMETER_MASKS] && parameters->masks == MC_MASKS_SHARED)
+    bool has_guarantees = mc_calibration_has_labels(calibration);
+    if (has_guarantees && parameters->given[MC_PARAMETER_MASKS] && parameters->masks == MC_MASKS_SHARED)
         return mc_fail(
             error, MC_INVALID,
             "masks can't be shared with a calibration: the inputs would share their sampling errors, "
@@ -19,12 +20,12 @@ mc_status mc_request_build(const mc_model *model, const mc_calibration *calibrat
         /* Every member of an ensemble gets the same number. */
         .samples = (uint32_t)mc_round_up(parameters->samples, mc_model_describe(model)->member_count),
         .seed = mc_request_seed(parameters, fresh),
-        .masks_per_input = calibration || parameters->masks == MC_MASKS_PER_INPUT,
+        .masks_per_input = has_guarantees || parameters->masks == MC_MASKS_PER_INPUT,
         .tolerance = (float)parameters->tolerance,
         .draws = parameters->draws,
         .detector = mc_detector_in_use(mc_model_describe(model), calibration),
         .calibration_samples = calibration ? mc_calibration_samples(calibration) : 0,
-        .calibration_sampling = calibration ? mc_calibration_sampling(calibration) : MC_BALANCED,
+        .calibration_sampling = has_guarantees ? mc_calibration_sampling(calibration) : MC_BALANCED,
     };
     /* With the calibration's own sampling, one series of samples serves both. */
     request->sampling = parameters->given[MC_PARAMETER_SAMPLING] ? (mc_sampling)parameters->sampling

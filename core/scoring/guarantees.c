@@ -76,7 +76,34 @@ static void add_referral(mc_scorer *scorer, const mc_prediction *prediction, con
     }
 }
 
+/* A level that the calibration has too few rows for is left without coverage. */
+void mc_guarantees_start(mc_scorer *scorer) {
+    const mc_calibration *calibration = scorer->options.promises->calibration;
+    for (size_t i = 0; calibration && !scorer->method->is_wrong && i < MC_NORMAL_LEVELS; i++) {
+        mc_error too_few_rows;
+        if (mc_calibration_promise(calibration, mc_normal_levels[i].share, 0, &scorer->levels[i],
+                                   &too_few_rows) != MC_OK)
+            scorer->levels[i].has_coverage = false;
+    }
+}
+
+static void add_level(mc_scorer *scorer, size_t level, const mc_prediction *prediction, const float *truth) {
+    const mc_output_form *form = &scorer->options.form;
+    float *ends = (float *)scorer->scratch.data;
+    mc_prediction_interval(&scorer->levels[level], scorer->options.output, prediction, ends);
+    double labelled = 0, covered = 0;
+    for (size_t first = 0; first < prediction->size; first += form->width)
+        if (mc_is_labelled(form, truth, first / form->width)) {
+            labelled++;
+            covered += judge_intervals(ends + 2 * first, truth + first, form->width).covered;
+        }
+    scorer->guarantees.covered_at[level] += covered / labelled;
+}
+
 void mc_guarantees_add(mc_scorer *scorer, const mc_prediction *prediction, const float *truth) {
+    for (size_t level = 0; truth && level < MC_NORMAL_LEVELS; level++)
+        if (scorer->levels[level].has_coverage)
+            add_level(scorer, level, prediction, truth);
     if (truth && mc_promises_have_coverage(scorer->options.promises, scorer->options.output))
         add_coverage(scorer, prediction, truth);
     if (mc_promises_have_refer(scorer->options.promises, scorer->options.output))
@@ -100,6 +127,14 @@ void mc_guarantees_finish(mc_scorer *scorer) {
         mc_column_scores *column = &scores->by_column[i];
         column->coverage = share_of(column->coverage, column->count);
         column->mean_set_size = share_of(column->mean_set_size, column->count);
+    }
+    mc_answer_scores *calibrated = &scores->answers[MC_CALIBRATED];
+    for (size_t i = 0; i < MC_NORMAL_LEVELS; i++) {
+        bool has_level = scorer->levels[i].has_coverage;
+        calibrated->present |= has_level;
+        calibrated->has_intervals |= has_level;
+        calibrated->intervals[i].nominal = mc_normal_levels[i].share;
+        calibrated->intervals[i].coverage = has_level ? sums->covered_at[i] / scorer->inputs : NAN;
     }
     scores->referral.present = mc_promises_have_refer(options->promises, options->output);
     scores->referral.max_error = options->max_error;

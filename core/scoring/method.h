@@ -30,8 +30,12 @@ typedef struct {
     double right, brier;
     struct {
         double count, right, confidence;
-    } bins[MC_ECE_BINS];  /* bin i holds confidences in (i / 15, (i + 1) / 15] */
-    mc_overlap *overlaps; /* [width] for a map; or NULL */
+    } bins[MC_ECE_BINS]; /* bin i holds confidences in (i / 15, (i + 1) / 15] */
+    /* These have an entry for each of the `columns` that are scored together. */
+    size_t columns;
+    mc_overlap *overlaps;
+    mc_cases *by_probability; /* the loss says that it is the truth; or NULL */
+    double *confusion;        /* [truth][answer]; or NULL */
 
     double squared_error, absolute_error, within[MC_NORMAL_LEVELS];
     bool has_nll;
@@ -42,12 +46,18 @@ typedef struct {
     size_t fewest_columns; /* that are worth it */
     void (*add)(mc_answer_sums *sums, const mc_scored_answer *answer);
     /* Sets the metrics. The cases have been sorted. */
-    void (*finish)(const mc_answer_sums *sums, size_t width, mc_answer_scores *scores);
+    void (*finish)(const mc_answer_sums *sums, const mc_output_form *form, mc_answer_scores *scores);
     /* NULL where no answer is simply right or wrong. */
     bool (*is_wrong)(const float *values, const float *truth, size_t width);
 } mc_scoring_method;
 
 extern const mc_scoring_method mc_score_classes, mc_score_labels, mc_score_values;
+
+/* A normal distribution has each share within z standard deviations of its mean. */
+typedef struct {
+    double share, z;
+} mc_normal_level;
+extern const mc_normal_level mc_normal_levels[MC_NORMAL_LEVELS];
 
 static inline void mc_set_metric(mc_answer_scores *scores, mc_metric metric, double value) {
     scores->has[metric] = true;

@@ -37,11 +37,13 @@ static void add_class(mc_answer_sums *sums, const mc_scored_answer *answer) {
     double entropy = answer->sampled ? answer->prediction->predictive_entropy[answer->position]
                                      : mc_class_entropy(probabilities, answer->width);
     add_decision(sums, (decision){best == truth, probabilities[best], probabilities[truth], brier, entropy});
-    if (sums->overlaps) {
-        sums->overlaps[truth].truth++;
-        sums->overlaps[best].answer++;
-        sums->overlaps[best].both += best == truth;
-    }
+    sums->overlaps[truth].truth++;
+    sums->overlaps[best].answer++;
+    sums->overlaps[best].both += best == truth;
+    if (sums->confusion)
+        sums->confusion[truth * answer->width + best]++;
+    for (size_t i = 0; sums->by_probability && i < answer->width; i++)
+        mc_cases_add(&sums->by_probability[i], probabilities[i], i == truth);
 }
 
 static void add_labels(mc_answer_sums *sums, const mc_scored_answer *answer) {
@@ -51,27 +53,56 @@ static void add_labels(mc_answer_sums *sums, const mc_scored_answer *answer) {
         double likelihood = truth ? probability : 1 - probability;
         add_decision(sums, (decision){yes == truth, fmax(probability, 1 - probability), likelihood,
                                       (1 - likelihood) * (1 - likelihood), mc_label_entropy(probability)});
-        if (sums->overlaps) {
-            sums->overlaps[i].truth += truth;
-            sums->overlaps[i].answer += yes;
-            sums->overlaps[i].both += truth && yes;
-        }
+        size_t column = i - answer->first;
+        sums->overlaps[column].truth += truth;
+        sums->overlaps[column].answer += yes;
+        sums->overlaps[column].both += truth && yes;
+        if (sums->by_probability)
+            mc_cases_add(&sums->by_probability[column], probability, truth);
     }
 }
 
-static void finish_overlaps(const mc_overlap *overlaps, size_t width, mc_answer_scores *scores) {
-    double dice = 0, iou = 0, seen = 0;
-    for (size_t i = 0; i < width; i++)
-        if (overlaps[i].truth + overlaps[i].answer > 0) {
-            dice += mc_dice(&overlaps[i]);
-            iou += mc_iou(&overlaps[i]);
-            seen++;
-        }
-    mc_set_metric(scores, MC_DICE, seen > 0 ? dice / seen : NAN);
-    mc_set_metric(scores, MC_IOU, seen > 0 ? iou / seen : NAN);
+/* A mean that leaves out NaN. */
+typedef struct {
+    double sum, count;
+} mean;
+
+static void include(mean *total, double value) {
+    total->sum += isnan(value) ? 0 : value;
+    total->count += !isnan(value);
 }
 
-static void finish(const mc_answer_sums *sums, size_t width, mc_answer_scores *scores) {
+static void set_mean(mc_answer_scores *scores, mc_metric metric, mean total) {
+    mc_set_metric(scores, metric, total.count > 0 ? total.sum / total.count : NAN);
+}
+
+/* Means over the classes that occur in the truth or the answers. As in scikit-learn, of two classes only the
+ * second has a precision and recall, and a class that is never the answer has a precision of 0. */
+static void finish_classes(const mc_answer_sums *sums, const mc_output_form *form, mc_answer_scores *scores) {
+    bool is_binary = form->truth_width == 1 && form->width == 2;
+    mean precision = {0}, recall = {0}, roc_auc = {0}, dice = {0}, iou = {0};
+    for (size_t i = 0; i < sums->columns; i++) {
+        const mc_overlap *overlap = &sums->overlaps[i];
+        include(&dice, mc_dice(overlap));
+        include(&iou, mc_iou(overlap));
+        if (overlap->truth + overlap->answer == 0 || (is_binary && i == 0))
+            continue;
+        include(&precision, overlap->both / fmax(overlap->answer, 1));
+        include(&recall, overlap->both / fmax(overlap->truth, 1));
+        if (sums->by_probability)
+            include(&roc_auc, mc_cases_auroc(&sums->by_probability[i]));
+    }
+    set_mean(scores, MC_PRECISION, precision);
+    set_mean(scores, MC_RECALL, recall);
+    if (sums->by_probability)
+        set_mean(scores, MC_ROC_AUC, roc_auc);
+    if (form->is_map) {
+        set_mean(scores, MC_DICE, dice);
+        set_mean(scores, MC_IOU, iou);
+    }
+}
+
+static void finish(const mc_answer_sums *sums, const mc_output_form *form, mc_answer_scores *scores) {
     double gap = 0;
     for (size_t i = 0; i < MC_ECE_BINS; i++)
         gap += fabs(sums->bins[i].right - sums->bins[i].confidence);
@@ -80,8 +111,7 @@ static void finish(const mc_answer_sums *sums, size_t width, mc_answer_scores *s
     mc_set_metric(scores, MC_BRIER, sums->brier / sums->count);
     mc_set_metric(scores, MC_ECE, gap / sums->count);
     mc_set_metric(scores, MC_ERROR_AUROC, mc_cases_auroc(&sums->cases));
-    if (sums->overlaps)
-        finish_overlaps(sums->overlaps, width, scores);
+    finish_classes(sums, form, scores);
     scores->kept_metric = MC_ACCURACY;
 }
 

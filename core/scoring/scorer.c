@@ -10,6 +10,35 @@ static const mc_scoring_method *const methods[] = {
     [MC_TASK_REGRESSION] = &mc_score_values,
 };
 
+/* More classes than this get no confusion matrix and no ROC AUC. */
+enum { MOST_CLASSES = 100, FEWEST_USEFUL_SAMPLES = 10 };
+
+/* Returns false without memory. */
+static bool start_sums(const mc_scorer *scorer, mc_answer_sums *sums, size_t columns) {
+    bool is_map = scorer->options.form.is_map;
+    sums->cases.bounded = is_map;
+    if (!scorer->method->is_wrong)
+        return true;
+    bool ranks_classes = !is_map && columns <= MOST_CLASSES;
+    sums->columns = columns;
+    sums->overlaps = calloc(columns, sizeof *sums->overlaps);
+    sums->by_probability = ranks_classes ? calloc(columns, sizeof *sums->by_probability) : NULL;
+    return sums->overlaps && (sums->by_probability || !ranks_classes);
+}
+
+/* Leaves the sums themselves. */
+static void free_cases(mc_answer_sums *sums) {
+    mc_cases_free(&sums->cases);
+    for (size_t i = 0; sums->by_probability && i < sums->columns; i++)
+        mc_cases_free(&sums->by_probability[i]);
+}
+
+static void free_sums(mc_answer_sums *sums) {
+    free_cases(sums);
+    free(sums->overlaps);
+    free(sums->by_probability);
+}
+
 mc_status mc_scorer_new(const mc_scorer_options *options, mc_scorer **scorer, mc_error *error) {
     mc_scorer *self = *scorer = calloc(1, sizeof *self);
     if (!self)
@@ -20,7 +49,7 @@ mc_status mc_scorer_new(const mc_scorer_options *options, mc_scorer **scorer, mc
     self->method = methods[form->task];
     assert(self->method);
     scores->form = *form;
-    scores->has_overlap = form->is_map && self->method->is_wrong;
+    scores->has_overlap = self->method->is_wrong != NULL;
     scores->by_column = calloc(form->width, sizeof *scores->by_column);
     scores->conformal.set_sizes = calloc(form->width, sizeof *scores->conformal.set_sizes);
     bool failed = !scores->by_column || !scores->conformal.set_sizes;
@@ -30,12 +59,16 @@ mc_status mc_scorer_new(const mc_scorer_options *options, mc_scorer **scorer, mc
         failed |= !self->by_column;
     }
     for (mc_answer_kind kind = 0; kind < MC_ANSWER_KINDS; kind++) {
-        self->answers[kind].cases.bounded = form->is_map;
-        if (scores->has_overlap) {
-            self->answers[kind].overlaps = calloc(form->width, sizeof(mc_overlap));
-            failed |= !self->answers[kind].overlaps;
-        }
+        failed |= !start_sums(self, &self->answers[kind], form->width);
+        for (size_t i = 0; self->by_column && i < form->width; i++)
+            failed |= !start_sums(self, &self->by_column[i][kind], 1);
     }
+    if (self->method == &mc_score_classes && form->width <= MOST_CLASSES) {
+        scores->confusion = self->answers[MC_MONTE_CARLO].confusion =
+            calloc(form->width * form->width, sizeof *scores->confusion);
+        failed |= !scores->confusion;
+    }
+    mc_guarantees_start(self);
     for (mc_measure measure = 0; measure < MC_MEASURE_COUNT; measure++) {
         scores->measures[measure].present = mc_measure_applies(measure, form, options->samples);
         self->measures[measure].positions.bounded = self->measures[measure].ood_positions.bounded =
@@ -48,10 +81,9 @@ void mc_scorer_free(mc_scorer *scorer) {
     if (!scorer)
         return;
     for (mc_answer_kind kind = 0; kind < MC_ANSWER_KINDS; kind++) {
-        mc_cases_free(&scorer->answers[kind].cases);
-        free(scorer->answers[kind].overlaps);
+        free_sums(&scorer->answers[kind]);
         for (size_t i = 0; scorer->by_column && i < scorer->options.form.width; i++)
-            mc_cases_free(&scorer->by_column[i][kind].cases);
+            free_sums(&scorer->by_column[i][kind]);
     }
     for (mc_measure measure = 0; measure < MC_MEASURE_COUNT; measure++) {
         mc_cases_free(&scorer->measures[measure].positions);
@@ -59,6 +91,8 @@ void mc_scorer_free(mc_scorer *scorer) {
         mc_cases_free(&scorer->measures[measure].inputs);
     }
     mc_buffer_free(&scorer->scratch);
+    mc_buffer_free(&scorer->terms);
+    free(scorer->scores.confusion);
     free(scorer->by_column);
     free(scorer->scores.by_column);
     free(scorer->scores.conformal.set_sizes);
@@ -102,15 +136,18 @@ mc_status mc_scorer_add(mc_scorer *scorer, const mc_prediction *prediction, cons
     add_answers(scorer, MC_DETERMINISTIC, prediction, prediction->deterministic, truth);
     add_answers(scorer, MC_MONTE_CARLO, prediction, prediction->mean, truth);
     mc_separation_add(scorer, prediction, truth);
+    scorer->squared_standard_errors += (double)prediction->standard_error * prediction->standard_error;
+    scorer->samples_drawn += prediction->samples;
     const mc_calibration *calibration = options->promises->calibration;
-    if (!calibration)
-        return MC_OK;
-    float *scratch = (float *)mc_buffer_reserve(&scorer->scratch, 2 * prediction->size * sizeof *scratch);
-    if (!scratch)
-        return mc_fail_memory(error);
-    if (mc_calibrated_probabilities(calibration, options->output, prediction, scratch))
-        add_answers(scorer, MC_CALIBRATED, prediction, scratch, truth);
-    mc_guarantees_add(scorer, prediction, truth);
+    if (mc_calibration_has_labels(calibration)) {
+        float *scratch = (float *)mc_buffer_reserve(&scorer->scratch, 2 * prediction->size * sizeof *scratch);
+        if (!scratch)
+            return mc_fail_memory(error);
+        if (mc_calibrated_probabilities(calibration, options->output, prediction, scratch))
+            add_answers(scorer, MC_CALIBRATED, prediction, scratch, truth);
+        mc_guarantees_add(scorer, prediction, truth);
+    }
+    mc_bootstrap_add(scorer);
     return MC_OK;
 }
 
@@ -133,8 +170,11 @@ static bool finish_answer(const mc_scorer *scorer, mc_answer_sums *sums, mc_answ
         return true;
     if (!mc_cases_sort(&sums->cases))
         return false;
+    for (size_t i = 0; sums->by_probability && i < sums->columns; i++)
+        if (!mc_cases_sort(&sums->by_probability[i]))
+            return false;
     scores->present = true;
-    scorer->method->finish(sums, scorer->options.form.width, scores);
+    scorer->method->finish(sums, &scorer->options.form, scores);
     scores->has_set_aside = sums->cases.count > 0;
     for (size_t i = 0; scores->has_set_aside && i < MC_SET_ASIDE_LEVELS; i++) {
         mc_cut cut = {0};
@@ -176,13 +216,26 @@ static bool finish_answers(mc_scorer *scorer, mc_answer_kind kind) {
     if (!finish_answer(scorer, &scorer->answers[kind], &scores->answers[kind]))
         return false;
     finish_curves(&scorer->answers[kind], kind, scores);
-    mc_cases_free(&scorer->answers[kind].cases);
+    free_cases(&scorer->answers[kind]);
     for (size_t i = 0; scorer->by_column && i < scores->form.width; i++) {
         if (!finish_answer(scorer, &scorer->by_column[i][kind], &scores->by_column[i].answers[kind]))
             return false;
-        mc_cases_free(&scorer->by_column[i][kind].cases);
+        free_cases(&scorer->by_column[i][kind]);
     }
     return true;
+}
+
+/* The standard error falls with the root of the samples. Enough is 0.01 for a probability, and a tenth of the
+ * RMSE for a value, which it then raises by half a percent. */
+static void count_enough_samples(mc_scorer *scorer) {
+    mc_scores *scores = &scorer->scores;
+    const mc_answer_scores *sampled = &scores->answers[MC_MONTE_CARLO];
+    scores->standard_error = sqrt(scorer->squared_standard_errors / scorer->inputs);
+    scores->wanted_standard_error = sampled->has[MC_RMSE] ? sampled->metrics[MC_RMSE] / 10 : 0.01;
+    double ratio = scores->standard_error / scores->wanted_standard_error;
+    double enough = ceil(scorer->samples_drawn / scorer->inputs * ratio * ratio);
+    if (scorer->options.samples > 1 && enough <= 1e9)
+        scores->enough_samples = fmax(enough, FEWEST_USEFUL_SAMPLES);
 }
 
 mc_status mc_scorer_finish(mc_scorer *scorer, const mc_scores **scores, mc_error *error) {
@@ -191,13 +244,16 @@ mc_status mc_scorer_finish(mc_scorer *scorer, const mc_scores **scores, mc_error
     for (mc_answer_kind kind = 0; kind < MC_ANSWER_KINDS; kind++)
         if (!finish_answers(scorer, kind))
             return mc_fail_memory(error);
-    if (!mc_separation_finish(scorer))
+    if (!mc_separation_finish(scorer) || !mc_bootstrap_finish(scorer))
         return mc_fail_memory(error);
     mc_guarantees_finish(scorer);
+    count_enough_samples(scorer);
     for (size_t i = 0; scorer->scores.has_overlap && i < scorer->options.form.width; i++) {
         const mc_overlap *overlap = &scorer->answers[MC_MONTE_CARLO].overlaps[i];
         mc_column_scores *column = &scorer->scores.by_column[i];
         column->count = overlap->truth;
+        column->precision = overlap->answer > 0 ? overlap->both / overlap->answer : NAN;
+        column->recall = overlap->truth > 0 ? overlap->both / overlap->truth : NAN;
         column->dice = mc_dice(overlap);
         column->iou = mc_iou(overlap);
     }

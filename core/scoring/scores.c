@@ -10,6 +10,9 @@ const mc_caption mc_answer_captions[MC_ANSWER_KINDS] = {
 
 const mc_caption mc_metric_captions[MC_METRIC_COUNT] = {
     [MC_ACCURACY] = {"accuracy", "Accuracy"},
+    [MC_PRECISION] = {"precision", "Precision"},
+    [MC_RECALL] = {"recall", "Recall"},
+    [MC_ROC_AUC] = {"roc_auc", "ROC AUC of the classes"},
     [MC_DICE] = {"dice", "Mean Dice"},
     [MC_IOU] = {"iou", "Mean IoU"},
     [MC_RMSE] = {"rmse", "RMSE"},
@@ -89,7 +92,11 @@ static json_t *describe_columns(const mc_scores *scores) {
             if (column->answers[kind].present)
                 mc_json_put(&object, mc_answer_captions[kind].key, describe_answer(&column->answers[kind]));
         if (scores->has_overlap) {
-            mc_json_put(&object, "positions", whole(column->count));
+            mc_json_put(&object, scores->form.is_map ? "positions" : "rows", whole(column->count));
+            mc_json_put(&object, "precision", real(column->precision));
+            mc_json_put(&object, "recall", real(column->recall));
+        }
+        if (scores->has_overlap && scores->form.is_map) {
             mc_json_put(&object, "dice", real(column->dice));
             mc_json_put(&object, "iou", real(column->iou));
         }
@@ -143,6 +150,33 @@ static json_t *describe_referral(const mc_scores *scores) {
     return object;
 }
 
+static json_t *describe_contrasts(const mc_scores *scores) {
+    static const char *const keys[MC_CONTRAST_COUNT] = {[MC_ACCURACY_CHANGE] = "accuracy_change",
+                                                        [MC_NLL_CHANGE] = "nll_change",
+                                                        [MC_RMSE_CHANGE] = "rmse_change",
+                                                        [MC_OVERCONFIDENCE] = "overconfidence",
+                                                        [MC_CALIBRATED_OVERCONFIDENCE] =
+                                                            "calibrated_overconfidence",
+                                                        [MC_COVERAGE_AT_90] = "coverage_at_90"};
+    json_t *object = json_object();
+    for (mc_contrast contrast = 0; contrast < MC_CONTRAST_COUNT; contrast++) {
+        const mc_bootstrapped *interval = &scores->contrasts[contrast];
+        if (interval->present)
+            mc_json_put(&object, keys[contrast],
+                        json_pack("{sososo}", "value", real(interval->value), "low", real(interval->low),
+                                  "high", real(interval->high)));
+    }
+    return object;
+}
+
+static json_t *describe_confusion(const mc_scores *scores) {
+    json_t *rows = json_array();
+    for (size_t truth = 0; truth < scores->form.width; truth++)
+        mc_json_push(&rows,
+                     whole_numbers(scores->confusion + truth * scores->form.width, scores->form.width));
+    return rows;
+}
+
 void mc_scores_to_json(const mc_scores *scores, json_t **object) {
     if (scores->form.is_map)
         mc_json_put(object, "positions", whole(scores->positions));
@@ -156,6 +190,11 @@ void mc_scores_to_json(const mc_scores *scores, json_t **object) {
     }
     if (scores->columns || scores->has_overlap)
         mc_json_put(object, scores->columns ? scores->columns->key : "by_class", describe_columns(scores));
+    if (scores->confusion)
+        mc_json_put(object, "confusion", describe_confusion(scores));
+    mc_json_put(object, "bootstrap", describe_contrasts(scores));
+    if (scores->enough_samples > 0)
+        mc_json_put(object, "enough_samples", whole(scores->enough_samples));
     json_t *measures = json_object();
     for (mc_measure measure = 0; measure < MC_MEASURE_COUNT; measure++)
         if (scores->measures[measure].present)

@@ -10,6 +10,9 @@ typedef enum { MC_DETERMINISTIC, MC_MONTE_CARLO, MC_CALIBRATED, MC_ANSWER_KINDS 
 
 typedef enum {
     MC_ACCURACY,
+    MC_PRECISION,
+    MC_RECALL,
+    MC_ROC_AUC,
     MC_DICE,
     MC_IOU,
     MC_RMSE,
@@ -38,6 +41,26 @@ extern const mc_caption mc_answer_captions[MC_ANSWER_KINDS], mc_metric_captions[
 
 enum { MC_SET_ASIDE_LEVELS = 3, MC_NORMAL_LEVELS = 5, MC_CURVE_POINTS = 100, MC_HISTOGRAM_BINS = 24 };
 
+/* What the verdict rests on. A change is the Monte Carlo answer's figure less the deterministic one's, and
+ * overconfidence is the mean probability of the answers less their accuracy. */
+typedef enum {
+    MC_ACCURACY_CHANGE,
+    MC_NLL_CHANGE,
+    MC_RMSE_CHANGE,
+    MC_OVERCONFIDENCE,
+    MC_CALIBRATED_OVERCONFIDENCE,
+    MC_COVERAGE_AT_90, /* of a normal interval from the spread */
+    MC_CONTRAST_COUNT
+} mc_contrast;
+
+enum { MC_FEWEST_ROWS_FOR_VERDICT = 20 };
+
+/* A figure, with its 95% bootstrap interval. */
+typedef struct {
+    bool present;
+    double value, low, high;
+} mc_bootstrapped;
+
 /* Of one kind of answer. */
 typedef struct {
     bool present;
@@ -50,7 +73,7 @@ typedef struct {
         double share, kept, metric, threshold;
     } set_aside[MC_SET_ASIDE_LEVELS];
 
-    bool has_intervals; /* mean ± z std */
+    bool has_intervals; /* mean ± z std, or the calibration's */
     struct {
         double nominal, coverage;
     } intervals[MC_NORMAL_LEVELS];
@@ -74,7 +97,7 @@ typedef struct {
 typedef struct {
     mc_answer_scores answers[MC_ANSWER_KINDS]; /* under mc_scores.columns */
     double count;                              /* of the rows or positions where it is the truth */
-    double dice, iou;                          /* under mc_scores.has_overlap */
+    double precision, recall, dice, iou;       /* under mc_scores.has_overlap */
     double coverage, mean_set_size;            /* under mc_scores.conformal.has_sets */
 } mc_column_scores;
 
@@ -89,7 +112,12 @@ typedef struct {
 
     mc_column_scores *by_column; /* [form.width] */
     const mc_caption *columns;   /* what they are, if each was also scored alone; or NULL */
-    bool has_overlap;
+    bool has_overlap;            /* the answers are classes or labels */
+    double *confusion;           /* [truth][answer], of the Monte Carlo classes; or NULL */
+
+    mc_bootstrapped contrasts[MC_CONTRAST_COUNT];
+    double standard_error;                        /* its root mean square over the inputs */
+    double wanted_standard_error, enough_samples; /* the second is 0 if it is unknown */
 
     struct {
         bool present, has_sets;

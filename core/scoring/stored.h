@@ -1,4 +1,4 @@
-/* Keeps a prediction's arrays, apart from its draws, for longer than its job lasts. Thread-safe. */
+/* Keeps what scoring needs of a prediction for longer than its job lasts. Thread-safe. */
 #pragma once
 
 #include "core/base/buffer.h"

@@ -1,14 +1,11 @@
 /* Scores a regression. Its spread is total_std if the model predicts its noise, and otherwise std. */
 #include "core/scoring/method.h"
 
-/* A normal distribution has each share within z standard deviations of its mean. */
-static const struct {
-    double share, z;
-} normal_levels[MC_NORMAL_LEVELS] = {{0.5, 0.6744897502},
-                                     {0.8, 1.2815515655},
-                                     {0.9, 1.6448536270},
-                                     {0.95, 1.9599639845},
-                                     {0.99, 2.5758293035}};
+const mc_normal_level mc_normal_levels[MC_NORMAL_LEVELS] = {{0.5, 0.6744897502},
+                                                            {0.8, 1.2815515655},
+                                                            {0.9, 1.6448536270},
+                                                            {0.95, 1.9599639845},
+                                                            {0.99, 2.5758293035}};
 
 static double gaussian_nll(double miss, double std) {
     return 0.5 * log(2 * M_PI * std * std) + 0.5 * (miss / std) * (miss / std);
@@ -26,7 +23,7 @@ static void add(mc_answer_sums *sums, const mc_scored_answer *answer) {
         variance += (double)std[i] * std[i];
         sums->absolute_error += miss;
         for (size_t level = 0; level < MC_NORMAL_LEVELS; level++)
-            sums->within[level] += miss <= normal_levels[level].z * std[i];
+            sums->within[level] += miss <= mc_normal_levels[level].z * std[i];
         if (sums->has_nll)
             sums->nll += gaussian_nll(miss, std[i]);
     }
@@ -36,8 +33,8 @@ static void add(mc_answer_sums *sums, const mc_scored_answer *answer) {
         mc_cases_add(&sums->cases, sqrt(variance / columns), squared_error / columns);
 }
 
-static void finish(const mc_answer_sums *sums, size_t width, mc_answer_scores *scores) {
-    (void)width;
+static void finish(const mc_answer_sums *sums, const mc_output_form *form, mc_answer_scores *scores) {
+    (void)form;
     mc_set_metric(scores, MC_RMSE, sqrt(sums->squared_error / sums->count));
     mc_set_metric(scores, MC_MAE, sums->absolute_error / sums->count);
     if (sums->has_nll)
@@ -45,7 +42,7 @@ static void finish(const mc_answer_sums *sums, size_t width, mc_answer_scores *s
     scores->kept_metric = MC_RMSE;
     scores->has_intervals = sums->cases.count > 0;
     for (size_t level = 0; level < MC_NORMAL_LEVELS; level++) {
-        scores->intervals[level].nominal = normal_levels[level].share;
+        scores->intervals[level].nominal = mc_normal_levels[level].share;
         scores->intervals[level].coverage = sums->within[level] / sums->count;
     }
 }

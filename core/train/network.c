@@ -168,7 +168,7 @@ mc_network_layer *mc_network_forward(mc_network *network, const float *inputs, c
             if (before)
                 network->kernels->activate(relu, before->y + row * before->stride, layer->inputs, x);
             else
-                memcpy(x, inputs + rows[row] * layer->inputs, layer->inputs * sizeof *x);
+                memcpy(x, inputs + (rows ? rows[row] : row) * layer->inputs, layer->inputs * sizeof *x);
             x[layer->inputs] = 1;
         }
         if (layer->rate > 0)

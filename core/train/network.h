@@ -50,7 +50,8 @@ mc_status mc_network_init(mc_network *network, const mc_network_design *design, 
                           mc_error *error);
 void mc_network_free(mc_network *network);
 
-/* Runs the `count` rows of `inputs` that `rows` names, with fresh masks. Returns the last layer. */
+/* Runs the `count` rows of `inputs` that `rows` names, or the first if it is NULL, with fresh masks. Returns
+ * the last layer. */
 mc_network_layer *mc_network_forward(mc_network *network, const float *inputs, const size_t *rows,
                                      size_t count);
 

@@ -67,7 +67,7 @@ static mc_status fit_columns(mc_scaling *scaling, const float *values, size_t ro
     return MC_OK;
 }
 
-mc_status mc_scaling_fit(mc_scaling *scaling, float *values, size_t rows, size_t width, bool images,
+mc_status mc_scaling_fit(mc_scaling *scaling, const float *values, size_t rows, size_t width, bool images,
                          mc_error *error) {
     scaling->scales = calloc(width, sizeof *scaling->scales);
     if (!scaling->scales)
@@ -76,10 +76,12 @@ mc_status mc_scaling_fit(mc_scaling *scaling, float *values, size_t rows, size_t
         fit_images(scaling, values, rows, width);
     else
         MC_TRY(fit_columns(scaling, values, rows, width, error));
-    for (float *row = values; row < values + rows * width; row += width)
-        for (size_t i = 0; i < width; i++)
-            row[i] = (row[i] - (images ? 0 : scaling->offsets[i])) * scaling->scales[i];
     return MC_OK;
+}
+
+void mc_scaling_apply(const mc_scaling *scaling, const float *row, size_t width, float *scaled) {
+    for (size_t i = 0; i < width; i++)
+        scaled[i] = (row[i] - (scaling->offsets ? scaling->offsets[i] : 0)) * scaling->scales[i];
 }
 
 void mc_scaling_free(mc_scaling *scaling) {

@@ -13,8 +13,9 @@ typedef struct {
 /* Whether the rows look like pixels: many values, none negative, and columns that share one range. */
 bool mc_looks_like_images(const float *values, size_t rows, const mc_shape *shape);
 
-/* Scales `values`, [rows][width], in place: images by their largest value, and otherwise each column to mean
- * 0 and variance 1. Free the scaling even after a failure. */
-mc_status mc_scaling_fit(mc_scaling *scaling, float *values, size_t rows, size_t width, bool images,
+/* Finds the scaling for `values`, [rows][width]: images by their largest value, and otherwise each column to
+ * mean 0 and variance 1. Free the scaling even after a failure. */
+mc_status mc_scaling_fit(mc_scaling *scaling, const float *values, size_t rows, size_t width, bool images,
                          mc_error *error);
+void mc_scaling_apply(const mc_scaling *scaling, const float *row, size_t width, float *scaled);
 void mc_scaling_free(mc_scaling *scaling);

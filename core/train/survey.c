@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <utf8proc.h>
 
 #include "core/base/floats.h"
 #include "core/base/sizes.h"
@@ -45,11 +46,11 @@ mc_raw mc_survey_cell(const mc_survey *survey, size_t row, size_t column) {
     return (mc_raw){.kind = is_blank ? MC_RAW_NULL : MC_RAW_TEXT, .data = text, .size = strlen(text)};
 }
 
-bool mc_means_yes(const char *text) {
+static bool means_yes(const char *text) {
     return strcasecmp(text, "yes") == 0 || strcasecmp(text, "y") == 0;
 }
 
-bool mc_means_no(const char *text) {
+static bool means_no(const char *text) {
     return strcasecmp(text, "no") == 0 || strcasecmp(text, "n") == 0;
 }
 
@@ -164,7 +165,7 @@ static int compare_counts(const void *left, const void *right) {
 
 static mc_category category_at(const column_survey *self, size_t row) {
     mc_raw cell = mc_survey_cell(self->survey, row, self->index);
-    return (mc_category){cell.data, (float)cell.number, cell.kind != MC_RAW_NULL};
+    return (mc_category){cell.data, (float)cell.number, cell.kind != MC_RAW_NULL, 0};
 }
 
 /* Leaves each cell's category in `values`, or -1 for a blank. */
@@ -206,6 +207,33 @@ static void pool_rare_categories(mc_surveyed_column *column) {
     qsort(column->categories, kept, sizeof *column->categories, compare_categories);
 }
 
+/* A single letter keeps its case, as "b" and "B" may well be different codes. */
+static mc_status assign_codes(mc_surveyed_column *column, mc_index *seen, mc_error *error) {
+    for (mc_category *each = column->categories; each < column->categories + column->category_count; each++) {
+        if (column->treatment == MC_AS_YES_NO) {
+            each->code = means_yes(each->text);
+            column->code_count = 2;
+            continue;
+        }
+        if (!each->text || strlen(each->text) == 1) {
+            each->code = column->code_count++;
+            continue;
+        }
+        char *folded = (char *)utf8proc_NFKC_Casefold((const utf8proc_uint8_t *)each->text);
+        if (!folded)
+            return mc_fail_memory(error);
+        each->code = mc_index_find(seen, folded, strlen(folded));
+        mc_status status = MC_OK;
+        if (each->code == MC_NOT_FOUND) {
+            each->code = column->code_count++;
+            status = mc_index_add(seen, folded, strlen(folded), each->code, error);
+        }
+        free(folded);
+        MC_TRY(status);
+    }
+    return MC_OK;
+}
+
 /* Whether texts among numbers are categories too, and not mistakes: the numbers are few, and each text is
  * common. */
 static bool are_few_codes(const mc_surveyed_column *column, size_t rows) {
@@ -231,7 +259,7 @@ static mc_status treat_as_categories(column_survey *self) {
     bool is_yes_no = true, has_long_number = false;
     for (const mc_category *each = column->categories; each < column->categories + column->category_count;
          each++) {
-        is_yes_no &= each->text && (mc_means_yes(each->text) || mc_means_no(each->text));
+        is_yes_no &= each->text && (means_yes(each->text) || means_no(each->text));
         has_long_number |= !each->text && fabsf(each->number) >= EXACT_IN_FLOAT;
     }
     column->treatment = is_yes_no ? MC_AS_YES_NO : MC_AS_CATEGORY;
@@ -248,7 +276,10 @@ static mc_status treat_as_categories(column_survey *self) {
         column->reason = "no text occurs twice";
     if (column->reason)
         column->treatment = MC_LEFT_OUT;
-    return MC_OK;
+    mc_index seen = {0};
+    mc_status status = assign_codes(column, &seen, self->error);
+    mc_index_free(&seen);
+    return status;
 }
 
 static mc_status choose_treatment(column_survey *self) {

@@ -11,6 +11,7 @@ typedef struct {
     const char *text; /* NULL for a number */
     float number;
     size_t count;
+    size_t code; /* the same for spellings that differ only in capitals or in their Unicode form */
 } mc_category;
 
 typedef struct {
@@ -21,7 +22,7 @@ typedef struct {
     double median;           /* of the numbers, or of the dates' days; only with blanks */
     bool has_time;           /* some date has a time of day */
     mc_category *categories; /* ascending, numbers first; without the rare ones */
-    size_t category_count;
+    size_t category_count, code_count;
     size_t rare_count; /* categories that share one code, with any that is new */
 } mc_surveyed_column;
 
@@ -44,7 +45,3 @@ void mc_survey_free(mc_survey *survey);
 
 /* A cell as an encoder takes it: a number, a text, or null. */
 mc_raw mc_survey_cell(const mc_survey *survey, size_t row, size_t column);
-
-/* Whether the text is a word for yes, or for no. */
-bool mc_means_yes(const char *text);
-bool mc_means_no(const char *text);

@@ -57,15 +57,13 @@ static json_t *category_value(const mc_category *category) {
 }
 
 static void add_categories(transforms *made, const mc_surveyed_column *column) {
-    bool is_yes_no = column->treatment == MC_AS_YES_NO;
     json_t *categories = json_array(), *codes = json_array();
     for (size_t i = 0; i < column->category_count; i++) {
         mc_json_push(&categories, category_value(&column->categories[i]));
-        mc_json_push(&codes,
-                     json_integer(is_yes_no ? mc_means_yes(column->categories[i].text) : (json_int_t)i));
+        mc_json_push(&codes, json_integer((json_int_t)column->categories[i].code));
     }
     json_t *lookup = json_pack("{sssoso}", "op", "lookup", "categories", categories, "codes", codes);
-    json_int_t code_count = is_yes_no ? 2 : (json_int_t)column->category_count;
+    json_int_t code_count = (json_int_t)column->code_count;
     if (column->rare_count)
         mc_json_put(&lookup, "unknown", json_integer(code_count++));
     if (column->blanks)
@@ -143,7 +141,7 @@ mc_treatment_text mc_treatment_describe(const mc_surveyed_column *column) {
         mc_buffer_puts(&text, "yes or no");
         break;
     case MC_AS_CATEGORY:
-        mc_buffer_printf(&text, "category, one of %zu", column->category_count);
+        mc_buffer_printf(&text, "category, one of %zu", column->code_count);
         break;
     case MC_AS_DATE:
         mc_buffer_printf(&text, "date: its day, month%s",

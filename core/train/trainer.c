@@ -18,7 +18,9 @@ struct mc_trainer {
     mc_training training;
     const float *inputs;
     mc_shape shape;
+    mc_targets scaled_targets; /* for a regression; the trainer owns its values */
     const mc_targets *targets;
+    float *batch; /* [batch_size][shape]: the scaled inputs of one step */
     mc_scaling input_scaling, output_scaling;
     mc_network network;
     mc_nadam nadam;
@@ -32,7 +34,22 @@ size_t mc_default_epochs(size_t rows, size_t batch_size) {
     return mc_size_min(mc_size_max(epochs, FEWEST_EPOCHS), MOST_EPOCHS);
 }
 
-static mc_status prepare(mc_trainer *trainer, float *inputs, mc_targets *targets, mc_error *error) {
+static mc_status scale_targets(mc_trainer *trainer, mc_error *error) {
+    const mc_targets *targets = trainer->targets;
+    MC_TRY(mc_scaling_fit(&trainer->output_scaling, targets->values, targets->rows, targets->size, false,
+                          error));
+    trainer->scaled_targets = *targets;
+    float *scaled = trainer->scaled_targets.values = calloc(targets->rows * targets->size, sizeof *scaled);
+    if (!scaled)
+        return mc_fail_memory(error);
+    for (size_t at = 0; at < targets->rows * targets->size; at += targets->size)
+        mc_scaling_apply(&trainer->output_scaling, targets->values + at, targets->size, scaled + at);
+    trainer->targets = &trainer->scaled_targets;
+    return MC_OK;
+}
+
+static mc_status prepare(mc_trainer *trainer, const float *inputs, const mc_targets *targets,
+                         mc_error *error) {
     mc_training *training = &trainer->training;
     training->batch_size = mc_size_min(training->batch_size, targets->rows);
     mc_network_design design = {.widths = {mc_shape_count(&trainer->shape)},
@@ -48,14 +65,14 @@ static mc_status prepare(mc_trainer *trainer, float *inputs, mc_targets *targets
     MC_TRY(mc_scaling_fit(&trainer->input_scaling, inputs, targets->rows, design.widths[0], training->images,
                           error));
     if (targets->task == MC_TASK_REGRESSION)
-        MC_TRY(mc_scaling_fit(&trainer->output_scaling, targets->values, targets->rows, targets->size, false,
-                              error));
+        MC_TRY(scale_targets(trainer, error));
+    trainer->batch = calloc(training->batch_size * design.widths[0], sizeof *trainer->batch);
     trainer->order = calloc(targets->rows, sizeof *trainer->order);
-    return trainer->order ? MC_OK : mc_fail_memory(error);
+    return trainer->order && trainer->batch ? MC_OK : mc_fail_memory(error);
 }
 
-mc_status mc_trainer_new(const mc_training *training, float *inputs, const mc_shape *shape,
-                         mc_targets *targets, mc_trainer **trainer, mc_error *error) {
+mc_status mc_trainer_new(const mc_training *training, const float *inputs, const mc_shape *shape,
+                         const mc_targets *targets, mc_trainer **trainer, mc_error *error) {
     *trainer = malloc(sizeof **trainer);
     if (!*trainer)
         return mc_fail_memory(error);
@@ -80,6 +97,8 @@ void mc_trainer_free(mc_trainer *trainer) {
     mc_network_free(&trainer->network);
     mc_nadam_free(&trainer->nadam);
     free(trainer->order);
+    free(trainer->batch);
+    free(trainer->scaled_targets.values);
     free(trainer);
 }
 
@@ -95,7 +114,11 @@ static void take_step(mc_trainer *trainer) {
     const size_t *batch = trainer->order + trainer->rows_done;
     size_t rows = trainer->targets->rows,
            count = mc_size_min(training->batch_size, rows - trainer->rows_done);
-    mc_network_layer *last = mc_network_forward(&trainer->network, trainer->inputs, batch, count);
+    size_t width = mc_shape_count(&trainer->shape);
+    for (size_t i = 0; i < count; i++)
+        mc_scaling_apply(&trainer->input_scaling, trainer->inputs + batch[i] * width, width,
+                         trainer->batch + i * width);
+    mc_network_layer *last = mc_network_forward(&trainer->network, trainer->batch, NULL, count);
     trainer->loss_sum += mc_loss_and_gradient(last, trainer->targets, batch, count) * (double)count;
     trainer->rows_done += count;
 

@@ -22,9 +22,9 @@ typedef struct mc_trainer mc_trainer;
 /* 15, or for small data as many as make several thousand updates. */
 size_t mc_default_epochs(size_t rows, size_t batch_size);
 
-/* Borrows `inputs`, [targets->rows][shape], and `targets`, and scales both in place. */
-mc_status mc_trainer_new(const mc_training *training, float *inputs, const mc_shape *shape,
-                         mc_targets *targets, mc_trainer **trainer, mc_error *error);
+/* Borrows `inputs`, [targets->rows][shape], and `targets`. */
+mc_status mc_trainer_new(const mc_training *training, const float *inputs, const mc_shape *shape,
+                         const mc_targets *targets, mc_trainer **trainer, mc_error *error);
 void mc_trainer_free(mc_trainer *trainer);
 
 /* Trains on the next few batches. `share` gets how much of the epoch is done; once that is 1, `loss` has the

@@ -149,6 +149,18 @@ def test_coverage_by_class_holds_for_a_rare_class_that_the_model_misses(tmp_path
     assert min(column(each["by_class"], "coverage")) > 0.86
 
 
+def test_the_costs_that_are_printed_are_those_of_the_answers(tmp_path):
+    flags = ["--model", FLOWERS, "--samples", 20, "--seed", 1, *labelled(tmp_path, *flowers(3000, seed=1))]
+    log = run("calibrate", *flags, "--out", tmp_path / "c.json").stderr
+    result = evaluate(*flags, "--calibration", tmp_path / "c.json", "--coverage", 0.99, "--max-error", 0.02)
+    assert float(re.search(r"coverage=0.99 +mean set size (\S+)", log)[1]) == pytest.approx(
+        result["conformal"]["mean_set_size"], abs=0.02
+    )
+    assert float(re.search(r"max_error=0.02 +(\S+)%", log)[1]) == pytest.approx(
+        100 * result["referral"]["referred"], abs=2
+    )
+
+
 def trained_on(folder, inputs, classes):
     run("train", *labelled(folder, inputs, classes), "--hidden", 2, "--epochs", 1, "--out", folder / "m.onnx")
     return ["--model", folder / "m.onnx", "--samples", 2, "--out", folder / "c.json"]

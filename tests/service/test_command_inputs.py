@@ -7,8 +7,19 @@ import json
 import numpy as np
 import pytest
 from PIL import Image
-from support import run
-from support.datasets import column, evaluate, labelled, predict, write_csv, write_npy, write_tokenizer
+from support import ROOT, run
+from support.datasets import (
+    FEATURES,
+    FLOWERS,
+    column,
+    evaluate,
+    flowers,
+    labelled,
+    predict,
+    write_csv,
+    write_npy,
+    write_tokenizer,
+)
 from support.maps import scenes, segmenter, write_model
 
 WORDS = ["good", "bad", "film", "1999"]
@@ -189,3 +200,19 @@ def test_masks_are_found_by_name_and_resized_with_their_images(tmp_path):
     ):
         result = evaluate(*flags, "--data", *data)
         assert result["deterministic"]["dice"] == 1 and "scene" in result["most_uncertain"][0]["id"]
+
+
+def test_a_json_document_holds_one_input_or_a_list_of_them(tmp_path):
+    rows = flowers(3, seed=1)[0].tolist()
+    records = [dict(zip(FEATURES, row, strict=True)) for row in rows]
+    flags = ["--model", FLOWERS, "--seed", 1]
+    expected = predict(write_lines(tmp_path / "x.jsonl", rows), *flags)
+    several = [rows, records, [{"input": row} for row in rows], {"inputs": rows}, {"inputs": records}]
+    for indent in None, 2:
+        for count, documents in (3, several), (1, [rows[0], records[0], {"input": rows[0]}]):
+            for document in documents:
+                (tmp_path / "x.json").write_text(json.dumps(document, indent=indent))
+                assert predict(tmp_path / "x.json", *flags) == expected[:count], document
+    assert len(predict(ROOT / "examples" / "digit.json")) == 1
+    (tmp_path / "x.json").write_text(json.dumps([records[0], {}], indent=2))
+    assert "line 8" in run("predict", tmp_path / "x.json", *flags, status=1).stderr

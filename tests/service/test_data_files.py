@@ -156,7 +156,6 @@ BAD = {
         "// flowers\n" + FORMS["JSON records"],
         "line 1: expected a JSON list or object",
     ),
-    "JSON over lines": ("[\n[1,2,3,4]\n]\n", "each line is one whole row"),
 }
 
 

@@ -122,6 +122,11 @@ def test_multilabel(tmp_path):
         check_probabilities(result[kind], np.c_[1 - yes.ravel(), yes.ravel()], labels.ravel())
         for i, label in enumerate(result["by_label"]):
             check_probabilities(label[kind], np.c_[1 - yes[:, i], yes[:, i]], labels[:, i])
+    yes = column(answers, "mean_probabilities")
+    assert result["monte_carlo"]["roc_auc"] == close(metrics.roc_auc_score(labels, yes))
+    assert column(result["by_label"], "monte_carlo", "recall") == close(
+        metrics.recall_score(labels, yes > 0.5, average=None)
+    )
     assert all(label["calibrated"]["nll"] < label["monte_carlo"]["nll"] for label in result["by_label"])
     for flag in "--coverage", "--max-error":
         assert "multilabel" in run("predict", tmp_path / "x.npy", *flags, flag, 0.5, status=1).stderr
@@ -152,7 +157,55 @@ def test_regression(tmp_path):
         {"target": 0.9, "coverage": inside.all(1).mean(), "mean_width": widths.mean()}
     )
     assert 0.88 < inside.all(1).mean() < 0.92 and np.corrcoef(widths[:, 0], std[:, 0])[0, 1] > 0.999
+    curve = result["calibrated"]["intervals"]
+    assert curve[2] == close({"nominal": 0.9, "coverage": inside.all(1).mean()})
+    assert column(curve, "coverage") == pytest.approx(column(curve, "nominal"), abs=0.04)
     assert Page(tmp_path / "r.html").tags.count("svg") == 3
+
+
+@pytest.mark.filterwarnings("ignore:The y_prob values do not sum to one")
+def test_the_figures_of_each_class_and_the_verdict(tmp_path):
+    flags = ["--model", FLOWERS, *SAMPLING]
+    result = evaluate(*flags, *files(tmp_path, CLASSES))
+    answers = predict(tmp_path / "x.npy", *flags, "--masks", "per-input")
+    classes, mean, sampled = (
+        column(answers, "class"),
+        column(answers, "mean_probabilities"),
+        result["monte_carlo"],
+    )
+    assert result["confusion"] == metrics.confusion_matrix(CLASSES, classes).tolist()
+    for key, score in ("precision", metrics.precision_score), ("recall", metrics.recall_score):
+        assert sampled[key] == close(score(CLASSES, classes, average="macro"))
+        assert column(result["by_class"], key) == close(score(CLASSES, classes, average=None))
+    assert sampled["roc_auc"] == close(metrics.roc_auc_score(np.eye(3)[CLASSES], mean))
+
+    plain = column(answers, "deterministic", "probabilities")
+    rows = np.arange(len(CLASSES))
+    for key, values in {
+        "overconfidence": mean.max(1) - (classes == CLASSES),
+        "nll_change": np.log(plain[rows, CLASSES] / mean[rows, CLASSES]),
+    }.items():
+        found, reach = result["bootstrap"][key], 1.96 * values.std() / len(values) ** 0.5
+        assert found["value"] == close(values.mean())
+        assert [found["low"], found["high"]] == pytest.approx(
+            values.mean() + np.array([-reach, reach]), abs=reach / 5
+        )
+    enough = np.mean(column(answers, "standard_error") ** 2) * 20 / 0.01**2
+    assert result["enough_samples"] == pytest.approx(max(enough, 10), abs=1)
+
+    for labels, word in (classes, "are underconfident"), (np.roll(CLASSES, 1), "are overconfident"):
+        assert word in run("evaluate", *flags, *files(tmp_path, labels)).stdout
+
+
+def test_two_classes_have_the_precision_of_the_second(tmp_path):
+    labels = (CLASSES == 1).astype(int)
+    flags = fit(tmp_path, labels)
+    result, answers = evaluate(*flags, *files(tmp_path, labels)), predict(tmp_path / "x.npy", *flags)
+    assert result["monte_carlo"]["precision"] == close(
+        metrics.precision_score(labels, column(answers, "class"))
+    )
+    yes = column(answers, "mean_probabilities")[:, 1]
+    assert result["monte_carlo"]["roc_auc"] == close(metrics.roc_auc_score(labels, yes))
 
 
 def test_tolerance_reports_the_samples_saved(tmp_path):

@@ -193,6 +193,7 @@ def test_a_stored_calibration_of_version_2_still_gives_its_answers():
     flags = ["--model", TRAINED / "scenes.onnx", "--calibration", TRAINED / "scenes.calibration.json"]
     stored = json.loads((TRAINED / "scenes.answer.json").read_text())
     [answer] = predict(TRAINED / "scenes.npy", *flags, *SAMPLING, "--coverage", 0.9, "--max-error", 0.3)
+    assert answer["ood_p_value"] == pytest.approx(stored["ood_p_value"], abs=0.02)
     for key in "calibration_version", "prediction_set", "refer":
         assert answer[key] == stored[key]
     np.testing.assert_allclose(
@@ -207,7 +208,7 @@ def test_the_text_fits_a_screen_and_the_page_has_the_pictures(tmp_path):
     run("calibrate", *flags, *data, "--out", tmp_path / "c.json")
     report = ["--calibration", tmp_path / "c.json", "--report", tmp_path / "r.html"]
     text = run("evaluate", *flags, *data, *report).stdout
-    assert len(text.splitlines()) <= 32 and "Mean Dice" in text and "A position (guaranteed)" in text
+    assert len(text.splitlines()) <= 40 and "Mean Dice" in text and "A position (guaranteed)" in text
     page = (tmp_path / "r.html").read_text()
     row = int(re.search(r"<h3>Row (\d+)", page)[1])
     files = re.findall(r"src='data:image/png;base64,(.*?)'", page)

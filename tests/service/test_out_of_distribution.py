@@ -1,18 +1,30 @@
 """out_of_distribution, ood_p_value and ood_reason."""
 
+import csv
 import json
 
 import numpy as np
 import pytest
-from support import ROOT, run, small_models
-from support.datasets import FLOWERS, TRAINED, column, flowers, labelled, mnist, predict, write_npy
+from sklearn.metrics import roc_auc_score
+from support import FIXTURES, ROOT, run, small_models
+from support.datasets import FLOWERS, TRAINED, column, evaluate, flowers, labelled, mnist, predict, write_npy
 
 DIGIT = np.array(json.loads((ROOT / "examples/digit.json").read_text())["input"], float)
 FIELDS = "--fields", "out_of_distribution,ood_p_value,ood_reason"
 
 
 def calibrated(folder, inputs, labels, *flags):
-    run("calibrate", *flags, *labelled(folder, inputs, labels), "--samples", 10, "--seed", 1, "--out", folder / "c.json")
+    run(
+        "calibrate",
+        *flags,
+        *labelled(folder, inputs, labels),
+        "--samples",
+        10,
+        "--seed",
+        1,
+        "--out",
+        folder / "c.json",
+    )
     return *flags, "--calibration", folder / "c.json"
 
 
@@ -84,9 +96,16 @@ def test_a_flagged_answer_is_referred_however_sure_it_is(tmp_path):
 
 
 def test_it_is_an_output_of_the_open_inference_protocol(digits):
-    tensor = {"name": "input", "shape": [2, 28, 28], "datatype": "FP32", "data": [*DIGIT.flat, *(DIGIT / 255).flat]}
+    tensor = {
+        "name": "input",
+        "shape": [2, 28, 28],
+        "datatype": "FP32",
+        "data": [*DIGIT.flat, *(DIGIT / 255).flat],
+    }
     wanted = [{"name": "out_of_distribution"}, {"name": "ood_reason"}]
-    flags, reasons = digits.post("/v2/models/digits/infer", {"inputs": [tensor], "outputs": wanted}).json()["outputs"]
+    flags, reasons = digits.post("/v2/models/digits/infer", {"inputs": [tensor], "outputs": wanted}).json()[
+        "outputs"
+    ]
     assert flags["data"] == [False, True]
     assert reasons["datatype"] == "BYTES" and [text[:9] for text in reasons["data"]] == ["", "the scale"]
 
@@ -97,7 +116,9 @@ def test_files_of_release_0_1_answer_without_it(tmp_path):
         assert "out_of_distribution" not in predict(rows, "--model", FLOWERS, *flags)[0]
 
 
-@pytest.mark.parametrize("key, value", [("scores", [2, 1]), ("columns", [0]), ("centroids", [[[1]]]), ("spreads", [0] * 5)])
+@pytest.mark.parametrize(
+    "key, value", [("scores", [2, 1]), ("columns", [0]), ("centroids", [[[1]]]), ("spreads", [0] * 5)]
+)
 def test_a_damaged_check_is_refused(table, tmp_path, key, value):
     contents = json.loads(table[-1].read_text())
     contents["detector"][key] = value
@@ -113,3 +134,71 @@ def test_real_digits_pass_and_other_scales_do_not(shared, tmp_path):
     assert column(judged(tmp_path, others, *flags), "out_of_distribution").mean() <= 0.02
     blunders = np.concatenate([others[:100] * 255, others[:100] / 255])
     assert column(judged(tmp_path, blunders, *flags), "out_of_distribution").all()
+
+
+def test_sequences_of_any_length_are_judged_by_their_tokens(tmp_path):
+    model = FIXTURES / "huggingface/xlm_roberta_tagger"
+    random = np.random.default_rng(0)
+
+    def texts(words, count):
+        return [" ".join(random.choice(words, random.integers(6, 12))) for _ in range(count)]
+
+    lines = [json.dumps({"input": text}) + "\n" for text in texts(["the", "a", "of", "and"], 150)]
+    (tmp_path / "texts.jsonl").write_text("".join(lines))
+    files = "--data", tmp_path / "texts.jsonl", "--out", tmp_path / "c.json"
+    run("calibrate", "--model", model, *files, "--samples", 2, "--seed", 1)
+    lines = [
+        json.dumps({"input": text}) + "\n" for text in [*texts(["the", "a", "of", "and"], 20), "7 7 7 7 7 7"]
+    ]
+    answers = predict("-", "--model", model, "--calibration", tmp_path / "c.json", input="".join(lines))
+    flagged = column(answers, "out_of_distribution")
+    assert flagged[-1] and flagged[:-1].sum() <= 2
+
+
+def test_a_calibration_without_labels_has_the_check_alone(tmp_path):
+    data = write_npy(tmp_path / "x.npy", flowers(300, seed=1)[0])
+    flags = ["--model", FLOWERS, "--seed", 1]
+    assert "no labels" in run("calibrate", "--data", data, *flags, "--out", tmp_path / "c.json").stderr
+    calibration = ["--calibration", tmp_path / "c.json"]
+    for plain, checked in zip(predict(data, *flags), predict(data, *flags, *calibration), strict=True):
+        assert checked.keys() - plain.keys() == {"calibration_version", *FIELDS[1].split(",")}
+        assert checked["mean_probabilities"] == pytest.approx(plain["mean_probabilities"], abs=1e-6)
+    assert "without labels" in run("predict", data, *flags, *calibration, "--coverage", 0.9, status=1).stderr
+    assert "calibrated" not in evaluate(*flags, *calibration, *labelled(tmp_path, *flowers(50, seed=2)))
+    few = ["--data", write_npy(data, flowers(19, seed=1)[0]), "--out", tmp_path / "c.json"]
+    assert "labels are needed" in run("calibrate", *few, *flags, status=1).stderr
+
+
+def test_a_trained_model_has_the_check_and_the_commands_report_it(tmp_path):
+    flags = ["--model", tmp_path / "m.onnx", "--seed", 1, "--samples", 10]
+    run(
+        "train",
+        *labelled(tmp_path, *flowers(600, seed=1)),
+        "--hidden",
+        16,
+        "--epochs",
+        5,
+        "--seed",
+        1,
+        "--out",
+        flags[1],
+    )
+    inputs, classes = flowers(1000, seed=2)
+    wrong = write_npy(tmp_path / "wrong.npy", inputs[:200] * [1, 1000, 1, 1])
+    result = evaluate(*flags, *labelled(tmp_path, inputs, classes), "--ood", wrong)["out_of_distribution"]
+    answers = predict(tmp_path / "x.npy", *flags) + predict(wrong, *flags)
+    flagged, auroc = (
+        column(answers, "out_of_distribution"),
+        roc_auc_score(np.arange(1200) >= 1000, -column(answers, "ood_p_value")),
+    )
+    assert result == pytest.approx({"flagged": flagged[:1000].mean(), "ood_flagged": 1, "ood_auroc": auroc})
+    assert result["flagged"] < 0.03
+    assert "200 of 200 rows" in run("predict", wrong, *flags, "--out", tmp_path / "out.csv").stderr
+    assert "training saw" in next(csv.DictReader((tmp_path / "out.csv").open()))["ood_reason"]
+
+    run("calibrate", *flags, *labelled(tmp_path, inputs, classes), "--out", tmp_path / "c.json")
+    asked = ["--calibration", tmp_path / "c.json", "--max-error", 0.3]
+    assert (
+        evaluate(*flags, *asked, *labelled(tmp_path, np.load(wrong), classes[:200]))["referral"]["referred"]
+        == 1
+    )

@@ -75,6 +75,7 @@ TRIALS = {
     "out": ("-", {"out": "out"}),
     "top": (3, {}),
     "by": ("predictive_entropy", {"top": 30}),
+    "members": (2, {}),
     "hidden": (3, {}),
     "rate": (0.1, {}),
     "input-rate": (0.1, {}),

@@ -208,3 +208,19 @@ def test_regression_targets_are_matched_by_name(tmp_path):
         "repeats the label"
         in run("train", "--data", data, "--target", "a,b", "--out", tmp_path / "n", status=1).stderr
     )
+
+
+def test_members_are_the_networks_of_successive_seeds(tmp_path):
+    flags = [*labelled(tmp_path, INPUTS, INPUTS.sum(1)), "--hidden", 4, "--epochs", 2, "--task", "regression"]
+    run("train", *flags, "--seed", 5, "--members", 3, "--out", tmp_path / "three")
+    alone = []
+    for seed in 5, 6, 7:
+        run("train", *flags, "--seed", seed, "--out", tmp_path / "m.onnx")
+        alone.append(
+            column(predict(tmp_path / "x.npy", "--model", tmp_path / "m.onnx"), "deterministic", "values")
+        )
+    answers = predict(tmp_path / "x.npy", "--model", tmp_path / "three")
+    np.testing.assert_allclose(column(answers, "deterministic", "values"), np.mean(alone, 0), rtol=1e-5)
+    assert "ood_p_value" in answers[0]
+    run("train", *flags, "--members", 2, "--target", "x", "--out", tmp_path / "no", status=1)
+    assert not (tmp_path / "no").exists()

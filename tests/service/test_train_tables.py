@@ -1,6 +1,8 @@
 """`train` on tables as pandas writes them, and the other commands on the model's records."""
 
 import json
+import re
+import unicodedata
 
 import numpy as np
 import onnxruntime
@@ -130,6 +132,12 @@ def test_a_text_that_repeats_the_label_is_refused(tmp_path):
     assert '"status" repeats the label' in train(tmp_path, rows, [*CUSTOMER_COLUMNS, "status"], status=1)
 
 
+def test_spellings_of_a_category_are_one(tmp_path):
+    spellings = {1: str.upper, 2: lambda text: unicodedata.normalize("NFD", text)}
+    rows = [[*row[:2], spellings.get(i % 9, str)(row[2]), *row[3:]] for i, row in enumerate(ROWS)]
+    assert re.search("plan +category, one of 3", train(tmp_path, rows))
+
+
 def test_rare_categories_share_a_code_with_new_ones(tmp_path):
     rows = [[f"town {i % 25 if i < 290 else i}x", i % 7, i % 25 % 2] for i in range(300)]
     assert "10 rarer ones" in train(tmp_path, rows, ["town", "size", "odd"], "odd")
@@ -158,3 +166,4 @@ def test_a_stored_model_of_format_2_still_gives_its_answers():
     assert answers[0]["model_version"] == stored[0]["model_version"]
     now, then = (column(each, "deterministic", "probabilities") for each in (answers, stored))
     np.testing.assert_allclose(now, then, atol=1e-5)
+    np.testing.assert_allclose(column(answers, "ood_p_value"), column(stored, "ood_p_value"), atol=0.005)

@@ -22,6 +22,7 @@ typedef struct {
     const mc_names *classes, *features, *targets;
     const char *preprocessing; /* JSON, as in docs/model-folder.md */
     bool needs_preprocessing;  /* a release that does not know of it must refuse the file */
+    const char *detector;      /* see core/ood/detector.h */
     const char *training_rows; /* see core/data/fingerprint.h */
 } mc_dense_metadata;
 

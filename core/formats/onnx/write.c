@@ -202,6 +202,7 @@ mc_status mc_onnx_write(const mc_dense_network *network, mc_buffer *file, mc_err
     MC_TRY(add_names(file, MC_ONNX_FEATURES_KEY, network->metadata.features, error));
     MC_TRY(add_names(file, MC_ONNX_TARGETS_KEY, network->metadata.targets, error));
     add_entry(file, MC_ONNX_PREPROCESSING_KEY, network->metadata.preprocessing);
+    add_entry(file, MC_ONNX_DETECTOR_KEY, network->metadata.detector);
     add_entry(file, MC_ONNX_TRAINING_ROWS_KEY, network->metadata.training_rows);
     add_opset(file); /* last, so that a file cut short anywhere is refused */
     return file->failed ? mc_fail_memory(error) : MC_OK;
