@@ -17,7 +17,7 @@ from support.server import Server
 
 from bench import RESULTS
 from bench.results import line, verdict
-from bench.sections import Run, compute, footprint, load, python, transformer
+from bench.sections import Run, compute, footprint, load, python, raw, transformer
 from bench.timing import CORES, TIMED_CORE, on_cores
 
 SECTIONS = {
@@ -26,6 +26,7 @@ SECTIONS = {
         *(load.throughput, load.latency, load.threads, footprint.memory, footprint.loading),
         *(compute.digits, compute.binary, compute.peak, compute.models, compute.sizes),
         python.client,
+        raw.raw,
         transformer.transformer,
     )
 }
