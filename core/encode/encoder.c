@@ -37,19 +37,33 @@ void mc_encoded_free(mc_encoded *encoded) {
         mc_buffer_free(&encoded->scratch[i]);
 }
 
-/* Besides a record, an object may be the only feature itself: {"b64": ...}, or {"text": ...} for a text that
- * has another name. */
+/* {"text": ...} stands for the only text, whatever its name. A pair must not be dropped unnoticed. */
+static mc_status find_text(const mc_encoding_call *call, const mc_raw *input, mc_raw *text) {
+    mc_buffer *spare = &call->out->scratch[MC_SCRATCH_STRING];
+    mc_raw pair = {0};
+    if (mc_encoder_find(call->encoder, "text_pair", strlen("text_pair")) == MC_NOT_FOUND)
+        MC_TRY(mc_object_get(input, "text_pair", &pair, spare, call->error));
+    if (mc_raw_mark(&pair) == '"')
+        return mc_fail(call->error, MC_INVALID, "'text_pair': the model takes one text, and not a pair");
+    return text->kind == MC_RAW_ABSENT ? mc_object_get(input, "text", text, spare, call->error) : MC_OK;
+}
+
+/* Besides a record, an object may be the only feature itself: a text, or an image as {"b64": ...}. */
 static mc_status split_object(const mc_encoding_call *call, const mc_raw *input, mc_raw *fields) {
     const mc_encoder *encoder = call->encoder;
     mc_buffer *spare = &call->out->scratch[MC_SCRATCH_STRING];
     size_t only = encoder->only_feature;
     MC_TRY(mc_features_split(&encoder->features, input, fields, spare, call->error));
-    if (only == MC_NOT_FOUND || fields[only].kind != MC_RAW_ABSENT)
+    if (only == MC_NOT_FOUND)
         return MC_OK;
-    if (encoder->features.items[only].kind == MC_FEATURE_TEXT)
-        return mc_object_get(input, "text", &fields[only], spare, call->error);
-    mc_raw file;
-    MC_TRY(mc_object_get(input, "b64", &file, spare, call->error));
+    mc_feature_kind kind = encoder->features.items[only].kind;
+    if (kind == MC_FEATURE_TEXT)
+        return find_text(call, input, &fields[only]);
+    if (fields[only].kind != MC_RAW_ABSENT)
+        return MC_OK;
+    mc_raw file = *input;
+    if (kind != MC_FEATURE_IMAGE) /* so that the message can say why the model takes no file */
+        MC_TRY(mc_object_get(input, "b64", &file, spare, call->error));
     if (file.kind != MC_RAW_ABSENT)
         fields[only] = *input;
     return MC_OK;

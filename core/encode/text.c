@@ -107,7 +107,7 @@ static mc_status fit_bag(const mc_recipe *recipe, mc_error *error) {
 }
 
 /* Decides the most tokens, and the length to pad to. */
-static mc_status fit_ids(mc_recipe *recipe, mc_error *error) {
+static mc_status fit_ids(mc_recipe *recipe, size_t max_positions, mc_error *error) {
     mc_text_recipe *text = &recipe->text;
     const mc_port *port = recipe->port;
     mc_tokenizer_kind kind = mc_tokenizer_kind_of(text->tokenizer);
@@ -126,6 +126,8 @@ static mc_status fit_ids(mc_recipe *recipe, mc_error *error) {
     text->padding.length = dynamic_axes ? 0 : size;
     if (dynamic_axes && (kind == MC_TOKENIZER_KERAS || text->is_padding_stated))
         text->padding.length = text->max_tokens;
+    if (kind == MC_TOKENIZER_HUGGING_FACE && !text->max_tokens)
+        text->max_tokens = max_positions;
     if (kind != MC_TOKENIZER_KERAS && !text->is_padding_stated)
         text->padding.pad_post = true;
     if (kind == MC_TOKENIZER_HUGGING_FACE && text->padding.length && !text->mask && !text->is_padding_stated)
@@ -149,7 +151,8 @@ static mc_status bind(mc_recipe *recipe, mc_encoder *encoder, const mc_encoder_s
     MC_TRY(load_tokenizer(text, entry, settings, error));
     MC_TRY(find_companion(recipe, ports, mask, mask_names, &text->mask, error));
     MC_TRY(find_companion(recipe, ports, types, type_names, &text->types, error));
-    MC_TRY(text->mode == MC_TEXT_IDS ? fit_ids(recipe, error) : fit_bag(recipe, error));
+    MC_TRY(text->mode == MC_TEXT_IDS ? fit_ids(recipe, settings->max_positions, error)
+                                     : fit_bag(recipe, error));
     MC_TRY(mc_recipe_add_feature(recipe, encoder, "text", MC_FEATURE_TEXT, error));
     text->pair_feature = MC_NOT_FOUND;
     if (mc_tokenizer_kind_of(text->tokenizer) != MC_TOKENIZER_HUGGING_FACE ||

@@ -9,6 +9,7 @@
 #include "core/model/inputs.h"
 #include "core/model/naming.h"
 #include "core/model/outputs.h"
+#include "core/model/positions.h"
 #include "core/model/sites.h"
 #include "core/model/targets.h"
 #include "core/model/version.h"
@@ -17,8 +18,7 @@
 /* The input port that a value is the whole of, at most rearranged, checked or cast to integers; or NULL. */
 static mc_port *port_behind(const mc_graph *graph, mc_value value) {
     const mc_node *node = &graph->nodes[value];
-    while (node->op == &mc_op_reshape || node->op == &mc_op_transpose || node->op == &mc_op_guard ||
-           (node->op == &mc_op_activation && node->as.activation.kind == MC_TRUNCATE))
+    while (mc_node_keeps_ids(node))
         node = &graph->nodes[node->inputs[0]];
     return node->op == &mc_op_input ? &graph->signature.inputs.items[node->as.port] : NULL;
 }

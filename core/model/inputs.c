@@ -7,6 +7,7 @@
 #include "core/encode/build.h"
 #include "core/json/guard.h"
 #include "core/model/classes.h"
+#include "core/model/positions.h"
 
 /* A setting that is not given adds nothing to the hash. */
 static void hash_setting(mc_import *import, const char *name, const char *value) {
@@ -62,7 +63,7 @@ static mc_status make_encoder(mc_model *model, mc_import *import, mc_buffer *tok
     }
     bool names_fit =
         !mc_ports_are_dynamic(ports) && import->features.count == mc_shape_count(&ports->items->shape);
-    const mc_encoder_settings settings = {
+    mc_encoder_settings settings = {
         .features = spec->features ? &import->features : NULL,
         .own_features = names_fit ? &import->features : NULL,
         .pixels = spec->pixels,
@@ -71,6 +72,7 @@ static mc_status make_encoder(mc_model *model, mc_import *import, mc_buffer *tok
         .folder = spec->folder,
         .channels_first = import->channels_first,
     };
+    MC_TRY(mc_positions_limit(import->graph, &settings.max_positions, import->error));
     MC_TRY(mc_encoder_new(&import->preprocessing, model->info.signature, &settings, &model->encoder,
                           import->error));
     model->info.encoder = model->encoder;

@@ -88,7 +88,7 @@ def test_the_embedded_model_takes_files(digits):
 
 def test_bad_images_are_refused(digits):
     assert "no path or URL is fetched" in refusal(digits, "http://localhost/digit.png")
-    assert "no path or URL is fetched" in refusal(digits, {"b64": 7})
+    assert "no path or URL is fetched" in refusal(digits, {"url": "digit.png"})
     assert "damaged" in refusal(digits, as_json(FILE[:-300]))
     huge = images.png_file(60_000, 60_000, 8, 0, b"\0")
     assert "60000 pixels wide" in refusal(digits, as_json(huge), 413)

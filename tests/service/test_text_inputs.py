@@ -60,6 +60,7 @@ def test_a_keras_tokenizer_pads_as_pad_sequences_does(serve, tmp_path):
     answer = server.predict({"input": "a fine fine film"}, truncate=True)
     assert (answer["deterministic"]["values"], answer["truncated"]) == ([2, 2, 3], True)
     assert "expected a text, but found an object" in refusal(server, {"text": {}})
+    assert "not a pair" in refusal(server, {"text": "a", "text_pair": "film"})
     assert "limit" in refusal(server, "a " * 600_000, 413)
 
 
@@ -103,6 +104,24 @@ def test_a_tagger_names_its_tokens(serve, tmp_path, tokenizer, length, tokens):
     answer = serve("--model", folder).predict({"input": " cafés fine"})
     assert [(token["text"], token["start"], token["end"]) for token in answer["tokens"]] == tokens
     assert len(answer["class"]) == len(tokens)
+
+
+@pytest.mark.parametrize(
+    ("positions", "limit"),
+    [
+        ("s = Shape<start=1>(x) n = Squeeze(s) p = Range(zero, n, one)", 6),
+        ("s = Shape<start=1>(x) p = Slice(counted, start, s)", 6),
+        ("c = CumSum(attention_mask, one) m = Mul(c, attention_mask) p = Add(m, one)", 4),
+    ],
+)
+def test_the_table_of_positions_sets_the_limit(serve, tmp_path, positions, limit):
+    body = f"{positions} e = Gather(words, x) q = Gather(places, p) y = Add(e, q)"
+    weights = {"words": (7, 2), "places": (6, 2), "zero": 0, "one": 1, "start": [0], "counted": [*range(9)]}
+    server = serve(
+        "--model", text_folder(tmp_path, BERT, "int64[N,T] x, int64[N,T] attention_mask", body, weights)
+    )
+    assert f"11 tokens, and the limit is {limit}" in refusal(server, "fine " * 9)
+    assert server.predict({"input": "fine " * 9}, truncate=True)["truncated"]
 
 
 def test_the_version_covers_the_vocabulary(tmp_path):
