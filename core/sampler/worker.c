@@ -226,6 +226,16 @@ static mc_status run_samples(mc_worker *worker, mc_job *job, mc_part *part) {
     return MC_OK;
 }
 
+/* The last part is the shortest, so it takes that pass, unless a tolerance may end the series before it. */
+static bool makes_deterministic_pass(const mc_schedule *schedule, const mc_part *part) {
+    const mc_series *own = &schedule->series[MC_OWN_SERIES];
+    if (part->series != MC_OWN_SERIES)
+        return false;
+    if (schedule->split == MC_WHOLE_INPUTS || own->tolerance > 0)
+        return part->first == 0;
+    return part->end == own->samples;
+}
+
 /* Inputs input..end-1 have the same shapes, and fit one prefix. */
 static mc_status run_group(mc_worker *worker, mc_job *job, mc_part *part, size_t input, size_t end) {
     const mc_schedule *schedule = &job->schedule;
@@ -234,7 +244,7 @@ static mc_status run_group(mc_worker *worker, mc_job *job, mc_part *part, size_t
         MC_TRY(mc_frame_run_prefix(&worker->frame, job->request.values + job->results.first_values[input],
                                    end - input));
     }
-    if (part->series == MC_OWN_SERIES && part->first == 0)
+    if (makes_deterministic_pass(schedule, part))
         MC_TRY(run_deterministic(worker, job, input, end));
     if (schedule->split != MC_WHOLE_INPUTS)
         return run_samples(worker, job, part);
