@@ -15,7 +15,9 @@ struct step {
     bool compatibility, compose; /* a normal form */
     bool left, right;            /* Strip */
     bool (*removes)(int32_t code);
-    mc_buffer pattern, content; /* arrays of mc_char. Without a pattern, Replace finds runs of spaces */
+    mc_buffer pattern, content; /* arrays of mc_char */
+    /* For Replace: the length of the match at `start`, or 0. */
+    size_t (*match)(const step *self, mc_chars text, size_t start);
     mc_charsmap charsmap;
 };
 
@@ -93,19 +95,33 @@ static void prepend(const step *self, mc_chars text, mc_buffer *out) {
     mc_chars_append(out, text);
 }
 
-static size_t match_length(const step *self, mc_chars text, size_t start) {
+static size_t match_string(const step *self, mc_chars text, size_t start) {
     mc_chars pattern = mc_chars_of(&self->pattern);
-    if (pattern.count)
-        return mc_chars_match(text, start, pattern) ? pattern.count : 0;
+    return mc_chars_match(text, start, pattern) ? pattern.count : 0;
+}
+
+#define SPACES_PATTERN " {2,}"
+static size_t match_spaces(const step *self, mc_chars text, size_t start) {
+    (void)self;
     size_t spaces = 0;
     while (start + spaces < text.count && text.at[start + spaces].code == ' ')
         spaces++;
     return spaces >= 2 ? spaces : 0;
 }
 
+#define WHITESPACE_PATTERN "\\s{2,}|[\\n\\r\\t]"
+static size_t match_whitespace(const step *self, mc_chars text, size_t start) {
+    (void)self;
+    size_t spaces = 0;
+    while (start + spaces < text.count && mc_is_whitespace(text.at[start + spaces].code))
+        spaces++;
+    int32_t first = text.at[start].code;
+    return spaces >= 2 || first == '\n' || first == '\r' || first == '\t' ? spaces : 0;
+}
+
 static void replace(const step *self, mc_chars text, mc_buffer *out) {
     for (size_t i = 0; i < text.count; i++) {
-        size_t length = match_length(self, text, i);
+        size_t length = self->match(self, text, i);
         if (length) {
             i += length - 1;
             push_content(self, text.at[i].origin, out);
@@ -185,13 +201,18 @@ static mc_status read_replace(step *self, json_t *json, mc_error *error) {
     MC_TRY(mc_fields_unpack(json, "Replace", error, "{s:s, s:{s?s%, s?s !}, s:s% !}", "type", &type,
                             "pattern", "String", &pattern.data, &pattern.size, "Regex", &regex, "content",
                             &content.data, &content.size));
-    /* This is the one that converted SentencePiece models have. Others may take more than linear time. */
-    if (!pattern.size && strcmp(regex, " {2,}") != 0)
-        return mc_fail(
-            error, MC_UNSUPPORTED,
-            "mcdrop lacks the normalizer Replace for the pattern \"%s\"; it takes a plain string, or "
-            "\" {2,}\"",
-            regex);
+    /* These are the ones that converted SentencePiece models have. Others may take more than linear time. */
+    if (pattern.size)
+        self->match = match_string;
+    else if (strcmp(regex, SPACES_PATTERN) == 0)
+        self->match = match_spaces;
+    else if (strcmp(regex, WHITESPACE_PATTERN) == 0)
+        self->match = match_whitespace;
+    else
+        return mc_fail(error, MC_UNSUPPORTED,
+                       "mcdrop lacks the normalizer Replace for the pattern \"%s\"; it takes a plain string, "
+                       "\"" SPACES_PATTERN "\" or \"" WHITESPACE_PATTERN "\"",
+                       regex);
     self->apply = replace;
     MC_TRY(read_chars(pattern, type, &self->pattern, error));
     return read_chars(content, type, &self->content, error);

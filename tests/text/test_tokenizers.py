@@ -86,6 +86,12 @@ PIPELINES = {
         P.Metaspace(),
         TEMPLATE,
     ),
+    "deberta": (
+        "Unigram",
+        N.Sequence([N.Replace(Regex(r"\s{2,}|[\n\r\t]"), " "), N.NFC(), N.Strip(left=False)]),
+        P.Metaspace(),
+        TEMPLATE,
+    ),
     "first": ("Unigram", N.Strip(), P.Sequence([P.WhitespaceSplit(), P.Metaspace("_", "first")]), BERT),
     "never": ("Unigram", N.Prepend("▁"), P.Metaspace(prepend_scheme="never", split=False), None),
 }
