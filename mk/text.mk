@@ -30,3 +30,11 @@ soak-text: text-ready
 test-frameworks: text-program
 
 FUZZ_FLAGS_tokenizer := -max_len=4096
+
+# The seeds of tests/fuzz/hugging_face.c are the fixtures' files, joined.
+FUZZ_SEEDS_hugging_face := $(FUZZ_BUILD)/seeds/hugging_face
+fuzz-hugging_face: $(addprefix $(FUZZ_SEEDS_hugging_face)/,electra vit xlm_roberta_tagger)
+$(FUZZ_SEEDS_hugging_face)/%: tests/fixtures/huggingface/%/config.json
+	@mkdir -p $(@D)
+	@{ cat $<; printf '\f'; cat tests/fixtures/huggingface/vit/preprocessor_config.json; printf '\f'; \
+		cat $(<D)/model.safetensors; } >$@

@@ -65,6 +65,8 @@ static bool is_blob_of(const char *path, const char *folder) {
 
 /* Checks the name, and records its path, which the folder then owns. */
 static mc_status record(mc_folder *folder, const char *name, const char **path, mc_error *error) {
+    if (folder->out_of_memory)
+        return mc_fail_memory(error);
     if (!name[0] || name[0] == '/' || climbs(name))
         return mc_fail(error, MC_INVALID,
                        "'%.200s' is not within the model's folder; name a file relative to it, without '..'",
@@ -83,6 +85,7 @@ bool mc_folder_has(mc_folder *folder, const char *name) {
     mc_error error;
     mc_status status = record(folder, name, &path, &error);
     /* A member that may be there counts as present, so that reading it reports what is wrong. */
+    folder->out_of_memory |= status == MC_NO_MEMORY;
     return status == MC_NO_MEMORY || (status == MC_OK && lstat(path, &about) == 0);
 }
 

@@ -9,10 +9,11 @@
 #include "core/base/names.h"
 
 typedef struct {
-    char *path;    /* as the user gave it */
-    char *real;    /* without symbolic links */
-    mc_names used; /* the path of each member that was asked for, present or not */
-    uint64_t hash; /* of the members that were opened, in that order */
+    char *path;         /* as the user gave it */
+    char *real;         /* without symbolic links */
+    mc_names used;      /* the path of each member that was asked for, present or not */
+    uint64_t hash;      /* of the members that were opened, in that order */
+    bool out_of_memory; /* in mc_folder_has, which leaves it to the next call to say so */
 } mc_folder;
 
 bool mc_is_folder(const char *path);

@@ -70,6 +70,21 @@ def test_last_sites_leave_the_encoder_to_run_once(mcdrop):
     assert [line.split()[0] for line in report.splitlines() if "each sample" in line] == ["classifier"]
 
 
+def test_a_table_of_texts_is_evaluated(serve, mcdrop, tmp_path):
+    texts, folder = ["good, not bad", "123", "the plot wanders"], FIXTURES / "distilbert"
+    answers = serve("--model", folder).predict({"inputs": texts}, samples=2)["predictions"]
+    labels = [f"class {answer['deterministic']['class']}" for answer in answers]
+    data = tmp_path / "reviews.csv"
+    data.write_text(
+        "text,label\n" + "".join(f'"{text}",{label}\n' for text, label in zip(texts, labels, strict=True))
+    )
+    done = mcdrop(
+        "evaluate", "--model", folder, "--data", data, "--target", "label", "--samples", 4, "--json"
+    )
+    report = json.loads(done.stdout)
+    assert (report["rows"], report["deterministic"]["accuracy"]) == (3, 1)
+
+
 def test_a_snapshot_in_the_hubs_cache(serve, refusal, tmp_path):
     model = tmp_path / "models--owner--tiny-ranker"
     snapshot = model / "snapshots" / "0123abcd"

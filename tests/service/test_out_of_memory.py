@@ -92,6 +92,13 @@ def test_loading_and_predicting(allocator, tmp_path, model):
     check_command(allocator, "predict", *flags, "--samples", 4, "--seed", 1, "--threads", 1, rows)
 
 
+@pytest.mark.skipif(not SOAK, reason="a folder takes thousands of allocations")
+def test_a_hugging_face_folder(allocator, tmp_path):
+    (tmp_path / "rows.jsonl").write_text('{"input": {"text": "a good film", "text_pair": "Oslo"}}')
+    flags = "--model", FIXTURES / "huggingface/bert", "--samples", 4, "--seed", 1, "--threads", 1
+    check_command(allocator, "predict", *flags, tmp_path / "rows.jsonl")
+
+
 def test_a_calibration_and_a_file_of_settings(allocator, tmp_path):
     model = small_models.classifier(tmp_path)
     calibration = small_models.calibration(model, np.resize(X, (30, 2, 3)), np.arange(30) % 3)

@@ -130,8 +130,9 @@ static mc_value embed_text(builder *own, bool takes_types) {
         leave(own, "Embedding", embedding(own, "embeddings.word_embeddings", config->text.vocabulary, ids));
     if (config->text.types)
         x = add(own, x, embedding(own, "embeddings.token_type_embeddings", config->text.types, types));
-    x = add(own, x,
-            embedding(own, "embeddings.position_embeddings", config->text.positions, positions_of(own, ids)));
+    enter(own, "embeddings.position_ids");
+    mc_value positions = positions_of(own, ids);
+    x = add(own, x, embedding(own, "embeddings.position_embeddings", config->text.positions, positions));
     x = dropout(own, "embeddings.dropout", layer_norm(own, "embeddings.LayerNorm", x), config->hidden_rate);
     if (config->text.embedding_width != config->width)
         x = linear(own, "embeddings_project", x, config->width, true);
