@@ -31,12 +31,15 @@ def test_install_and_uninstall(tmp_path):
 def test_the_man_page_has_every_setting(tmp_path):
     make("install", f"PREFIX={tmp_path}")
     page = output("man", "-M", tmp_path / "share" / "man", "mcdrop", env={"LC_ALL": "C", "MANWIDTH": "200"})
-    table = (ROOT / "config" / "table.c").read_text()
-    rows = re.findall(r'\{"([a-z-]+)",\s+(?:"[^"]*"|NULL),[^"]+"([^"]+)"', table)
-    assert len(rows) == table.count('\n    {"') > 0
+    # A unit test holds this page to the table of settings.
+    manual = (ROOT / "docs" / "settings.md").read_text()
+    rows = re.findall(r"^\| `--([a-z-]+)[^`]*` \| (.*?)(?: \(repeatable\))? \|", manual, re.MULTILINE)
+    assert (
+        len(rows) >= (ROOT / "config" / "table.c").read_text().count('\n    {"') - 1 > 0
+    )  # but for --api-key
     for name, text in rows:
         assert name == "file" or re.search(rf"(--{name}|MCD_{name.upper().replace('-', '_')})\b", page)
-        assert text in page
+        assert text in " ".join(page.split())
 
 
 @pytest.fixture(scope="module")
