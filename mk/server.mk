@@ -4,7 +4,8 @@ PACKAGES += gnutls
 $(BUILD)/obj/config/load.o: config/default_model.onnx config/default_detector.json
 $(BUILD)/obj/server/api/openapi.o: server/api/openapi.json
 $(BUILD)/obj/server/http/reply.o: $(BUILD)/generated/playground.html
-$(BUILD)/obj/server/http/reply.o: FILE_CFLAGS = -DMC_PLAYGROUND='"$(BUILD)/generated/playground.html"'
+$(BUILD)/obj/server/http/reply.o: FILE_CFLAGS = $(PLAYGROUND_FLAG)
+PLAYGROUND_FLAG = -DMC_PLAYGROUND='"$(BUILD)/generated/playground.html"'
 
 $(BUILD)/generated/playground.html: $(wildcard server/playground/*)
 	@mkdir -p $(@D)
@@ -35,12 +36,12 @@ $(MHD1)/include/microhttpd.h:
 	micromamba create --quiet --yes --prefix $(abspath $(MHD1)) --channel conda-forge libmicrohttpd=1.0.10
 
 $(BUILD)/mcdrop-mhd1: $(CLI_OBJECTS) $(LIBRARIES) $(MHD1)/include/microhttpd.h
-	$(CC) -isystem $(MHD1)/include $(MC_CPPFLAGS) $(MC_CFLAGS) -o $@ $(call sources,server/http) $(filter %.o %.a,$^) \
-		-L$(MHD1)/lib -Wl,-rpath,$(abspath $(MHD1))/lib $(MC_LDLIBS)
+	$(CC) -isystem $(MHD1)/include $(MC_CPPFLAGS) $(MC_CFLAGS) $(PLAYGROUND_FLAG) -o $@ \
+		$(call sources,server/http) $(filter %.o %.a,$^) -L$(MHD1)/lib -Wl,-rpath,$(abspath $(MHD1))/lib $(MC_LDLIBS)
 
 .PHONY: test-mhd1
 test-mhd1: test-ready
 	@$(MAKE) $(PARALLEL) $(BUILD)/mcdrop-mhd1
-	$(subst /mcdrop ,/mcdrop-mhd1 ,$(PYTEST)) tests/service/test_server_*.py tests/service/test_api_errors.py
+	$(subst /mcdrop ,/mcdrop-mhd1 ,$(PYTEST)) tests/service/test_server_*.py tests/service/test_api_*.py
 
 FUZZ_FLAGS_request := -max_len=2048

@@ -1,14 +1,13 @@
 /* Takes in the body of an inference. */
 #include "server/api/inference.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "core/base/memory.h"
 #include "core/base/sizes.h"
 
 #define READ_BYTES_PER_US 1500.0
-/* That gzip can reach. */
-#define MOST_INFLATION 1000.0
 
 /* Past this size, a body is likely to arrive whole. */
 enum { EARNEST_BYTES = 2 << 20 };
@@ -54,6 +53,17 @@ static mc_status make_room(mc_inference *inference, size_t total) {
     return MC_OK;
 }
 
+static double opening_cost_us(const mc_inference *inference, size_t bytes) {
+    const double value_by_value = 20, usual_inflation = 10, most_inflation = 1000;
+    bool is_plain = mc_encoder_describe(inference->inputs.encoder)->tensor_is_direct &&
+                    inference->protocol != &mc_platform_protocol;
+    double cost_us = (double)bytes * (is_plain ? 1 : value_by_value) / READ_BYTES_PER_US;
+    if (!inference->is_compressed)
+        return cost_us;
+    /* What might inflate to much is kept off the event loops, without counting as long in the queues. */
+    return usual_inflation * cost_us + fmin(most_inflation * cost_us, MC_CHEAP_US);
+}
+
 mc_status mc_inference_receive(mc_inference *inference, const char *bytes, size_t size) {
     mc_buffer *body = &inference->body;
     size_t total = body->size + size;
@@ -61,8 +71,7 @@ mc_status mc_inference_receive(mc_inference *inference, const char *bytes, size_
     if (total > inference->held_bytes)
         MC_TRY(make_room(inference, total));
     mc_buffer_append(body, bytes, size);
-    inference->cost_us =
-        1 + (double)total * (inference->is_compressed ? MOST_INFLATION : 1) / READ_BYTES_PER_US;
+    inference->cost_us = 1 + opening_cost_us(inference, total);
     return body->failed ? mc_refuse_memory(&inference->problem) : MC_OK;
 }
 

@@ -54,6 +54,8 @@ mc_status mc_forecast_judge(const mc_forecast *forecast, mc_problem *problem) {
         return MC_OK;
     double scale = fmax(forecast->wall_us, forecast->cpu_us) * per_thread;
     double samples = samples_within(forecast, SUGGESTED_SHARE * forecast->timeout_us / scale);
+    if (samples < 1) /* the load alone must not rule out every request */
+        samples = fmin(1, samples_within(forecast, forecast->timeout_us / (forecast->cpu_us * per_thread)));
     mc_problem_set(problem, MC_PROBLEM_DEADLINE,
                    "the request would take about %.1f s, and the server's --request-timeout is %g s",
                    best_us / 1e6, forecast->timeout_us / 1e6);
