@@ -11,7 +11,7 @@ mc_status mc_decoder_open(mc_decoder *decoder, const char *encoding, mc_error *e
     if (!has_options && (intptr_t)converter == -1 && errno == ENOMEM)
         return mc_fail_memory(error);
     if (has_options || (intptr_t)converter == -1)
-        return mc_fail(error, MC_INVALID, "--encoding \"%.60s\" is unknown; `iconv --list` has the names",
+        return mc_fail(error, MC_INVALID, "{@encoding} \"%.60s\" is unknown; `iconv --list` has the names",
                        name);
     *decoder = (mc_decoder){.encoding = name, .from_utf8 = !encoding, .converter = converter};
     return MC_OK;
@@ -59,7 +59,7 @@ mc_status mc_decode(mc_decoder *decoder, mc_buffer *text, size_t start, bool las
 
 mc_status mc_decoder_refuse(const mc_decoder *decoder, size_t line, mc_error *error) {
     return mc_fail(error, MC_INVALID,
-                   "line %zu is not %s text; save it as UTF-8, or give its encoding to --encoding, such as "
+                   "line %zu is not %s text; save it as UTF-8, or give its encoding to {@encoding}, such as "
                    "windows-1252 or UTF-16",
                    line, decoder->encoding);
 }

@@ -1,4 +1,4 @@
-/* Opens the members of a model's folder by name, and records them for model_version and --watch. Members are
+/* Opens the members of a model's folder by name, and records them for model_version and `watch`. Members are
  * read and not mapped, since a mapped file that is overwritten during a reload would end the process. Not
  * thread-safe. */
 #pragma once

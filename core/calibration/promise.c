@@ -102,7 +102,7 @@ static mc_status check_request(const mc_calibration *calibration, const char *na
     if (!calibration)
         return mc_fail(
             error, MC_INVALID,
-            "%s needs a calibration: make one with `mcdrop calibrate` and give it to --calibration", name);
+            "%s needs a calibration: make one with `mcdrop calibrate` and give it to {@calibration}", name);
     if (!mc_calibration_has_labels(calibration))
         return mc_fail(error, MC_INVALID,
                        "%s needs a calibration on labelled rows, and this one was made without labels", name);

@@ -34,11 +34,11 @@ static mc_status set_shape(mc_reader *reader, mc_element type, const mc_shape *s
     if (reader->options.role == MC_READ_LABELLED && !reader->options.target)
         return mc_fail(error, MC_INVALID, MC_LABELS_NEEDED);
     if (reader->options.role == MC_READ_INPUTS && !reader->options.encoder && reader->options.ignore->count)
-        return mc_fail(error, MC_INVALID, "an array has no columns for --ignore; save it without them");
+        return mc_fail(error, MC_INVALID, "an array has no columns for {@ignore}; save it without them");
     if (reader->options.role == MC_READ_LABELLED ||
         (reader->options.role == MC_READ_LABELS && reader->options.target))
         return mc_fail(error, MC_INVALID,
-                       "an array has no columns for --target; give the labels' file to --labels");
+                       "an array has no columns for {@target}; give the labels' file to {@labels}");
     bool takes_text =
         mc_only_feature(reader->options.encoder, MC_FEATURE_TEXT) != MC_NOT_FOUND && shape->rank <= 1;
     if (!mc_element_is_number(type) && takes_text)

@@ -30,7 +30,7 @@ static void assign_label(mc_columns *columns, size_t index, size_t group) {
     *column = (mc_column){MC_COLUMN_LABEL, (uint32_t)columns->labels++, (uint32_t)group, column->content};
 }
 
-/* One of --target and --ignore. */
+/* One of `target` and `ignore`. */
 typedef struct {
     const char *flag;
     mc_column_use use;
@@ -84,13 +84,13 @@ static mc_status choose_id(mc_columns *columns, const mc_read_options *options, 
     /* A file of labels need not have the column, and a number would mean another column there. */
     bool of_inputs = options->role != MC_READ_LABELS;
     MC_TRY(choose_one(columns, options->id,
-                      &(choice){"--id", MC_COLUMN_SKIPPED, of_inputs && spare, of_inputs && spare, 0},
+                      &(choice){"{@id}", MC_COLUMN_SKIPPED, of_inputs && spare, of_inputs && spare, 0},
                       error));
     columns->id = find_column(columns, options->id, of_inputs && spare);
     return MC_OK;
 }
 
-/* Without --target, a column named "label" holds the labels. */
+/* Without `target`, a column named "label" holds the labels. */
 static mc_status choose_default_target(mc_columns *columns, const mc_read_options *options, size_t group,
                                        bool spare, mc_error *error) {
     size_t index = mc_lookup_find(&columns->lookup, "label");
@@ -117,7 +117,7 @@ static mc_status choose_group(mc_columns *columns, const mc_reader *reader, size
     if (group->wanted && is_default && mc_lookup_find(&columns->lookup, group->columns) == MC_NOT_FOUND)
         return mc_fail(error, MC_INVALID, "no column is named \"%s\", and " MC_OUTPUT_LABELS_NEEDED,
                        group->columns);
-    choice how = {.flag = options->group_count > 1 ? "--output-target" : "--target",
+    choice how = {.flag = options->group_count > 1 ? "{@output-target}" : "{@target}",
                   .use = group->wanted ? MC_COLUMN_LABEL : MC_COLUMN_SKIPPED,
                   .required = group->wanted,
                   .by_number = group->wanted || (spare && options->encoder && !is_default),
@@ -141,7 +141,7 @@ static mc_status choose_asked(mc_columns *columns, const mc_reader *reader, mc_e
         MC_TRY(choose_id(columns, options, spare, error));
     /* Without a model, nothing else would show that a column was misspelt, and so kept. */
     bool of_inputs = options->role != MC_READ_LABELS;
-    choice how = {"--ignore", MC_COLUMN_SKIPPED, of_inputs && !options->encoder, of_inputs && spare, 0};
+    choice how = {"{@ignore}", MC_COLUMN_SKIPPED, of_inputs && !options->encoder, of_inputs && spare, 0};
     for (size_t i = 0; i < options->ignore->count; i++)
         MC_TRY(choose(columns, options->ignore->items[i], &how, error));
     return MC_OK;
@@ -214,7 +214,7 @@ static void find_id(mc_reader *reader) {
     const mc_columns *columns = reader->columns;
     if (columns->id != MC_NOT_FOUND) {
         set_id(reader, columns->id);
-        reader->info.ids_are_row_numbers = false; /* --id asked for it */
+        reader->info.ids_are_row_numbers = false; /* `id` asked for it */
         return;
     }
     mc_id_kind best = MC_NOT_AN_ID;

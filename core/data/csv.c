@@ -28,7 +28,7 @@ static mc_status check_width(const mc_reader *reader, const mc_columns *columns,
     return mc_fail(
         error, MC_INVALID, "it has %zu input columns%s%s, but the model takes %zu values%s", columns->inputs,
         names->count ? ", " : "", mc_names_format(names).text, mc_shape_count(shape),
-        columns->inputs > mc_shape_count(shape) ? ": name the others with --target or --ignore" : "");
+        columns->inputs > mc_shape_count(shape) ? ": name the others with {@target} or {@ignore}" : "");
 }
 
 static mc_status open_csv(mc_reader *reader, mc_error *error) {
@@ -144,7 +144,7 @@ static mc_status read_cell(csv_file *self, mc_text text, mc_cell_value *cell, mc
     if (cell->kind == MC_CELL_AMBIGUOUS)
         return mc_fail(error, MC_INVALID,
                        "the '%c' in \"%.*s\" may be a decimal mark or may group thousands: "
-                       "give --decimal . or --decimal ,",
+                       "give {@decimal} . or {@decimal} ,",
                        cell->mark, MC_QUOTED(cell->text));
     if (cell->mark)
         self->layout.decimal = cell->mark;
@@ -214,8 +214,8 @@ static void place_error(const mc_reader *reader, size_t line, size_t column, mc_
         snprintf(name, sizeof name, " (%.60s)", names->items[column]);
     const char *advice =
         reader->rows_read > 0 || columns->are_features || columns->items[column].use == MC_COLUMN_LABEL ? ""
-        : names->count ? " (--ignore leaves a column out)"
-                       : " (--header yes takes this line as the header, and --ignore leaves a column out)";
+        : names->count ? " ({@ignore} leaves a column out)"
+                       : " ({@header} yes takes this line as the header, and {@ignore} leaves a column out)";
     mc_error_set(error, error->status, "line %zu, column %zu%s: %s%s", line, column + 1, name, error->message,
                  advice);
 }

@@ -66,7 +66,7 @@ mc_status mc_document_open(mc_document *document, mc_reader *reader, mc_error *e
             "line is a row (jq -c '.[]' makes that of a list)",
             source->at.lines + 1, MC_MAX_ROW_BYTES >> 20);
     if (source->decoder.stuck)
-        return mc_fail(error, MC_INVALID, "it is not %s text; give its encoding to --encoding",
+        return mc_fail(error, MC_INVALID, "it is not %s text; give its encoding to {@encoding}",
                        source->decoder.encoding);
     document->cursor = rest = mc_json_open(mc_source_bytes(source), mc_source_left(source), SIZE_MAX, error);
     document->counted = mc_source_bytes(source);

@@ -83,7 +83,7 @@ static mc_status open_images(mc_reader *reader, mc_error *error) {
         (reader->options.target || !reader->info.subfolders.count))
         return mc_fail(
             error, MC_INVALID,
-            "images need a subfolder for each class, or their labels in a file or folder for --labels");
+            "images need a subfolder for each class, or their labels in a file or folder for {@labels}");
     reader->info.first_image = self->paths.items[0];
     return MC_OK;
 }

@@ -193,7 +193,7 @@ static mc_status read_input(mc_reader *reader, mc_json *json, size_t slot) {
         return mc_json_tensor(json, self->values, self->capacity, &self->row->nesting);
     if (first == '[')
         return mc_json_fail(json, MC_JSON_BAD_VALUE,
-                            "a list stands beside other inputs; name it \"input\", or --ignore the rest");
+                            "a list stands beside other inputs; name it \"input\", or {@ignore} the rest");
     if (first != 't' && first != 'f')
         return mc_json_tensor(json, self->values + slot, 1, &(mc_shape){0});
     self->values[slot] = (float)(first == 't');
@@ -302,7 +302,7 @@ static mc_status read_line(mc_reader *reader, mc_text line, mc_error *error) {
     else if (row->labels)
         return mc_json_unexpected(
             &json, MC_JSON_BAD_VALUE,
-            "an object with \"label\", or the key that --target names; or give --labels");
+            "an object with \"label\", or the key that {@target} names; or give {@labels}");
     else
         MC_TRY(read_whole_input(reader, &json));
     return mc_json_close(&json);

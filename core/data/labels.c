@@ -126,7 +126,7 @@ static mc_status gather_rows(const mc_labels *labels, const mc_ids *ids, mc_inde
             return mc_fail(
                 error, MC_INVALID,
                 "%s has %s row with the id \"%.60s\", which the data has. Labels are joined to rows by "
-                "id, and --id names its column",
+                "id, and {@id} names its column",
                 labels->path, row == MC_NOT_FOUND ? "no" : "more than one", id);
         mc_buffer_append(cells, mc_labels_row(labels, row), labels->width * sizeof(mc_label));
         mc_buffer_append(places, (const size_t *)labels->places.data + row, sizeof(size_t));

@@ -89,7 +89,7 @@ static mc_status settle_pairs(mc_layout *layout, mc_reader *reader, mc_sample *s
     if (!options->decimal)
         return mc_fail(error, MC_INVALID,
                        "line %zu may be two columns, or one number with a decimal comma: "
-                       "give --decimal . for two, or --decimal , for one",
+                       "give {@decimal} . for two, or {@decimal} , for one",
                        pair->start.lines + 1);
     layout->records.separator = ';';
     return mc_sample_take(sample, reader, &layout->records, error);
@@ -139,7 +139,7 @@ static mc_status check_counting(const mc_sample *sample, const mc_sampled *recor
         return MC_OK;
     return mc_fail(error, MC_INVALID,
                    "line %zu counts 0, 1, 2..., as the header that pandas writes does: "
-                   "give --header yes if it is one, or --header no if it is data",
+                   "give {@header} yes if it is one, or {@header} no if it is data",
                    record->start.lines + 1);
 }
 
@@ -270,8 +270,8 @@ static mc_status find_text_header(mc_layout *layout, mc_reader *reader, const mc
     if (mc_only_feature(reader->options.encoder, MC_FEATURE_IMAGE) == MC_NOT_FOUND)
         return mc_fail(
             error, MC_INVALID,
-            "line %zu may be a header or a row, as it does not name the model's %s: give --header yes or "
-            "--header no",
+            "line %zu may be a header or a row, as it does not name the model's %s: give {@header} yes or "
+            "{@header} no",
             first->start.lines + 1, mc_names_format(&reader->feature_names).text);
     MC_TRY(mc_sample_revisit(first, &reader->source, &layout->records, error));
     for (size_t i = 0; i < layout->records.count; i++)

@@ -74,10 +74,10 @@ static mc_status detect_format(mc_reader *reader, mc_error *error) {
             return mc_fail(error, MC_UNSUPPORTED, "%s", unreadable[i].advice);
     MC_TRY(mc_source_start_text(source, reader->options.encoding, error));
     if (memchr(mc_source_bytes(source), '\0', mc_size_min(mc_source_left(source), DETECTION_BYTES)))
-        return mc_fail(
-            error, MC_UNSUPPORTED,
-            "it is not .npy, IDX, or CSV or JSON Lines in %s; if it is text, give its encoding to --encoding",
-            source->decoder.encoding);
+        return mc_fail(error, MC_UNSUPPORTED,
+                       "it is not .npy, IDX, or CSV or JSON Lines in %s; if it is text, give its encoding to "
+                       "{@encoding}",
+                       source->decoder.encoding);
     *format = detect_text_format(reader);
     return MC_OK;
 }
@@ -224,7 +224,7 @@ static mc_status commit_input(mc_reader *reader, const mc_row *row, mc_batch *ba
     if (raw.kind == MC_RAW_ABSENT && (!encoder || mc_encoder_describe(encoder)->tensor_is_direct)) {
         mc_status status = find_shape(reader, &row->nesting, error);
         if (status == MC_TOO_LARGE)
-            return mc_fail(error, status, "%s; --max-steps raises it", error->message);
+            return mc_fail(error, status, "%s; {@max-steps} raises it", error->message);
         return status == MC_OK ? mc_batch_commit(batch, 1, &reader->info.shape, error) : status;
     }
     if (raw.kind == MC_RAW_ABSENT) /* the encoder has read the values before the batch is written */

@@ -6,10 +6,11 @@
 #include "core/batch/batch.h"
 #include "core/data/labels.h"
 
-#define MC_LABELS_NEEDED "labels are needed: give their file to --labels, or their column to --target"
+#define MC_LABELS_NEEDED "labels are needed: give their file to {@labels}, or their column to {@target}"
 #define MC_OUTPUT_LABELS_NEEDED                                                                              \
-    "each output needs labels: name their columns after the outputs, or give --output-target OUTPUT=COLUMN " \
-    "or --output-labels OUTPUT=FILE; or choose one with --output"
+    "each output needs labels: name their columns after the outputs, or give {@output-target} "              \
+    "OUTPUT=COLUMN "                                                                                         \
+    "or {@output-labels} OUTPUT=FILE; or choose one with {@output}"
 
 enum { MC_MAX_IMAGE_FILE_BYTES = 256 << 20 };
 

@@ -58,12 +58,12 @@ size_t mc_class_find(const mc_class_finder *finder, const mc_label *label, const
 
 mc_class_problem mc_class_explain(const mc_class_finder *finder, const mc_label *label) {
     mc_class_problem problem = {
-        "is text, and the classes have only numbers; list their names in order, one a line, for --classes"};
+        "is text, and the classes have only numbers; list their names in order, one a line, for {@classes}"};
     if (goes_by_number(finder, label))
         snprintf(
             problem.text, sizeof problem.text,
             "is not a class's number, from 0 to %zu. If the classes are numbered in another way, such as "
-            "from 1, list their numbers in order, one a line, for --classes",
+            "from 1, list their numbers in order, one a line, for {@classes}",
             finder->count - 1);
     else if (finder->names->count)
         snprintf(problem.text, sizeof problem.text, "is not one of the classes, which are %s",
@@ -147,7 +147,7 @@ static mc_status match_all(matching *match, mc_error *error) {
         return mc_fail(error, MC_INVALID, "%s has %zu labels a row, but the model has %zu %s%s", labels->path,
                        labels->width, targets->size,
                        classes ? "classes: give one label a row, or a one-hot row" : "outputs",
-                       labels->width > 1 ? "; --target picks columns" : "");
+                       labels->width > 1 ? "; {@target} picks columns" : "");
     if (classes)
         targets->classes = calloc(targets->rows, sizeof *targets->classes);
     else
@@ -196,6 +196,6 @@ mc_status mc_targets_check_origin(const mc_labels *labels, const mc_targets *tar
         "%s: the labels seem to count from 1, and the model's classes count from 0: none is 0, and %zu of "
         "%zu "
         "match the model's answers, but %zu would if lowered by one. List the classes' numbers in order, one "
-        "a line, for --classes",
+        "a line, for {@classes}",
         labels->path, agree, targets->rows, agree_lowered);
 }

@@ -5,8 +5,8 @@ static mc_status open_texts(mc_reader *reader, mc_error *error) {
     mc_reader_forgo_labels(reader);
     if (reader->options.role == MC_READ_LABELLED)
         return mc_fail(error, MC_INVALID,
-                       "each line of a .txt file is one text: give the labels' file to --labels, or the "
-                       "columns' --separator");
+                       "each line of a .txt file is one text: give the labels' file to {@labels}, or the "
+                       "columns' {@separator}");
     return MC_OK;
 }
 

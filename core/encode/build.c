@@ -88,7 +88,7 @@ static void merge_images(const draft *plan) {
     }
 }
 
-/* --pixels makes images of the ports that look like one. */
+/* `pixels` makes images of the ports that look like one. */
 static mc_status add_images(const draft *plan) {
     const mc_encoder_settings *settings = plan->settings;
     for (int grey = 0; grey < 2 && settings->pixels; grey++) {
@@ -103,10 +103,10 @@ static mc_status add_images(const draft *plan) {
     if (settings->pixels)
         return mc_fail(
             plan->error, MC_INVALID,
-            "--pixels needs an input in the shape of an image, with 1, 3 or 4 channels, and '%s' is "
+            "{@pixels} needs an input in the shape of an image, with 1, 3 or 4 channels, and '%s' is "
             "%s. For a flattened image, give its \"size\" in a model folder",
             plan->ports->items[0].name, mc_shape_format(&plan->ports->items[0].shape).text);
-    return settings->resize ? mc_fail(plan->error, MC_INVALID, "--resize needs --pixels") : MC_OK;
+    return settings->resize ? mc_fail(plan->error, MC_INVALID, "{@resize} needs {@pixels}") : MC_OK;
 }
 
 static mc_status add_columns(const draft *plan, const mc_names *names) {
@@ -117,7 +117,7 @@ static mc_status add_columns(const draft *plan, const mc_names *names) {
 static mc_status add_features(const draft *plan) {
     const mc_names *names = plan->settings->features;
     if (plan->ports->count > 1)
-        return mc_fail(plan->error, MC_INVALID, "--features is for a model with one input, and this has %s",
+        return mc_fail(plan->error, MC_INVALID, "{@features} is for a model with one input, and this has %s",
                        mc_ports_list(plan->ports).text);
     mc_recipe *table = find_recipe(plan, NULL, &mc_recipe_table);
     if (!table)
@@ -175,7 +175,7 @@ static mc_status bind(mc_encoder *encoder, const draft *plan, mc_recipe *recipe,
         if (encoder->places[port] != MC_NOT_FOUND)
             return mc_fail(error, MC_INVALID,
                            "the input '%.200s' is filled in two ways; the model's own preprocessing, the "
-                           "\"inputs\" of its folder, --features and --tokenizer must not overlap",
+                           "\"inputs\" of its folder, {@features} and {@tokenizer} must not overlap",
                            filled[i]->name);
         encoder->needs_ordering |= port != *placed;
         encoder->places[port] = (*placed)++;

@@ -48,7 +48,7 @@ size_t mc_encoder_find(const mc_encoder *encoder, const char *name, size_t lengt
 const mc_port_origin *mc_encoder_origin(const mc_encoder *encoder, size_t port);
 /* Equal for two encoders with the same preprocessing, vocabularies and feature names. */
 uint64_t mc_encoder_hash(const mc_encoder *encoder);
-/* The "input_features" of /model and `inspect --json`, as a new reference; NULL without memory. */
+/* The "input_features" of /model and `inspect `json``, as a new reference; NULL without memory. */
 json_t *mc_encoder_features_json(const mc_encoder *encoder);
 
 typedef struct {

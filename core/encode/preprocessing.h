@@ -44,7 +44,7 @@ typedef struct {
 mc_status mc_preprocessing_add_text(mc_preprocessing *preprocessing, const mc_text_input *text,
                                     mc_error *error);
 
-/* States how an image file becomes the port's tensor; --pixels and --resize override it. With `channels` 0
+/* States how an image file becomes the port's tensor; `pixels` and `resize` override it. With `channels` 0
  * the channels, their axis and the size come from the port. */
 mc_status mc_preprocessing_add_image(mc_preprocessing *preprocessing, const char *port,
                                      const mc_image_options *options, mc_error *error);

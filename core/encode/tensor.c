@@ -128,14 +128,14 @@ static mc_status advise(const mc_port *port, const mc_raw *value, const mc_encod
     if (is_file && (mc_port_is_image(port, false) || mc_port_is_image(port, true)))
         return mc_fail(call->error, MC_INVALID,
                        "the model does not say which scale of pixels it was trained on, so it takes no image "
-                       "file. Start mcdrop with --pixels 0-255, 0-1, -1-1, imagenet or caffe");
+                       "file. Start mcdrop with {@pixels} 0-255, 0-1, -1-1, imagenet or caffe");
     if (is_file)
         return mc_fail(call->error, MC_INVALID, "the model takes a tensor of shape %s, and no image file",
                        mc_shape_format(&port->shape).text);
     if (port->token_count && mc_raw_mark(value) == '"' &&
         mc_shape_count(&port->shape) + mc_shape_is_dynamic(&port->shape) > 1)
         return mc_fail(call->error, MC_INVALID,
-                       "the model takes token ids. To send it text, start mcdrop with --tokenizer FILE");
+                       "the model takes token ids. To send it text, start mcdrop with {@tokenizer} FILE");
     return MC_OK;
 }
 

@@ -52,7 +52,7 @@ static mc_status read_entry(mc_text_recipe *text, json_t *entry, mc_error *error
     return MC_OK;
 }
 
-/* --tokenizer comes before the entry's file, and that before the model's own. */
+/* `tokenizer` comes before the entry's file, and that before the model's own. */
 static mc_status load_tokenizer(mc_text_recipe *text, const json_t *entry,
                                 const mc_encoder_settings *settings, mc_error *error) {
     mc_tokenizer_files files = {.tokenizer_json = settings->tokenizer};
@@ -60,7 +60,7 @@ static mc_status load_tokenizer(mc_text_recipe *text, const json_t *entry,
         return MC_OK;
     if (text->tokenizer && mc_tokenizer_kind_of(text->tokenizer) == MC_TOKENIZER_KERAS_LAYER)
         return mc_fail(error, MC_INVALID,
-                       "the model has its own TextVectorization, so leave out --tokenizer");
+                       "the model has its own TextVectorization, so leave out {@tokenizer}");
     mc_tokenizer_free(text->tokenizer);
     text->tokenizer = NULL;
     if (files.tokenizer_json.data)
@@ -69,7 +69,7 @@ static mc_status load_tokenizer(mc_text_recipe *text, const json_t *entry,
     MC_TRY(mc_entry_text(entry, "tokenizer", &name, error));
     if (!name || !settings->folder)
         return mc_fail(error, MC_INVALID,
-                       "a text needs a \"tokenizer\" in the model's folder, or --tokenizer");
+                       "a text needs a \"tokenizer\" in the model's folder, or {@tokenizer}");
     mc_buffer file = {0};
     mc_status status = mc_folder_read(settings->folder, name, MC_MAX_TOKENIZER_BYTES, &file, error);
     files.tokenizer_json = (mc_utf8){file.data, file.size};

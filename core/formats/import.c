@@ -76,10 +76,10 @@ static mc_value add_site(mc_import *import, const char *name, const char *alias,
         return output;
     mc_graph_label(graph, name);
     if (by_name < entries->count && by_alias < entries->count)
-        return mc_graph_fail(graph, MC_INVALID, "--dropout names it twice");
+        return mc_graph_fail(graph, MC_INVALID, "{@dropout} names it twice");
     float rate = strtof(mc_assignment_split(entries->items[index]).value, NULL);
     if (rate == 0)
-        return mc_graph_fail(graph, MC_INVALID, "--dropout %s turns nothing off: this is no dropout site",
+        return mc_graph_fail(graph, MC_INVALID, "{@dropout} %s turns nothing off: this is no dropout site",
                              entries->items[index]);
     import->dropouts_used[index] = true;
     mc_value site = mc_graph_dropout(graph, output, MC_DROPOUT_PLAIN, rate, 0);

@@ -76,7 +76,7 @@ static const char *describe_text(content file) {
         return "this is an HTML or XML page, not a model; if it was downloaded, use the link to the raw file";
     if (has_at(file, start, "{") || has_at(file, start, "["))
         return "this is JSON, not a model. An architecture from model.to_json() has no weights: give it "
-               "with --architecture, and the file of weights with --model";
+               "with {@architecture}, and the file of weights with {@model}";
     return "this is a text file, not a model; " FORMATS;
 }
 

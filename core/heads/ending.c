@@ -193,7 +193,7 @@ mc_value mc_ending_logits(mc_graph *graph, const mc_ending *ending, mc_link link
         return mc_graph_fail(
             graph, MC_INVALID,
             "dropout follows the last softmax or sigmoid, so the outputs are not probabilities. "
-            "--task regression gives their mean and spread");
+            "{@task} regression gives their mean and spread");
     mc_value last = last_operation(graph, ending->value);
     bool hides_classes = ending->class_axis < 0 || shape.dims[ending->class_axis] != ending->class_count;
     if (ending->kind == MC_ENDS_IN_SOFTMAX && link == MC_LINK_SOFTMAX && hides_classes)
@@ -202,7 +202,7 @@ mc_value mc_ending_logits(mc_graph *graph, const mc_ending *ending, mc_link link
         return mc_graph_fail(
             graph, MC_INVALID,
             "the output has the shape %s, and nothing in the model says which axis holds the "
-            "classes. Give it with --class-axis",
+            "classes. Give it with {@class-axis}",
             mc_shape_format(&shape).text);
     graph->label = graph->nodes[last].label;
     mc_value logits = find_logits(graph, ending, link);

@@ -79,7 +79,7 @@ static mc_status check_moves(const char *path, const mc_names *given, const mc_n
     return mc_fail(
         error, MC_INVALID,
         "%s makes \"%.60s\" class %zu, but the model has its own names, and that one for another class. "
-        "Leave out --classes, or list the names in the model's order, which `mcdrop inspect` shows",
+        "Leave out {@classes}, or list the names in the model's order, which `mcdrop inspect` shows",
         path, given->items[moved], moved);
 }
 

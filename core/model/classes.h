@@ -1,4 +1,4 @@
-/* The file of names that --classes or --features gives. */
+/* The file of names that `classes` or `features` gives. */
 #pragma once
 
 #include "core/base/names.h"

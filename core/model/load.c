@@ -27,7 +27,7 @@ static mc_status read_file(mc_import *import) {
     MC_TRY(mc_format_sniff(import->file.data, import->file.size, &format, import->error));
     if (import->spec->architecture && format == MC_FORMAT_ONNX)
         return mc_fail(import->error, MC_INVALID,
-                       "--architecture is for a Keras file of weights, and this is ONNX");
+                       "{@architecture} is for a Keras file of weights, and this is ONNX");
     MC_TRY(readers[format].read(import));
     import->format = readers[format].name;
     import->channels_first = readers[format].channels_first;
@@ -38,7 +38,7 @@ static mc_status read_file(mc_import *import) {
 static mc_status read_folder(mc_import *import) {
     if (import->spec->architecture)
         return mc_fail(import->error, MC_INVALID,
-                       "--architecture is for a Keras file of weights, and this is a folder");
+                       "{@architecture} is for a Keras file of weights, and this is a folder");
     import->format = "Hugging Face";
     return mc_huggingface_read(import);
 }

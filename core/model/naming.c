@@ -12,7 +12,7 @@ static mc_status rename_classes(mc_output_info *output, const char *path, mc_nam
     if (!output->head) /* the model is refused, and is only described */
         return MC_OK;
     if (!output->class_count)
-        return mc_fail(error, MC_INVALID, "--classes does not apply to a regression model");
+        return mc_fail(error, MC_INVALID, "{@classes} does not apply to a regression model");
     if (given->count != output->class_count)
         return mc_fail(error, MC_INVALID, "%s has %zu names, one a line, but the model has %zu classes", path,
                        given->count, output->class_count);
@@ -36,7 +36,7 @@ static mc_status find_owner(mc_model *model, const char *path, size_t count, mc_
         return MC_OK;
     return mc_fail(error, MC_INVALID,
                    "%s has %zu names, and %s output has that many classes. Say which it is for with "
-                   "--output-classes OUTPUT=FILE",
+                   "{@output-classes} OUTPUT=FILE",
                    path, count, fitting ? "more than one" : "no");
 }
 

@@ -40,7 +40,7 @@ mc_status mc_outputs_select(mc_import *import) {
         const char *name = chosen->items[place];
         MC_TRY(find_output(import, name, (int)strlen(name), &index));
         if (index < place)
-            return mc_fail(import->error, MC_INVALID, "--output names '%s' twice", name);
+            return mc_fail(import->error, MC_INVALID, "{@output} names '%s' twice", name);
         SWAP(mc_port, graph->signature.outputs.items, place, index);
         SWAP(mc_value, graph->outputs, place, index);
         SWAP(mc_saved_loss, import->losses, place, index);
@@ -65,8 +65,8 @@ static mc_status split_off_noise(mc_import *import, mc_value *noise) {
     if (outputs->count > 2)
         return mc_fail(
             import->error, MC_INVALID,
-            "--aleatoric needs a mean and its noise, but the model has the outputs %s. Name those two "
-            "with --output, the mean first",
+            "{@aleatoric} needs a mean and its noise, but the model has the outputs %s. Name those two "
+            "with {@output}, the mean first",
             mc_ports_list(outputs).text);
     if (outputs->count == 2) {
         const char *first = outputs->items[0].name, *second = outputs->items[1].name;
@@ -74,8 +74,8 @@ static mc_status split_off_noise(mc_import *import, mc_value *noise) {
         if (!import->spec->outputs.count && sounds_like_noise(first) && !sounds_like_noise(second))
             return mc_fail(
                 import->error, MC_INVALID,
-                "--aleatoric takes the first output for the mean, but that is named '%s'. Give the "
-                "mean first and then its noise, as in --output %s --output %s",
+                "{@aleatoric} takes the first output for the mean, but that is named '%s'. Give the "
+                "mean first and then its noise, as in {@output} %s {@output} %s",
                 first, second, first);
         *noise = graph->outputs[1];
         mc_graph_remove_output(graph, 1);
@@ -89,7 +89,7 @@ static mc_status split_off_noise(mc_import *import, mc_value *noise) {
     if (shape.dims[axis] == MC_DYNAMIC || shape.dims[axis] % 2)
         return mc_fail(
             import->error, MC_INVALID,
-            "--aleatoric needs a second output, or one whose last axis holds the means and then as many "
+            "{@aleatoric} needs a second output, or one whose last axis holds the means and then as many "
             "noises, but the model's only output has the shape %s",
             mc_shape_format(&shape).text);
     int64_t half = shape.dims[axis] / 2;
@@ -111,7 +111,7 @@ static mc_status gather_facts(mc_import *import, size_t output, mc_output_facts 
         facts->task = MC_TASK_REGRESSION;
         if (given && given != facts->task)
             return mc_fail(import->error, MC_INVALID,
-                           "--aleatoric is for a regression, and not for --task %s", mc_task_name(given));
+                           "{@aleatoric} is for a regression, and not for {@task} %s", mc_task_name(given));
         return MC_OK;
     }
     /* Beside a map there may be plain vectors, whose classes need no finding. */
@@ -146,7 +146,7 @@ static mc_status connect_head(mc_output_info *output, mc_import *import, size_t 
         return mc_fail(
             import->error, MC_UNSUPPORTED,
             "the number of classes follows the size of the input, in the shape %s. Say which axis holds "
-            "the classes with --class-axis, or get the mean and spread of every value with --task "
+            "the classes with {@class-axis}, or get the mean and spread of every value with {@task} "
             "regression",
             mc_shape_format(&graph->nodes[facts.ending.value].shape).text);
     graph->label = "";

@@ -58,7 +58,7 @@ static mc_status set_rate(mc_import *import, mc_node *site) {
     }
     if (rival)
         return mc_fail(import->error, MC_INVALID,
-                       "--dropout %s and %s both match the site '%s'; give its rate under its whole name",
+                       "{@dropout} %s and %s both match the site '%s'; give its rate under its whole name",
                        chosen, rival, site->label);
     return MC_OK;
 }
@@ -109,7 +109,7 @@ mc_status mc_sites_apply_spec(mc_import *import) {
         if (!import->dropouts_used[i])
             return mc_fail(
                 import->error, MC_INVALID,
-                "--dropout %s names no node or dropout site of this model; `mcdrop inspect` lists them",
+                "{@dropout} %s names no node or dropout site of this model; `mcdrop inspect` lists them",
                 spec->dropouts.items[i]);
     remove_idle_sites(graph);
     if (spec->last_sites_only)
@@ -147,10 +147,11 @@ mc_status mc_sites_list(mc_model *model, const mc_graph *graph) {
 mc_status mc_sites_refuse_none(const mc_import *import) {
     static const char cause[] = "the model has no dropout, so it would report zero uncertainty";
     if (import->graph->site_count && (import->spec->dropouts.count || import->spec->outputs.count))
-        return mc_fail(import->error, MC_INVALID,
-                       "with these settings %s. Leave a site on with --dropout, and choose an --output that "
-                       "follows it",
-                       cause);
+        return mc_fail(
+            import->error, MC_INVALID,
+            "with these settings %s. Leave a site on with {@dropout}, and choose an {@output} that "
+            "follows it",
+            cause);
     if (import->format && strcmp(import->format, "Hugging Face") == 0)
         return mc_fail(import->error, MC_INVALID,
                        "%s. Every dropout rate in config.json is 0; set them, and fine-tune it again", cause);
@@ -159,6 +160,6 @@ mc_status mc_sites_refuse_none(const mc_import *import) {
     return mc_fail(import->error, MC_INVALID,
                    "%s. Exporters delete dropout; from PyTorch, export like this to keep it:\n\n%s\n"
                    "From Keras, give mcdrop the .keras or .h5 file itself. If you can't export again, "
-                   "`mcdrop inspect` lists the nodes, and --dropout NODE=RATE puts dropout back after one",
+                   "`mcdrop inspect` lists the nodes, and {@dropout} NODE=RATE puts dropout back after one",
                    cause, mc_onnx_export_recipe);
 }

@@ -90,7 +90,7 @@ static mc_status invert_step(mc_graph *graph, const mc_transform *step, mc_outpu
         if (facts->noise_form)
             facts->noise = scale_noise(graph, facts, &step->scale);
     } else if (facts->noise_form) {
-        return mc_fail(graph->error, MC_UNSUPPORTED, "with --aleatoric a target may only be scaled");
+        return mc_fail(graph->error, MC_UNSUPPORTED, "with {@aleatoric} a target may only be scaled");
     } else if (mc_transform_is(step, "log") || mc_transform_is(step, "log1p")) {
         *y = mc_graph_activation(graph, *y, (mc_activation){.kind = MC_EXP});
         if (mc_transform_is(step, "log1p"))

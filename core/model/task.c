@@ -44,12 +44,12 @@ static mc_status refuse(const mc_import *import, size_t output, const mc_ending 
                      ending->kind == MC_ENDS_LINEAR ? "logits or values" : "labels or values");
     if (outputs->count == 1)
         return mc_fail(error, MC_INVALID,
-                       "%s. Say what it predicts with --task classification, multilabel or regression",
+                       "%s. Say what it predicts with {@task} classification, multilabel or regression",
                        error->message);
     return mc_fail(
         error, MC_INVALID,
-        "%s. Say what it predicts with --task %s=classification, multilabel or regression, or choose "
-        "among %s with --output",
+        "%s. Say what it predicts with {@task} %s=classification, multilabel or regression, or choose "
+        "among %s with {@output}",
         error->message, outputs->items[output].name, mc_ports_list(outputs).text);
 }
 

@@ -91,12 +91,12 @@ static mc_status check_entries(const mc_names *entries, bool (*is_right)(mc_assi
 }
 
 mc_status mc_spec_check(const mc_model_spec *spec, mc_error *error) {
-    MC_TRY(check_entries(&spec->layers, is_pair, "--layer takes CUSTOM=BUILTIN, as in MCDropout=Dropout",
+    MC_TRY(check_entries(&spec->layers, is_pair, "{@layer} takes CUSTOM=BUILTIN, as in MCDropout=Dropout",
                          error));
     MC_TRY(check_entries(&spec->dropouts, is_rate,
-                         "--dropout takes NAME=RATE with a rate from 0 to below 1, as in relu_1=0.25",
+                         "{@dropout} takes NAME=RATE with a rate from 0 to below 1, as in relu_1=0.25",
                          error));
     MC_TRY(check_entries(&spec->tasks, is_task,
-                         "--task takes classification, multilabel or regression, or OUTPUT=TASK", error));
-    return check_entries(&spec->output_classes, is_pair, "--output-classes takes OUTPUT=FILE", error);
+                         "{@task} takes classification, multilabel or regression, or OUTPUT=TASK", error));
+    return check_entries(&spec->output_classes, is_pair, "{@output-classes} takes OUTPUT=FILE", error);
 }

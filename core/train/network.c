@@ -55,7 +55,7 @@ mc_status mc_network_init(mc_network *network, const mc_network_design *design, 
     if (network->weight_count > MAX_VALUES || mc_size_mul(batch, widest) > MAX_VALUES)
         return mc_fail(error, MC_TOO_LARGE,
                        "the network is past the limit of %d weights, or values in a layer's batch: "
-                       "lower --hidden or --batch-size",
+                       "lower {@hidden} or {@batch-size}",
                        MAX_VALUES);
 
     size_t threads = network->weight_count < SHARED_WEIGHTS ? 1 : mc_size_min(design->threads, MAX_THREADS);

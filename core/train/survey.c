@@ -116,7 +116,7 @@ static mc_status blame_cells(const column_survey *self, unsigned kinds, const ch
     char number[32];
     snprintf(number, sizeof number, "%.9g", cell.number);
     return add_problem(
-        self, "has %zu %s %s, such as \"%.60s\" on %s %zu. %s, or leave the column out with --ignore", count,
+        self, "has %zu %s %s, such as \"%.60s\" on %s %zu. %s, or leave the column out with {@ignore}", count,
         count == 1 ? "cell" : "cells", fault, cell.data ? cell.data : number, self->survey->file->unit,
         ((const size_t *)self->survey->rows->places.data)[row], remedy);
 }
@@ -264,13 +264,13 @@ static mc_status treat_as_categories(column_survey *self) {
     }
     column->treatment = is_yes_no ? MC_AS_YES_NO : MC_AS_CATEGORY;
     if (column->category_count > FEW_CATEGORIES && 2 * column->category_count > filled && !self->is_kept)
-        column->reason = "most rows have their own text, as with ids or notes (--keep trains on it)";
+        column->reason = "most rows have their own text, as with ids or notes ({@keep} trains on it)";
     else if (column->category_count == 1 && column->blanks == 0)
         column->reason = "it is the same in every row";
     else if (has_long_number)
         return add_problem(
             self, "has numbers of more than 7 digits among its categories. Put a letter before them, "
-                  "or leave the column out with --ignore");
+                  "or leave the column out with {@ignore}");
     pool_rare_categories(column);
     if (column->category_count == 0)
         column->reason = "no text occurs twice";
@@ -318,7 +318,7 @@ static mc_status check_leak(const column_survey *self, const mc_lookup *labels, 
         return MC_OK;
     return add_problem(
         self,
-        "%s, so the model would fail on new rows. Leave it out with --ignore, or give it to --keep "
+        "%s, so the model would fail on new rows. Leave it out with {@ignore}, or give it to {@keep} "
         "if it is a feature",
         leak);
 }
@@ -352,7 +352,7 @@ static mc_status survey_columns(mc_survey *survey, const mc_targets *targets, co
             column->median = median_of(work->values, survey->rows->inputs.count);
     }
     if (kept < survey->keep->count)
-        return mc_fail(error, MC_INVALID, "%s: --keep names a column that is not among the inputs",
+        return mc_fail(error, MC_INVALID, "%s: {@keep} names a column that is not among the inputs",
                        survey->file->path);
     return MC_OK;
 }

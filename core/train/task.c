@@ -84,7 +84,7 @@ static mc_status task_of_whole_numbers(const mc_labels *labels, const label_coun
     return mc_fail(error, MC_INVALID,
                    "%s: the labels are %zu different whole numbers from %.16g to %.16g, which may be classes "
                    "or amounts: "
-                   "give --task classification or --task regression",
+                   "give {@task} classification or {@task} regression",
                    labels->path, found->count, low, high);
 }
 
@@ -97,7 +97,7 @@ static mc_status task_of_column(const mc_labels *labels, const label_counts *fou
     if (found->numbers < found->count) {
         bool mostly_numbers = 2 * found->numbers >= found->count;
         return mc_labels_fail(labels, row_of(labels, &found->items[mostly_numbers ? found->numbers : 0]),
-                              error, "is %s. Correct it, or give --task classification if it is a class",
+                              error, "is %s. Correct it, or give {@task} classification if it is a class",
                               mostly_numbers ? "not a number, as the others are"
                                              : "a number, and the others are text");
     }
@@ -120,7 +120,7 @@ static mc_status task_of_columns(const mc_labels *labels, mc_task *task, const c
             if (isnan(number))
                 return mc_labels_fail(
                     labels, row * labels->width + i, error,
-                    "is not a number, as labels in several columns must be; --target picks one column");
+                    "is not a number, as labels in several columns must be; {@target} picks one column");
             binary &= number == 0 || number == 1;
             whole &= number == floor(number);
             sum += number;
@@ -134,9 +134,9 @@ static mc_status task_of_columns(const mc_labels *labels, mc_task *task, const c
     if (binary || !(whole || shares))
         return MC_OK;
     return mc_fail(error, MC_INVALID,
-                   "%s: the labels are %zu columns of %s. Give --task regression to fit them as amounts; "
+                   "%s: the labels are %zu columns of %s. Give {@task} regression to fit them as amounts; "
                    "classes need one "
-                   "column (--target picks it) or one-hot rows",
+                   "column ({@target} picks it) or one-hot rows",
                    labels->path, labels->width, whole ? "whole numbers" : "shares that add up to 1");
 }
 
@@ -154,7 +154,7 @@ mc_status mc_task_of_labels(const mc_labels *labels, mc_task *task, const char *
 /* Refuses a word that is more likely a typo than a class. */
 static mc_status check_word(const mc_labels *labels, const label_counts *found, const distinct_label *item,
                             const mc_lookup *classes, mc_error *error) {
-    static const char remedy[] = "Correct it, or list the classes, one a line, for --classes";
+    static const char remedy[] = "Correct it, or list the classes, one a line, for {@classes}";
     size_t row = row_of(labels, item);
     mc_cell_value cell;
     mc_cell_read((mc_text){item->word, strlen(item->word)}, '.', &cell);
@@ -205,9 +205,9 @@ static mc_status find_classes(const mc_labels *labels, mc_task task, mc_names *c
 mc_status mc_task_targets(const mc_labels *labels, mc_task task, mc_names *classes, mc_targets *targets,
                           mc_error *error) {
     if (classes->count && task == MC_TASK_REGRESSION)
-        return mc_fail(error, MC_INVALID, "--classes is not for regression");
+        return mc_fail(error, MC_INVALID, "{@classes} is not for regression");
     if (classes->count == 1 && task == MC_TASK_CLASSIFICATION)
-        return mc_fail(error, MC_INVALID, "--classes lists one class, and classification needs two or more");
+        return mc_fail(error, MC_INVALID, "{@classes} lists one class, and classification needs two or more");
     if (!classes->count)
         MC_TRY(find_classes(labels, task, classes, error));
     MC_TRY(mc_targets_match(labels, task, classes->count ? classes->count : labels->width, classes, targets,

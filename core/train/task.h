@@ -3,7 +3,7 @@
 
 #include "core/data/targets.h"
 
-/* The task that the labels clearly show, and in `reason` why. Otherwise it asks for --task. */
+/* The task that the labels clearly show, and in `reason` why. Otherwise it asks for `task`. */
 mc_status mc_task_of_labels(const mc_labels *labels, mc_task *task, const char **reason, mc_error *error);
 
 /* `classes` has the names that the user gave, or none. In that case it gets the labels found, in ascending

@@ -140,7 +140,7 @@ mc_status mc_trainer_advance(mc_trainer *trainer, double *share, double *loss, m
     *share = (double)trainer->rows_done / (double)rows;
     *loss = trainer->loss_sum / (double)trainer->rows_done;
     if (!isfinite(*loss) || (trainer->rows_done == rows && !weights_are_finite(&trainer->network)))
-        return mc_fail(error, MC_NOT_FINITE, "training diverged: lower --learning-rate");
+        return mc_fail(error, MC_NOT_FINITE, "training diverged: lower {@learning-rate}");
     return MC_OK;
 }
 

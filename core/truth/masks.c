@@ -109,9 +109,9 @@ static mc_status read_white(mc_mask_rules *rules, float *value, mc_error *error)
     rules->saw_one |= *value == 1;
     rules->saw_white |= *value == WHITE;
     if (rules->saw_one && rules->saw_white)
-        return mc_fail(
-            error, MC_INVALID,
-            "the masks have both 1 and 255. If 255 marks positions without a label, give --ignore-label 255");
+        return mc_fail(error, MC_INVALID,
+                       "the masks have both 1 and 255. If 255 marks positions without a label, give "
+                       "{@ignore-label} 255");
     if (*value == WHITE)
         *value = 1;
     return MC_OK;
@@ -125,7 +125,7 @@ static mc_status read_class(mc_mask_rules *rules, float *value, mc_error *error)
     size_t index = mc_class_find(&rules->classes, &label, mc_label_text(NULL, &label, text));
     if (index == MC_NOT_FOUND)
         return mc_fail(error, MC_INVALID,
-                       "the label %s %s. If it marks positions without a label, give it to --ignore-label",
+                       "the label %s %s. If it marks positions without a label, give it to {@ignore-label}",
                        text, mc_class_explain(&rules->classes, &label).text);
     *value = (float)index;
     return MC_OK;

@@ -14,17 +14,7 @@ REFERENCES = [
     "zoo/",
     "wild/",
     "faults/",
-    "pipelines/hf_",
-    "pipelines/image_",
-    "pipelines/text_",
-    "pipelines/record_",
-    "pipelines/hub_",
-    "pipelines/idiom_floor",
-    "pipelines/idiom_gaussian",
-    "pipelines/idiom_last",
-    "pipelines/map_t",
-    "pipelines/noise_",
-    "pipelines/ports_bert",
+    "pipelines/",
 ]
 
 

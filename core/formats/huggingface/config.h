@@ -32,4 +32,5 @@ mc_status mc_hf_config_refuse_options(const json_t *document, mc_error *error);
 mc_status mc_hf_config_check_rest(json_t *document, mc_import *import);
 
 #define MC_HF_ONNX_ADVICE                                                                                    \
-    "Export it to ONNX with its dropout, as docs/huggingface.md shows, and serve that file with --tokenizer"
+    "Export it to ONNX with its dropout, as docs/huggingface.md shows, and serve that file with "            \
+    "{@tokenizer}"

@@ -113,7 +113,7 @@ static mc_status read_options(json_t *settings, mc_image_options *options, mc_er
 }
 
 mc_status mc_hf_add_image_processor(mc_import *import, mc_folder *folder, const mc_hf_config *config) {
-    /* Without one, the model takes tensors, or image files with --pixels. */
+    /* Without one, the model takes tensors, or image files with `pixels`. */
     if (!mc_folder_has(folder, FILE_NAME) || config->image.channels > MC_IMAGE_MAX_CHANNELS)
         return MC_OK;
     mc_image_options options = {.channels = (size_t)config->image.channels,

@@ -33,7 +33,7 @@ static mc_status refuse_without_config(mc_folder *folder, mc_error *error) {
                        "then " MC_ADVICE_SAVE_KERAS);
     return mc_fail(error, MC_INVALID,
                    "this folder has no mcdrop.json, and no " CONFIG_FILE
-                   " from Hugging Face; name the model's file, or serve each model in it with --models");
+                   " from Hugging Face; name the model's file, or serve each model in it with {@models}");
 }
 
 static mc_status check_weights_exist(mc_folder *folder, mc_error *error) {
@@ -48,7 +48,7 @@ static mc_status check_weights_exist(mc_folder *folder, mc_error *error) {
     return mc_fail(error, MC_INVALID,
                    "the folder has no " MC_SAFETENSORS_FILE
                    ". Write it with save_pretrained, from PyTorch; or if "
-                   "the weights are an .onnx file, give that with --tokenizer");
+                   "the weights are an .onnx file, give that with {@tokenizer}");
 }
 
 /* A snapshot in the cache, models--OWNER--NAME/snapshots/REVISION, is known by its NAME. */

@@ -27,7 +27,7 @@ static mc_status read_files(mc_folder *folder, mc_buffer contents[FILE_COUNT], m
     return mc_fail(
         error, MC_INVALID,
         "the folder has no tokenizer.json or vocab.txt. Save the tokenizer beside the model, with "
-        "AutoTokenizer.from_pretrained(NAME).save_pretrained(FOLDER), or give it with --tokenizer");
+        "AutoTokenizer.from_pretrained(NAME).save_pretrained(FOLDER), or give it with {@tokenizer}");
 }
 
 static mc_status load(mc_folder *folder, mc_tokenizer **tokenizer, mc_error *error) {

@@ -10,7 +10,7 @@
 #include "core/formats/keras/translate.h"
 #include "core/formats/keras/zip.h"
 
-/* Puts the JSON of --architecture in place of any config. */
+/* Puts the JSON of `architecture` in place of any config. */
 static mc_status read_architecture(mc_import *import, mc_buffer *config) {
     const char *path = import->spec->architecture;
     config->size = 0;

@@ -14,9 +14,9 @@ static bool has_architecture_apart(const mc_keras_layer *layer) {
 static mc_status fail_mismatch(const mc_keras_layer *layer, const char *amount) {
     const char *reason = "its config calls for. The file is damaged, or the class is not Keras's own";
     if (layer->custom)
-        reason = "the layer named by --layer has, so it computes something else";
+        reason = "the layer named by {@layer} has, so it computes something else";
     else if (has_architecture_apart(layer))
-        reason = "--architecture calls for, so the two are not from one model";
+        reason = "{@architecture} calls for, so the two are not from one model";
     return mc_fail(layer->reader->import->error, MC_INVALID,
                    "layer '%s' (%.80s): the file has %s weights for it than %s", layer->label, layer->type,
                    amount, reason);

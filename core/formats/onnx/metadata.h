@@ -10,7 +10,7 @@
 
 #define MC_ONNX_FORMAT_KEY "mcdrop.format"
 #define MC_ONNX_NAME_KEY "mcdrop.name"
-#define MC_ONNX_TASK_KEY "mcdrop.task"                   /* as --task spells it */
+#define MC_ONNX_TASK_KEY "mcdrop.task"                   /* as `task` spells it */
 #define MC_ONNX_CLASSES_KEY "mcdrop.classes"             /* a JSON array of strings */
 #define MC_ONNX_FEATURES_KEY "mcdrop.features"           /* the same */
 #define MC_ONNX_PREPROCESSING_KEY "mcdrop.preprocessing" /* the "inputs" and "targets" of a model folder */

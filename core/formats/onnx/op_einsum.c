@@ -135,8 +135,8 @@ static bool parse(const mc_onnx_node *node, term *terms) {
         text = read_term(text + 2, most_dots, out);
     } else if (!*text) { /* the dots, and then in order the letters that stand once */
         text = read_term("...", most_dots, out);
-        for (char letter = 'A'; letter <= 'z'; letter++)
-            if (count_terms_with(terms, count, letter) == 1 && !append(out, letter))
+        for (int letter = 'A'; letter <= 'z'; letter++)
+            if (count_terms_with(terms, count, (char)letter) == 1 && !append(out, (char)letter))
                 return false;
     }
     for (const char *letter = out->letters; *letter; letter++)

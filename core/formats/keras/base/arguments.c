@@ -27,7 +27,7 @@ static void name_positional_arguments(mc_keras_call *call) {
     }
 }
 
-/* --layer vouches for the arguments of a user's own class. */
+/* `layer` vouches for the arguments of a user's own class. */
 static void check_keywords(mc_keras_call *call) {
     const char *key;
     json_t *value;

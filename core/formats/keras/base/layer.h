@@ -86,7 +86,7 @@ struct mc_keras_layer {
     const char *name, *type;       /* as the file has them */
     char label[200];               /* the name, after those of the models around it */
     bool only_reshapes;            /* given one value, it returns that */
-    bool custom;                   /* read as `class` because of --layer */
+    bool custom;                   /* read as `class` because of `layer` */
     /* Where a zip keeps its weights, under its parent's. A listed child has a folder of its own in there. */
     const char *folder;
     bool listed;

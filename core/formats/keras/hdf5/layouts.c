@@ -134,7 +134,7 @@ mc_status mc_hdf5_send_whole_model(mc_hdf5_sender *sender, hid_t file) {
     return mc_fail(
         &sender->error, MC_UNSUPPORTED,
         "this file holds weights without an architecture, as model.save_weights() writes them. Give the "
-        "JSON of model.to_json() with --architecture; or build the model in Keras, call "
+        "JSON of model.to_json() with {@architecture}; or build the model in Keras, call "
         "load_weights(), then " MC_ADVICE_SAVE_KERAS);
 }
 

@@ -239,7 +239,7 @@ static const function *read_function(mc_keras_layer *layer, const char *key, con
         mc_keras_refuse(
             layer,
             "%s='%.80s' is not supported. If it computes just what a built-in function does, name "
-            "that one: --layer %.80s=BUILTIN",
+            "that one: {@layer} %.80s=BUILTIN",
             key, builtin ? builtin : name, mc_keras_without_package(name));
     return found ? found : &functions[0];
 }

@@ -24,7 +24,7 @@ typedef struct {
 
 static void prepare_lookup(mc_keras_layer *layer) {
     mc_keras_forbid(layer, "invert",
-                    "save the model without this layer, and name the classes with --classes");
+                    "save the model without this layer, and name the classes with {@classes}");
     mc_keras_choice(layer, "encoding", (const char *[]){"utf-8", "utf8", NULL});
     int64_t buckets = mc_keras_integer(layer, "num_oov_indices", 1);
     if (buckets < 0 || buckets > MAX_UNKNOWN_BUCKETS)

@@ -13,7 +13,7 @@ enum { MAX_NGRAM_WIDTHS = 16 };
 
 /* The position among `choices`, whose first is for None. The option may also be the user's own function,
  * which
- * --layer can declare to be one of them. */
+ * `layer` can declare to be one of them. */
 static int read_step(mc_keras_layer *layer, const char *key, const char *const *choices) {
     const json_t *option = mc_keras_json_get(layer->config, key);
     if (!option)
@@ -27,7 +27,7 @@ static int read_step(mc_keras_layer *layer, const char *key, const char *const *
     mc_keras_refuse(
         layer,
         "its %s, '%.80s', is Python code, which mcdrop never runs. If a built-in one does the same to "
-        "your texts, name it: --layer %.80s=%s",
+        "your texts, name it: {@layer} %.80s=%s",
         key, name, mc_keras_without_package(name), choices[1]);
     return 0;
 }

@@ -91,7 +91,7 @@ static void refuse_class(mc_keras_layer *layer) {
         mc_keras_refuse(
             layer,
             "this class is not supported. If it computes just what a built-in layer does, as a dropout "
-            "that stays on does, name that layer: --layer %.80s=%s",
+            "that stays on does, name that layer: {@layer} %.80s=%s",
             name, json_object_get(layer->config, "rate") ? "Dropout" : "BUILTIN");
 }
 
@@ -112,7 +112,7 @@ static const mc_keras_class *choose_class(mc_keras_layer *layer) {
     if (!class && builtin)
         mc_keras_refuse(
             layer,
-            "--layer names '%.80s', which is not a layer that mcdrop supports; docs/models.md lists them",
+            "{@layer} names '%.80s', which is not a layer that mcdrop supports; docs/models.md lists them",
             builtin);
     else if (!class)
         refuse_class(layer);
@@ -126,7 +126,7 @@ void mc_keras_check_options(mc_keras_layer *layer, const mc_keras_schema *schema
         if (!json_is_null(value) && !mc_keras_schema_has_option(schema, key))
             mc_keras_refuse(layer,
                             "mcdrop does not know the option %.40s. If the layer computes just what it would "
-                            "without it, say so: --layer %.80s=%.80s",
+                            "without it, say so: {@layer} %.80s=%.80s",
                             key, layer->type, layer->type);
     }
 }
@@ -197,7 +197,7 @@ static void prepare(mc_keras_layer *layer) {
         return;
     if (layer->schema)
         read_dtype_policy(layer);
-    /* --layer vouches for the options of a user's own class. */
+    /* `layer` vouches for the options of a user's own class. */
     if (layer->schema && !layer->custom)
         mc_keras_check_options(layer, layer->schema, layer->config);
     if (mc_keras_json_get(layer->config, "data_format"))

@@ -11,7 +11,7 @@ void mc_keras_tree_free(mc_keras_reader *reader);
 /* For a class's `prepare`: adds and prepares the layer that `entry` describes. NULL if it could not. */
 mc_keras_layer *mc_keras_add_child(mc_keras_layer *parent, json_t *entry, const char *folder, bool listed);
 
-/* What --layer makes of a name from the file, with or without its "Package>" prefix; or NULL. */
+/* What `layer` makes of a name from the file, with or without its "Package>" prefix; or NULL. */
 const char *mc_keras_builtin_for(const mc_keras_reader *reader, const char *name);
 /* Whether the entry of a class or function names a module that is not Keras's or TensorFlow's. */
 bool mc_keras_is_foreign(const json_t *entry);

@@ -33,7 +33,7 @@ mc_value mc_keras_idf_weights(mc_keras_layer *layer, int64_t depth) {
     return mc_keras_weight(layer, idf_weights, MC_SHAPE(depth));
 }
 
-/* Python writes the file in the encoding of the machine, which on Windows is seldom UTF-8. --encoding is no
+/* Python writes the file in the encoding of the machine, which on Windows is seldom UTF-8. `encoding` is no
  * help: it is for the user's data, and would garble the vocabulary of any other model. */
 static mc_status decode(mc_keras_layer *layer, const mc_buffer *file, mc_buffer *text) {
     mc_error *error = layer->reader->import->error;
