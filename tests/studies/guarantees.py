@@ -1,4 +1,4 @@
-"""Whether calibrations of the reference network keep their promises, on the MNIST test digits.
+"""Whether calibrations of the reference network keep their guarantees, on the MNIST test digits.
 
 Halves: calibrate on a random half and judge on the other, which varies by chance too.
 Draws: calibrate on 5,000 digits drawn with replacement, so that the 10,000 are exactly the population.
