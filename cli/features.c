@@ -1,6 +1,7 @@
 #include "cli/features.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "cli/commands.h"
 #include "core/base/sizes.h"
@@ -11,8 +12,17 @@ static long long integer_at(const json_t *feature, const char *key) {
     return json_integer_value(json_object_get(feature, key));
 }
 
+static mc_status print_json(const json_t *value, mc_error *error) {
+    char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    if (!text)
+        return mc_fail_memory(error);
+    fputs(text, stdout);
+    free(text);
+    return MC_OK;
+}
+
 /* Prints the items' names, or the items themselves. */
-static void print_some(const json_t *list) {
+static mc_status print_some(const json_t *list, mc_error *error) {
     size_t count = json_array_size(list);
     for (size_t i = 0; i < mc_size_min(count, MAX_CATEGORIES); i++) {
         const json_t *item = json_array_get(list, i);
@@ -21,31 +31,32 @@ static void print_some(const json_t *list) {
         if (text)
             mc_print_text(stdout, text);
         else
-            json_dumpf(item, stdout, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+            MC_TRY(print_json(item, error));
     }
     if (count > MAX_CATEGORIES)
         printf(" and %zu more", count - MAX_CATEGORIES);
+    return MC_OK;
 }
 
-static void print_list(const char *before, const json_t *feature, const char *key) {
+static mc_status print_list(const char *before, const json_t *feature, const char *key, mc_error *error) {
     const json_t *list = json_object_get(feature, key);
     if (!json_is_array(list))
-        return;
+        return MC_OK;
     fputs(before, stdout);
-    json_dumpf(list, stdout, 0);
+    return print_json(list, error);
 }
 
-static void print_details(const json_t *feature) {
+static mc_status print_details(const json_t *feature, mc_error *error) {
     const json_t *categories = json_object_get(feature, "categories"),
                  *rows = json_object_get(feature, "rows");
     const char *kind = json_string_value(json_object_get(feature, "kind"));
     const char *resize = json_string_value(json_object_get(feature, "resize"));
     fputs(kind, stdout);
     if (strcmp(kind, "tensor") == 0)
-        print_list(" ", feature, "shape");
+        MC_TRY(print_list(" ", feature, "shape", error));
     if (categories || json_object_get(feature, "columns")) {
         putchar(':');
-        print_some(categories ? categories : json_object_get(feature, "columns"));
+        MC_TRY(print_some(categories ? categories : json_object_get(feature, "columns"), error));
     }
     if (json_is_true(json_object_get(feature, "accepts_unknown")))
         fputs(", or another", stdout);
@@ -53,10 +64,10 @@ static void print_details(const json_t *feature) {
         printf(" of up to %lld tokens", integer_at(feature, "max_tokens"));
     if (resize) {
         printf(" file, resized by %s", resize);
-        print_list(" to ", feature, "size");
+        MC_TRY(print_list(" to ", feature, "size", error));
         if (integer_at(feature, "shorter_side"))
             printf(" to a shorter side of %lld", integer_at(feature, "shorter_side"));
-        print_list(", cropped to ", feature, "crop");
+        MC_TRY(print_list(", cropped to ", feature, "crop", error));
     }
     if (json_is_integer(rows))
         printf("; %lld values", integer_at(feature, "rows"));
@@ -66,6 +77,7 @@ static void print_details(const json_t *feature) {
         fputs("; may be absent", stdout);
     else if (json_is_true(json_object_get(feature, "nullable")))
         fputs("; may be null", stdout);
+    return MC_OK;
 }
 
 mc_status mc_print_features(const mc_encoder *encoder, mc_error *error) {
@@ -79,15 +91,16 @@ mc_status mc_print_features(const mc_encoder *encoder, mc_error *error) {
     for (size_t i = 0; i < shown; i++)
         width = mc_size_max(width, strnlen(info->features[i].name, MAX_NAME_WIDTH));
     printf("\nWhat it takes\n");
-    for (size_t i = 0; i < shown; i++) {
+    mc_status status = MC_OK;
+    for (size_t i = 0; i < shown && status == MC_OK; i++) {
         printf("  ");
         mc_print_text(stdout, info->features[i].name);
         printf("%*s", (int)(width + 2 - strnlen(info->features[i].name, MAX_NAME_WIDTH)), "");
-        print_details(json_array_get(features, i));
+        status = print_details(json_array_get(features, i), error);
         putchar('\n');
     }
-    if (shown < info->feature_count)
+    if (status == MC_OK && shown < info->feature_count)
         printf("  and %zu more, which --json lists\n", info->feature_count - shown);
     json_decref(features);
-    return MC_OK;
+    return status;
 }

@@ -28,7 +28,7 @@ static const command commands[] = {
      "Measure accuracy and the quality of the uncertainty"},
     {"calibrate", MC_CALIBRATE, mc_command_calibrate,
      "--data FILE [--labels FILE] [--target COLUMN] --out FILE [SETTING...]",
-     "Fit the temperature and the conformal scores"},
+     "Calibrate probabilities, prediction sets and intervals on held-out data"},
     {"train", MC_TRAIN, mc_command_train,
      "--data FILE [--labels FILE] [--target COLUMN] --out FILE [SETTING...]",
      "Train a dense dropout network"},

@@ -96,7 +96,7 @@ static void add_answers(mc_sheet *sheet, const mc_scores *scores, const mc_answe
                        style_of(metric));
     }
     for (size_t i = 0; sampled->has_intervals && i < MC_NORMAL_LEVELS; i++) {
-        add_row(sheet, false, "Coverage of a %g%% interval from %s", 100 * sampled->intervals[i].nominal,
+        add_row(sheet, false, "Coverage of %g%% intervals from %s", 100 * sampled->intervals[i].nominal,
                 mc_measure_name(mc_measure_for_errors(&scores->form)));
         for (size_t kind = 0; kind < kinds; kind++)
             add_number(sheet, answers[kind].has_intervals ? answers[kind].intervals[i].coverage : NAN,

@@ -14,23 +14,24 @@
                .help = __VA_ARGS__}
 
 const mc_parameter mc_parameter_table[MC_PARAMETER_COUNT] = {
-    ROW(SAMPLES, samples, WHOLE, "N", "Sampled passes an input", .least = 1, .most = 1000000000),
-    ROW(SEED, seed, WHOLE, "N", "Makes the result repeatable", .most = INT64_MAX),
+    ROW(SAMPLES, samples, WHOLE, "N", "The number of forward passes with dropout on, for each input",
+        .least = 1, .most = 1000000000),
+    ROW(SEED, seed, WHOLE, "N", "The random seed, which makes the result repeatable", .most = INT64_MAX),
     ROW(TOLERANCE, tolerance, POSITIVE, "X", "Stop sampling once the mean is this accurate"),
     ROW(COVERAGE, coverage, SHARE, "SHARE",
         "How often a prediction set or interval must hold the truth; needs a calibration"),
     ROW(COVERAGE_BY, coverage_by, WORD, "all|class",
         "Whether coverage holds on average over all inputs, or for each true class"),
     ROW(MAX_ERROR, max_error, SHARE, "SHARE",
-        "The share of unreferred answers that may be wrong; needs a calibration"),
+        "Flag answers for review, so that at most this share of the rest is wrong; needs a calibration"),
     ROW(SAMPLING, sampling, WORD, "balanced|independent", /* in the order of mc_sampling */
         "Whether the samples' masks are balanced against each other, which makes the mean more accurate"),
     ROW(MASKS, masks, WORD, "shared|per-input", "Whether all inputs share the dropout masks of a seed"),
     ROW(FIELDS, fields, NAMES, "NAME,NAME", "Answer with only these fields"),
-    ROW(TOP_K, top_k, WHOLE, "N", "Give the N likeliest classes in place of the full vectors", .least = 1,
+    ROW(TOP_K, top_k, WHOLE, "N", "Give the N likeliest classes instead of the full vectors", .least = 1,
         .most = 1000000000),
     ROW(TRUNCATE, truncate, SWITCH, NULL,
-        "Cut a text that is too long for the model, in place of refusing it"),
+        "Cut a text that is too long for the model, instead of refusing it"),
     ROW(DRAWS, draws, SWITCH, NULL, "Add every sampled output to each answer"),
 };
 
