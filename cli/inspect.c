@@ -4,6 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/features.h"
+#include "config/spelling.h"
 #include "core/base/sizes.h"
 #include "core/json/print.h"
 #include "server/api/describe.h"
@@ -147,7 +148,8 @@ static mc_status print_json(const mc_loaded *loaded, const mc_model_info *info, 
                                        "method", step->method));
     mc_json_put(&model, "layers", layers);
     mc_json_put(&model, "steps", steps);
-    mc_json_put(&model, "refusal", info->refusal ? mc_json_text(info->refusal) : json_null());
+    mc_json_put(&model, "refusal",
+                info->refusal ? mc_json_text(mc_spell_as_flags(info->refusal).text) : json_null());
     mc_json_put(&model, "notice", info->notice[0] ? mc_json_text(info->notice) : json_null());
     if (!model)
         return mc_fail_memory(error);

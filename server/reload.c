@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "config/model_list.h"
+#include "config/spelling.h"
 #include "core/base/sizes.h"
 #include "core/json/print.h"
 #include "server/http/loop.h"
@@ -46,7 +47,7 @@ static void log_model(const mc_service *service, const char *event, const mc_reg
     mc_log_event(service->log, error ? MC_LOG_ERROR : MC_LOG_INFO, event,
                  json_pack("{soss*so*}", "model", mc_json_text(model->name), "model_version",
                            model->served ? model->served->info->version : NULL, "error",
-                           error ? mc_json_text(error->message) : NULL));
+                           error ? mc_json_text(mc_spell_as_flags(error->message).text) : NULL));
 }
 
 /* If it fails, the model that was there goes on serving. */
@@ -54,7 +55,7 @@ static mc_status load(const mc_reloader *reloader, mc_model_source *source, bool
     mc_registered *model = &source->model;
     mc_status status = mc_model_source_load(source, is_asked, error);
     free(model->error);
-    model->error = status == MC_OK ? NULL : strdup(error->message);
+    model->error = status == MC_OK ? NULL : strdup(mc_spell_as_flags(error->message).text);
     MC_TRY(status);
     if (model->served->info->notice[0])
         mc_log_event(reloader->service->log, MC_LOG_WARNING, "untested_format",

@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "config/spelling.h"
+
 void mc_print_text(FILE *stream, const char *text) {
     for (const char *c = text; *c; c++)
         fputc(iscntrl((unsigned char)*c) ? '?' : *c, stream);
@@ -22,10 +24,9 @@ void mc_print_names(FILE *stream, const char *title, const mc_names *names, size
 
 /* A message may quote a file's bytes, which must not steer the terminal. */
 void mc_print_message(const char *message) {
-    char line[sizeof((mc_error *)0)->message];
-    snprintf(line, sizeof line, "%s", message);
-    for (char *c = line; *c; c++)
+    mc_spelled line = mc_spell_as_flags(message);
+    for (char *c = line.text; *c; c++)
         if (iscntrl((unsigned char)*c) && *c != '\n' && *c != '\t')
             *c = '?';
-    fprintf(stderr, "mcdrop: %s\n", line);
+    fprintf(stderr, "mcdrop: %s\n", line.text);
 }

@@ -2,6 +2,7 @@
 
 #include "cli/batch/print.h"
 #include "config/load.h"
+#include "config/spelling.h"
 #include "core/base/sizes.h"
 #include "core/model/classes.h"
 #include "core/train/scaling.h"
@@ -113,7 +114,8 @@ static void print_treatments(const mc_survey *survey) {
         fputs("  ", stderr);
         mc_print_text(stderr, column->name);
         size_t padding = widest - mc_size_min(strlen(column->name), widest);
-        fprintf(stderr, "%*s  %s\n", (int)padding, "", mc_treatment_describe(column).text);
+        fprintf(stderr, "%*s  %s\n", (int)padding, "",
+                mc_spell_as_flags(mc_treatment_describe(column).text).text);
     }
     if (unlisted)
         fprintf(stderr, "  and %zu more numbers\n", unlisted);

@@ -12,7 +12,8 @@ typedef enum {
     MC_CANCELLED,
 } mc_status;
 
-/* The message may quote a user's bytes: escape it for wherever it is written. */
+/* The message may quote a user's bytes: escape it for wherever it is written. It names a setting as
+ * {@name}, for the program to spell as its users give settings. */
 typedef struct {
     mc_status status;
     char message[4096];

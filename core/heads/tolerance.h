@@ -1,4 +1,4 @@
-/* When a mean is accurate enough to stop sampling. docs/uncertainty.md explains the rule. */
+/* When a mean is accurate enough to stop sampling. docs/sampling.md explains the rule. */
 #pragma once
 
 #include "core/heads/accumulator.h"

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "config/spelling.h"
 #include "core/json/print.h"
 
 const mc_problem_info mc_problems[MC_PROBLEM_COUNT] = {
@@ -102,6 +103,6 @@ void mc_problem_write(mc_buffer *out, const mc_problem *problem, mc_error_form f
         mc_buffer_printf(out, "{\"error_code\":\"%s\",\"message\":", mlflow_code(info->status));
     else
         mc_buffer_puts(out, "{\"error\":");
-    mc_json_write_string(out, mc_problem_message(problem));
+    mc_json_write_string(out, mc_spell_as_flags(mc_problem_message(problem)).text);
     mc_buffer_puts(out, form == MC_ERRORS_OWN ? "}}\n" : "}\n");
 }

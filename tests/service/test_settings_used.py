@@ -140,3 +140,11 @@ def test_the_service_reads_every_setting_that_it_accepts():
     for name in {*accepted("serve"), *accepted("health")} - {"config"}:
         field = re.search(r"\b[A-Z]+\((?:[A-Z]+, )?(?:\w+\.)?(\w+)", dict(rows)[name])[1]
         assert re.search(rf"(->|\.){field}\b", code), name
+
+
+def test_the_library_marks_settings_and_spells_no_flags():
+    settings = {name for command in ["serve", *USUAL] for name in accepted(command)}
+    code = "".join(file.read_text() for file in (ROOT / "core").rglob("*.[ch]"))
+    texts = " ".join(re.findall(r'"(?:\\.|[^"\\\n])*"', code))
+    assert not settings & set(re.findall(r"--([a-z-]+)", texts))
+    assert {"task", "target"} <= set(re.findall(r"{@([a-z-]+)}", texts)) <= settings

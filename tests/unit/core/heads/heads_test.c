@@ -178,5 +178,5 @@ Test(heads, noise_that_comes_before_its_mean_is_refused) {
     network_start(&network, MC_TASK_UNKNOWN, 0);
     network.spec.noise_form = MC_NOISE_LOG_VARIANCE;
     cr_assert_null(two_ports(&network, "log_var", 2));
-    cr_expect_not_null(strstr(network.error.message, "output second"), "%s", network.error.message);
+    cr_expect_not_null(strstr(network.error.message, "{@output} second"), "%s", network.error.message);
 }

@@ -73,7 +73,7 @@ Test(task, is_never_guessed) {
         const char *cause;
     } cases[] = {
         {{LINEAR, .shape = three}, "logits or values"},
-        {{SIGMOID, .shape = three}, "--task"},
+        {{SIGMOID, .shape = three}, "{@task}"},
         {{SIGMOID, one, .loss = MC_LOSS_CATEGORICAL}, "contradicts"},
         {{LINEAR, three, .loss = MC_LOSS_CATEGORICAL}, "contradicts"},
         {{SOFTMAX, three, .loss = MC_LOSS_BINARY}, "contradicts"},
