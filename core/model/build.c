@@ -120,12 +120,6 @@ static mc_status build(mc_model *model, mc_import *import, const mc_kernels *ker
 
     MC_TRY(mc_model_take_names(model, import));
     mc_model_set_version(info, import);
-    info->task = info->outputs[0].task;
-    info->output_size = info->outputs[0].size;
-    info->classes = info->outputs[0].classes;
-    info->targets = info->outputs[0].targets;
-    info->input_shape = info->signature->inputs.items[0].shape;
-    info->token_count = info->signature->inputs.items[0].token_count;
     const char *detector = import->spec->detector ? import->spec->detector : import->detector;
     if (detector && !(model->detector_text = strdup(detector)))
         return mc_fail_memory(import->error);

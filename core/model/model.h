@@ -50,11 +50,6 @@ typedef struct {
     const mc_output_info *outputs; /* in the order of the signature's */
     size_t output_count;
     size_t member_count; /* 1 unless it is an ensemble */
-    /* Those of the first input and output. */
-    mc_task task;
-    mc_shape input_shape;
-    size_t output_size, token_count;
-    mc_names classes, targets;
 
     mc_names features;     /* none, or one for each value of the only input */
     char *training_rows;   /* NULL, or as in core/data/fingerprint.h */

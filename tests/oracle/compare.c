@@ -42,13 +42,14 @@ static void make_request(trial *own, const mc_model_info *info) {
     own->request.masks_per_input = random_chance(&own->random, 0.2);
     for (size_t i = 0; i < own->request.count; i++) {
         mc_shape *shape = &own->shapes[i];
-        *shape = info->input_shape;
+        *shape = info->signature->inputs.items->shape;
         for (int axis = 0; axis < shape->rank; axis++)
             if (shape->dims[axis] == MC_DYNAMIC)
                 shape->dims[axis] = random_between(&own->random, 1, shape->rank > 3 ? 4 : 7);
         if (i > 0 && random_chance(&own->random, 0.5))
             *shape = own->shapes[i - 1];
-        make_input(&own->random, info->token_count, own->values + own->starts[i], mc_shape_count(shape));
+        make_input(&own->random, info->signature->inputs.items->token_count, own->values + own->starts[i],
+                   mc_shape_count(shape));
         own->starts[i + 1] = own->starts[i] + mc_shape_count(shape);
     }
 }

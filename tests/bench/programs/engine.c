@@ -57,7 +57,7 @@ int main(int argc, char **argv) {
     mc_shape *shapes = mc_bench_allocate(input_count, sizeof *shapes);
     for (size_t i = 0; i < input_count; i++)
         shapes[i] = shape;
-    bool dynamic = mc_shape_is_dynamic(&mc_model_describe(model)->input_shape);
+    bool dynamic = mc_ports_are_dynamic(&mc_model_describe(model)->signature->inputs);
 
     mc_worker *worker = mc_worker_new();
     mc_fresh fresh = mc_fresh_start();

@@ -58,7 +58,7 @@ Test(task, is_found_and_gives_the_models_own_probabilities) {
         test_network network;
         mc_model *model = build(&network, cases[i].model);
         cr_assert_not_null(model, "case %zu: %s", i, network.error.message);
-        cr_expect_eq(mc_model_describe(model)->task, cases[i].task, "case %zu", i);
+        cr_expect_eq(mc_model_describe(model)->outputs->task, cases[i].task, "case %zu", i);
         mc_job *job = network_run(model, &(mc_request){(float[]){1, 3}, .count = 1, .samples = 1}, 1);
         cr_expect_float_eq(mc_job_prediction(job, 0)->deterministic[0], cases[i].first, 1e-6, "case %zu", i);
         mc_job_free(job);

@@ -53,12 +53,12 @@ static void check_file(mc_buffer file, mc_task task, float first, float second) 
     mc_buffer_free(&file);
     const mc_model_info *info = mc_model_describe(model);
     cr_assert_str_eq(info->name, "tiny");
-    cr_assert_eq(info->task, task);
+    cr_assert_eq(info->outputs->task, task);
     cr_assert(info->site_count == 1 && info->sites[0].rate == 0.25F);
     for (size_t i = 0; i < 2; i++) {
         cr_assert_str_eq(info->features.items[i], feature_names[i]);
         if (task != MC_TASK_REGRESSION)
-            cr_assert_str_eq(info->classes.items[i], class_names[i]);
+            cr_assert_str_eq(info->outputs->classes.items[i], class_names[i]);
     }
 
     mc_request request = {.values = (float[]){2, 4}, .count = 1, .samples = 1};
