@@ -1,6 +1,6 @@
-"""One network beside an ensemble of five, on MNIST and on UCI Concrete. The one is the ensemble's first member.
+"""One network beside an ensemble of five, on MNIST and on UCI Concrete.
 
-Name `mnist` or `concrete` to run only that part.
+The one is the ensemble's first member. Name `mnist` or `concrete` to run only that part.
 """
 
 import json
@@ -56,9 +56,7 @@ def concrete(folder):
         )
     for name, (rmse, coverage) in zip(("one", "five"), np.transpose(figures, (1, 2, 0)), strict=True):
         error = rmse.std(ddof=1) / len(rmse) ** 0.5
-        print(
-            f"Concrete, {name}: RMSE {rmse.mean():.2f} ± {error:.2f}, a normal 90% interval holds {coverage.mean():.0%}"
-        )
+        print(f"Concrete, {name}: RMSE {rmse.mean():.2f} ± {error:.2f}, coverage {coverage.mean():.0%}")
 
 
 with tempfile.TemporaryDirectory() as scratch:
