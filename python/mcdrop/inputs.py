@@ -84,6 +84,16 @@ def _named_tensors(rows: Mapping[str, Any], description: Description) -> Tensors
     return tensors
 
 
+def _records_of_columns(rows: Mapping[str, Any], description: Description) -> list[object] | None:
+    """For a mapping with a list for each feature, where a feature is one value."""
+    if description.window != 1 or not description.kinds <= SCALAR_KINDS | {"text"}:
+        return None
+    columns = {name: rows[name] for name in description.features if name in rows}
+    if not all(np.ndim(column) == 1 for column in columns.values()):
+        return None
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
 def _sort_array(rows: Any, description: Description) -> Tensors | list[object]:
     try:
         array = as_array(rows)
@@ -103,7 +113,7 @@ def sort(rows: Any, description: Description) -> Tensors | list[object]:
     if isinstance(rows, np.ndarray):
         return _sort_array(rows, description)
     if isinstance(rows, Mapping):
-        return _named_tensors(rows, description) or [rows]
+        return _named_tensors(rows, description) or _records_of_columns(rows, description) or [rows]
     if isinstance(rows, str) or images.is_image(rows):
         return [rows]
     if is_frame(rows):

@@ -94,6 +94,7 @@ def test_records_with_markers_and_unknown_categories(tmp_path):
     )
     assert_same(served_values(tmp_path / "m", {"note": None, "size": -1, "kind": "?"}), [1, 0, 3, 1, 0, 1])
     assert_same(served_values(tmp_path / "m", ["?", -1, None]), [1, 0, 3, 1, 0, 1])
+    assert_same(served_values(tmp_path / "m", training.to_dict("list")), transformer.transform(training))
     with pytest.raises(mcdrop.RequestError, match="kind.*zebra"):
         served_values(tmp_path / "m", training.assign(kind="zebra"))
     with pytest.raises(mcdrop.RequestError, match="size"):

@@ -16,10 +16,8 @@ from mcdrop.errors import SaveError
 MANIFEST = "mcdrop.json"
 FORMAT = {"format": "mcdrop-model", "version": 1}
 MODEL_SUFFIXES = ".onnx", ".keras", ".h5", ".pt", ".pth"
-# The names that Draft.new_file gives, as they stand in a manifest.
-OWN_FILE = re.compile(
-    r'["=]((?:model|classes|features|tokenizer|calibration)(?:-\d+)?\.(?:onnx|keras|txt|json))"'
-)
+# The names that Draft.new_file gives, as a manifest has them. A calibration is the user's work, and stays.
+OWN_FILE = re.compile(r'["=]((?:model|classes|features|tokenizer)(?:-\d+)?\.(?:onnx|keras|txt|json))"')
 
 
 class Draft:
