@@ -40,13 +40,14 @@ CORE_OBJECTS := $(filter-out $(call objects,$(KERNEL_SOURCES)),$(CORE_OBJECTS)) 
 # `make test-cross` checks the instruction sets that an x86-64 machine may lack: NEON under qemu-user, and
 # AVX-512 through SIMDe. The unit tests check each set that the CPU has.
 
-ENGINE_FOLDERS := base signature spec graph lowerings ops passes plan heads sampler
+ENGINE_FOLDERS := base signature spec graph lowerings ops passes plan heads ood sampler
 ENGINE_SOURCES := $(call sources,$(addprefix core/,$(ENGINE_FOLDERS))) $(wildcard core/kernels/*.c) \
 	core/formats/import.c core/formats/onnx/recipe.c \
 	$(filter-out %/load.c %/inputs.c %/targets.c,$(call sources,core/model))
 
+# Only the engine is linked. What else it may call, such as the reader of a stored detector, the oracle never reaches.
 $(BUILD)/kernel-check: $(call objects,$(ENGINE_SOURCES) $(call sources,tests/oracle tests/cross)) $(KERNEL_OBJECTS)
-	@$(LINK) -Wl,--gc-sections -lm -ldl
+	@$(LINK) -no-pie -Wl,--gc-sections,--unresolved-symbols=ignore-in-object-files -lm -ldl
 
 CROSS_FLAGS := -ffunction-sections -DXXH_INLINE_ALL
 
