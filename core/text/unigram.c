@@ -1,4 +1,5 @@
 /* Unigram takes the pieces whose scores have the largest sum, which the Viterbi algorithm finds. */
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -90,6 +91,23 @@ static size_t count_chars(mc_utf8 utf8) {
     return count;
 }
 
+/* `tokenizers` reads a score as its digits, rounded to a double, over a power of ten, which may miss by one
+ * in the last place. That decides ties, as between "W WW" and "WW W". Files have the fewest digits that
+ * identify a score. */
+static double as_tokenizers_reads(double score) {
+    char text[32]; /* D.DDDe+XX */
+    int decimals = DBL_DIG - 2;
+    do
+        snprintf(text, sizeof text, "%.*e", ++decimals, fabs(score));
+    while (decimals < DBL_DECIMAL_DIG - 1 && strtod(text, NULL) != fabs(score));
+    text[1] = text[0];
+    char *exponent;
+    double digits = (double)strtoull(text + 1, &exponent, 10);
+    long places = decimals - strtol(exponent + 1, NULL, 10);
+    enum { EXACT_POWERS = 22 }; /* of ten, in a double */
+    return places > 0 && places <= EXACT_POWERS ? copysign(digits / pow(10, (double)places), score) : score;
+}
+
 mc_status mc_unigram_load(mc_subwords *model, json_t *json, mc_error *error) {
     const char *type;
     json_t *vocabulary, *unknown;
@@ -114,7 +132,7 @@ mc_status mc_unigram_load(mc_subwords *model, json_t *json, mc_error *error) {
         if (!piece.data || !json_is_number(score))
             return mc_fail(error, MC_INVALID, "entry %zu of the tokenizer's vocab is not [piece, score]", id);
         MC_TRY(mc_string_table_put(&model->vocabulary, piece.data, piece.size, (uint32_t)id, error));
-        model->unigram.scores[id] = json_number_value(score);
+        model->unigram.scores[id] = as_tokenizers_reads(json_number_value(score));
         model->unigram.longest_chars = mc_size_max(model->unigram.longest_chars, count_chars(piece));
         lowest = fmin(lowest, model->unigram.scores[id]);
     }

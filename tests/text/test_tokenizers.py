@@ -25,6 +25,16 @@ def test_published(model, tmp_path):
     compare_tokens(tmp_path, load(tmp_path), 500)
 
 
+def test_unigram_breaks_ties_as_the_library_does():
+    folder = download("FacebookAI/xlm-roberta-base", ["tokenizer.json"])
+    requests = [
+        {"text": word + letter * count} for word in ("long", "½") for letter in "W]こ" for count in range(12)
+    ]
+    library = load(folder)
+    for request, reply in zip(requests, tokenize(folder, requests), strict=True):
+        assert [token[0] for token in reply["tokens"]] == library.encode(request["text"]).ids
+
+
 @pytest.mark.parametrize(
     "model, names",
     [
