@@ -33,8 +33,6 @@ def test_answers_match_the_framework(shared, file):
     if folder == "wild" and is_sanitized():
         pytest.skip("these take minutes under a sanitizer")
     if "/" in name:  # on the hub
-        if is_sanitized():
-            pytest.skip("these take minutes under a sanitizer")
         download(name)
     command = [sys.executable, shared / "check.py", support.BINARY, shared / folder, name]
     environment = support.environment({"MCD_REQUEST_TIMEOUT": str(support.PATIENCE_S)})

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from support.text import random_text, tokenize
+from support.wire import is_sanitized
 
 SIGMAS = 5
 ROUNDING = 1e-4
@@ -70,6 +71,8 @@ def compare_tokens(folder, library, count, direction="right"):
 
 def download(model, patterns=("*.json", "*.txt", "model.safetensors")):
     """The model's folder in the cache, with the files that match. Skips the test if they can't be had."""
+    if is_sanitized():
+        pytest.skip("published models are too slow under a sanitizer")
     hub = pytest.importorskip("huggingface_hub")
     try:
         return Path(hub.snapshot_download(model, allow_patterns=list(patterns), ignore_patterns=["*/*"]))

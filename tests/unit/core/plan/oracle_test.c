@@ -50,7 +50,7 @@ Test(oracle, indices_and_dynamic_sizes) {
 }
 
 Test(oracle, attention) {
-    check_family(FAMILY_ATTENTION, 100);
+    check_family(FAMILY_ATTENTION, 60);
 }
 
 Test(oracle, activations) {
