@@ -221,11 +221,12 @@ static mc_status write_port(const mc_recipe *recipe, const mc_port *port, const 
     float *values = mc_call_reserve(call, placed->length);
     if (!values)
         return mc_fail_memory(call->error);
-    for (size_t i = 0; i < placed->length; i++)
-        values[i] = port == recipe->port ? text->padding.value : 0;
-    for (size_t i = 0; i < placed->count; i++) {
-        uint32_t value = port == text->types ? placed->tokens[i].type_id : placed->tokens[i].id;
-        values[placed->first + i] = port == text->mask ? 1 : (float)value;
+    if (port == recipe->port) {
+        mc_placed_ids(placed, text->padding.value, values);
+    } else {
+        memset(values, 0, placed->length * sizeof *values);
+        for (size_t i = 0; i < placed->count; i++)
+            values[placed->first + i] = port == text->mask ? 1 : (float)placed->tokens[i].type_id;
     }
     mc_shape shape = mc_port_shape_with(port, placed->length);
     return mc_call_commit(call, port, &shape);
@@ -241,14 +242,10 @@ static mc_status write_ids(const mc_recipe *recipe, const mc_encoding *encoding,
                                   "truncate=true to have it cut",
                                   encoding->full_count, limit);
     call->out->truncated |= encoding->full_count > limit;
-    mc_placed_tokens placed = {encoding->tokens, mc_size_min(encoding->count, limit), 0,
-                               text->padding.length};
-    if (!text->padding.truncate_post)
-        placed.tokens += encoding->count - placed.count;
-    if (!placed.length) /* a text without a word is one step of padding */
-        placed.length = mc_size_max(placed.count, 1);
-    if (!text->padding.pad_post)
-        placed.first = placed.length - placed.count;
+    mc_sequence_padding padding = text->padding;
+    if (!padding.length) /* at its own length; a text without a word is one step of padding */
+        padding.length = mc_size_max(mc_size_min(encoding->count, limit), 1);
+    mc_placed_tokens placed = mc_encoding_place(encoding, &padding, limit);
     const mc_port *ports[] = {recipe->port, text->mask, text->types};
     for (size_t i = 0; i < MC_COUNT(ports); i++)
         if (ports[i])

@@ -4,12 +4,6 @@
 #include "core/encode/encoder.h"
 #include "core/text/tokenizer.h"
 
-/* `count` tokens from position `first` on, among `length` positions. The others are padding. */
-typedef struct {
-    const mc_token *tokens;
-    size_t count, first, length;
-} mc_placed_tokens;
-
 /* Replaces the `tokens` and `text` of `encoded`. The texts are valid UTF-8, and the second may be absent. */
 mc_status mc_token_spans_write(const mc_placed_tokens *placed, const mc_utf8 texts[2], mc_encoded *encoded,
                                mc_error *error);

@@ -170,14 +170,22 @@ void mc_encoding_free(mc_encoding *encoding) {
     *encoding = (mc_encoding){0};
 }
 
-void mc_encoding_pad(const mc_encoding *encoding, const mc_sequence_padding *padding, float *ids) {
-    size_t kept = mc_size_min(encoding->count, padding->length);
-    size_t first_token = padding->truncate_post ? 0 : encoding->count - kept;
-    size_t first_place = padding->pad_post ? 0 : padding->length - kept;
-    for (size_t i = 0; i < padding->length; i++)
-        ids[i] = padding->value;
-    for (size_t i = 0; i < kept; i++)
-        ids[first_place + i] = (float)encoding->tokens[first_token + i].id;
+mc_placed_tokens mc_encoding_place(const mc_encoding *encoding, const mc_sequence_padding *padding,
+                                   size_t max_tokens) {
+    size_t kept = mc_size_min(encoding->count, mc_size_min(max_tokens, padding->length));
+    mc_placed_tokens placed = {encoding->tokens, kept, .length = padding->length};
+    if (!padding->truncate_post && kept < encoding->count)
+        placed.tokens += encoding->count - kept;
+    if (!padding->pad_post)
+        placed.first = padding->length - kept;
+    return placed;
+}
+
+void mc_placed_ids(const mc_placed_tokens *placed, float pad_value, float *ids) {
+    for (size_t i = 0; i < placed->length; i++)
+        ids[i] = pad_value;
+    for (size_t i = 0; i < placed->count; i++)
+        ids[placed->first + i] = (float)placed->tokens[i].id;
 }
 
 void mc_tokenizer_bag_of_words(const mc_tokenizer *tokenizer, const mc_encoding *encoding, mc_text_mode mode,

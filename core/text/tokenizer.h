@@ -103,8 +103,17 @@ typedef struct {
     float value;
 } mc_sequence_padding;
 
-/* Fills ids[padding->length]. */
-void mc_encoding_pad(const mc_encoding *encoding, const mc_sequence_padding *padding, float *ids);
+/* `count` tokens from position `first` on, among `length` positions. The others are padding. */
+typedef struct {
+    const mc_token *tokens;
+    size_t count, first, length;
+} mc_placed_tokens;
+
+/* Keeps at most `max_tokens`, and no more than the padding's length. */
+mc_placed_tokens mc_encoding_place(const mc_encoding *encoding, const mc_sequence_padding *padding,
+                                   size_t max_tokens);
+/* Fills ids[placed->length]. */
+void mc_placed_ids(const mc_placed_tokens *placed, float pad_value, float *ids);
 
 /* Fills bag[mc_tokenizer_id_count()] from an encoding by a Keras tokenizer. `mode` is not MC_TEXT_IDS, and
  * for a layer it is the layer's own. */

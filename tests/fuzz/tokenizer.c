@@ -28,7 +28,8 @@ static void encode(const mc_tokenizer *tokenizer, mc_utf8 text, mc_utf8 pair, si
             abort();
     }
     float values[64];
-    mc_encoding_pad(&encoding, &(mc_sequence_padding){.length = 4}, values);
+    mc_placed_tokens placed = mc_encoding_place(&encoding, &(mc_sequence_padding){.length = 4}, 3);
+    mc_placed_ids(&placed, 0, values);
     if (mc_tokenizer_kind_of(tokenizer) == MC_TOKENIZER_KERAS && mc_tokenizer_id_count(tokenizer) <= 64)
         mc_tokenizer_bag_of_words(tokenizer, &encoding, MC_TEXT_TF_IDF, values);
     mc_encoding_free(&encoding);

@@ -82,8 +82,9 @@ static void print_values(const mc_tokenizer *tokenizer, const mc_encoding *encod
     mc_text_mode mode = (mc_text_mode)number(request, "bag");
     size_t count = mode == MC_TEXT_IDS ? padding.length : mc_tokenizer_id_count(tokenizer);
     float *values = allocate(count, sizeof *values);
+    mc_placed_tokens placed = mc_encoding_place(encoding, &padding, SIZE_MAX);
     if (mode == MC_TEXT_IDS)
-        mc_encoding_pad(encoding, &padding, values);
+        mc_placed_ids(&placed, padding.value, values);
     else
         mc_tokenizer_bag_of_words(tokenizer, encoding, mode, values);
     for (size_t i = 0; i < count; i++)
