@@ -264,6 +264,30 @@ class Maker:
         pooling = self.pick(layers.GlobalAveragePooling1D, layers.GlobalMaxPooling1D)
         return self.finish(start, pooling()(y), inputs)
 
+    def grouped_attention(self):
+        """Keras 2 lacks the layer, and gets the multi-head attention that it generalises."""
+        layers = self.layers
+        start, x, inputs = self.padded_sequences()
+        options = {"dropout": self.pick(0.0, 0.3), "use_bias": self.flag()}
+        shared_heads, repeats = self.size(1, 2), self.size(1, 3)
+        if self.modern:
+            layer = layers.GroupQueryAttention(self.size(), shared_heads * repeats, shared_heads, **options)
+        else:
+            layer = layers.MultiHeadAttention(shared_heads, self.size(), **options)
+        y = layer(x, self.dense(x.shape[-1])(x), *self.pick([], [x]), use_causal_mask=self.flag())
+        y = self.pick(lambda: y, lambda: layers.Add()([x, y]))()
+        return self.finish(start, layers.GlobalAveragePooling1D()(y), inputs)
+
+    def einsum(self):
+        einsum_dense = self.layers.EinsumDense
+        start, x, inputs = self.padded_sequences()
+        x = einsum_dense("abc,cde->abde", (None, 2, 3), self.activation(), self.pick(None, "d", "e", "de"))(x)
+        x = self.layers.Dropout(self.rate())(x)
+        x = einsum_dense("abcd,cde->abe", (None, 4), bias_axes=self.pick(None, "e"))(x)
+        x = einsum_dense("...x,xy->...y", 3, bias_axes="y")(x)
+        x = self.layers.GlobalAveragePooling1D()(x)
+        return self.finish(start, einsum_dense("ab,bc->ac", 2, bias_axes="c")(x), inputs)
+
     def block(self, depth, common):
         """A model from 4 features to 4. Some of its layers are frozen, and one may be in other models."""
         layers = self.layers
@@ -543,6 +567,8 @@ FAMILIES = [
     "text",
     "records",
     "feature_space",
+    "grouped_attention",
+    "einsum",
 ]
 
 

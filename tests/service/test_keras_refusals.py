@@ -307,3 +307,12 @@ def test_a_file_on_which_hdf5_loops_for_ever(tmp_path):
     content[first_object : first_object + 16] = bytes(16)
     (tmp_path / "m.h5").write_bytes(content)
     assert_says(refusal(tmp_path / "m.h5"), "truncated or damaged")
+
+
+@pytest.mark.parametrize(
+    "equation", ["ab,cb->ac", "abc,bd->adc", "abc,bcd->abd", "ab...,bc->ac...", "ab,bb->ab", "ab"]
+)
+def test_an_einsum_that_is_no_dense_layer(tmp_path, equation):
+    config = sequential([2, 2], layer("EinsumDense", "mix", equation=equation, output_shape=[2, 2]))
+    path = write_h5(tmp_path / "m.h5", config, {"mix": [[[1, 2], [3, 4]]]})
+    assert_says(refusal(path), f"the equation '{equation}' is not supported")

@@ -244,7 +244,11 @@ static mc_status bind_variables(mc_keras_layer *layer, const json_t *index, cons
  * none skips more than two for each layer. `counters` has the next number of each class. */
 static path next_folder(const mc_keras_layer *layer, const json_t *index, const path *list,
                         json_t *counters) {
-    mc_keras_name class = mc_keras_snake_case(mc_keras_without_package(layer->type));
+    const char *type = mc_keras_without_package(layer->type);
+    if (strcmp(type, "GroupQueryAttention") == 0)
+        type = "GroupedQueryAttention"; /* a config may have the public name, but the folder has the class's
+                                           own */
+    mc_keras_name class = mc_keras_snake_case(type);
     const char *base = class.text + strspn(class.text, "_");
     json_int_t number = json_integer_value(json_object_get(counters, base));
     path folder;

@@ -20,6 +20,9 @@ static const char harmless_endings[] = "_initializer _regularizer _constraint";
     "num_constants "
 #define VOCABULARY "vocabulary vocabulary_size idf_weights max_tokens pad_to_max_tokens output_mode encoding "
 #define RECURRENT_HARMLESS "unit_forget_bias use_cudnn enable_caching_device"
+#define MULTI_HEAD_ARGUMENTS                                                                                 \
+    "value key query_mask value_mask key_mask attention_mask return_attention_scores training "              \
+    "use_causal_mask"
 #define KEEPS .integers = MC_KERAS_KEEPS_INTEGERS
 
 static const mc_keras_schema schemas[] = {
@@ -31,6 +34,8 @@ static const mc_keras_schema schemas[] = {
     {"TimeDistributed", "layer", .arguments = "training mask"},
 
     {"Dense", "units activation use_bias quantization_config", LORA, .arguments = "training"},
+    {"EinsumDense", "equation output_shape bias_axes activation quantization_config", LORA,
+     .arguments = "training"},
     {"Embedding", "input_dim output_dim mask_zero quantization_config", .harmless = LORA},
     {"Masking", "mask_value", KEEPS},
     {"Identity TFDIdentity", KEEPS, .keeps_levels = true},
@@ -118,8 +123,10 @@ static const mc_keras_schema schemas[] = {
     {"MultiHeadAttention",
      "num_heads key_dim value_dim dropout use_bias output_shape attention_axes use_gate sliding_window",
      "query_shape key_shape value_shape flash_attention softmax_robust_masking",
-     .arguments = "value key query_mask value_mask key_mask attention_mask return_attention_scores training "
-                  "use_causal_mask"},
+     .arguments = MULTI_HEAD_ARGUMENTS},
+    {"GroupedQueryAttention GroupQueryAttention",
+     "num_query_heads num_key_value_heads head_dim dropout use_bias use_gate sliding_window",
+     "flash_attention", .arguments = MULTI_HEAD_ARGUMENTS},
     {"Attention AdditiveAttention", "use_scale score_mode dropout causal",
      .arguments = "mask training return_attention_scores use_causal_mask", .takes_list = true},
 };

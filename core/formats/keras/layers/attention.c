@@ -32,6 +32,8 @@ static mc_value drop_weights(mc_keras_call *call, mc_value weights) {
                             mc_keras_dropout_rate(call->layer, "dropout"), 0);
 }
 
+enum { MULTI_HEAD, GROUPED_QUERY };
+
 static void prepare_multi_head(mc_keras_layer *layer) {
     for (projection which = QUERY; which < PROJECTION_COUNT; which++) {
         if (which == GATE && !mc_keras_flag(layer, "use_gate", false))
@@ -95,7 +97,8 @@ static mc_value allowed_pairs(mc_keras_call *call, mc_value query_mask, mc_value
     return both(call, allowed, given);
 }
 
-/* Since 3.8 Keras takes the masks off the layer's inputs, and so hides them from all later layers too. */
+/* Since 3.8 MultiHeadAttention takes the masks off its inputs, and so hides them from all later layers too.
+ */
 static void unmask_operands(mc_keras_call *call) {
     if (!mc_keras_since(call->layer, MC_KERAS(3, 8)))
         return;
@@ -104,13 +107,38 @@ static void unmask_operands(mc_keras_call *call) {
     mc_keras_unmask(mc_keras_argument(call, "key"));
 }
 
+/* The number of heads and the size of each, as the projections make them. */
+typedef struct {
+    mc_shape query, key, value;
+} head_shapes;
+
+static head_shapes read_head_shapes(mc_keras_layer *layer) {
+    if (layer->class->variant == GROUPED_QUERY) {
+        int64_t size = mc_keras_size(layer, "head_dim");
+        mc_shape shared = MC_SHAPE(mc_keras_size(layer, "num_key_value_heads"), size);
+        return (head_shapes){MC_SHAPE(mc_keras_size(layer, "num_query_heads"), size), shared, shared};
+    }
+    int64_t count = mc_keras_size(layer, "num_heads"), key_size = mc_keras_size(layer, "key_dim"), value_size;
+    mc_keras_sizes(layer, "value_dim", 1, key_size, &value_size);
+    return (head_shapes){MC_SHAPE(count, key_size), MC_SHAPE(count, key_size), MC_SHAPE(count, value_size)};
+}
+
+/* Repeats each head of [n, heads, positions, size] for the query heads that share it. */
+static mc_value repeat_heads(mc_keras_call *call, mc_value x, int64_t repeats) {
+    if (repeats == 1)
+        return x;
+    mc_value ones = mc_graph_fill(call->graph, MC_SHAPE(repeats, 1, 1), 1);
+    mc_value copies = mc_graph_binary(call->graph, MC_MULTIPLY, mc_keras_expand(call, x, 2), ones);
+    return mc_keras_merge_axes(call, copies, 1, 3);
+}
+
 static mc_value multi_head(mc_keras_call *call) {
     mc_keras_layer *layer = call->layer;
     mc_keras_tensor query = read_operand(call, call->first, "query_mask");
     mc_keras_tensor value = read_operand(call, mc_keras_argument(call, "value"), "value_mask");
     mc_keras_tensor key = read_operand(call, mc_keras_argument(call, "key"), "key_mask");
     mc_value allowed = allowed_pairs(call, query.mask, value.mask, key.mask);
-    if (allowed)
+    if (allowed && layer->class->variant == MULTI_HEAD)
         unmask_operands(call);
     bool causal = mc_keras_json_truth(mc_keras_argument(call, "use_causal_mask"));
     bool wants_scores = mc_keras_json_truth(mc_keras_argument(call, "return_attention_scores"));
@@ -121,13 +149,17 @@ static mc_value multi_head(mc_keras_call *call) {
         return mc_keras_refuse(
             layer, "attention over these axes is not supported; Reshape its input to (positions, features)");
 
-    int64_t head_count = mc_keras_size(layer, "num_heads"), key_size = mc_keras_size(layer, "key_dim"),
-            value_size;
-    mc_keras_sizes(layer, "value_dim", 1, key_size, &value_size);
-    mc_shape key_heads = MC_SHAPE(head_count, key_size), value_heads = MC_SHAPE(head_count, value_size);
-    mc_value queries = project_into_heads(call, QUERY, query.value, key_heads, 1 / sqrtf((float)key_size));
-    mc_value keys = project_into_heads(call, KEY, key.value ? key.value : value.value, key_heads, 1);
-    mc_value values = project_into_heads(call, VALUE, value.value, value_heads, 1);
+    head_shapes heads = read_head_shapes(layer);
+    int64_t repeats = heads.query.dims[0] / heads.key.dims[0];
+    if (repeats * heads.key.dims[0] != heads.query.dims[0])
+        return mc_keras_refuse(layer, "num_query_heads must be a multiple of num_key_value_heads");
+    mc_shape value_heads = MC_SHAPE(heads.query.dims[0], heads.value.dims[1]); /* once they are repeated */
+    mc_value queries =
+        project_into_heads(call, QUERY, query.value, heads.query, 1 / sqrtf((float)heads.key.dims[1]));
+    mc_value keys = repeat_heads(
+        call, project_into_heads(call, KEY, key.value ? key.value : value.value, heads.key, 1), repeats);
+    mc_value values =
+        repeat_heads(call, project_into_heads(call, VALUE, value.value, heads.value, 1), repeats);
 
     /* Without dropout Keras 3 takes a fused path, which spreads a fully masked query's weight evenly. */
     bool zero_if_empty = allowed && (mc_keras_real(layer, "dropout", 0) > 0 || wants_scores) &&
@@ -209,6 +241,7 @@ static mc_value single_head(mc_keras_call *call) {
 
 const mc_keras_class mc_keras_attention_classes[] = {
     {"MultiHeadAttention", prepare_multi_head, .translate = multi_head},
+    {"GroupedQueryAttention GroupQueryAttention", prepare_multi_head, multi_head, .variant = GROUPED_QUERY},
     {"Attention", prepare_single_head, single_head, LUONG, true},
     {"AdditiveAttention", prepare_single_head, single_head, BAHDANAU, true},
     {0},
