@@ -1,24 +1,14 @@
 #include "cli/features.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "cli/commands.h"
 #include "core/base/sizes.h"
 
-enum { MAX_FEATURES = 40, MAX_CATEGORIES = 8, MAX_NAME_WIDTH = 32 };
+enum { MAX_FEATURES = 40, MAX_CATEGORIES = 8, MAX_NAME_WIDTH = 32, CATEGORY_DIGITS = 15 };
 
 static long long integer_at(const json_t *feature, const char *key) {
     return json_integer_value(json_object_get(feature, key));
-}
-
-static mc_status print_json(const json_t *value, mc_error *error) {
-    char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
-    if (!text)
-        return mc_fail_memory(error);
-    fputs(text, stdout);
-    free(text);
-    return MC_OK;
 }
 
 /* Prints the items' names, or the items themselves. */
@@ -31,7 +21,7 @@ static mc_status print_some(const json_t *list, mc_error *error) {
         if (text)
             mc_print_text(stdout, text);
         else
-            MC_TRY(print_json(item, error));
+            MC_TRY(mc_print_json(item, CATEGORY_DIGITS, error));
     }
     if (count > MAX_CATEGORIES)
         printf(" and %zu more", count - MAX_CATEGORIES);
@@ -43,7 +33,7 @@ static mc_status print_list(const char *before, const json_t *feature, const cha
     if (!json_is_array(list))
         return MC_OK;
     fputs(before, stdout);
-    return print_json(list, error);
+    return mc_print_json(list, CATEGORY_DIGITS, error);
 }
 
 static mc_status print_details(const json_t *feature, mc_error *error) {

@@ -153,10 +153,10 @@ static mc_status print_json(const mc_loaded *loaded, const mc_model_info *info, 
     mc_json_put(&model, "notice", info->notice[0] ? mc_json_text(info->notice) : json_null());
     if (!model)
         return mc_fail_memory(error);
-    json_dumpf(model, stdout, JSON_REAL_PRECISION(7));
+    mc_status status = mc_print_json(model, 7, error);
     putchar('\n');
     json_decref(model);
-    return MC_OK;
+    return status;
 }
 
 int mc_command_inspect(const mc_settings *settings) {

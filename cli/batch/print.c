@@ -1,6 +1,7 @@
 #include "cli/batch/print.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 
 #include "config/spelling.h"
 
@@ -29,4 +30,13 @@ void mc_print_message(const char *message) {
         if (iscntrl((unsigned char)*c) && *c != '\n' && *c != '\t')
             *c = '?';
     fprintf(stderr, "mcdrop: %s\n", line.text);
+}
+
+mc_status mc_print_json(const json_t *value, int digits, mc_error *error) {
+    char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(digits));
+    if (!text)
+        return mc_fail_memory(error);
+    fputs(text, stdout);
+    free(text);
+    return MC_OK;
 }

@@ -1,7 +1,10 @@
 /* Prints text that came from a user's files, with '?' for each character that could steer the terminal. */
 #pragma once
 
+#include <jansson.h>
 #include <stdio.h>
+
+#include "core/base/error.h"
 
 #include "core/base/names.h"
 
@@ -10,3 +13,5 @@ void mc_print_text(FILE *stream, const char *text);
 void mc_print_names(FILE *stream, const char *title, const mc_names *names, size_t most);
 /* To standard error, after the name of the program. */
 void mc_print_message(const char *message);
+/* Prints to standard output, with `digits` significant digits in a real number. */
+mc_status mc_print_json(const json_t *value, int digits, mc_error *error);
