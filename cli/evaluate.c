@@ -29,14 +29,14 @@ typedef struct {
  */
 static void choose_levels(const mc_calibration *calibration, mc_parameters *parameters) {
     static const double coverages[] = {0.99, 0.95, 0.9}, errors[] = {0.01, 0.05, 0.1};
-    mc_promises promises;
+    mc_guarantees guarantees;
     mc_error ignored;
     for (size_t i = 0; i < MC_COUNT(coverages); i++) {
         if (parameters->coverage == 0 &&
-            mc_calibration_promise(calibration, coverages[i], 0, &promises, &ignored) == MC_OK)
+            mc_calibration_guarantee(calibration, coverages[i], 0, &guarantees, &ignored) == MC_OK)
             parameters->coverage = coverages[i];
         if (parameters->max_error == 0 &&
-            mc_calibration_promise(calibration, 0, errors[i], &promises, &ignored) == MC_OK)
+            mc_calibration_guarantee(calibration, 0, errors[i], &guarantees, &ignored) == MC_OK)
             parameters->max_error = errors[i];
     }
 }
@@ -111,7 +111,7 @@ static mc_status prepare(evaluation_run *run, const mc_settings *settings, mc_er
         mc_scorer_options options = {.form = run->forms[output],
                                      .output = output,
                                      .samples = run->evaluation.samples,
-                                     .promises = &run->stream.answers.promises,
+                                     .guarantees = &run->stream.answers.guarantees,
                                      .coverage = parameters.coverage,
                                      .max_error = parameters.max_error};
         MC_TRY(mc_scorer_new(&options, &run->scorers[output], error));

@@ -21,11 +21,11 @@ void mc_answer_write_sampling(mc_buffer *out, const mc_answer_context *context) 
     mc_json_write_integer(out, context->request->samples);
     mc_buffer_puts(out, ",\"seed\":");
     mc_json_write_integer(out, context->request->seed);
-    if (context->promises.calibration) {
+    if (context->guarantees.calibration) {
         mc_buffer_puts(out, ",\"calibration_version\":");
-        mc_json_write_string(out, mc_calibration_version(context->promises.calibration));
+        mc_json_write_string(out, mc_calibration_version(context->guarantees.calibration));
     }
-    if (context->promises.has_coverage && mc_calibration_has_map(context->promises.calibration))
+    if (context->guarantees.has_coverage && mc_calibration_has_map(context->guarantees.calibration))
         mc_buffer_puts(out, ",\"coverage_per\":\"position\"");
 }
 

@@ -5,8 +5,8 @@ const void *mc_compute_calibrated_probabilities(const mc_field_source *source) {
     float *probabilities =
         (void *)mc_buffer_reserve(source->scratch, source->prediction->size * sizeof(float));
     if (probabilities)
-        mc_calibrated_probabilities(source->context->promises.calibration, source->output, source->prediction,
-                                    probabilities);
+        mc_calibrated_probabilities(source->context->guarantees.calibration, source->output,
+                                    source->prediction, probabilities);
     return probabilities;
 }
 
@@ -18,7 +18,7 @@ const void *mc_compute_prediction_set(const mc_field_source *source) {
         return NULL;
     bool *members = memset(classes + width, 0, size);
     for (size_t position = 0; position < source->prediction->layout.positions; position++) {
-        size_t count = mc_prediction_set(&source->context->promises, source->output, source->prediction,
+        size_t count = mc_prediction_set(&source->context->guarantees, source->output, source->prediction,
                                          position, classes);
         for (size_t i = 0; i < count; i++)
             members[position * width + classes[i]] = true;
@@ -29,7 +29,7 @@ const void *mc_compute_prediction_set(const mc_field_source *source) {
 const void *mc_compute_interval(const mc_field_source *source) {
     float *ends = (void *)mc_buffer_reserve(source->scratch, 2 * source->prediction->size * sizeof(float));
     if (ends)
-        mc_prediction_interval(&source->context->promises, source->output, source->prediction, ends);
+        mc_prediction_interval(&source->context->guarantees, source->output, source->prediction, ends);
     return ends;
 }
 
@@ -37,6 +37,6 @@ const void *mc_compute_refer(const mc_field_source *source) {
     bool *refer = (void *)mc_buffer_reserve(source->scratch, source->prediction->layout.positions);
     for (size_t position = 0; refer && position < source->prediction->layout.positions; position++)
         refer[position] =
-            mc_prediction_refer(&source->context->promises, source->output, source->prediction, position);
+            mc_prediction_refer(&source->context->guarantees, source->output, source->prediction, position);
     return refer;
 }

@@ -10,7 +10,7 @@ typedef uint64_t mc_field_set;
 typedef struct {
     const mc_model *model;
     const mc_request *request;
-    mc_promises promises;
+    mc_guarantees guarantees;
     const char *name; /* NULL for the model's own */
     uint32_t top_k;   /* 0 for none */
     bool truncate;    /* the answer to a text says whether it was cut */

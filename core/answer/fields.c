@@ -76,9 +76,9 @@ size_t mc_fields_chosen(const mc_answer_context *context, size_t output, mc_answ
 }
 
 static unsigned requirements_met(const mc_answer_context *context) {
-    return (mc_calibration_has_labels(context->promises.calibration) ? MC_REQUIRES_CALIBRATION : 0) |
-           (context->promises.has_coverage ? MC_REQUIRES_COVERAGE : 0) |
-           (context->promises.has_max_error ? MC_REQUIRES_MAX_ERROR : 0) |
+    return (mc_calibration_has_labels(context->guarantees.calibration) ? MC_REQUIRES_CALIBRATION : 0) |
+           (context->guarantees.has_coverage ? MC_REQUIRES_COVERAGE : 0) |
+           (context->guarantees.has_max_error ? MC_REQUIRES_MAX_ERROR : 0) |
            (context->request->detector ? MC_REQUIRES_DETECTOR : 0) |
            (context->request->tolerance > 0 ? MC_REQUIRES_TOLERANCE : 0) |
            (context->request->draws ? MC_REQUIRES_DRAWS : 0) | (context->top_k ? MC_REQUIRES_TOP_K : 0);
@@ -157,7 +157,7 @@ static mc_status refuse_name(const mc_answer_context *context, const char *name,
     mc_error_set(error, MC_INVALID, "fields names '%.80s', but this model's answers have only", name);
     for (size_t output = 0; output < info->output_count; output++) {
         mc_answer_field fields[MC_MAX_FIELDS];
-        size_t count = mc_fields_offered(info, output, context->promises.calibration, fields);
+        size_t count = mc_fields_offered(info, output, context->guarantees.calibration, fields);
         for (size_t i = 0; i < count; i++) {
             const char *key = fields[i].group ? mc_group_name(fields[i].group) : fields[i].field->name;
             size_t seen = 0;
@@ -181,7 +181,7 @@ static mc_status choose_named(mc_answer_context *context, const char *name, mc_e
     bool found = false;
     for (size_t output = 0; output < info->output_count; output++) {
         mc_answer_field fields[MC_MAX_FIELDS];
-        size_t count = mc_fields_offered(info, output, context->promises.calibration, fields);
+        size_t count = mc_fields_offered(info, output, context->guarantees.calibration, fields);
         for (size_t i = 0; i < count; i++) {
             if (!is_named(info, &fields[i], name))
                 continue;

@@ -42,18 +42,18 @@ typedef struct {
     struct {
         float coverage, refer;
     } thresholds[MC_MAX_OUTPUTS];
-} mc_promises;
+} mc_guarantees;
 
 /* `coverage` and `max_error` are 0 when not asked for, and `calibration` may be NULL. MC_INVALID says why a
  * guarantee can't be given: no calibration, no output of the right task, or too few rows. Cheap enough for
  * each request. */
-mc_status mc_calibration_promise(const mc_calibration *calibration, double coverage, double max_error,
-                                 mc_promises *promises, mc_error *error);
-/* Makes the `coverage` that was promised hold for each true class. MC_INVALID says why it can't. */
-mc_status mc_promise_each_class(mc_promises *promises, double coverage, mc_error *error);
+mc_status mc_calibration_guarantee(const mc_calibration *calibration, double coverage, double max_error,
+                                   mc_guarantees *guarantees, mc_error *error);
+/* Makes the `coverage` that was guaranteed hold for each true class. MC_INVALID says why it can't. */
+mc_status mc_guarantee_each_class(mc_guarantees *guarantees, double coverage, mc_error *error);
 /* Whether it was asked for, and this output's task has it. */
-bool mc_promises_have_coverage(const mc_promises *promises, size_t output);
-bool mc_promises_have_refer(const mc_promises *promises, size_t output);
+bool mc_guarantees_have_coverage(const mc_guarantees *guarantees, size_t output);
+bool mc_guarantees_have_refer(const mc_guarantees *guarantees, size_t output);
 
 /* The rest take a prediction that has its calibration_mean and calibration_std. */
 
@@ -61,11 +61,11 @@ bool mc_promises_have_refer(const mc_promises *promises, size_t output);
 bool mc_calibrated_probabilities(const mc_calibration *calibration, size_t output,
                                  const mc_prediction *prediction, float *probabilities);
 /* For classification: writes the classes of a position's set, ascending, and returns how many. */
-size_t mc_prediction_set(const mc_promises *promises, size_t output, const mc_prediction *prediction,
+size_t mc_prediction_set(const mc_guarantees *guarantees, size_t output, const mc_prediction *prediction,
                          size_t position, uint32_t *classes);
 /* For classification: whether a person should decide. */
-bool mc_prediction_refer(const mc_promises *promises, size_t output, const mc_prediction *prediction,
+bool mc_prediction_refer(const mc_guarantees *guarantees, size_t output, const mc_prediction *prediction,
                          size_t position);
 /* For regression: writes a low and a high end for each value. */
-void mc_prediction_interval(const mc_promises *promises, size_t output, const mc_prediction *prediction,
+void mc_prediction_interval(const mc_guarantees *guarantees, size_t output, const mc_prediction *prediction,
                             float *ends);

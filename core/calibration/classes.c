@@ -143,16 +143,16 @@ const mc_calibration_method mc_calibrate_classes = {.fit_period = 2,
                                                     .score = score,
                                                     .probabilities = calibrate};
 
-size_t mc_prediction_set(const mc_promises *promises, size_t output, const mc_prediction *prediction,
+size_t mc_prediction_set(const mc_guarantees *guarantees, size_t output, const mc_prediction *prediction,
                          size_t position, uint32_t *classes) {
-    const mc_output_calibration *part = &promises->calibration->outputs[output];
+    const mc_output_calibration *part = &guarantees->calibration->outputs[output];
     const float *mean = prediction->calibration_mean + position * part->form.width;
     tempered distribution = temper(part, mean);
     size_t likeliest = mc_floats_argmax(mean, part->form.width), count = 0;
     for (size_t i = 0; i < part->form.width; i++) {
-        float threshold = promises->coverage_by_class > 0
-                              ? mc_class_threshold(part, i, promises->coverage_by_class)
-                              : promises->thresholds[output].coverage;
+        float threshold = guarantees->coverage_by_class > 0
+                              ? mc_class_threshold(part, i, guarantees->coverage_by_class)
+                              : guarantees->thresholds[output].coverage;
         if (i == likeliest || i == prediction->predicted_class[position] ||
             class_score(&distribution, i) <= threshold)
             classes[count++] = (uint32_t)i;
@@ -160,13 +160,13 @@ size_t mc_prediction_set(const mc_promises *promises, size_t output, const mc_pr
     return count;
 }
 
-bool mc_prediction_refer(const mc_promises *promises, size_t output, const mc_prediction *prediction,
+bool mc_prediction_refer(const mc_guarantees *guarantees, size_t output, const mc_prediction *prediction,
                          size_t position) {
-    size_t classes = promises->calibration->outputs[output].form.width;
+    size_t classes = guarantees->calibration->outputs[output].form.width;
     const float *mean = prediction->calibration_mean + position * classes;
     if (prediction->verdict && prediction->verdict->is_flagged)
         return true;
     /* The threshold vouches for the class of the calibration's samples. Other `samples` may pick another. */
     return prediction->predicted_class[position] != mc_floats_argmax(mean, classes) ||
-           uncertainty_of(mean, classes) >= promises->thresholds[output].refer;
+           uncertainty_of(mean, classes) >= guarantees->thresholds[output].refer;
 }

@@ -11,10 +11,10 @@ static double least_useful_max_error(const mc_calibration *calibration, size_t o
     const int steps = 10000;
     for (int step = 1; step < steps; step++) {
         double max_error = (double)step / steps;
-        mc_promises promises;
+        mc_guarantees guarantees;
         mc_error too_few_rows;
-        if (mc_calibration_promise(calibration, 0, max_error, &promises, &too_few_rows) == MC_OK &&
-            promises.thresholds[output].refer > 0)
+        if (mc_calibration_guarantee(calibration, 0, max_error, &guarantees, &too_few_rows) == MC_OK &&
+            guarantees.thresholds[output].refer > 0)
             return max_error;
     }
     return 1;
@@ -54,32 +54,32 @@ static void write_limits(const mc_calibration *calibration, size_t output, mc_bu
                      part->form.is_map ? "of the rows' random positions, one each, were" : "rows were");
 }
 
-typedef double cost_function(const mc_promises *promises, size_t output, const mc_prediction *prediction,
+typedef double cost_function(const mc_guarantees *guarantees, size_t output, const mc_prediction *prediction,
                              void *room);
 
-static double set_size(const mc_promises *promises, size_t output, const mc_prediction *prediction,
+static double set_size(const mc_guarantees *guarantees, size_t output, const mc_prediction *prediction,
                        void *room) {
-    return (double)mc_prediction_set(promises, output, prediction, 0, room);
+    return (double)mc_prediction_set(guarantees, output, prediction, 0, room);
 }
 
-static double interval_width(const mc_promises *promises, size_t output, const mc_prediction *prediction,
+static double interval_width(const mc_guarantees *guarantees, size_t output, const mc_prediction *prediction,
                              void *room) {
     float *ends = room;
-    mc_prediction_interval(promises, output, prediction, ends);
+    mc_prediction_interval(guarantees, output, prediction, ends);
     double total = 0;
     for (size_t i = 0; i < prediction->size; i++)
         total += (double)ends[2 * i + 1] - ends[2 * i];
     return total / (double)prediction->size;
 }
 
-static double percent_referred(const mc_promises *promises, size_t output, const mc_prediction *prediction,
-                               void *room) {
+static double percent_referred(const mc_guarantees *guarantees, size_t output,
+                               const mc_prediction *prediction, void *room) {
     (void)room;
-    return 100 * mc_prediction_refer(promises, output, prediction, 0);
+    return 100 * mc_prediction_refer(guarantees, output, prediction, 0);
 }
 
 /* NaN without memory. */
-static double mean_cost(const mc_promises *promises, size_t output, const mc_examples *examples,
+static double mean_cost(const mc_guarantees *guarantees, size_t output, const mc_examples *examples,
                         cost_function *cost) {
     size_t width = examples->form.width, count = examples->rows * examples->per_row;
     float *room = calloc(2 * width, sizeof *room);
@@ -91,7 +91,7 @@ static double mean_cost(const mc_promises *promises, size_t output, const mc_exa
                                     .predicted_class = &likeliest,
                                     .calibration_mean = example.mean,
                                     .calibration_std = example.std};
-        total += cost(promises, output, &prediction, room);
+        total += cost(guarantees, output, &prediction, room);
     }
     free(room);
     return total / (double)count;
@@ -101,19 +101,19 @@ static void write_costs(const mc_calibration *calibration, size_t output, const 
                         mc_buffer *text) {
     static const double coverages[] = {0.8, 0.9, 0.95, 0.99}, max_errors[] = {0.1, 0.05, 0.02, 0.01};
     bool has_sets = mc_method_of(&calibration->outputs[output]) == &mc_calibrate_classes;
-    mc_promises promises;
+    mc_guarantees guarantees;
     mc_error too_few_rows;
     for (size_t i = 0; i < MC_COUNT(coverages); i++)
-        if (mc_calibration_promise(calibration, coverages[i], 0, &promises, &too_few_rows) == MC_OK &&
-            mc_promises_have_coverage(&promises, output))
+        if (mc_calibration_guarantee(calibration, coverages[i], 0, &guarantees, &too_few_rows) == MC_OK &&
+            mc_guarantees_have_coverage(&guarantees, output))
             mc_buffer_printf(text, "  coverage=%-5g  mean %s %.4g\n", coverages[i],
                              has_sets ? "set size" : "interval width",
-                             mean_cost(&promises, output, examples, has_sets ? set_size : interval_width));
+                             mean_cost(&guarantees, output, examples, has_sets ? set_size : interval_width));
     for (size_t i = 0; i < MC_COUNT(max_errors); i++)
-        if (mc_calibration_promise(calibration, 0, max_errors[i], &promises, &too_few_rows) == MC_OK &&
-            mc_promises_have_refer(&promises, output))
+        if (mc_calibration_guarantee(calibration, 0, max_errors[i], &guarantees, &too_few_rows) == MC_OK &&
+            mc_guarantees_have_refer(&guarantees, output))
             mc_buffer_printf(text, "  max_error=%-4g  %.1f%% referred\n", max_errors[i],
-                             mean_cost(&promises, output, examples, percent_referred));
+                             mean_cost(&guarantees, output, examples, percent_referred));
 }
 
 /* Half of a class's rows give scores, and coverage c needs c / (1 - c) of those. */

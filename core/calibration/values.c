@@ -47,11 +47,11 @@ static float score(const mc_output_calibration *output, mc_example example) {
 const mc_calibration_method mc_calibrate_values = {
     .fit_period = 5, .fit = fit, .is_complete = is_complete, .score = score};
 
-void mc_prediction_interval(const mc_promises *promises, size_t output, const mc_prediction *prediction,
+void mc_prediction_interval(const mc_guarantees *guarantees, size_t output, const mc_prediction *prediction,
                             float *ends) {
-    const mc_output_calibration *part = &promises->calibration->outputs[output];
+    const mc_output_calibration *part = &guarantees->calibration->outputs[output];
     for (size_t i = 0; i < prediction->size; i++) {
-        double reach = promises->thresholds[output].coverage *
+        double reach = guarantees->thresholds[output].coverage *
                        reach_of(part, i % part->form.width, prediction->calibration_std[i]);
         ends[2 * i] = (float)fmax(prediction->calibration_mean[i] - reach, -FLT_MAX);
         ends[2 * i + 1] = (float)fmin(prediction->calibration_mean[i] + reach, FLT_MAX);

@@ -57,13 +57,13 @@ size_t mc_class_find(const mc_class_finder *finder, const mc_label *label, const
 }
 
 mc_class_problem mc_class_explain(const mc_class_finder *finder, const mc_label *label) {
-    mc_class_problem problem = {
-        "is text, and the classes have only numbers; list their names in order, one a line, for {@classes}"};
+    mc_class_problem problem = {"is text, and the classes have only numbers; list their names in order, one "
+                                "per line, for {@classes}"};
     if (goes_by_number(finder, label))
         snprintf(
             problem.text, sizeof problem.text,
             "is not a class's number, from 0 to %zu. If the classes are numbered in another way, such as "
-            "from 1, list their numbers in order, one a line, for {@classes}",
+            "from 1, list their numbers in order, one per line, for {@classes}",
             finder->count - 1);
     else if (finder->names->count)
         snprintf(problem.text, sizeof problem.text, "is not one of the classes, which are %s",

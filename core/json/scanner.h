@@ -1,4 +1,4 @@
-/* Passes over text that is mostly numbers, a vector at a time. Thread-safe. */
+/* Scans text that is mostly numbers, a vector at a time. Thread-safe. */
 #pragma once
 
 #include <stddef.h>

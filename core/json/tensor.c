@@ -95,7 +95,7 @@ static const char *read_gap(scan *state, const char *at, mc_gap gap) {
     return open_lists(state, mc_json_skip_space(at + 1, end), open);
 }
 
-/* Passes over gaps that are as those before them, and returns the first that is not. */
+/* Skips gaps that are as those before them, and returns the first that is not. */
 static const mc_gap *skip_known_gaps(scan *state, const mc_gap *gap) {
     int rank = state->nesting->rank, last = rank ? rank - 1 : 0;
     int64_t column = state->items[last], last_column = state->nesting->dims[last] - 1, rows = 0;

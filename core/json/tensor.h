@@ -17,7 +17,7 @@ typedef struct {
     size_t values; /* how many numbers it has if it is valid; never fewer than can be read from it */
 } mc_json_span;
 
-/* Passes over the tensor, or list of tensors, that is the value of an object's member. It is many times as
+/* Skips the tensor, or list of tensors, that is the value of an object's member. It is many times as
  * fast as reading, and finds only some faults. */
 mc_status mc_json_skim(mc_json *json, mc_json_span *span);
 

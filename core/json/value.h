@@ -1,4 +1,4 @@
-/* Passes over and reads values of any size in place, for records, texts and files in base64. None of it
+/* Skips and reads values of any size in place, for records, texts and files in base64. None of it
  * counts against the cursor's allowance. A NUL must come somewhere at or after the text's end. */
 #pragma once
 
@@ -10,7 +10,7 @@ enum { MC_JSON_MAX_DEPTH = 64 };
 /* Finds the end of any value by its brackets and quotes alone, which is fast and finds only some faults.
  * `span->values` is 0. */
 mc_status mc_json_skip(mc_json *json, mc_json_span *span);
-/* Passes over a value that nothing will read, and checks its syntax. Python's NaN passes. */
+/* Skips a value that nothing will read, and checks its syntax. Python's NaN passes. */
 mc_status mc_json_check(mc_json *json);
 
 /* Reads a string as UTF-8. `text` points into the document if it can, and otherwise into `spare`, whose

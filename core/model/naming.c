@@ -14,8 +14,8 @@ static mc_status rename_classes(mc_output_info *output, const char *path, mc_nam
     if (!output->class_count)
         return mc_fail(error, MC_INVALID, "{@classes} does not apply to a regression model");
     if (given->count != output->class_count)
-        return mc_fail(error, MC_INVALID, "%s has %zu names, one a line, but the model has %zu classes", path,
-                       given->count, output->class_count);
+        return mc_fail(error, MC_INVALID, "%s has %zu names, one per line, but the model has %zu classes",
+                       path, given->count, output->class_count);
     MC_TRY(mc_classes_check_renaming(path, given, &output->classes, error));
     take(&output->classes, given);
     return MC_OK;

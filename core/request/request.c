@@ -34,10 +34,10 @@ mc_status mc_request_build(const mc_model *model, const mc_calibration *calibrat
                                    .request = request,
                                    .top_k = (uint32_t)parameters->top_k,
                                    .truncate = parameters->truncate};
-    MC_TRY(mc_calibration_promise(calibration, parameters->coverage, parameters->max_error,
-                                  &answers->promises, error));
+    MC_TRY(mc_calibration_guarantee(calibration, parameters->coverage, parameters->max_error,
+                                    &answers->guarantees, error));
     if (parameters->coverage_by == MC_COVERAGE_BY_CLASS)
-        MC_TRY(mc_promise_each_class(&answers->promises, parameters->coverage, error));
+        MC_TRY(mc_guarantee_each_class(&answers->guarantees, parameters->coverage, error));
     return mc_fields_choose(answers, parameters->given[MC_PARAMETER_FIELDS] ? parameters->fields : NULL,
                             error);
 }

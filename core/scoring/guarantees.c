@@ -8,11 +8,11 @@ typedef struct {
     double size;
 } outcome;
 
-/* A class's coverage and mean_set_size are sums until mc_guarantees_finish. */
+/* A class's coverage and mean_set_size are sums until mc_guarantee_sums_finish. */
 static outcome judge_set(mc_scorer *scorer, const mc_prediction *prediction, size_t position, size_t truth) {
     uint32_t *classes = (uint32_t *)scorer->scratch.data;
     size_t count =
-        mc_prediction_set(scorer->options.promises, scorer->options.output, prediction, position, classes);
+        mc_prediction_set(scorer->options.guarantees, scorer->options.output, prediction, position, classes);
     bool covered = false;
     for (size_t i = 0; i < count; i++)
         covered |= classes[i] == truth;
@@ -39,7 +39,7 @@ static void add_coverage(mc_scorer *scorer, const mc_prediction *prediction, con
     bool has_sets = scorer->scores.conformal.has_sets = prediction->predicted_class != NULL;
     float *ends = (float *)scorer->scratch.data;
     if (!has_sets)
-        mc_prediction_interval(scorer->options.promises, scorer->options.output, prediction, ends);
+        mc_prediction_interval(scorer->options.guarantees, scorer->options.output, prediction, ends);
     double labelled = 0, covered = 0, size = 0;
     for (size_t position = 0; position < prediction->size / form->width; position++) {
         if (!mc_is_labelled(form, truth, position))
@@ -63,7 +63,7 @@ static void add_referral(mc_scorer *scorer, const mc_prediction *prediction, con
         if (truth && !mc_is_labelled(&options->form, truth, position))
             continue;
         counted++;
-        if (mc_prediction_refer(options->promises, options->output, prediction, position))
+        if (mc_prediction_refer(options->guarantees, options->output, prediction, position))
             referred++;
         else if (truth)
             wrong += prediction->predicted_class[position] != (uint32_t)truth[position];
@@ -77,12 +77,12 @@ static void add_referral(mc_scorer *scorer, const mc_prediction *prediction, con
 }
 
 /* A level that the calibration has too few rows for is left without coverage. */
-void mc_guarantees_start(mc_scorer *scorer) {
-    const mc_calibration *calibration = scorer->options.promises->calibration;
+void mc_guarantee_sums_start(mc_scorer *scorer) {
+    const mc_calibration *calibration = scorer->options.guarantees->calibration;
     for (size_t i = 0; calibration && !scorer->method->is_wrong && i < MC_NORMAL_LEVELS; i++) {
         mc_error too_few_rows;
-        if (mc_calibration_promise(calibration, mc_normal_levels[i].share, 0, &scorer->levels[i],
-                                   &too_few_rows) != MC_OK)
+        if (mc_calibration_guarantee(calibration, mc_normal_levels[i].share, 0, &scorer->levels[i],
+                                     &too_few_rows) != MC_OK)
             scorer->levels[i].has_coverage = false;
     }
 }
@@ -100,13 +100,13 @@ static void add_level(mc_scorer *scorer, size_t level, const mc_prediction *pred
     scorer->guarantees.covered_at[level] += covered / labelled;
 }
 
-void mc_guarantees_add(mc_scorer *scorer, const mc_prediction *prediction, const float *truth) {
+void mc_guarantee_sums_add(mc_scorer *scorer, const mc_prediction *prediction, const float *truth) {
     for (size_t level = 0; truth && level < MC_NORMAL_LEVELS; level++)
         if (scorer->levels[level].has_coverage)
             add_level(scorer, level, prediction, truth);
-    if (truth && mc_promises_have_coverage(scorer->options.promises, scorer->options.output))
+    if (truth && mc_guarantees_have_coverage(scorer->options.guarantees, scorer->options.output))
         add_coverage(scorer, prediction, truth);
-    if (mc_promises_have_refer(scorer->options.promises, scorer->options.output))
+    if (mc_guarantees_have_refer(scorer->options.guarantees, scorer->options.output))
         add_referral(scorer, prediction, truth);
 }
 
@@ -114,11 +114,11 @@ static double share_of(double part, double whole) {
     return whole > 0 ? part / whole : NAN;
 }
 
-void mc_guarantees_finish(mc_scorer *scorer) {
+void mc_guarantee_sums_finish(mc_scorer *scorer) {
     const mc_scorer_options *options = &scorer->options;
     const mc_guarantee_sums *sums = &scorer->guarantees;
     mc_scores *scores = &scorer->scores;
-    scores->conformal.present = mc_promises_have_coverage(options->promises, options->output);
+    scores->conformal.present = mc_guarantees_have_coverage(options->guarantees, options->output);
     scores->conformal.target = options->coverage;
     scores->conformal.coverage = sums->covered / scorer->inputs;
     scores->conformal.whole_inputs = sums->whole_inputs / scorer->inputs;
@@ -136,7 +136,7 @@ void mc_guarantees_finish(mc_scorer *scorer) {
         calibrated->intervals[i].nominal = mc_normal_levels[i].share;
         calibrated->intervals[i].coverage = has_level ? sums->covered_at[i] / scorer->inputs : NAN;
     }
-    scores->referral.present = mc_promises_have_refer(options->promises, options->output);
+    scores->referral.present = mc_guarantees_have_refer(options->guarantees, options->output);
     scores->referral.max_error = options->max_error;
     scores->referral.referred = sums->referred / scorer->inputs;
     scores->referral.error = share_of(sums->wrong_unreferred, scorer->inputs - sums->referred);

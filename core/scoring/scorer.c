@@ -68,7 +68,7 @@ mc_status mc_scorer_new(const mc_scorer_options *options, mc_scorer **scorer, mc
             calloc(form->width * form->width, sizeof *scores->confusion);
         failed |= !scores->confusion;
     }
-    mc_guarantees_start(self);
+    mc_guarantee_sums_start(self);
     for (mc_measure measure = 0; measure < MC_MEASURE_COUNT; measure++) {
         scores->measures[measure].present = mc_measure_applies(measure, form, options->samples);
         self->measures[measure].positions.bounded = self->measures[measure].ood_positions.bounded =
@@ -138,14 +138,14 @@ mc_status mc_scorer_add(mc_scorer *scorer, const mc_prediction *prediction, cons
     mc_separation_add(scorer, prediction, truth);
     scorer->squared_standard_errors += (double)prediction->standard_error * prediction->standard_error;
     scorer->samples_drawn += prediction->samples;
-    const mc_calibration *calibration = options->promises->calibration;
+    const mc_calibration *calibration = options->guarantees->calibration;
     if (mc_calibration_has_labels(calibration)) {
         float *scratch = (float *)mc_buffer_reserve(&scorer->scratch, 2 * prediction->size * sizeof *scratch);
         if (!scratch)
             return mc_fail_memory(error);
         if (mc_calibrated_probabilities(calibration, options->output, prediction, scratch))
             add_answers(scorer, MC_CALIBRATED, prediction, scratch, truth);
-        mc_guarantees_add(scorer, prediction, truth);
+        mc_guarantee_sums_add(scorer, prediction, truth);
     }
     mc_bootstrap_add(scorer);
     return MC_OK;
@@ -154,7 +154,7 @@ mc_status mc_scorer_add(mc_scorer *scorer, const mc_prediction *prediction, cons
 void mc_scorer_add_ood(mc_scorer *scorer, const mc_prediction *prediction) {
     scorer->ood_inputs++;
     mc_separation_add(scorer, prediction, NULL);
-    mc_guarantees_add(scorer, prediction, NULL);
+    mc_guarantee_sums_add(scorer, prediction, NULL);
 }
 
 /* The share that are wrong, or the RMSE. */
@@ -246,7 +246,7 @@ mc_status mc_scorer_finish(mc_scorer *scorer, const mc_scores **scores, mc_error
             return mc_fail_memory(error);
     if (!mc_separation_finish(scorer) || !mc_bootstrap_finish(scorer))
         return mc_fail_memory(error);
-    mc_guarantees_finish(scorer);
+    mc_guarantee_sums_finish(scorer);
     count_enough_samples(scorer);
     for (size_t i = 0; scorer->scores.has_overlap && i < scorer->options.form.width; i++) {
         const mc_overlap *overlap = &scorer->answers[MC_MONTE_CARLO].overlaps[i];

@@ -9,8 +9,8 @@ typedef struct {
     mc_output_form form;
     size_t output;
     uint32_t samples;
-    const mc_promises *promises; /* borrowed */
-    double coverage, max_error;  /* as they were asked of the promises */
+    const mc_guarantees *guarantees; /* borrowed */
+    double coverage, max_error;      /* as they were asked of the guarantees */
 } mc_scorer_options;
 
 typedef struct mc_scorer mc_scorer;

@@ -26,7 +26,7 @@ struct mc_scorer {
     mc_answer_sums (*by_column)[MC_ANSWER_KINDS]; /* [width], under scores.columns */
     mc_measure_sums measures[MC_MEASURE_COUNT];
     mc_guarantee_sums guarantees;
-    mc_promises levels[MC_NORMAL_LEVELS]; /* a regression's coverage at each of mc_normal_levels */
+    mc_guarantees levels[MC_NORMAL_LEVELS]; /* a regression's coverage at each of mc_normal_levels */
     double squared_standard_errors, samples_drawn;
     double last_totals[MC_BOOTSTRAP_TERMS];
     mc_buffer terms;   /* float[inputs][MC_BOOTSTRAP_TERMS]: what each input added to those */
@@ -40,9 +40,9 @@ void mc_separation_add(mc_scorer *scorer, const mc_prediction *prediction, const
 bool mc_separation_finish(mc_scorer *scorer);
 
 /* How well a calibration's guarantees were kept. `truth` is NULL for an out-of-distribution input. */
-void mc_guarantees_start(mc_scorer *scorer);
-void mc_guarantees_add(mc_scorer *scorer, const mc_prediction *prediction, const float *truth);
-void mc_guarantees_finish(mc_scorer *scorer);
+void mc_guarantee_sums_start(mc_scorer *scorer);
+void mc_guarantee_sums_add(mc_scorer *scorer, const mc_prediction *prediction, const float *truth);
+void mc_guarantee_sums_finish(mc_scorer *scorer);
 
 /* Call the first after each input's answers are added. The second returns false without memory. */
 void mc_bootstrap_add(mc_scorer *scorer);

@@ -154,7 +154,7 @@ mc_status mc_task_of_labels(const mc_labels *labels, mc_task *task, const char *
 /* Refuses a word that is more likely a typo than a class. */
 static mc_status check_word(const mc_labels *labels, const label_counts *found, const distinct_label *item,
                             const mc_lookup *classes, mc_error *error) {
-    static const char remedy[] = "Correct it, or list the classes, one a line, for {@classes}";
+    static const char remedy[] = "Correct it, or list the classes, one per line, for {@classes}";
     size_t row = row_of(labels, item);
     mc_cell_value cell;
     mc_cell_read((mc_text){item->word, strlen(item->word)}, '.', &cell);

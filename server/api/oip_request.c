@@ -95,7 +95,7 @@ static mc_status read_parameters(reading *state, mc_json *json, mc_json_member_r
 static mc_status read_input_parameter(mc_json *json, const char *key, void *context) {
     reading *state = context;
     if (strcmp(key, "binary_data_size") != 0)
-        return mc_parameters_skip_foreign(key, json, "the input's parameters", state->problem);
+        return mc_parameters_skip_unknown(key, json, "the input's parameters", state->problem);
     state->is_binary = true;
     return read_size(state, json, key, &state->input.binary_bytes);
 }
@@ -183,7 +183,7 @@ static mc_status read_output_name(reading *state, mc_json *json) {
 static mc_status read_output_parameter(mc_json *json, const char *key, void *context) {
     reading *state = context;
     if (strcmp(key, "binary_data") != 0)
-        return mc_parameters_skip_foreign(key, json, "an output's parameters", state->problem);
+        return mc_parameters_skip_unknown(key, json, "an output's parameters", state->problem);
     state->output.form_given = true;
     return read_flag(state, json, key, &state->output.binary);
 }
@@ -212,7 +212,7 @@ static mc_status read_parameter(mc_json *json, const char *key, void *context) {
     reading *state = context;
     if (strcmp(key, "binary_data_output") == 0)
         return read_flag(state, json, key, &state->inference->oip.binary_by_default);
-    return mc_parameters_read_foreign(&state->inference->parameters, key, json, state->problem);
+    return mc_parameters_read_or_skip(&state->inference->parameters, key, json, state->problem);
 }
 
 static mc_status read_request_member(mc_json *json, const char *key, void *context) {

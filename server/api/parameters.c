@@ -131,7 +131,7 @@ mc_status mc_parameters_read_member(mc_parameter_reader *reader, const char *nam
     return MC_OK;
 }
 
-mc_status mc_parameters_skip_foreign(const char *key, mc_json *json, const char *owner, mc_problem *problem) {
+mc_status mc_parameters_skip_unknown(const char *key, mc_json *json, const char *owner, mc_problem *problem) {
     const char *meant = find_resembling(key);
     if (meant)
         return mc_refuse(problem, MC_PROBLEM_UNKNOWN_PARAMETER,
@@ -146,9 +146,9 @@ mc_status mc_parameters_skip_foreign(const char *key, mc_json *json, const char 
     return mc_json_value(json, &token);
 }
 
-mc_status mc_parameters_read_foreign(mc_parameter_reader *reader, const char *key, mc_json *json,
+mc_status mc_parameters_read_or_skip(mc_parameter_reader *reader, const char *key, mc_json *json,
                                      mc_problem *problem) {
     if (!mc_parameter_find(key))
-        return mc_parameters_skip_foreign(key, json, "the request's parameters", problem);
+        return mc_parameters_skip_unknown(key, json, "the request's parameters", problem);
     return mc_parameters_read_member(reader, key, json, "", problem);
 }

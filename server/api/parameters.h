@@ -20,6 +20,6 @@ mc_status mc_parameters_read_member(mc_parameter_reader *reader, const char *nam
 /* Other protocols have an object for what one server knows and another does not, so clients send `priority`
  * or `content_type` to any server. Those are skipped, unless they look meant to change the answer. The first
  * reads a member of the request's own such object, and the second skips one of `owner`. */
-mc_status mc_parameters_read_foreign(mc_parameter_reader *reader, const char *key, mc_json *json,
+mc_status mc_parameters_read_or_skip(mc_parameter_reader *reader, const char *key, mc_json *json,
                                      mc_problem *problem);
-mc_status mc_parameters_skip_foreign(const char *key, mc_json *json, const char *owner, mc_problem *problem);
+mc_status mc_parameters_skip_unknown(const char *key, mc_json *json, const char *owner, mc_problem *problem);

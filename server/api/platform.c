@@ -18,7 +18,7 @@ typedef struct {
 } envelope;
 
 static mc_status read_parameter(mc_json *json, const char *key, void *inference) {
-    return mc_parameters_read_foreign(&((mc_inference *)inference)->parameters, key, json,
+    return mc_parameters_read_or_skip(&((mc_inference *)inference)->parameters, key, json,
                                       &((mc_inference *)inference)->problem);
 }
 

@@ -84,7 +84,7 @@ function fitToModel(model) {
   Object.assign($("samples"), {
     max: lastWithin(model.limits.samples), value: lastWithin(model.default_samples), disabled: Boolean(model.calibration),
   });
-  $("promises").hidden = !model.calibration;
+  $("guarantees").hidden = !model.calibration;
   $("coverage").parentElement.hidden = !tasks.has("classification") && !tasks.has("regression");
   $("max_error").parentElement.hidden = !tasks.has("classification");
 }

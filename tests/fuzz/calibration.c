@@ -1,4 +1,4 @@
-/* Parses the input as a calibration of a three-class model, and asks it for promises and answers. */
+/* Parses the input as a calibration of a three-class model, and asks it for guarantees and answers. */
 #include "core/calibration/calibration.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -19,10 +19,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const mc_prediction prediction = {
         .size = 3, .calibration_mean = (float[]){0.75F, 0.25F, 0}, .predicted_class = &(uint32_t){0}};
     mc_calibrated_probabilities(calibration, 0, &prediction, (float[3]){0});
-    mc_promises promises;
-    if (mc_calibration_promise(calibration, 0.6, 0.5, &promises, &error) == MC_OK) {
-        mc_prediction_set(&promises, 0, &prediction, 0, (uint32_t[3]){0});
-        mc_prediction_refer(&promises, 0, &prediction, 0);
+    mc_guarantees guarantees;
+    if (mc_calibration_guarantee(calibration, 0.6, 0.5, &guarantees, &error) == MC_OK) {
+        mc_prediction_set(&guarantees, 0, &prediction, 0, (uint32_t[3]){0});
+        mc_prediction_refer(&guarantees, 0, &prediction, 0);
     }
     mc_calibration_free(calibration);
     return 0;

@@ -124,11 +124,14 @@ def test_errors(small, rows, parameters, error, words):
 
 def test_sets_and_referrals_in_a_frame(serve, tmp_path):
     server = serve(*small_models.calibrated_classifier(tmp_path))
-    model, promises = mcdrop.connect(server.url), {"coverage": 0.99, "max_error": 0.2, "seed": 1}
+    model, guarantees = mcdrop.connect(server.url), {"coverage": 0.99, "max_error": 0.2, "seed": 1}
     frame = pandas.DataFrame(ROWS.reshape(-1, 6), index=list("abcdefghi"))
-    answers = model.predict(frame, **promises)
-    assert_same(answers, model.predict(ROWS.astype(object), **promises))
-    table, wanted = answers.to_pandas(), server.predict({"inputs": ROWS.tolist()}, **promises)["predictions"]
+    answers = model.predict(frame, **guarantees)
+    assert_same(answers, model.predict(ROWS.astype(object), **guarantees))
+    table, wanted = (
+        answers.to_pandas(),
+        server.predict({"inputs": ROWS.tolist()}, **guarantees)["predictions"],
+    )
     assert list(table.index) == list(frame.index)
     assert list(map(set, table["prediction_set"])) == [set(each["prediction_set_labels"]) for each in wanted]
     assert list(table["refer"]) == [each["refer"] for each in wanted]

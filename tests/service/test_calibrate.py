@@ -44,7 +44,7 @@ def test_a_stored_model_and_calibration_still_give_their_answers():
 @pytest.mark.parametrize(
     "sampling", [["--samples", 1], ["--samples", 333], ["--samples", 1000, "--tolerance", 0.2]]
 )
-def test_promises_rest_on_the_calibrations_own_samples(sampling, tmp_path):
+def test_guarantees_rest_on_the_calibrations_own_samples(sampling, tmp_path):
     flags = [
         write_npy(tmp_path / "x.npy", flowers(200, seed=4)[0]),
         "--model",
@@ -109,7 +109,7 @@ def test_refusals(change, flags, message, tmp_path):
     assert message in run("predict", ROWS, "--model", FLOWERS, "--calibration", path, *flags, status=1).stderr
 
 
-def test_serving_with_another_model_and_promising_without_a_calibration_are_refused():
+def test_serving_with_another_model_and_asking_for_a_guarantee_without_a_calibration_are_refused():
     assert "another model" in run("serve", "--port", 0, "--calibration", STORED, status=1).stderr
     assert (
         "needs a calibration" in run("predict", ROWS, "--model", FLOWERS, "--coverage", 0.9, status=1).stderr

@@ -22,7 +22,7 @@ from support.datasets import (
 )
 
 INPUTS, CLASSES = flowers(1200, seed=7)
-FOREIGN = flowers(300, seed=8)[0][:, ::-1]
+OOD = flowers(300, seed=8)[0][:, ::-1]
 SAMPLING = ["--seed", 3, "--samples", 20]
 
 
@@ -55,16 +55,16 @@ def check_probabilities(result, probabilities, truth):
         assert entry == close(expected)
 
 
-def foreign_auroc(familiar, foreign):
-    return metrics.roc_auc_score([0] * len(familiar) + [1] * len(foreign), np.r_[familiar, foreign])
+def ood_auroc(familiar, ood):
+    return metrics.roc_auc_score([0] * len(familiar) + [1] * len(ood), np.r_[familiar, ood])
 
 
 @pytest.mark.filterwarnings("ignore:The y_prob values do not sum to one")
 def test_classification(tmp_path):
     flags = ["--model", FLOWERS, "--calibration", TRAINED / "flowers.calibration.json", *SAMPLING]
     flags += ["--coverage", 0.98, "--max-error", 0.03]
-    result = evaluate(*flags, *files(tmp_path, CLASSES), "--ood", write_npy(tmp_path / "z.npy", FOREIGN))
-    answers, foreign = predict(tmp_path / "x.npy", *flags), predict(tmp_path / "z.npy", *flags)
+    result = evaluate(*flags, *files(tmp_path, CLASSES), "--ood", write_npy(tmp_path / "z.npy", OOD))
+    answers, ood = predict(tmp_path / "x.npy", *flags), predict(tmp_path / "z.npy", *flags)
     check_probabilities(result["deterministic"], column(answers, "deterministic", "probabilities"), CLASSES)
     check_probabilities(result["monte_carlo"], column(answers, "mean_probabilities"), CLASSES)
     check_probabilities(result["calibrated"], column(answers, "calibrated_probabilities"), CLASSES)
@@ -83,7 +83,7 @@ def test_classification(tmp_path):
     for name, values in measures(answers).items():
         wrong = column(answers, *["deterministic"][: "deterministic" in name], "class") != CLASSES
         assert result["measures"][name]["error_auroc"] == close(metrics.roc_auc_score(wrong, values))
-        assert result["measures"][name]["ood_auroc"] == close(foreign_auroc(values, measures(foreign)[name]))
+        assert result["measures"][name]["ood_auroc"] == close(ood_auroc(values, measures(ood)[name]))
 
     sets = [answer["prediction_set"] for answer in answers]
     covered = np.array([truth in members for truth, members in zip(CLASSES, sets, strict=True)])
@@ -99,7 +99,7 @@ def test_classification(tmp_path):
             "max_error": 0.03,
             "referred": referred.mean(),
             "error": wrong[~referred].mean(),
-            "ood_referred": column(foreign, "refer").mean(),
+            "ood_referred": column(ood, "refer").mean(),
         }
     )
 
@@ -135,8 +135,8 @@ def test_multilabel(tmp_path):
 def test_regression(tmp_path):
     labels = np.c_[INPUTS[:, 0] * INPUTS[:, 2], 100 * INPUTS[:, 1]]
     flags = [*fit(tmp_path, labels), "--coverage", 0.9]
-    foreign = write_npy(tmp_path / "z.npy", FOREIGN)
-    result = evaluate(*flags, *files(tmp_path, labels), "--ood", foreign, "--report", tmp_path / "r.html")
+    ood = write_npy(tmp_path / "z.npy", OOD)
+    result = evaluate(*flags, *files(tmp_path, labels), "--ood", ood, "--report", tmp_path / "r.html")
     answers = predict(tmp_path / "x.npy", *flags)
     mean, std, ends = (column(answers, key) for key in ("mean", "std", "interval"))
     for kind, values in ("monte_carlo", mean), ("deterministic", column(answers, "deterministic", "values")):
@@ -149,8 +149,8 @@ def test_regression(tmp_path):
         assert entry["coverage"] == close(
             (abs(mean - labels) <= norm.ppf(0.5 + entry["nominal"] / 2) * std).mean()
         )
-    spreads = [np.linalg.norm(column(rows, "std"), axis=1) for rows in (answers, predict(foreign, *flags))]
-    assert result["measures"]["std"]["ood_auroc"] == close(foreign_auroc(*spreads))
+    spreads = [np.linalg.norm(column(rows, "std"), axis=1) for rows in (answers, predict(ood, *flags))]
+    assert result["measures"]["std"]["ood_auroc"] == close(ood_auroc(*spreads))
 
     inside, widths = (ends[..., 0] <= labels) & (labels <= ends[..., 1]), ends[..., 1] - ends[..., 0]
     assert result["conformal"] == close(

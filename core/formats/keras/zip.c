@@ -20,7 +20,7 @@ static const struct {
 } other_kinds[] = {
     {"data.pkl", PYTORCH},
     {"archive_format", PYTORCH},
-    {"saved_model.pb", "this is a by_path TensorFlow SavedModel; load its folder with Keras 2 "
+    {"saved_model.pb", "this is a zipped TensorFlow SavedModel; load its folder with Keras 2 "
                        "(tf.keras.models.load_model), then " MC_ADVICE_SAVE_KERAS},
     {"model.weights.npz",
      "this .keras file keeps its weights in NumPy's format; load it in Keras, then " MC_ADVICE_SAVE_KERAS},

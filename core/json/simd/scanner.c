@@ -164,8 +164,8 @@ INLINE bool divide_long(const work *self, float *values, bool has_exponents) {
         middles.groups[i / 2] = join_digits(self->middles + i);
         units.groups[i / 2] = join_digits(self->units + i);
     }
-    _Static_assert(LANES <= 4, "the doubts are one word or two");
-    half_words doubts = {0};
+    _Static_assert(LANES <= 4, "the flags are one word or two");
+    half_words any_unsure = {0};
     for (size_t i = 0, at = 0; i < self->vectors; i++, at += LANES) {
         const doubles one = (doubles){0} + 1;
         doubles scale = (has_exponents ? self->scales[i] : one) / load_as_doubles(units.each + at);
@@ -176,9 +176,9 @@ INLINE bool divide_long(const work *self, float *values, bool has_exponents) {
         half_words unsure = (half_words)(high - low != 0); /* as it is for an infinity */
         half_words some = (half_words)low | unsure;        /* all ones are a NaN */
         memcpy(values + at, &some, sizeof some);
-        doubts |= unsure;
+        any_unsure |= unsure;
     }
-    return !(doubts[0] | doubts[LANES / 2 - 1]);
+    return !(any_unsure[0] | any_unsure[LANES / 2 - 1]);
 }
 
 INLINE bool convert(work *self, mc_run *run, bool has_long, bool has_exponents) {

@@ -64,7 +64,7 @@ typedef struct {
     size_t readers; /* the threads that may read chunks at once */
 } mc_inputs;
 
-/* Passes over the JSON of the inputs. It counts the `values` only of tensors that need no encoder. */
+/* Skips the JSON of the inputs. It counts the `values` only of tensors that need no encoder. */
 mc_status mc_inputs_skip_json(const mc_inputs *inputs, mc_json *json, mc_json_span *span);
 mc_status mc_inputs_from_json(mc_inputs *inputs, mc_json_span span, const char *key, bool is_list);
 /* {"columns": [...], "data": [[...], ...]} */

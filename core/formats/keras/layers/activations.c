@@ -212,7 +212,7 @@ static bool is_built_in(const mc_keras_layer *layer, const json_t *option, const
         "negative neg square reciprocal rsqrt logical_not log1p expm1 ceil sign";
     int version = layer->reader->version;
     if (json_object_get(option, "module"))
-        return !mc_keras_is_foreign(option);
+        return !mc_keras_is_custom(option);
     if (version >= MC_KERAS(3, 0))
         return !mc_keras_among(name, only_operations);
     return mc_keras_among(name, keras2) || (version >= MC_KERAS(2, 4) && !strcmp(name, "gelu")) ||
@@ -280,7 +280,7 @@ mc_activation mc_keras_cell_activation(mc_keras_layer *layer, const char *key, c
             return step_of(layer, found);
     }
     for (const mc_keras_class *class = mc_keras_activation_classes; class->names; class ++)
-        if (class->translate == one_step && !mc_keras_is_foreign(entry) &&
+        if (class->translate == one_step && !mc_keras_is_custom(entry) &&
             !strcmp(class->names, mc_keras_json_text(entry, "class_name", ""))) {
             mc_keras_layer inner = *layer;
             inner.config = json_object_get(entry, "config");

@@ -19,15 +19,15 @@ static const mc_keras_class *const families[] = {
 static const struct {
     const char *names, *message;
 } known_refusals[] = {
-    {"Lambda",
-     "it holds Python code, which mcdrop never runs. Put built-in layers or keras.ops in its place "
-     "(Rescaling for x / 255, Dropout for dropout), copy the weights with set_weights(), and save again"},
+    {"Lambda", "it holds Python code, which mcdrop never runs. Put built-in layers or keras.ops in its place "
+               "(Rescaling for x / 255, Dropout for dropout). The rebuilt model needs no training:\n"
+               "    rebuilt.set_weights(model.get_weights())\n"
+               "    rebuilt.compile(loss=model.loss)\n"
+               "    rebuilt.save(\"model.keras\")"},
     {"Hashing", "mcdrop lacks TensorFlow's hash of strings. Put a StringLookup or an IntegerLookup in its "
-                "place, or save the "
-                "part of the model that follows it and hash in the client"},
+                "place, or save the part of the model that follows it and hash in the client"},
     {"FeatureSpace",
-     "save it as part of the model, which starts from feature_space.get_inputs() and goes on from "
-     "feature_space.get_encoded_features()"},
+     "save it as part of the model: keras.Model(space.get_inputs(), model(space.get_encoded_features()))"},
     {"DenseFeatures",
      "feature columns are not supported; use Keras's preprocessing layers or a FeatureSpace"},
     {"KerasLayer TFSMLayer TorchModuleWrapper JaxLayer FlaxLayer",
@@ -54,7 +54,7 @@ static const mc_keras_class *find_class(const char *name) {
 }
 
 /* A zip names the module of each class, so a user's own "Attention" is not taken for Keras's. */
-bool mc_keras_is_foreign(const json_t *entry) {
+bool mc_keras_is_custom(const json_t *entry) {
     if (!json_object_get(entry, "module"))
         return false;
     const char *module = mc_keras_json_text(entry, "module", "");
@@ -81,10 +81,13 @@ static void refuse_class(mc_keras_layer *layer) {
         }
     const char *name = mc_keras_without_package(layer->type);
     if (layer->depth == 0 && !json_object_get(layer->config, "layers"))
-        mc_keras_refuse(layer,
-                        "a subclassed model keeps its architecture in Python code, not in the file. Call its "
-                        "layers on a keras.Input, and save that keras.Model");
-    else if (json_object_get(layer->entry, "module") && !mc_keras_is_foreign(layer->entry))
+        mc_keras_refuse(layer, "a subclassed model keeps its architecture in Python code, not in the file. "
+                               "Save it as a functional model, with the shape of one input:\n"
+                               "    inputs = keras.Input(shape)\n"
+                               "    functional = keras.Model(inputs, model.call(inputs))\n"
+                               "    functional.compile(loss=model.loss)\n"
+                               "    functional.save(\"model.keras\")");
+    else if (json_object_get(layer->entry, "module") && !mc_keras_is_custom(layer->entry))
         mc_keras_refuse(layer,
                         "mcdrop does not support this part of Keras; docs/models.md lists what it does");
     else
@@ -104,7 +107,7 @@ static const mc_keras_class *choose_class(mc_keras_layer *layer) {
     const mc_keras_class *class = NULL;
     if (builtin)
         class = find_class(builtin);
-    else if (!mc_keras_is_foreign(layer->entry))
+    else if (!mc_keras_is_custom(layer->entry))
         class = is_operation(layer) ? &mc_keras_operation_class : find_class(layer->type);
 
     if (class && class->translate != mc_keras_translate_operation)
@@ -144,7 +147,7 @@ static void read_dtype_policy(mc_keras_layer *layer) {
                         "quantized weights are not supported; save the model before calling quantize()");
         return;
     }
-    if (policy && (mc_keras_is_foreign(policy) || !mc_keras_parse_input_dtype(name, &layer->dtype)))
+    if (policy && (mc_keras_is_custom(policy) || !mc_keras_parse_input_dtype(name, &layer->dtype)))
         mc_keras_refuse(layer, "the dtype %.40s is not supported; use a float, integer or bool type",
                         name ? name : "policy");
     if (mc_keras_is_float(layer->dtype) || mc_keras_among("InputLayer", layer->class->names))

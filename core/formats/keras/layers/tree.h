@@ -14,7 +14,7 @@ mc_keras_layer *mc_keras_add_child(mc_keras_layer *parent, json_t *entry, const 
 /* What `layer` makes of a name from the file, with or without its "Package>" prefix; or NULL. */
 const char *mc_keras_builtin_for(const mc_keras_reader *reader, const char *name);
 /* Whether the entry of a class or function names a module that is not Keras's or TensorFlow's. */
-bool mc_keras_is_foreign(const json_t *entry);
+bool mc_keras_is_custom(const json_t *entry);
 /* Refuses each option of the config that the schema lacks. */
 void mc_keras_check_options(mc_keras_layer *layer, const mc_keras_schema *schema, json_t *config);
 /* "Dropout" for "Package>Dropout". */

@@ -1,4 +1,4 @@
-/* What a job promises whatever its threads, its batch and its fate. */
+/* What a job guarantees whatever its threads, its batch and its fate. */
 #include <criterion/criterion.h>
 #include <stdlib.h>
 #include <string.h>

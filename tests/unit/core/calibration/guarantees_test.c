@@ -55,16 +55,16 @@ static double at_half_temperature(double odds) {
 /* As odds. */
 static double refer_threshold(error_chance *chance, size_t rows, double max_error, uint64_t seed) {
     mc_calibration *calibration = simulate(rows, chance, seed);
-    mc_promises promises;
+    mc_guarantees guarantees;
     mc_error error;
-    cr_assert_eq(mc_calibration_promise(calibration, 0, max_error, &promises, &error), MC_OK);
+    cr_assert_eq(mc_calibration_guarantee(calibration, 0, max_error, &guarantees, &error), MC_OK);
     mc_calibration_free(calibration);
-    return promises.thresholds[0].refer < 0.5
-               ? promises.thresholds[0].refer / (1 - promises.thresholds[0].refer)
+    return guarantees.thresholds[0].refer < 0.5
+               ? guarantees.thresholds[0].refer / (1 - guarantees.thresholds[0].refer)
                : 1;
 }
 
-Test(promises, max_error_holds_with_95_percent_confidence_and_refers_few) {
+Test(guarantees, max_error_holds_with_95_percent_confidence_and_refers_few) {
     enum { TRIALS = 500 };
     double broken = 0, broken_when_flat = 0, kept = 0;
     for (uint64_t seed = 0; seed < TRIALS; seed++) {
@@ -79,17 +79,17 @@ Test(promises, max_error_holds_with_95_percent_confidence_and_refers_few) {
     cr_assert_geq(kept / TRIALS, 0.7 * sqrt(6 * 0.05), "%g", kept / TRIALS);
 }
 
-Test(promises, max_error_needs_the_rows_that_it_says) {
+Test(guarantees, max_error_needs_the_rows_that_it_says) {
     cr_assert_eq(refer_threshold(never, 299, 0.01, 1), 1);
     mc_calibration *calibration = simulate(298, never, 1);
-    mc_promises promises;
+    mc_guarantees guarantees;
     mc_error error;
-    cr_assert_eq(mc_calibration_promise(calibration, 0, 0.01, &promises, &error), MC_INVALID);
+    cr_assert_eq(mc_calibration_guarantee(calibration, 0, 0.01, &guarantees, &error), MC_INVALID);
     cr_assert(strstr(error.message, "at least 299 rows"), "%s", error.message);
     mc_calibration_free(calibration);
 }
 
-Test(promises, coverage_takes_the_score_of_the_right_rank) {
+Test(guarantees, coverage_takes_the_score_of_the_right_rank) {
     static const struct {
         size_t rows;
         double coverage;
@@ -98,22 +98,22 @@ Test(promises, coverage_takes_the_score_of_the_right_rank) {
                  {200, 0.9, 91},  {18, 0.9, 9},   {1998, 0.999, 999}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         mc_calibration *calibration = simulate(cases[i].rows, rising, i);
-        mc_promises promises;
+        mc_guarantees guarantees;
         mc_error error;
-        cr_assert_eq(mc_calibration_promise(calibration, cases[i].coverage, 0, &promises, &error), MC_OK);
-        cr_assert_eq(promises.thresholds[0].coverage,
+        cr_assert_eq(mc_calibration_guarantee(calibration, cases[i].coverage, 0, &guarantees, &error), MC_OK);
+        cr_assert_eq(guarantees.thresholds[0].coverage,
                      calibration->outputs[0].scores.values[cases[i].rank - 1]);
         mc_calibration_free(calibration);
     }
     mc_calibration *calibration = simulate(197, rising, 1);
-    mc_promises promises;
+    mc_guarantees guarantees;
     mc_error error;
-    cr_assert_eq(mc_calibration_promise(calibration, 0.99, 0, &promises, &error), MC_INVALID);
+    cr_assert_eq(mc_calibration_guarantee(calibration, 0.99, 0, &guarantees, &error), MC_INVALID);
     cr_assert(strstr(error.message, "at least 198 rows"), "%s", error.message);
     mc_calibration_free(calibration);
 }
 
-Test(promises, the_temperature_is_recovered_and_stays_moderate_without_errors) {
+Test(guarantees, the_temperature_is_recovered_and_stays_moderate_without_errors) {
     mc_calibration *calibration = simulate(MOST_ROWS, at_half_temperature, 3);
     cr_assert_float_eq(calibration->outputs[0].temperatures.values[0], 0.5, 0.03);
     mc_calibration_free(calibration);
@@ -123,28 +123,28 @@ Test(promises, the_temperature_is_recovered_and_stays_moderate_without_errors) {
     mc_calibration_free(calibration);
 }
 
-Test(promises, a_class_that_other_samples_chose_is_in_the_set_and_referred) {
+Test(guarantees, a_class_that_other_samples_chose_is_in_the_set_and_referred) {
     mc_calibration *calibration = simulate(1000, never, 1);
-    mc_promises promises;
+    mc_guarantees guarantees;
     mc_error error;
-    cr_assert_eq(mc_calibration_promise(calibration, 0.5, 0.05, &promises, &error), MC_OK);
+    cr_assert_eq(mc_calibration_guarantee(calibration, 0.5, 0.05, &guarantees, &error), MC_OK);
     mc_prediction saturated = {
         .size = 2, .calibration_mean = (float[]){1, 0}, .predicted_class = &(uint32_t){0}};
     uint32_t set[2];
     float probabilities[2];
     mc_calibrated_probabilities(calibration, 0, &saturated, probabilities);
     cr_assert(probabilities[0] == 1 && probabilities[1] == 0);
-    cr_assert(mc_prediction_set(&promises, 0, &saturated, 0, set) == 1 &&
-              !mc_prediction_refer(&promises, 0, &saturated, 0));
+    cr_assert(mc_prediction_set(&guarantees, 0, &saturated, 0, set) == 1 &&
+              !mc_prediction_refer(&guarantees, 0, &saturated, 0));
     *saturated.predicted_class = 1;
-    cr_assert(mc_prediction_set(&promises, 0, &saturated, 0, set) == 2 &&
-              mc_prediction_refer(&promises, 0, &saturated, 0));
+    cr_assert(mc_prediction_set(&guarantees, 0, &saturated, 0, set) == 2 &&
+              mc_prediction_refer(&guarantees, 0, &saturated, 0));
     mc_calibration_free(calibration);
 }
 
 /* The worst correlation: a map's positions are all alike, so 19 maps are 19 observations and no more. Each
  * has a uniform score, and so a threshold covers that very share of new positions. */
-Test(promises, coverage_of_a_map_holds_when_its_positions_move_together) {
+Test(guarantees, coverage_of_a_map_holds_when_its_positions_move_together) {
     enum { POSITIONS = 200, TRIALS = 400, ROWS = 24, CONFORMAL_ROWS = 19 };
     const mc_output_form form = {.task = MC_TASK_REGRESSION, .is_map = true, .width = 1, .truth_width = 1};
     double covered = 0;
@@ -161,14 +161,14 @@ Test(promises, coverage_of_a_map_holds_when_its_positions_move_together) {
                 cr_assert_fail();
         }
         mc_calibration *calibration;
-        mc_promises promises;
+        mc_guarantees guarantees;
         cr_assert_eq(mc_calibration_fit(&examples, 1, &(mc_request){.samples = 100, .seed = trial},
                                         &calibration, &error),
                      MC_OK);
-        cr_assert_eq(mc_calibration_promise(calibration, 0.96, 0, &promises, &error), MC_INVALID);
-        cr_assert_eq(mc_calibration_promise(calibration, 0.92, 0, &promises, &error), MC_OK);
+        cr_assert_eq(mc_calibration_guarantee(calibration, 0.96, 0, &guarantees, &error), MC_INVALID);
+        cr_assert_eq(mc_calibration_guarantee(calibration, 0.92, 0, &guarantees, &error), MC_OK);
         mc_prediction_interval(
-            &promises, 0, &(mc_prediction){.size = 1, .calibration_mean = zeros, .calibration_std = zeros},
+            &guarantees, 0, &(mc_prediction){.size = 1, .calibration_mean = zeros, .calibration_std = zeros},
             ends);
         covered += ends[1] / TRIALS;
         mc_calibration_free(calibration);

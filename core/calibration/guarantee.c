@@ -116,21 +116,21 @@ static mc_status refuse_task(const mc_calibration *calibration, const char *name
                    mc_method_of(first)->score ? "coverage" : "its calibrated_probabilities");
 }
 
-static mc_status promise_coverage(mc_promises *promises, double coverage, mc_error *error) {
-    const mc_calibration *calibration = promises->calibration;
+static mc_status guarantee_coverage(mc_guarantees *guarantees, double coverage, mc_error *error) {
+    const mc_calibration *calibration = guarantees->calibration;
     MC_TRY(check_request(calibration, "coverage", coverage, error));
     for (size_t i = 0; i < calibration->output_count; i++) {
         if (!mc_method_of(&calibration->outputs[i])->score)
             continue;
-        MC_TRY(find_coverage_threshold(&calibration->outputs[i], coverage, &promises->thresholds[i].coverage,
-                                       error));
-        promises->has_coverage = true;
+        MC_TRY(find_coverage_threshold(&calibration->outputs[i], coverage,
+                                       &guarantees->thresholds[i].coverage, error));
+        guarantees->has_coverage = true;
     }
-    return promises->has_coverage ? MC_OK : refuse_task(calibration, "coverage", error);
+    return guarantees->has_coverage ? MC_OK : refuse_task(calibration, "coverage", error);
 }
 
-static mc_status promise_max_error(mc_promises *promises, double max_error, mc_error *error) {
-    const mc_calibration *calibration = promises->calibration;
+static mc_status guarantee_max_error(mc_guarantees *guarantees, double max_error, mc_error *error) {
+    const mc_calibration *calibration = guarantees->calibration;
     MC_TRY(check_request(calibration, "max_error", max_error, error));
     double needed = rows_to_show(max_error, MC_REFER_RISK);
     for (size_t i = 0; i < calibration->output_count; i++) {
@@ -141,27 +141,27 @@ static mc_status promise_max_error(mc_promises *promises, double max_error, mc_e
             return mc_fail(error, MC_INVALID,
                            "max_error %g needs a calibration on at least %.0f rows, not %zu", max_error,
                            needed, output->rows);
-        promises->thresholds[i].refer = find_refer_threshold(output, max_error);
-        promises->has_max_error = true;
+        guarantees->thresholds[i].refer = find_refer_threshold(output, max_error);
+        guarantees->has_max_error = true;
     }
-    return promises->has_max_error ? MC_OK : refuse_task(calibration, "max_error", error);
+    return guarantees->has_max_error ? MC_OK : refuse_task(calibration, "max_error", error);
 }
 
-mc_status mc_calibration_promise(const mc_calibration *calibration, double coverage, double max_error,
-                                 mc_promises *promises, mc_error *error) {
-    *promises = (mc_promises){.calibration = calibration};
+mc_status mc_calibration_guarantee(const mc_calibration *calibration, double coverage, double max_error,
+                                   mc_guarantees *guarantees, mc_error *error) {
+    *guarantees = (mc_guarantees){.calibration = calibration};
     if (coverage != 0)
-        MC_TRY(promise_coverage(promises, coverage, error));
+        MC_TRY(guarantee_coverage(guarantees, coverage, error));
     if (max_error != 0)
-        MC_TRY(promise_max_error(promises, max_error, error));
+        MC_TRY(guarantee_max_error(guarantees, max_error, error));
     return MC_OK;
 }
 
-mc_status mc_promise_each_class(mc_promises *promises, double coverage, mc_error *error) {
-    if (!promises->has_coverage)
+mc_status mc_guarantee_each_class(mc_guarantees *guarantees, double coverage, mc_error *error) {
+    if (!guarantees->has_coverage)
         return mc_fail(error, MC_INVALID, "coverage_by needs coverage too");
-    for (size_t i = 0; i < promises->calibration->output_count; i++) {
-        const mc_output_calibration *output = &promises->calibration->outputs[i];
+    for (size_t i = 0; i < guarantees->calibration->output_count; i++) {
+        const mc_output_calibration *output = &guarantees->calibration->outputs[i];
         if (mc_method_of(output) != &mc_calibrate_classes)
             continue;
         if (output->form.is_map)
@@ -169,17 +169,17 @@ mc_status mc_promise_each_class(mc_promises *promises, double coverage, mc_error
         if (output->class_ends.count == 0)
             return mc_fail(error, MC_INVALID,
                            "this calibration has no scores by class; make it again with `mcdrop calibrate`");
-        promises->coverage_by_class = coverage;
+        guarantees->coverage_by_class = coverage;
     }
-    return promises->coverage_by_class > 0
+    return guarantees->coverage_by_class > 0
                ? MC_OK
                : mc_fail(error, MC_INVALID, "coverage by class is for classification");
 }
 
-bool mc_promises_have_coverage(const mc_promises *promises, size_t output) {
-    return promises->has_coverage && mc_method_of(&promises->calibration->outputs[output])->score;
+bool mc_guarantees_have_coverage(const mc_guarantees *guarantees, size_t output) {
+    return guarantees->has_coverage && mc_method_of(&guarantees->calibration->outputs[output])->score;
 }
 
-bool mc_promises_have_refer(const mc_promises *promises, size_t output) {
-    return promises->has_max_error && mc_method_of(&promises->calibration->outputs[output])->can_refer;
+bool mc_guarantees_have_refer(const mc_guarantees *guarantees, size_t output) {
+    return guarantees->has_max_error && mc_method_of(&guarantees->calibration->outputs[output])->can_refer;
 }
