@@ -100,7 +100,9 @@ mc_value mc_graph_dropout(mc_graph *graph, mc_value x, mc_dropout_kind kind, flo
                              rate);
     if (rate == 0)
         return graph->status == MC_OK ? x : MC_NO_VALUE;
-    mc_node node = {.op = &mc_op_dropout, .inputs = {x}, .dropout = {rate, graph->site_count++, kind, 0}};
+    mc_node node = {.op = &mc_op_dropout,
+                    .inputs = {x},
+                    .dropout = {.rate = rate, .site = graph->site_count++, .kind = kind}};
     mc_shape shape = mc_graph_shape(graph, x);
     for (int axis = 0; axis < shape.rank; axis++)
         if (shape.dims[axis] != 1)

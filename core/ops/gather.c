@@ -47,5 +47,7 @@ mc_value mc_graph_gather(mc_graph *graph, mc_value table, mc_value ids, int axis
     bool wraps = known || !mc_graph_data(graph, table);
     return mc_graph_add(graph, (mc_node){.op = &mc_op_gather,
                                          .inputs = {table, ids},
-                                         .as.along = {axis, wraps, mc_indices_are_positions(graph, ids)}});
+                                         .as.along = {.axis = axis,
+                                                      .wraps = wraps,
+                                                      .positions = mc_indices_are_positions(graph, ids)}});
 }

@@ -34,7 +34,10 @@ const mc_op mc_op_gather_elements = {
 mc_value mc_graph_gather_elements(mc_graph *graph, mc_value x, mc_value indices, int axis) {
     if (!mc_graph_axis(graph, x, &axis))
         return MC_NO_VALUE;
-    return mc_graph_add(graph, (mc_node){.op = &mc_op_gather_elements,
-                                         .inputs = {x, indices},
-                                         .as.along = {axis, true, mc_indices_are_positions(graph, indices)}});
+    return mc_graph_add(graph,
+                        (mc_node){.op = &mc_op_gather_elements,
+                                  .inputs = {x, indices},
+                                  .as.along = {.axis = axis,
+                                               .wraps = true,
+                                               .positions = mc_indices_are_positions(graph, indices)}});
 }

@@ -44,7 +44,7 @@ const mc_op mc_op_gather_nd = {
 mc_value mc_graph_gather_nd(mc_graph *graph, mc_value x, mc_value coordinates, int shared_axes) {
     if (!mc_graph_axis(graph, x, &shared_axes))
         return MC_NO_VALUE;
-    return mc_graph_add(
-        graph,
-        (mc_node){.op = &mc_op_gather_nd, .inputs = {x, coordinates}, .as.along = {shared_axes, true}});
+    return mc_graph_add(graph, (mc_node){.op = &mc_op_gather_nd,
+                                         .inputs = {x, coordinates},
+                                         .as.along = {.axis = shared_axes, .wraps = true}});
 }
