@@ -1,8 +1,10 @@
 #include "config/platform.h"
 
+#include <errno.h>
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "config/model_list.h"
 #include "config/table.h"
@@ -18,6 +20,20 @@ static const struct {
     {"AIP_HEALTH_ROUTE", offsetof(mc_settings, routes.health)},
     {"AIP_PREDICT_ROUTE", offsetof(mc_settings, routes.predict)},
     {"SAGEMAKER_BIND_TO_PORT", offsetof(mc_settings, address.port)},
+};
+
+/* What a server needs when the variable shows that it runs on a platform. */
+static const struct {
+    const char *variable;
+    size_t offset;
+    const char *value;
+} implied[] = {
+    {"AIP_HTTP_PORT", offsetof(mc_settings, address.host), "0.0.0.0"},
+    {"SAGEMAKER_BIND_TO_PORT", offsetof(mc_settings, address.host), "0.0.0.0"},
+    {"SAGEMAKER_BATCH", offsetof(mc_settings, address.host), "0.0.0.0"},
+    /* A batch transform fills each request with as many rows as fit, and waits this long for the answer. */
+    {"SAGEMAKER_BATCH", offsetof(mc_settings, limits.max_inputs), "1000000000"},
+    {"SAGEMAKER_BATCH", offsetof(mc_settings, timeouts.request_s), "600"},
 };
 
 static const char *variable_or_null(const char *name) {
@@ -37,8 +53,17 @@ static mc_status give(size_t offset, const char *text, const char *source, mc_se
     return mc_setting_store(row, text, source, settings, error);
 }
 
+static bool is_forbidden(const char *folder) {
+    return access(folder, R_OK | X_OK) != 0 && errno == EACCES;
+}
+
 /* A platform unpacks what the user gave it into a folder: one model's files, or one or several models. */
 static mc_status give_folder(const char *folder, mc_settings *settings, mc_error *error) {
+    if (is_forbidden(folder))
+        return mc_fail(
+            error, MC_IO,
+            "user %u may not read the model in %s; make it readable by all, or add USER 0 to the image",
+            (unsigned)getuid(), folder);
     if (mc_is_one_model(folder))
         return give(offsetof(mc_settings, model), folder, folder, settings, error);
     mc_names names = {0}, paths = {0};
@@ -52,12 +77,12 @@ static mc_status give_folder(const char *folder, mc_settings *settings, mc_error
     return status;
 }
 
-/* The folder is also there, empty, on SageMaker's notebooks. */
+/* The folder is also there, empty, on SageMaker's notebooks. One that can't be read may hold a model. */
 static bool has_sagemaker_model(void) {
     glob_t found;
     bool any = glob(SAGEMAKER_MODEL "/*", GLOB_NOSORT, NULL, &found) == 0;
     globfree(&found);
-    return any;
+    return any || is_forbidden(SAGEMAKER_MODEL);
 }
 
 /* Serving the embedded model in place of the platform's would be a wrong answer, so a doubt is an error. */
@@ -81,6 +106,11 @@ mc_status mc_settings_read_platform(mc_settings *settings, mc_error *error) {
     for (size_t i = 0; i < MC_COUNT(variables); i++)
         MC_TRY(give(variables[i].offset, variable_or_null(variables[i].variable), variables[i].variable,
                     settings, error));
-    bool lacks_model = settings->command == MC_SERVE && !settings->model && !settings->models;
+    if (settings->command != MC_SERVE)
+        return MC_OK;
+    for (size_t i = 0; i < MC_COUNT(implied); i++)
+        if (variable_or_null(implied[i].variable))
+            MC_TRY(give(implied[i].offset, implied[i].value, implied[i].variable, settings, error));
+    bool lacks_model = !settings->model && !settings->models;
     return lacks_model ? find_model(settings, error) : MC_OK;
 }

@@ -13,6 +13,8 @@
 /* A smaller answer leaves in one round trip, and gains nothing from gzip. */
 enum { COMPRESSED_BYTES = 8 << 10 };
 enum { SEGMENT_BYTES = 256 << 10, ANSWER_HEADER_BYTES = 4096 };
+/* The columns and one input's object, each in a buffer that may be half empty. */
+enum { COLUMNAR_COPIES = 4 };
 
 void mc_inference_init(mc_inference *inference, const mc_protocol *protocol, const mc_registered *model,
                        mc_budget *budget, size_t threads) {
@@ -69,6 +71,8 @@ static mc_status estimate_job(mc_inference *inference, mc_estimate *estimate, si
     inference->answer_bytes = mc_size_add(mc_size_add(field_bytes, token_bytes), inference->frame_bytes);
     size_t input_bytes = mc_batch_bytes(batch) + inference->ids.texts.size + inference->ids.entries.size;
     *bytes = mc_size_add(mc_size_add(input_bytes, estimate->job_bytes), inference->answer_bytes);
+    if (inference->is_columnar)
+        *bytes = mc_size_add(*bytes, mc_size_mul(COLUMNAR_COPIES, inference->answer_bytes));
     return MC_OK;
 }
 
@@ -174,6 +178,8 @@ static mc_status cut_answer(mc_inference *inference) {
 
     size_t count = mc_size_min(inference->items_per_input * inference->request.count,
                                1 + inference->answer_bytes / SEGMENT_BYTES);
+    if (inference->is_columnar)
+        count = 1;
     inference->segments = calloc(count, sizeof *inference->segments);
     if (!inference->segments)
         return mc_refuse_memory(problem);

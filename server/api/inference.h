@@ -65,6 +65,12 @@ typedef struct {
     mc_buffer outputs; /* mc_oip_output */
 } mc_oip_request;
 
+/* What only the platforms' protocol has. */
+typedef struct {
+    bool is_tensorflow_path; /* where "inputs" asks for the columnar form */
+    bool answers_lines;      /* JSON Lines */
+} mc_platform_request;
+
 struct mc_inference {
     const mc_protocol *protocol;
     const mc_served *served;
@@ -86,6 +92,7 @@ struct mc_inference {
     mc_buffer body;
     mc_parameter_reader parameters;
     mc_oip_request oip;
+    mc_platform_request platform;
     mc_inputs inputs;
     mc_ids ids; /* of the inputs, as JSON */
 
@@ -96,6 +103,7 @@ struct mc_inference {
     mc_forecast forecast;
     mc_job *job;
 
+    bool is_columnar; /* the answer is gathered in growing buffers, and then written as one segment */
     size_t items_per_input;
     mc_segment *segments;
     size_t segment_count;

@@ -41,3 +41,6 @@ const char *mc_oip_datatype(mc_field_type type);
 
 /* The model's metadata: a new reference, or NULL without memory. */
 json_t *mc_oip_metadata(const mc_served *served);
+/* Likewise, lists of its tensors: one for each feature, and one for each field. */
+json_t *mc_oip_feature_tensors(const mc_model_info *info);
+json_t *mc_oip_output_tensors(const mc_served *served);

@@ -39,6 +39,14 @@ static json_t *describe_feature(const mc_feature *feature, int64_t window) {
                            feature->kind == MC_FEATURE_TENSOR ? &MC_SHAPE(MC_DYNAMIC, MC_DYNAMIC) : &rows);
 }
 
+json_t *mc_oip_feature_tensors(const mc_model_info *info) {
+    const mc_encoder_info *takes = mc_encoder_describe(info->encoder);
+    json_t *inputs = json_array();
+    for (size_t i = 0; i < takes->feature_count; i++)
+        mc_json_push(&inputs, describe_feature(&takes->features[i], takes->window));
+    return inputs;
+}
+
 /* One tensor where numbers can say everything, and else one for each feature. */
 static json_t *describe_inputs(const mc_model_info *info) {
     const mc_encoder_info *takes = mc_encoder_describe(info->encoder);
@@ -48,13 +56,10 @@ static json_t *describe_inputs(const mc_model_info *info) {
     if (takes->tensor_shape && !takes_strings)
         return json_pack(
             "[o]", describe_tensor(MC_OIP_INPUT_NAME, mc_oip_input_datatype(info), takes->tensor_shape));
-    json_t *inputs = json_array();
-    for (size_t i = 0; i < takes->feature_count; i++)
-        mc_json_push(&inputs, describe_feature(&takes->features[i], takes->window));
-    return inputs;
+    return mc_oip_feature_tensors(info);
 }
 
-json_t *mc_oip_metadata(const mc_served *served) {
+json_t *mc_oip_output_tensors(const mc_served *served) {
     const mc_model_info *info = served->info;
     json_t *outputs = json_array();
     for (size_t i = 0; i < served->field_names.count; i++) {
@@ -64,6 +69,12 @@ json_t *mc_oip_metadata(const mc_served *served) {
         mc_json_push(&outputs, describe_tensor(served->field_names.items[i],
                                                mc_oip_datatype(field->field->type), &shape));
     }
+    return outputs;
+}
+
+json_t *mc_oip_metadata(const mc_served *served) {
+    const mc_model_info *info = served->info;
     return json_pack("{sos[s]sssoso}", "name", mc_json_text(served->name), "versions", info->version,
-                     "platform", "mcdrop", "inputs", describe_inputs(info), "outputs", outputs);
+                     "platform", "mcdrop", "inputs", describe_inputs(info), "outputs",
+                     mc_oip_output_tensors(served));
 }

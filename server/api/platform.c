@@ -1,5 +1,8 @@
 /* The protocol of TensorFlow Serving, KServe v1, Vertex AI, SageMaker and MLflow. Their bodies differ only in
- * the key that holds the inputs, so every route takes them all. The answer is {"predictions": [...]}. */
+ * the key that holds the inputs, so every route takes them all. The answer is {"predictions": [...]}, unless
+ * JSON Lines or TensorFlow Serving's columnar form is asked for. */
+#include "server/api/platform.h"
+
 #include <strings.h>
 
 #include "core/base/sizes.h"
@@ -54,8 +57,23 @@ static mc_status read_member(mc_json *json, const char *key, void *context) {
                                      : mc_json_skip(json, &found->value);
 }
 
+/* SageMaker's JSONSerializer sends a list or an array with nothing around it. */
+static mc_status open_bare_list(mc_inputs *inputs, mc_json json) {
+    mc_json_span list;
+    inputs->json = json;
+    inputs->json.error = NULL;
+    MC_TRY(mc_problem_adopt_json(inputs->problem, mc_inputs_skip_json(inputs, &json, &list), &json));
+    MC_TRY(mc_problem_adopt_json(inputs->problem, mc_json_close(&json), &json));
+    return mc_inputs_from_json(inputs, list, "inputs", true);
+}
+
 static mc_status open_json(mc_inference *inference) {
     mc_inputs *inputs = &inference->inputs;
+    mc_error error;
+    mc_json json =
+        mc_json_open(inference->body.data, inference->body.size, inputs->limits->max_envelope_bytes, &error);
+    if (mc_json_peek(&json) == '[')
+        return open_bare_list(inputs, json);
     envelope found = {.inference = inference};
     MC_TRY(mc_inference_read_object(inference, inference->body.size, read_member, &found));
     if (!found.value.begin)
@@ -63,9 +81,12 @@ static mc_status open_json(mc_inference *inference) {
                          "there is no input; the body must have " KEYS);
     const char *key = form_keys[found.form];
     if (found.form == OWN_INPUT) { /* a platform may have claimed the path /predict */
-        inference->protocol = &mc_predict_protocol;
+        if (!inference->platform.answers_lines)
+            inference->protocol = &mc_predict_protocol;
         return mc_inputs_from_json(inputs, found.value, key, false);
     }
+    inference->is_columnar =
+        found.form == INPUTS && inference->platform.is_tensorflow_path && !inference->platform.answers_lines;
     if (found.form == SPLIT)
         return mc_inputs_from_split(inputs, found.value);
     if (found.form == INPUTS && *found.value.begin == '{')
@@ -79,6 +100,22 @@ static mc_csv_header stated_header(const char *content_type) {
     return strcasestr(content_type, "header=absent") ? MC_CSV_HEADER_ABSENT : MC_CSV_HEADER_UNSTATED;
 }
 
+/* The format has no registered media type. SageMaker's is application/jsonlines. */
+static bool names_json_lines(const char *types) {
+    return types && (strcasestr(types, "jsonl") || strcasestr(types, "ndjson"));
+}
+
+mc_status mc_platform_negotiate(mc_inference *inference, const char *accept) {
+    bool names_json = accept && strcasestr(accept, "json");
+    inference->platform.answers_lines = names_json_lines(names_json ? accept : inference->content_type);
+    if (!accept || !*accept || names_json || strstr(accept, "/*"))
+        return MC_OK;
+    /* A client that gets JSON in place of CSV may parse it as CSV without complaint. */
+    return mc_refuse(&inference->problem, MC_PROBLEM_BAD_REQUEST,
+                     "Accept is '%.60s'; this route answers with application/json or application/jsonlines",
+                     accept);
+}
+
 static mc_status open_body(mc_inference *inference) {
     const mc_buffer *body = &inference->body;
     const char *type = inference->content_type;
@@ -87,15 +124,23 @@ static mc_status open_body(mc_inference *inference) {
                          "there is no body; it must have " KEYS);
     if (type && strncasecmp(type, "text/csv", strlen("text/csv")) == 0)
         return mc_inputs_from_csv(&inference->inputs, body->data, body->size, stated_header(type));
+    if (names_json_lines(type))
+        return mc_inputs_from_lines(&inference->inputs, body->data, body->size);
     return mc_predict_open_any(inference, open_json);
 }
 
 static void write_answer(const mc_inference *inference, size_t first, size_t end, mc_segment *segment) {
+    mc_buffer *out = &segment->bytes;
+    if (inference->is_columnar) {
+        mc_platform_write_columns(inference, out);
+        return;
+    }
+    bool as_lines = inference->platform.answers_lines;
     if (first == 0)
-        mc_buffer_puts(&segment->bytes, "{\"predictions\":[{");
-    mc_predict_write_inputs(inference, first, end, &segment->bytes);
+        mc_buffer_puts(out, as_lines ? "{" : "{\"predictions\":[{");
+    mc_predict_write_inputs(inference, first, end, as_lines ? "}\n{" : "},{", out);
     if (end == inference->request.count)
-        mc_buffer_puts(&segment->bytes, "}]}\n");
+        mc_buffer_puts(out, as_lines ? "}\n" : "}]}\n");
 }
 
 const mc_protocol mc_platform_protocol = {.open = open_body, .write = write_answer};

@@ -138,10 +138,11 @@ static mc_status open_body(mc_inference *inference) {
     return mc_predict_open_any(inference, open_own_json);
 }
 
-void mc_predict_write_inputs(const mc_inference *inference, size_t first, size_t end, mc_buffer *out) {
+void mc_predict_write_inputs(const mc_inference *inference, size_t first, size_t end, const char *between,
+                             mc_buffer *out) {
     for (size_t i = first; i < end; i++) {
         if (i)
-            mc_buffer_puts(out, "},{");
+            mc_buffer_puts(out, between);
         if (inference->ids.count) {
             mc_buffer_puts(out, "\"id\":");
             mc_buffer_puts(out, mc_ids_text(&inference->ids, i));
@@ -160,7 +161,7 @@ static void write_answer(const mc_inference *inference, size_t first, size_t end
         mc_answer_write_header(out, &inference->context);
         mc_buffer_puts(out, is_batch ? ",\"predictions\":[{" : ",");
     }
-    mc_predict_write_inputs(inference, first, end, out);
+    mc_predict_write_inputs(inference, first, end, "},{", out);
     if (end == inference->request.count)
         mc_buffer_puts(out, is_batch ? "}]}\n" : "}\n");
 }

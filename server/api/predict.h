@@ -9,5 +9,6 @@ mc_status mc_predict_open_any(mc_inference *inference, mc_status (*open_json)(mc
 mc_status mc_predict_open_npy(mc_inputs *inputs, const char *bytes, size_t size);
 mc_status mc_predict_open_form(mc_inference *inference);
 
-/* The members of each input's object, with braces and a comma between two objects. */
-void mc_predict_write_inputs(const mc_inference *inference, size_t first, size_t end, mc_buffer *out);
+/* The members of each input's object, and `between` to close one object and open the next. */
+void mc_predict_write_inputs(const mc_inference *inference, size_t first, size_t end, const char *between,
+                             mc_buffer *out);

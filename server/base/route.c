@@ -21,6 +21,7 @@ const mc_route_info mc_routes[MC_ROUTE_COUNT] = {
     [MC_ROUTE_OPENAPI] = {.path = "/openapi.json"},
     [MC_ROUTE_PLAYGROUND] = {"/", .is_open = true},
     [MC_ROUTE_V1_MODELS] = {.path = "/v1/models"},
+    [MC_ROUTE_V1_METADATA] = {"/v1/models/" NAME "/metadata", .needs_model = true},
     [MC_ROUTE_V1_MODEL] = {"/v1/models/" NAME, .needs_model = true, .is_readiness = true},
     [MC_ROUTE_V2_SERVER] = {.path = "/v2"},
     [MC_ROUTE_V2_LIVE] = {"/v2/health/live", .is_open = true},

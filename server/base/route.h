@@ -5,7 +5,7 @@
 #include <stddef.h>
 
 typedef enum {
-    /* These compute, and take POST. The rest take GET and HEAD. */
+    /* These compute, and take POST. The rest take GET and HEAD, and /ping also POST. */
     MC_ROUTE_PREDICT,
     MC_ROUTE_NAMED_PREDICT,
     MC_ROUTE_V2_INFER,
@@ -22,6 +22,7 @@ typedef enum {
     MC_ROUTE_OPENAPI,
     MC_ROUTE_PLAYGROUND,
     MC_ROUTE_V1_MODELS,
+    MC_ROUTE_V1_METADATA,
     MC_ROUTE_V1_MODEL,
     MC_ROUTE_V2_SERVER,
     MC_ROUTE_V2_LIVE,

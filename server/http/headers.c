@@ -4,6 +4,7 @@
 
 #include "server/api/gzip.h"
 #include "server/api/oip.h"
+#include "server/api/platform.h"
 #include "server/http/headers.h"
 #include "server/http/workarounds.h"
 
@@ -105,7 +106,7 @@ static const mc_protocol *choose_protocol(const mc_exchange *exchange, const cha
     return wants_picture ? &mc_picture_protocol : &mc_predict_protocol;
 }
 
-static mc_status start_inference(mc_connection *connection, const mc_headers *found) {
+static mc_status start_inference(mc_connection *connection, const char *path, const mc_headers *found) {
     mc_exchange *exchange = &connection->exchange;
     mc_inference *inference = &exchange->inference;
     mc_service *service = connection->loop->service;
@@ -114,6 +115,11 @@ static mc_status start_inference(mc_connection *connection, const mc_headers *fo
     exchange->has_inference = true;
     inference->content_type = found->values[MC_HEADER_CONTENT_TYPE];
     MC_TRY(mc_inference_expect(inference, found->body_bytes));
+    if (inference->protocol == &mc_platform_protocol) {
+        /* The route does not tell, since --predict-route may have claimed /predict or /invocations. */
+        inference->platform.is_tensorflow_path = strncmp(path, "/v1/", strlen("/v1/")) == 0;
+        MC_TRY(mc_platform_negotiate(inference, found->values[MC_HEADER_ACCEPT]));
+    }
 
     const char *encoding = found->values[MC_HEADER_CONTENT_ENCODING],
                *json_length = found->values[MC_HEADER_JSON_LENGTH];
@@ -151,7 +157,7 @@ bool mc_exchange_read_headers(mc_connection *connection, const char *target, con
     if (check_framing(&found, &exchange->problem) != MC_OK)
         return true;
     if (mc_exchange_route(connection, path, method, &found) == MC_OK && mc_route_computes(exchange->route) &&
-        !exchange->preflight && start_inference(connection, &found) != MC_OK)
+        !exchange->preflight && start_inference(connection, path, &found) != MC_OK)
         mc_inference_conclude(&exchange->inference);
 
     /* A reply that goes out now closes the connection, so it is kept for a body that is better not read. */

@@ -7,6 +7,7 @@
 #include "config/embed.h"
 #include "core/json/print.h"
 #include "server/api/oip.h"
+#include "server/api/platform.h"
 #include "server/base/clock.h"
 #include "server/http/connection.h"
 #include "server/http/metrics.h"
@@ -83,6 +84,8 @@ static reply from_inference(const mc_inference *inference) {
     reply made = from_segments(inference->segments, inference->segment_count);
     if (inference->protocol == &mc_platform_protocol)
         add_sampling_headers(&made, inference);
+    if (inference->platform.answers_lines)
+        made.type = "application/jsonlines";
     if (inference->segments->plain_bytes) {
         add_header(&made, "Content-Encoding", "gzip");
         add_header(&made, "Vary", "Accept-Encoding");
@@ -105,16 +108,11 @@ static reply from_problem(mc_exchange *exchange, const mc_problem *problem) {
         add_header(&made, "Retry-After", "1");
     if (problem->kind == MC_PROBLEM_UNAUTHORIZED)
         add_header(&made, "WWW-Authenticate", "Bearer");
-    if (problem->kind == MC_PROBLEM_WRONG_METHOD)
+    if (problem->kind == MC_PROBLEM_WRONG_METHOD && exchange->route == MC_ROUTE_PING)
+        add_header(&made, "Allow", "GET, HEAD, POST");
+    else if (problem->kind == MC_PROBLEM_WRONG_METHOD)
         add_header(&made, "Allow", mc_route_computes(exchange->route) ? "POST" : "GET, HEAD");
     return made;
-}
-
-/* KServe reads the first two keys, and TensorFlow Serving's clients the last. */
-static json_t *v1_status(const mc_registered *model) {
-    return json_pack("{so sb s[{ss ss s{ssss}}]}", "name", mc_json_text(model->name), "ready", true,
-                     "model_version_status", "version", model->served->info->version, "state", "AVAILABLE",
-                     "status", "error_code", "OK", "error_message", "");
 }
 
 static reply from_preflight(const mc_exchange *exchange) {
@@ -163,7 +161,10 @@ static reply from_route(mc_exchange *exchange, const mc_service *service) {
     case MC_ROUTE_V1_MODELS:
         return from_buffer(&registry->v1_list, JSON_TYPE);
     case MC_ROUTE_V1_MODEL:
-        mc_json_write_new(&exchange->text, v1_status(model));
+        mc_json_write_new(&exchange->text, mc_platform_status(model->served));
+        return from_buffer(&exchange->text, JSON_TYPE);
+    case MC_ROUTE_V1_METADATA:
+        mc_json_write_new(&exchange->text, mc_platform_metadata(model->served));
         return from_buffer(&exchange->text, JSON_TYPE);
     case MC_ROUTE_OPENAPI:
         return from_buffer(&registry->openapi, JSON_TYPE);

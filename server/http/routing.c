@@ -78,9 +78,15 @@ mc_status mc_exchange_route(mc_connection *connection, const char *path, const c
         return mc_refuse(problem, MC_PROBLEM_NOT_FOUND,
                          "there is nothing at %.100s; POST to /predict, or see /openapi.json for every path",
                          path);
+    bool is_post = strcmp(method, "POST") == 0;
+    if (is_post && exchange->route == MC_ROUTE_V1_MODEL && strchr(path, ':'))
+        return mc_refuse(problem, MC_PROBLEM_NOT_FOUND, "this server has :predict, and no %.40s",
+                         strrchr(path, ':'));
     if (route->needs_model && !(exchange->model = mc_registry_find(exchange->registry, name, problem)))
         return MC_INVALID;
-    if (computes ? strcmp(method, "POST") != 0 : strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
+    bool is_get = strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0;
+    bool takes_post = computes || exchange->route == MC_ROUTE_PING; /* SageMaker asks for both there */
+    if (!(is_post && takes_post) && !(is_get && !computes))
         return mc_refuse(problem, MC_PROBLEM_WRONG_METHOD, "%s takes %s, not %.20s", route->path,
                          computes ? "POST" : "GET", method);
     connection->is_reserve = connection->is_reserve && service->connections > service->max_connections;

@@ -66,6 +66,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (data[0] & 16)
         inference.content_type =
             protocol == &mc_platform_protocol ? "text/csv" : "multipart/form-data; boundary=b";
+    else if (data[0] & 32)
+        inference.content_type = "application/jsonlines";
+    inference.platform.is_tensorflow_path = data[0] & 64;
     inference.oip.has_json_bytes = protocol == &mc_oip_protocol && line_end;
     inference.oip.json_bytes = line_end ? (size_t)(line_end + 1 - body) : 0;
     if (mc_inference_receive(&inference, body, size - 1) != MC_OK)

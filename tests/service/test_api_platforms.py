@@ -1,17 +1,20 @@
 """The routes of TensorFlow Serving, KServe v1, Vertex AI, SageMaker and MLflow, and gzip on every route.
 tests/clients has the real clients."""
 
+import base64
 import gzip
 import json
+import subprocess
 import zlib
 
 import numpy as np
 import pytest
-from support import PATIENCE_S, run, small_models
+from support import BINARY, PATIENCE_S, environment, run, small_models
 from support.folders import column, step, write_folder
 from support.server import Server
 from support.tools import free_ports
-from support.wire import npy, wait_for_metric
+from support.wire import PIXELS, npy, wait_for_metric
+from test_api_inputs import png
 
 X = [1, 2, 3, 4, 5, 6]
 V1 = "/v1/models/small:predict"
@@ -42,6 +45,10 @@ def rows(reply):
     return [each["deterministic"]["values"] for each in reply.json()["predictions"]]
 
 
+def as_columns(predictions):
+    return {key: [each[key] for each in predictions] for key in predictions[0]}
+
+
 def post_csv(server, text, option=""):
     return server.post("/invocations", text.encode(), {"Content-Type": "text/csv" + option})
 
@@ -58,7 +65,10 @@ def test_every_route_gives_the_predictions_of_predict(small):
             (npy(np.float32([X, X[::-1]])), chosen),
         ]:
             reply = small.post(path, body, **query)
-            assert reply.json() == {"predictions": whole["predictions"]}
+            if path != "/invocations" and isinstance(body, dict) and "inputs" in body:
+                assert reply.json() == {"outputs": as_columns(whole["predictions"])}
+            else:
+                assert reply.json() == {"predictions": whole["predictions"]}
             assert (reply.headers["X-Seed"], reply.headers["X-Model-Version"]) == (
                 "3",
                 whole["model_version"],
@@ -140,9 +150,98 @@ def test_bad_tables_get_mlflows_form_of_error(table, plain):
         assert words in reply.json()["message"]
 
 
+def test_large_answers_as_columns_and_as_lines(small):
+    inputs = np.random.default_rng(0).normal(size=(3000, 6)).tolist()
+    chosen = {"seed": 1, "samples": 3, "top_k": 2}
+    expected = small.predict({"inputs": inputs}, **chosen)["predictions"]
+    reply = small.post(V1, {"inputs": inputs}, {"Accept-Encoding": "gzip"}, **chosen)
+    assert json.loads(gzip.decompress(reply.body)) == {"outputs": as_columns(expected)}
+    reply = small.post("/invocations", {"inputs": inputs}, {"Accept": "application/jsonlines"}, **chosen)
+    assert [json.loads(line) for line in reply.body.splitlines()] == expected
+
+
+@pytest.mark.parametrize("kind", ["application/jsonlines", "application/jsonl", "application/x-ndjson"])
+def test_json_lines(table, kind):
+    def post(text, accept="*/*"):
+        return table.post("/invocations", text.encode(), {"Content-Type": kind, "Accept": accept})
+
+    first, second = map(json.dumps, RECORDS)
+    for text in (f"{first}\n{second}", f"\ufeff{first}\r\n\r\n{second}\r\n", f'[31, "Oslo"]\n{second}\n'):
+        reply = post(text)
+        assert reply.headers["Content-Type"] == "application/jsonlines" and reply.body.endswith(b"}\n")
+        assert [json.loads(line)["deterministic"]["values"] for line in reply.body.splitlines()] == ROWS
+        assert rows(post(text, "application/json")) == ROWS
+    for text, words in [
+        (f"{first} {second}", "end of the line"),
+        (f'{first}\n{{"age": 1, "city": "Lima"}}', "lines[1]"),
+        (f"{first}\n{second[:-1]}", "line 2"),
+        ("\n", "empty"),
+    ]:
+        reply = post(text)
+        assert reply.status == 400 and words in reply.json()["message"]
+
+
+def test_a_bare_list_is_a_batch(table, plain):
+    assert rows(table.post("/invocations", json.dumps(RECORDS).encode())) == ROWS
+    assert rows(plain.post("/invocations", b" [[1, 2, 3, 4], [5, 6, 7, 8]]\n")) == [
+        [1, 2, 3, 4],
+        [5, 6, 7, 8],
+    ]
+    for body in (b"[[1, 2, 3, 4]]\n[[5, 6, 7, 8]]", b"[[1, 2, 3, 4]", b"[]"):
+        assert plain.post("/invocations", body).status == 400
+
+
+def test_accept_must_allow_json(table):
+    for accept in ("application/json", "text/csv, */*;q=0.1", "application/*", ""):
+        assert rows(table.post("/invocations", {"instances": RECORDS}, {"Accept": accept})) == ROWS
+    for accept in ("text/csv", "application/x-npy"):
+        reply = table.post("/invocations", {"instances": RECORDS}, {"Accept": accept})
+        assert reply.status == 400 and "application/jsonlines" in reply.json()["message"]
+
+
+def test_instances_may_be_scalars_or_files(serve, tmp_path):
+    one = serve("--model", write_folder(tmp_path, "float[N,1] x"), "--name", "small")
+    assert rows(one.post(V1, {"instances": [1.0, 2.0, 5.0]})) == [[1], [2], [5]]
+    digits, path = serve(), "/v1/models/digits:predict"
+    (name,) = signature(digits, "digits")["inputs"]
+    file = {"b64": base64.b64encode(png()).decode()}
+    expected = digits.predict({"inputs": [PIXELS]}, seed=1)["predictions"]
+    for instance in (file, {name: file}):
+        assert digits.post(path, {"instances": [instance]}, seed=1).json() == {"predictions": expected}
+    assert digits.post(path, {"inputs": {name: [file]}}, seed=1).json() == {"outputs": as_columns(expected)}
+
+
+def signature(server, name):
+    document = server.get(f"/v1/models/{name}/metadata").json()
+    assert document["model_spec"]["name"] == name
+    return document["metadata"]["signature_def"]["signature_def"]["serving_default"]
+
+
+def test_metadata_names_what_an_instance_has(small, table):
+    def summary(tensors):
+        return {
+            name: (each["dtype"], [axis["size"] for axis in each["tensor_shape"]["dim"]])
+            for name, each in tensors.items()
+        }
+
+    assert summary(signature(small, "small")["inputs"]) == {"x": ("DT_FLOAT", ["-1", "2", "3"])}
+    assert summary(signature(small, "small")["outputs"])["class"] == ("DT_INT64", ["-1"])
+    assert summary(signature(table, "table")["inputs"]) == {
+        "age": ("DT_DOUBLE", ["-1"]),
+        "city": ("DT_STRING", ["-1"]),
+    }
+
+
+@pytest.mark.parametrize("verb", [":classify", ":regress", ":explain"])
+def test_other_verbs_are_refused_by_name(small, verb):
+    reply = small.post("/v1/models/small" + verb, {"examples": []})
+    assert reply.status == 404 and f"no {verb}" in reply.json()["error"]
+
+
 def test_status_routes(small):
     version = small.get("/model").json()["version"]
-    assert small.get("/ping").status == 200
+    assert small.get("/ping").status == small.post("/ping", b"").status == 200
+    assert set(small.get("/openapi.json").json()["paths"]["/ping"]) == {"get", "post"}
     assert small.get("/v1/models").json() == {"models": ["small"]}
     status = small.get("/v1/models/small").json()
     assert (status["name"], status["ready"]) == ("small", True)
@@ -182,6 +281,7 @@ def test_vertex_ai_names_the_routes_and_the_model(serve, tmp_path, route):
     server = serve(env=variables)
     assert server.get("/v1/endpoints/1").json() == {"ready": True}
     (prediction,) = server.post(route, {"instances": [X], "parameters": {"seed": 1}}).json()["predictions"]
+    assert ("outputs" in server.post(route, {"inputs": [X]}).json()) == (route != "/predict")
     assert prediction.items() <= server.predict({"input": X}, seed=1).items()
 
 
@@ -190,6 +290,47 @@ def test_a_platform_names_the_port(small, variable):
     (unused,) = free_ports(1)
     run("health", env={variable: str(small.port)})
     run("health", "--port", unused, env={variable: str(small.port)}, status=1)
+
+
+@pytest.mark.parametrize(
+    "variables", [{"AIP_HTTP_PORT": "8080"}, {"SAGEMAKER_BIND_TO_PORT": "8080"}, {"SAGEMAKER_BATCH": "true"}]
+)
+def test_on_a_platform_it_listens_on_every_interface(serve, variables):
+    env = variables | {"MCD_API_KEY": "k"}
+    assert "//0.0.0.0:" in serve(env=env).events("listening")[0]["url"]
+    assert "//127.0.0.1:" in serve("--host", "127.0.0.1", env=env).events("listening")[0]["url"]
+
+
+def test_a_batch_transform_may_send_any_number_of_rows(serve, tmp_path):
+    folder = write_folder(tmp_path, "float[N,1] x")
+    flags = "--model", folder, "--host", "127.0.0.1", "--samples", 1
+    assert len(rows(post_csv(serve(*flags, env={"SAGEMAKER_BATCH": "true"}), "5\n" * 66000))) == 66000
+
+
+def test_vertex_ais_storage_yields_to_a_named_model_and_may_be_empty(serve, tmp_path):
+    named = {"AIP_STORAGE_URI": "gs://b/m", "MCD_MODEL": str(small_models.classifier(tmp_path))}
+    assert serve(env=named).get("/model").json()["name"] == "small"
+    assert serve(env={"AIP_STORAGE_URI": ""}).get("/model").json()["name"] == "digits"
+
+
+def test_an_unreadable_sagemaker_model_stops_the_server():
+    """It gets an /opt of its own, and none of root's right to read everything."""
+    script = (
+        "mount -t tmpfs none /opt && mkdir /opt/ml && mkdir -m 0 /opt/ml/model && "
+        'exec setpriv --bounding-set=-all --inh-caps=-all "$@"'
+    )
+    isolated = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh"]
+    if subprocess.run([*isolated, BINARY, "--version"], capture_output=True, check=False).returncode:
+        pytest.skip("mount namespaces are not available")
+    done = subprocess.run(
+        [*isolated, BINARY, "serve", "--port", "0"],
+        capture_output=True,
+        text=True,
+        env=environment(),
+        timeout=PATIENCE_S,
+        check=False,
+    )
+    assert done.returncode != 0 and "may not read the model in /opt/ml/model" in done.stderr
 
 
 def test_a_platforms_model_is_never_replaced_by_the_embedded_one(serve, tmp_path):

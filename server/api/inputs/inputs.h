@@ -67,6 +67,8 @@ typedef struct {
 /* Skips the JSON of the inputs. It counts the `values` only of tensors that need no encoder. */
 mc_status mc_inputs_skip_json(const mc_inputs *inputs, mc_json *json, mc_json_span *span);
 mc_status mc_inputs_from_json(mc_inputs *inputs, mc_json_span span, const char *key, bool is_list);
+/* JSON Lines: an input on each line that is not blank. A NUL follows the bytes. */
+mc_status mc_inputs_from_lines(mc_inputs *inputs, const char *bytes, size_t size);
 /* {"columns": [...], "data": [[...], ...]} */
 mc_status mc_inputs_from_split(mc_inputs *inputs, mc_json_span span);
 /* An object with a list for each feature; or else one record. */

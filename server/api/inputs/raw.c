@@ -53,6 +53,32 @@ mc_status mc_raw_from_json(mc_inputs *inputs, mc_json_span span) {
     return mc_inputs_set_count(inputs, count);
 }
 
+/* Counts the values from the cursor on, and writes them to `items` unless that is NULL. */
+static mc_status list_lines(mc_json *json, mc_raw *items, size_t *count) {
+    mc_json_span item = {0};
+    for (*count = 0;; ++*count) {
+        json->at = mc_json_skip_space(json->at, json->end);
+        if (json->at == json->end)
+            return MC_OK;
+        if (item.end && !memchr(item.end, '\n', (size_t)(json->at - item.end)))
+            return mc_json_unexpected(json, MC_JSON_BAD_SYNTAX, "the end of the line");
+        MC_TRY(mc_json_skip(json, &item));
+        if (items)
+            items[*count] = mc_raw_json(item);
+    }
+}
+
+mc_status mc_inputs_from_lines(mc_inputs *inputs, const char *bytes, size_t size) {
+    mc_error error;
+    mc_json json = mc_json_open(bytes, size, inputs->limits->max_envelope_bytes, &error);
+    size_t count;
+    inputs->key = "lines";
+    MC_TRY(mc_problem_adopt_json(inputs->problem, list_lines(&json, NULL, &count), &json));
+    MC_TRY(mc_inputs_from_raw(inputs, count, true));
+    json.at = json.start;
+    return list_lines(&json, inputs->raw, &count);
+}
+
 static mc_status refuse_input(const mc_inputs *inputs, size_t index, mc_error *error, mc_problem_kind invalid,
                               mc_problem *problem) {
     if (inputs->is_batch && error->status != MC_NO_MEMORY)
