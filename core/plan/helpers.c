@@ -12,8 +12,8 @@
 
 enum {
     MOST_THREADS = 16,
-    SHARE_CYCLES = 20 * MC_CYCLES_PER_US, /* the least that pays for handing it over */
-    SCRATCH_BYTES = 8 << 20,              /* of each helper; a step that needs more runs alone */
+    SHARE_CYCLES = 4 * MC_CYCLES_PER_US, /* the least that pays for handing it over */
+    SCRATCH_BYTES = 8 << 20,             /* of each helper; a step that needs more runs alone */
 };
 
 struct mc_helpers {
