@@ -4,7 +4,7 @@
 #   SANITIZE=address,undefined   or SANITIZE=thread; give each its own BUILD
 #   WERROR=1                     warnings are errors
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
 

@@ -111,6 +111,7 @@ mc_status mc_settings_read_platform(mc_settings *settings, mc_error *error) {
     for (size_t i = 0; i < MC_COUNT(implied); i++)
         if (variable_or_null(implied[i].variable))
             MC_TRY(give(implied[i].offset, implied[i].value, implied[i].variable, settings, error));
+    settings->limits.csv_may_be_split = variable_or_null("SAGEMAKER_BATCH") != NULL;
     bool lacks_model = !settings->model && !settings->models;
     return lacks_model ? find_model(settings, error) : MC_OK;
 }

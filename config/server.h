@@ -25,6 +25,7 @@ typedef struct {
 /* On one request. Data files keep to max_steps too. */
 typedef struct {
     uint64_t max_samples, max_inputs, max_steps, max_body_bytes, max_envelope_bytes;
+    bool csv_may_be_split; /* by the platform, which leaves the header on the first request alone */
 } mc_request_limits;
 
 /* On all requests together. */

@@ -11,7 +11,7 @@ enum { MAX_DEPTH = 16, MAX_OPERATIONS = 1 << 26 };
 
 /* ---- Reading */
 
-static mc_status read_steps(mc_row_transform *transform, mc_column *column, const json_t *entry,
+static mc_status read_steps(mc_row_transform *transform, mc_column_recipe *column, const json_t *entry,
                             mc_error *error) {
     const json_t *steps = mc_entry_get(entry, "steps");
     if (steps && !json_is_array(steps))
@@ -36,7 +36,7 @@ static mc_status read_steps(mc_row_transform *transform, mc_column *column, cons
 }
 
 /* Whether its first step takes the feature's value as it came, which may be a text. */
-static bool converts_first(const mc_column *column) {
+static bool converts_first(const mc_column_recipe *column) {
     if (column->step_count == 0)
         return false;
     const mc_transform_kind *kind = column->steps[0].kind;
@@ -44,7 +44,7 @@ static bool converts_first(const mc_column *column) {
     return kind->convert;
 }
 
-static mc_status read_feature(mc_row_transform *transform, mc_column *column, json_t *entry,
+static mc_status read_feature(mc_row_transform *transform, mc_column_recipe *column, json_t *entry,
                               mc_error *error) {
     mc_feature feature = {json_string_value(entry), .kind = MC_FEATURE_NUMBER};
     column->width = column->room = 1;
@@ -60,8 +60,8 @@ static mc_status read_feature(mc_row_transform *transform, mc_column *column, js
     return mc_features_add(&transform->features, feature, &column->feature, error);
 }
 
-static mc_status read_group(mc_row_transform *transform, mc_column *group, const json_t *entry, int depth,
-                            mc_error *error) {
+static mc_status read_group(mc_row_transform *transform, mc_column_recipe *group, const json_t *entry,
+                            int depth, mc_error *error) {
     const json_t *members = mc_entry_get(entry, "columns");
     if (json_array_size(members) == 0)
         return mc_fail(error, MC_INVALID, "\"columns\" must be a list of at least one");
@@ -72,7 +72,7 @@ static mc_status read_group(mc_row_transform *transform, mc_column *group, const
         return mc_fail_memory(error);
     for (size_t i = 0; i < json_array_size(members); i++) {
         json_t *item = json_array_get(members, i);
-        mc_column *member = &group->members[group->member_count++];
+        mc_column_recipe *member = &group->members[group->member_count++];
         if (mc_entry_get(item, "columns")) {
             MC_TRY(mc_entry_check(item, "columns|steps", error));
             MC_TRY(read_group(transform, member, item, depth + 1, error));
@@ -102,7 +102,7 @@ static mc_status read_order(mc_features *features, const json_t *names, mc_error
     return MC_OK;
 }
 
-static void gather_facts(mc_row_transform *transform, mc_column *column, bool is_filled) {
+static void gather_facts(mc_row_transform *transform, mc_column_recipe *column, bool is_filled) {
     for (size_t i = 0; i < column->step_count; i++)
         is_filled |= column->steps[i].fills_missing;
     column->nullable = is_filled;
@@ -117,7 +117,7 @@ static void gather_facts(mc_row_transform *transform, mc_column *column, bool is
 }
 
 static bool is_identity(const mc_row_transform *transform) {
-    const mc_column *root = &transform->root;
+    const mc_column_recipe *root = &transform->root;
     for (size_t i = 0; i < root->member_count; i++)
         if (root->members[i].member_count || root->members[i].step_count || root->members[i].feature != i)
             return false;
@@ -142,7 +142,7 @@ mc_status mc_row_transform_read(mc_row_transform *transform, json_t *entry, mc_e
     return MC_OK;
 }
 
-static void free_column(mc_column *column) {
+static void free_column(mc_column_recipe *column) {
     for (size_t i = 0; i < column->member_count; i++)
         free_column(&column->members[i]);
     for (size_t i = 0; i < column->step_count; i++)
@@ -167,13 +167,13 @@ typedef struct {
     mc_error *error;
 } row_input;
 
-static mc_status apply_steps(const mc_column *column, size_t first, double *x, mc_error *error) {
+static mc_status apply_steps(const mc_column_recipe *column, size_t first, double *x, mc_error *error) {
     for (size_t i = first; i < column->step_count; i++)
         MC_TRY(mc_transform_apply(&column->steps[i], x, error));
     return MC_OK;
 }
 
-static mc_status apply_feature(const row_input *input, const mc_column *column, double *x) {
+static mc_status apply_feature(const row_input *input, const mc_column_recipe *column, double *x) {
     mc_error *error = input->error;
     mc_scalar value;
     MC_TRY(mc_scalar_read(&input->cells[column->feature * input->stride], input->spare, &value, error));
@@ -191,7 +191,8 @@ static mc_status apply_feature(const row_input *input, const mc_column *column, 
 }
 
 /* The first feature among those that give the number at `index` of a column's result. */
-static const char *name_behind(const mc_row_transform *transform, const mc_column *column, size_t index) {
+static const char *name_behind(const mc_row_transform *transform, const mc_column_recipe *column,
+                               size_t index) {
     while (column->member_count) {
         for (size_t i = 0; i < column->step_count; i++)
             if (column->steps[i].in_width != column->steps[i].out_width)
@@ -202,7 +203,7 @@ static const char *name_behind(const mc_row_transform *transform, const mc_colum
     return transform->features.items[column->feature].name;
 }
 
-static mc_status apply_column(const row_input *input, const mc_column *column, double *x) {
+static mc_status apply_column(const row_input *input, const mc_column_recipe *column, double *x) {
     if (column->member_count == 0)
         return mc_feature_blame(input->transform->features.items[column->feature].name,
                                 apply_feature(input, column, x), input->error);

@@ -6,16 +6,16 @@
 #include "core/encode/transform.h"
 
 /* A feature with its steps, or a group of columns with steps for them together. */
-typedef struct mc_column {
+typedef struct mc_column_recipe {
     size_t feature;
     bool nullable; /* a step of its own, or of a group around it, fills in a missing value */
-    struct mc_column *members;
+    struct mc_column_recipe *members;
     size_t member_count; /* 0 for a feature */
     mc_transform *steps;
     size_t step_count;
     size_t width; /* of its result */
     size_t room;  /* the doubles that it needs meanwhile */
-} mc_column;
+} mc_column_recipe;
 
 /* What is known of a feature from all of its uses. */
 typedef struct {
@@ -27,7 +27,7 @@ typedef struct {
 typedef struct {
     mc_features features;
     mc_feature_facts *facts; /* for each feature */
-    mc_column root;
+    mc_column_recipe root;
     size_t operations; /* about how many a row takes */
     bool is_identity;  /* the row is the features' numbers, in their order */
 } mc_row_transform;

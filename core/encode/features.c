@@ -109,6 +109,12 @@ mc_status mc_features_require(const mc_features *features, const mc_raw *fields,
     size_t absent = list(features, fields, &names);
     if (absent == 0)
         return MC_OK;
+    if (features->count == 1 && features->items->kind == MC_FEATURE_TENSOR)
+        return mc_fail(
+            error, MC_INVALID,
+            "the record lacks the key %s. The model takes one tensor: send a list of numbers, or name its "
+            "columns with {@features} to send records",
+            names.text);
     return mc_fail(error, MC_INVALID, "the record lacks the %s %s", absent == 1 ? "key" : "keys", names.text);
 }
 

@@ -39,7 +39,8 @@ static void follow_step(const mc_transform *step, mc_column_origin *columns) {
     }
 }
 
-static void follow_column(const mc_features *features, const mc_column *column, mc_column_origin *columns) {
+static void follow_column(const mc_features *features, const mc_column_recipe *column,
+                          mc_column_origin *columns) {
     if (column->member_count == 0)
         columns[0] = (mc_column_origin){MC_ORIGIN_NUMBER, features->items[column->feature].name, 1, 0};
     for (size_t i = 0, width = 0; i < column->member_count; width += column->members[i++].width)
@@ -50,7 +51,7 @@ static void follow_column(const mc_features *features, const mc_column *column, 
 
 mc_status mc_recipe_trace(mc_recipe *recipe, const mc_encoder *encoder, mc_error *error) {
     const mc_table_recipe *table = &recipe->table;
-    const mc_column *root = &table->transform.root;
+    const mc_column_recipe *root = &table->transform.root;
     bool is_table = recipe->kind == &mc_recipe_table;
     recipe->origin = (mc_port_origin){.columns_first = table->columns_first,
                                       .is_image = recipe->kind == &mc_recipe_image,
@@ -67,7 +68,7 @@ mc_status mc_recipe_trace(mc_recipe *recipe, const mc_encoder *encoder, mc_error
     if (is_table)
         follow_column(&table->transform.features, root, columns);
     else
-        follow_column(&encoder->features, &(mc_column){.feature = recipe->feature}, columns);
+        follow_column(&encoder->features, &(mc_column_recipe){.feature = recipe->feature}, columns);
     for (size_t i = 0; is_table && table->pooling == MC_POOL_ROWS_SUM && i < root->width; i++)
         columns[i] = changed(columns[i], MC_ORIGIN_DERIVED);
     return MC_OK;

@@ -4,11 +4,11 @@
 #include <math.h>
 #include <string.h>
 
-static size_t value_count(const mc_layout *layout) {
+static size_t value_count(const mc_output_layout *layout) {
     return mc_size_mul(layout->positions, layout->entries);
 }
 
-mc_accumulator mc_accumulator_place(mc_layout layout, mc_arena *arena) {
+mc_accumulator mc_accumulator_place(mc_output_layout layout, mc_arena *arena) {
     mc_accumulator accumulator = {.layout = layout, .samples = MC_ARENA_NEW(arena, double, 1)};
     accumulator.mean = MC_ARENA_NEW(arena, double, value_count(&layout));
     accumulator.squares = MC_ARENA_NEW(arena, double, value_count(&layout));

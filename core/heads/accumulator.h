@@ -11,10 +11,10 @@ typedef struct {
     size_t positions;
     size_t width;   /* values that the network gives for a position */
     size_t entries; /* values that the link makes of them */
-} mc_layout;
+} mc_output_layout;
 
 typedef struct {
-    mc_layout layout;
+    mc_output_layout layout;
     double *samples;        /* one number: how many have been added */
     double *mean, *squares; /* [entries][positions]; the squares are about the mean */
     double *entropy;        /* [positions]: the mean of the samples' entropies; NULL for the identity link */
@@ -29,7 +29,7 @@ typedef struct {
 enum { MC_MAP_POSITIONS = 64 };
 
 /* Lays one out in the arena, without touching its memory. */
-mc_accumulator mc_accumulator_place(mc_layout layout, mc_arena *arena);
+mc_accumulator mc_accumulator_place(mc_output_layout layout, mc_arena *arena);
 void mc_accumulator_clear(const mc_accumulator *accumulator, uint32_t group_size);
 
 /* Folds in, for one entry of one position, the mean and squares of `count` further samples. The caller adds

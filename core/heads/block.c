@@ -10,57 +10,57 @@ enum {
     WIDEST_VECTOR = 16,
 };
 
-static bool is_map(const mc_layout *layout) {
+static bool is_map(const mc_output_layout *layout) {
     return layout->positions >= MC_MAP_POSITIONS;
 }
 
-static size_t tile_positions(const mc_layout *layout) {
+static size_t tile_positions(const mc_output_layout *layout) {
     return mc_round_up(mc_ceil_div(TILE_VALUES, layout->entries), WIDEST_VECTOR);
 }
 
 /* A column for each entry, one for the entropies and one for the classes. */
-static size_t columns_floats(const mc_layout *layout, size_t length) {
+static size_t columns_floats(const mc_output_layout *layout, size_t length) {
     return mc_size_mul(layout->entries + 2, mc_round_up(length, WIDEST_VECTOR));
 }
 
-static mc_columns columns_in(float *memory, const mc_layout *layout, size_t length) {
+static mc_entry_columns columns_in(float *memory, const mc_output_layout *layout, size_t length) {
     size_t stride = mc_round_up(length, WIDEST_VECTOR);
-    return (mc_columns){.length = length,
-                        .entries = layout->entries,
-                        .stride = stride,
-                        .values = memory,
-                        .entropies = memory + layout->entries * stride,
-                        .classes = (int32_t *)(memory + (layout->entries + 1) * stride)};
+    return (mc_entry_columns){.length = length,
+                              .entries = layout->entries,
+                              .stride = stride,
+                              .values = memory,
+                              .entropies = memory + layout->entries * stride,
+                              .classes = (int32_t *)(memory + (layout->entries + 1) * stride)};
 }
 
-size_t mc_block_scratch_bytes(mc_layout layout, size_t rows) {
+size_t mc_block_scratch_bytes(mc_output_layout layout, size_t rows) {
     size_t floats = is_map(&layout) ? columns_floats(&layout, tile_positions(&layout))
                                     : mc_size_mul(layout.positions, columns_floats(&layout, rows));
     return mc_size_mul(floats, sizeof(float));
 }
 
 /* Where mc_block_open leaves every sample's entries for one position. */
-static mc_columns samples_of(const mc_block *block, size_t position) {
+static mc_entry_columns samples_of(const mc_block *block, size_t position) {
     float *memory = (float *)block->scratch + position * columns_floats(&block->layout, block->count);
     return columns_in(memory, &block->layout, block->count);
 }
 
 /* Runs the link on the tile of a map's row that starts at position `first`. */
-static mc_columns link_tile(const mc_block *block, size_t row, size_t first) {
-    const mc_layout *layout = &block->layout;
+static mc_entry_columns link_tile(const mc_block *block, size_t row, size_t first) {
+    const mc_output_layout *layout = &block->layout;
     size_t length = mc_size_min(tile_positions(layout), layout->positions - first);
-    mc_columns tile = columns_in(block->scratch, layout, length);
+    mc_entry_columns tile = columns_in(block->scratch, layout, length);
     block->kernels->link(layout->link, block->rows + (row * layout->positions + first) * layout->width,
                          layout->width, &tile);
     return tile;
 }
 
 void mc_block_open(const mc_block *block) {
-    const mc_layout *layout = &block->layout;
+    const mc_output_layout *layout = &block->layout;
     if (is_map(layout))
         return;
     for (size_t position = 0; position < layout->positions; position++) {
-        mc_columns samples = samples_of(block, position);
+        mc_entry_columns samples = samples_of(block, position);
         block->kernels->link(layout->link, block->rows + position * layout->width,
                              layout->positions * layout->width, &samples);
     }
@@ -85,11 +85,11 @@ static void put(const destination *to, size_t row, size_t position, const float 
 }
 
 static void put_rows(const mc_block *block, size_t first, size_t count, const destination *to) {
-    const mc_layout *layout = &block->layout;
+    const mc_output_layout *layout = &block->layout;
     assert(first + count <= block->count && to->entries <= layout->entries);
     if (!is_map(layout)) {
         for (size_t position = 0; position < layout->positions; position++) {
-            mc_columns samples = samples_of(block, position);
+            mc_entry_columns samples = samples_of(block, position);
             for (size_t row = 0; row < count; row++)
                 put(to, row, position, samples.values + first + row, samples.stride);
         }
@@ -97,7 +97,7 @@ static void put_rows(const mc_block *block, size_t first, size_t count, const de
     }
     for (size_t row = 0; row < count; row++) {
         for (size_t position = 0; position < layout->positions; position += tile_positions(layout)) {
-            mc_columns tile = link_tile(block, first + row, position);
+            mc_entry_columns tile = link_tile(block, first + row, position);
             for (size_t i = 0; i < tile.length; i++)
                 put(to, row, position + i, tile.values + i, tile.stride);
         }
@@ -137,7 +137,7 @@ static void close_groups(const mc_accumulator *accumulator, size_t index, const 
 
 static void accumulate_position(const mc_block *block, size_t position, size_t first, size_t count,
                                 const mc_accumulator *accumulator) {
-    mc_columns samples = samples_of(block, position);
+    mc_entry_columns samples = samples_of(block, position);
     size_t positions = block->layout.positions;
     double mean, squares;
     for (size_t entry = 0; entry < samples.entries; entry++) {
@@ -160,7 +160,7 @@ static void accumulate_tile(const mc_block *block, size_t position, size_t first
                             const mc_accumulator *accumulator) {
     size_t positions = block->layout.positions;
     for (size_t row = 0; row < count; row++) {
-        mc_columns tile = link_tile(block, first + row, position);
+        mc_entry_columns tile = link_tile(block, first + row, position);
         size_t samples = (size_t)*accumulator->samples + row + 1, size = *accumulator->group_size;
         size_t closed_groups = size && samples % size == 0 ? samples / size : 0;
         double share = 1 / (double)samples;
@@ -182,7 +182,7 @@ static void accumulate_tile(const mc_block *block, size_t position, size_t first
 
 void mc_block_accumulate(const mc_block *block, size_t first, size_t count,
                          const mc_accumulator *accumulator) {
-    const mc_layout *layout = &block->layout;
+    const mc_output_layout *layout = &block->layout;
     assert(first + count <= block->count && layout->positions == accumulator->layout.positions);
     if (is_map(layout)) {
         for (size_t position = 0; position < layout->positions; position += tile_positions(layout))

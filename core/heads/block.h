@@ -4,7 +4,7 @@
 #include "core/heads/accumulator.h"
 
 typedef struct {
-    mc_layout layout;
+    mc_output_layout layout;
     const mc_kernels *kernels;
     const float *rows; /* [count][positions][width], from the network */
     size_t count;
@@ -12,7 +12,7 @@ typedef struct {
 } mc_block;
 
 /* For up to `rows` rows. */
-size_t mc_block_scratch_bytes(mc_layout layout, size_t rows);
+size_t mc_block_scratch_bytes(mc_output_layout layout, size_t rows);
 
 /* Call it before the others. The rows are all finite. */
 void mc_block_open(const mc_block *block);

@@ -71,7 +71,7 @@ static const mc_field *const fields[] = {&predicted_class,
 
 /* The top class's probability is taken from the others', which floats hold far more exactly near 0. */
 static double entropy_of_mean(const mc_accumulator *accumulator, size_t position, size_t top) {
-    const mc_layout *layout = &accumulator->layout;
+    const mc_output_layout *layout = &accumulator->layout;
     double others = 0, entropy = 0;
     for (size_t c = 0; c < layout->entries; c++) {
         if (c == top)

@@ -5,6 +5,9 @@
 
 #include "core/heads/standard_error.h"
 
+extern const mc_head mc_head_binary, mc_head_softmax, mc_head_multilabel, mc_head_gaussian,
+    mc_head_regression;
+
 /* The first that suits an output is its head. */
 static const mc_head *const heads[] = {
     &mc_head_binary, &mc_head_softmax, &mc_head_multilabel, &mc_head_gaussian, &mc_head_regression,
@@ -18,13 +21,20 @@ const mc_head *mc_head_choose(const mc_output_facts *output) {
     return NULL;
 }
 
-mc_layout mc_head_layout(const mc_head *head, const mc_shape *tensor) {
+bool mc_head_has_field(const mc_head *head, const char *name) {
+    for (const mc_field *const *field = head->fields; *field; field++)
+        if (strcmp((*field)->name, name) == 0)
+            return true;
+    return false;
+}
+
+mc_output_layout mc_head_layout(const mc_head *head, const mc_shape *tensor) {
     assert(!mc_shape_is_dynamic(tensor));
     size_t width = head->width ? head->width : (size_t)tensor->dims[tensor->rank - 1];
-    return (mc_layout){.link = head->link,
-                       .positions = mc_shape_span(tensor, 1, tensor->rank) / width,
-                       .width = width,
-                       .entries = head->link == MC_LINK_BINARY ? 2 : width};
+    return (mc_output_layout){.link = head->link,
+                              .positions = mc_shape_span(tensor, 1, tensor->rank) / width,
+                              .width = width,
+                              .entries = head->link == MC_LINK_BINARY ? 2 : width};
 }
 
 mc_shape mc_head_shape(const mc_head *head, const mc_shape *tensor) {

@@ -39,13 +39,13 @@ struct mc_head {
     double (*miss_chance)(const mc_accumulator *accumulator, mc_tolerance tolerance);
 };
 
-extern const mc_head mc_head_binary, mc_head_softmax, mc_head_multilabel, mc_head_gaussian,
-    mc_head_regression;
-
 const mc_head *mc_head_choose(const mc_output_facts *output);
 
+/* Whether its predictions have a field of this name. */
+bool mc_head_has_field(const mc_head *head, const char *name);
+
 /* These take the shape of the connected tensor, with its batch axis, where an ensemble has its members. */
-mc_layout mc_head_layout(const mc_head *head, const mc_shape *tensor);
+mc_output_layout mc_head_layout(const mc_head *head, const mc_shape *tensor);
 mc_shape mc_head_shape(const mc_head *head, const mc_shape *tensor);
 /* A prediction with its arrays in the arena, and room for `draws` samples. */
 void mc_prediction_place(mc_prediction *prediction, const mc_head *head, const mc_shape *tensor, size_t draws,

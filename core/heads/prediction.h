@@ -9,7 +9,7 @@ typedef struct mc_head mc_head;
 /* An array that the head does not give is NULL. With one sample every spread is 0. */
 typedef struct {
     const mc_head *head;
-    mc_layout layout;
+    mc_output_layout layout;
     mc_shape shape; /* of `mean`: the positions' axes, and then the classes' if there are classes */
     size_t size;    /* the values in that shape */
 

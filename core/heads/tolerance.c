@@ -30,7 +30,7 @@ static double tail_chance(double samples, double variance, double reach, double 
 }
 
 double mc_probabilities_miss_chance(const mc_accumulator *accumulator, mc_tolerance tolerance) {
-    const mc_layout *layout = &accumulator->layout;
+    const mc_output_layout *layout = &accumulator->layout;
     double samples = *accumulator->samples, chance = 0;
     if (samples < LEAST_SAMPLES)
         return 1;

@@ -143,7 +143,7 @@ typedef struct {
     float *values;
     float *entropies; /* [stride], for probabilities */
     int32_t *classes; /* [stride], for classes */
-} mc_columns;
+} mc_entry_columns;
 
 /* A value that is not zero, and its place in a vector. */
 typedef struct {
@@ -223,7 +223,7 @@ typedef struct {
     /* The index of the first value that is infinite or NaN, or `count`. */
     size_t (*first_not_finite)(const float *x, size_t count);
     /* Item i of `out` comes from the values at x + i * x_stride. */
-    void (*link)(mc_link link, const float *x, size_t x_stride, const mc_columns *out);
+    void (*link)(mc_link link, const float *x, size_t x_stride, const mc_entry_columns *out);
     /* The mean of x, and the sum of squares about it. */
     void (*moments)(const float *x, size_t count, double *mean, double *squares);
     /* Adds x[i] as one more sample to mean[i] and, unless that is NULL, squares[i]. `share` is 1 / samples.

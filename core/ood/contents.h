@@ -9,8 +9,8 @@ enum { MC_MAX_CENTROIDS = 64 };
 /* Of a port's log root mean square: the 1%, 50% and 99% points. */
 enum { MC_SCALE_LOW, MC_SCALE_MIDDLE, MC_SCALE_HIGH, MC_SCALE_FLOATS };
 
-/* Of a column: its extremes as in an observation, and then for each of those, the value that leaves a fifth of the
- * rows beyond it. The stretch between the two is the length of that tail. */
+/* Of a column: its extremes as in an observation, and then for each of those, the value that leaves a fifth
+ * of the rows beyond it. The stretch between the two is the length of that tail. */
 enum { MC_INNER = MC_COLUMN_FLOATS, MC_SUMMARY_FLOATS = 2 * MC_COLUMN_FLOATS };
 
 struct mc_detector {

@@ -86,19 +86,22 @@ static double scale_score(const float *seen, float log_scale) {
     return fabs(offset) / fmax(width, least_width);
 }
 
-/* An excess counts in lengths of the column's own tail on that side, so a long-tailed column raises no more false
- * alarms than another. A tail may be one repeated value, hence the least lengths. */
-static void check_column(const float *seen, const float *own, size_t index, mc_finding findings[MC_CHECK_COUNT]) {
+/* An excess counts in lengths of the column's own tail on that side, so a long-tailed column raises no more
+ * false alarms than another. A tail may be one repeated value, hence the least lengths. */
+static void check_column(const float *seen, const float *own, size_t index,
+                         mc_finding findings[MC_CHECK_COUNT]) {
     double low = seen[MC_COLUMN_LOW], high = seen[MC_COLUMN_HIGH], smallest = seen[MC_COLUMN_SMALLEST];
     if (own[MC_COLUMN_HIGH] > high || own[MC_COLUMN_LOW] < low) {
         double least = high > low ? (high - low) / 10 : fmax(fabs(high), 1);
         double upper_tail = fmax(high - seen[MC_INNER + MC_COLUMN_HIGH], least);
         double lower_tail = fmax(seen[MC_INNER + MC_COLUMN_LOW] - low, least);
-        keep_highest(&findings[MC_CHECK_RANGE], (own[MC_COLUMN_HIGH] - high) / upper_tail, index, own[MC_COLUMN_HIGH]);
-        keep_highest(&findings[MC_CHECK_RANGE], (low - own[MC_COLUMN_LOW]) / lower_tail, index, own[MC_COLUMN_LOW]);
+        keep_highest(&findings[MC_CHECK_RANGE], (own[MC_COLUMN_HIGH] - high) / upper_tail, index,
+                     own[MC_COLUMN_HIGH]);
+        keep_highest(&findings[MC_CHECK_RANGE], (low - own[MC_COLUMN_LOW]) / lower_tail, index,
+                     own[MC_COLUMN_LOW]);
     }
-    /* A value in too large a unit is near 0, which may be close to the range or within it. A column that changes
-     * its sign passes through such values anyway. */
+    /* A value in too large a unit is near 0, which may be close to the range or within it. A column that
+     * changes its sign passes through such values anyway. */
     if ((low >= 0 || high <= 0) && own[MC_COLUMN_SMALLEST] > 0 && own[MC_COLUMN_SMALLEST] < smallest) {
         /* However long the tail, a value that is many times smaller than any is rare. */
         double log_tail = fmin(fmax(log(seen[MC_INNER + MC_COLUMN_SMALLEST] / smallest), 0.5), 1.5);

@@ -52,8 +52,8 @@ mc_reason mc_verdict_reason(const mc_detector *detector, const mc_verdict *verdi
         snprintf(reason.text, sizeof reason.text,
                  "the scale of %.160s (its root mean square) is %.3g; %s mostly saw %.3g to %.3g",
                  ports->count > 1 ? ports->items[observer->scale_ports[verdict->index]].name : "the input",
-                 verdict->value < -43 ? 0 : exp(verdict->value), /* what stands for the log of 0 */
-                 fitted_in, exp(seen[MC_SCALE_LOW]), exp(seen[MC_SCALE_HIGH]));
+                 verdict->value < -43 ? 0 : expf(verdict->value), /* what stands for the log of 0 */
+                 fitted_in, expf(seen[MC_SCALE_LOW]), expf(seen[MC_SCALE_HIGH]));
         return reason;
     }
     char name[200];

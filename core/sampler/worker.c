@@ -100,7 +100,7 @@ static mc_status prepare(mc_worker *worker, const mc_job *job, size_t input, mc_
 static void open_blocks(mc_worker *worker, const mc_job *job, size_t input, size_t rows) {
     mc_arena scratch = {worker->block_scratch, 0};
     for (size_t output = 0; output < job->model->info.output_count; output++) {
-        mc_layout layout = mc_job_series(job, MC_OWN_SERIES, input)[output].layout;
+        mc_output_layout layout = mc_job_series(job, MC_OWN_SERIES, input)[output].layout;
         worker->blocks[output] =
             (mc_block){layout, job->model->plan.kernels, mc_frame_output(&worker->frame, output), rows,
                        mc_arena_take(&scratch, mc_block_scratch_bytes(layout, rows), MC_CACHE_LINE)};

@@ -2,6 +2,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
+#include "core/kernels/balance.h"
 #include "core/scoring/state.h"
 
 static const mc_scoring_method *const methods[] = {
@@ -11,7 +12,7 @@ static const mc_scoring_method *const methods[] = {
 };
 
 /* More classes than this get no confusion matrix and no ROC AUC. */
-enum { MOST_CLASSES = 100, FEWEST_USEFUL_SAMPLES = 10 };
+enum { MOST_CLASSES = 100 };
 
 /* Returns false without memory. */
 static bool start_sums(const mc_scorer *scorer, mc_answer_sums *sums, size_t columns) {
@@ -226,7 +227,7 @@ static bool finish_answers(mc_scorer *scorer, mc_answer_kind kind) {
 }
 
 /* The standard error falls with the root of the samples. Enough is 0.01 for a probability, and a tenth of the
- * RMSE for a value, which it then raises by half a percent. */
+ * RMSE for a value, which it then raises by half a percent. Balanced masks gain only in whole groups. */
 static void count_enough_samples(mc_scorer *scorer) {
     mc_scores *scores = &scorer->scores;
     const mc_answer_scores *sampled = &scores->answers[MC_MONTE_CARLO];
@@ -235,7 +236,7 @@ static void count_enough_samples(mc_scorer *scorer) {
     double ratio = scores->standard_error / scores->wanted_standard_error;
     double enough = ceil(scorer->samples_drawn / scorer->inputs * ratio * ratio);
     if (scorer->options.samples > 1 && enough <= 1e9)
-        scores->enough_samples = fmax(enough, FEWEST_USEFUL_SAMPLES);
+        scores->enough_samples = fmax(ceil(enough / MC_LARGE_GROUP), 1) * MC_LARGE_GROUP;
 }
 
 mc_status mc_scorer_finish(mc_scorer *scorer, const mc_scores **scores, mc_error *error) {

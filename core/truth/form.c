@@ -17,7 +17,7 @@ mc_output_form mc_output_form_of(const mc_model_info *model, size_t output) {
     mc_output_form form = {.name = info->name,
                            .task = info->task,
                            .names = &info->classes,
-                           .predicts_noise = info->head == &mc_head_gaussian,
+                           .predicts_noise = info->head && mc_head_has_field(info->head, "total_std"),
                            .width = info->class_count};
     if (info->class_count == 0) {
         form.names = &info->targets;

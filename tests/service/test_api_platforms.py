@@ -307,6 +307,13 @@ def test_a_batch_transform_may_send_any_number_of_rows(serve, tmp_path):
     assert len(rows(post_csv(serve(*flags, env={"SAGEMAKER_BATCH": "true"}), "5\n" * 66000))) == 66000
 
 
+def test_a_batch_transform_refuses_a_header_that_later_parts_would_not_follow(serve, tmp_path):
+    folder = write_folder(tmp_path, "float[N,2] x", inputs=[{"columns": COLUMNS}])
+    server = serve("--model", folder, "--host", "127.0.0.1", env={"SAGEMAKER_BATCH": "true"})
+    assert rows(post_csv(server, "age,city\n31,Oslo\n")) == ROWS[:1]
+    assert b"JSON Lines" in post_csv(server, "city,age\nOslo,31\n").body
+
+
 def test_vertex_ais_storage_yields_to_a_named_model_and_may_be_empty(serve, tmp_path):
     named = {"AIP_STORAGE_URI": "gs://b/m", "MCD_MODEL": str(small_models.classifier(tmp_path))}
     assert serve(env=named).get("/model").json()["name"] == "small"

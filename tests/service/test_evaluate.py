@@ -191,7 +191,7 @@ def test_the_figures_of_each_class_and_the_verdict(tmp_path):
             values.mean() + np.array([-reach, reach]), abs=reach / 5
         )
     enough = np.mean(column(answers, "standard_error") ** 2) * 20 / 0.01**2
-    assert result["enough_samples"] == pytest.approx(max(enough, 10), abs=1)
+    assert result["enough_samples"] == 20 * np.ceil(enough / 20)
 
     for labels, word in (classes, "are underconfident"), (np.roll(CLASSES, 1), "are overconfident"):
         assert word in run("evaluate", *flags, *files(tmp_path, labels)).stdout

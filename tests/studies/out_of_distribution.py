@@ -17,7 +17,9 @@ TABLES = {"wine": "classification", "breast_cancer": "classification", "concrete
 
 def judge(folder, inputs, *flags):
     path = write_npy(folder / "judged.npy", np.float32(inputs))
-    answers = predict(path, *flags, "--samples", 2, "--fields", "out_of_distribution,ood_p_value", timeout=None)
+    answers = predict(
+        path, *flags, "--samples", 2, "--fields", "out_of_distribution,ood_p_value", timeout=None
+    )
     return column(answers, "out_of_distribution"), column(answers, "ood_p_value")
 
 
@@ -78,7 +80,9 @@ def study_table(folder, name, task):
         seen, others = np.split(random.permutation(rest), [2 * len(rest) // 3])
         flags = calibrate(folder, inputs[seen], labels[seen], "--model", folder / "m.onnx")
         false_alarms.append(judge(folder, inputs[others], *flags)[0].mean())
-    print(f"{name}, {len(seen)} rows: {np.mean(false_alarms):.2%} of other rows flagged over 100 splits", end="")
+    print(
+        f"{name}, {len(seen)} rows: {np.mean(false_alarms):.2%} of other rows flagged over 100 splits", end=""
+    )
     for blunder, parts in blunders(inputs[others]).items():
         flagged = judge(folder, np.concatenate(parts), *flags)[0]
         shares = [part.mean() for part in np.split(flagged, np.cumsum([len(part) for part in parts])[:-1])]

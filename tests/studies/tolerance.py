@@ -17,13 +17,17 @@ with tempfile.TemporaryDirectory() as folder:
     flags = [digits, "--model", SHARED / "zoo/mnist_mlp.onnx", "--samples", 50000]
     truth = column(predict(*flags, "--seed", 0, timeout=None), "mean_probabilities")
     uncertain = truth.max(1) < 0.9
-    print("| `tolerance` | `sampling` | Answers within it | Uncertain answers | Mean samples | For uncertain answers |")
+    print(
+        "| `tolerance` | `sampling` | Answers within it | Uncertain answers | Mean samples | For uncertain answers |"
+    )
     print("|---|---|---|---|---|---|")
     for tolerance in 0.05, 0.02, 0.01:
         for sampling in "balanced", "independent":
             more = "--tolerance", tolerance, "--sampling", sampling, "--masks", "per-input"
             runs = [predict(*flags, *more, "--seed", seed, timeout=None) for seed in SEEDS]
-            near = np.array([abs(column(run, "mean_probabilities") - truth).max(1) <= tolerance for run in runs])
+            near = np.array(
+                [abs(column(run, "mean_probabilities") - truth).max(1) <= tolerance for run in runs]
+            )
             used = np.array([column(run, "samples_used") for run in runs])
             shares = near.mean(1).min(), near[:, uncertain].mean(1).min()
             print(

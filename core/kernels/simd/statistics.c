@@ -2,7 +2,7 @@
  * Entropies come from the logits, so a probability that rounds to 0 or 1 gives no NaN. */
 #include "core/kernels/simd/functions.h"
 
-static void softmax_columns(const mc_columns *columns, size_t item) {
+static void softmax_columns(const mc_entry_columns *columns, size_t item) {
     float *values = columns->values + item;
     size_t stride = columns->stride, entries = columns->entries;
     vec peak = vload(values);
@@ -27,7 +27,7 @@ static void softmax_columns(const mc_columns *columns, size_t item) {
     memcpy(columns->classes + item, &best, sizeof best);
 }
 
-static void sigmoid_column(const mc_columns *columns, size_t item) {
+static void sigmoid_column(const mc_entry_columns *columns, size_t item) {
     vec logit = vload(columns->values + item), odds = vexp_bounded(-vabs(logit)), share = 1 / (1 + odds);
     vstore(columns->values + item, vselect(logit < 0, odds * share, share));
     vstore(columns->entropies + item, vfma(vabs(logit), odds * share, vlog1p(odds)));
@@ -59,7 +59,7 @@ static void copy_column(const float *x, size_t width, size_t rows, float *out) {
         out[r] = x[r * width];
 }
 
-void KERNEL(link)(mc_link link, const float *x, size_t x_stride, const mc_columns *out) {
+void KERNEL(link)(mc_link link, const float *x, size_t x_stride, const mc_entry_columns *out) {
     size_t zeros = link == MC_LINK_BINARY; /* the first class's logit is 0 */
     memset(out->values, 0, zeros * out->stride * sizeof(float));
     for (size_t e = zeros; e < out->entries; e++)

@@ -27,7 +27,7 @@ INLINE void subtract_word(size_t vectors, const mc_product *shared, const batch 
     }
     tile_route route =
         route_sums(vectors, &product, column, word, word_count(live), live->first, live->last, buffer);
-    if (!route.from) {
+    if (word == 0 && live->first) {
         route.from = full + column;
         route.from_stride = 0;
     }

@@ -32,8 +32,9 @@ INLINE void merge(vec m[4]) {
 
 /* Transforms d[column][line], where `lines` is 4, or 1 for a window one tap high. */
 INLINE void spread_slice(size_t lines, vec d[4][4], float *point, size_t plane) {
-    UNROLLED for (size_t x = 0; lines > 1 && x < 4; x++) {
-        spread(d[x]);
+    UNROLLED for (size_t x = 0; x < 4; x++) {
+        if (lines > 1)
+            spread(d[x]);
     }
     UNROLLED for (size_t y = 0; y < lines; y++) {
         vec row[4] = {d[0][y], d[1][y], d[2][y], d[3][y]};
@@ -98,7 +99,9 @@ INLINE void merge_slice(size_t lines, const float *point, size_t plane, vec y[4]
 /* One vector of filters of the patch's outputs: y[slice * 4 + line * 2 + column]. */
 INLINE void merge_points(int axes, const float *point, size_t plane, vec y[8]) {
     merge_slice(axes > 1 ? 4 : 1, point, plane, y);
-    UNROLLED for (size_t z = 1; axes == 3 && z < 4; z++) {
+    if (axes < 3)
+        return;
+    UNROLLED for (size_t z = 1; z < 4; z++) {
         vec slice[4];
         merge_slice(4, point + 16 * z * plane, plane, slice);
         UNROLLED for (size_t i = 0; i < 4; i++) {

@@ -8,4 +8,4 @@ labels:
     includeSelectors: true
 images:
   - name: mcdrop # add newName, to say where you pushed it
-    newTag: 0.1.0
+    newTag: 0.2.0

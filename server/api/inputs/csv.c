@@ -155,6 +155,18 @@ static bool names_a_feature(const mc_inputs *inputs, const table *found) {
     return false;
 }
 
+/* The rest of a file that was split has no header, and goes by position. So the header must say the same. */
+static mc_status require_own_order(mc_inputs *inputs, const size_t *features, size_t width, size_t skipped) {
+    for (size_t column = 0; column < width; column++)
+        if (skipped || features[column] != column)
+            return mc_refuse(
+                inputs->problem, MC_PROBLEM_BAD_REQUEST,
+                "a batch transform may split this file, and only its first part would have the header; "
+                "give the CSV just the model's features, in the order that /model lists them, or use "
+                "JSON Lines");
+    return MC_OK;
+}
+
 mc_status mc_inputs_from_csv(mc_inputs *inputs, const char *bytes, size_t size, mc_csv_header header) {
     size_t mark = mc_byte_order_mark(bytes);
     table counted = {0}, found = {0};
@@ -175,6 +187,8 @@ mc_status mc_inputs_from_csv(mc_inputs *inputs, const char *bytes, size_t size, 
         return make_by_position(inputs, &found, 0);
     size_t *features, skipped = found.cells->size == 0; /* pandas's index has no name */
     MC_TRY(mc_inputs_match_columns(inputs, found.cells + skipped, found.width - skipped, &features));
+    if (features && inputs->limits->csv_may_be_split)
+        MC_TRY(require_own_order(inputs, features, found.width, skipped));
     found.cells += found.width;
     found.rows--;
     return features ? make_records(inputs, &found, skipped, features)

@@ -177,3 +177,30 @@ Test(guarantees, coverage_of_a_map_holds_when_its_positions_move_together) {
     /* Taking the positions for independent would give the 18th of the 19, and 0.90. */
     cr_assert_float_eq(covered, (double)CONFORMAL_ROWS / (CONFORMAL_ROWS + 1), 0.01);
 }
+
+/* A sixth of the rows are of class 1, which the answers never favour. */
+Test(guarantees, coverage_by_class_holds_for_each_class_over_many_splits) {
+    enum { SPLITS = 100, POINTS = 500 };
+    double covered[2] = {0}, weight[2] = {0};
+    for (uint64_t seed = 0; seed < SPLITS; seed++) {
+        mc_calibration *calibration = simulate(1000, rising, seed);
+        mc_guarantees guarantees;
+        mc_error error;
+        cr_assert_eq(mc_calibration_guarantee(calibration, 0.9, 0, &guarantees, &error), MC_OK);
+        cr_assert_eq(mc_guarantee_each_class(&guarantees, 0.9, &error), MC_OK, "%s", error.message);
+        for (int point = 0; point < POINTS; point++) {
+            double odds = (point + 0.5) / POINTS, chances[] = {1 - rising(odds), rising(odds)};
+            float mean[] = {(float)(1 / (1 + odds)), (float)(odds / (1 + odds))};
+            mc_prediction answer = {.size = 2, .calibration_mean = mean, .predicted_class = &(uint32_t){0}};
+            uint32_t set[2];
+            size_t count = mc_prediction_set(&guarantees, 0, &answer, 0, set);
+            for (size_t i = 0; i < count; i++)
+                covered[set[i]] += chances[set[i]];
+            weight[0] += chances[0];
+            weight[1] += chances[1];
+        }
+        mc_calibration_free(calibration);
+    }
+    cr_expect_geq(covered[0] / weight[0], 0.9);
+    cr_expect_float_eq(covered[1] / weight[1], 0.905, 0.012);
+}
