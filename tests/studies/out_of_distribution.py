@@ -53,7 +53,7 @@ def study_digits(folder):
 
 
 def blunders(rows):
-    """Each column in a unit that is wrong by 1,000, and each two columns swapped whose means differ threefold."""
+    """Each column in a unit that is wrong by 1,000, and each two of different scale swapped."""
     found = {"x 1000": [], "/ 1000": [], "swapped, 3 to 10 times apart": [], "swapped, further apart": []}
     for index in range(rows.shape[1]):
         changed = rows[rows[:, index] != 0]  # 0 is right in any unit

@@ -18,7 +18,8 @@ with tempfile.TemporaryDirectory() as folder:
     truth = column(predict(*flags, "--seed", 0, timeout=None), "mean_probabilities")
     uncertain = truth.max(1) < 0.9
     print(
-        "| `tolerance` | `sampling` | Answers within it | Uncertain answers | Mean samples | For uncertain answers |"
+        "| `tolerance` | `sampling` | Answers within it | Uncertain answers "
+        "| Mean samples | For uncertain answers |"
     )
     print("|---|---|---|---|---|---|")
     for tolerance in 0.05, 0.02, 0.01:
