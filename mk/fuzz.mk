@@ -9,10 +9,11 @@
 
 FUZZ_BUILD := $(BUILD)/fuzz
 FUZZ_SECONDS ?= 600
+FUZZ_OPTIMISATION ?= -O1 -g
 FUZZ_NAMES := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 FUZZ_RUNS := $(addprefix fuzz-,$(FUZZ_NAMES))
 FUZZ_MAKE = $(MAKE) BUILD=$(FUZZ_BUILD) CC=clang SANITIZE=address,undefined \
-	CFLAGS='-O1 -g -fsanitize=fuzzer-no-link'
+	CFLAGS='$(FUZZ_OPTIMISATION) -fsanitize=fuzzer-no-link'
 
 $(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%.o $(LIBRARIES)
 	@mkdir -p $(@D)
@@ -21,8 +22,9 @@ $(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%.o $(LIBRARIES)
 .PHONY: fuzz fuzz-short fuzzers $(FUZZ_RUNS)
 fuzz: $(FUZZ_RUNS)
 
+# In so short a run, optimising would take longer than fuzzing.
 fuzz-short:
-	@$(MAKE) fuzz FUZZ_SECONDS=5
+	@$(MAKE) fuzz FUZZ_BUILD=$(BUILD)/fuzz-short FUZZ_SECONDS=3 FUZZ_OPTIMISATION='-O0 -gline-tables-only'
 
 fuzzers:
 	@$(call install_packages,$(BUILD_PACKAGES) clang libclang-rt-dev)

@@ -16,7 +16,7 @@ KERNEL_FLAGS := -ffp-contract=off -fno-math-errno -fno-stack-protector
 # kernels share no state, and ThreadSanitizer leaves the vector builds alone, which keeps its run short.
 ifeq ($(SANITIZE),thread)
 ISA_FLAGS_portable := -DMC_ROLLED
-$(foreach isa,$(ISAS_$(MACHINE)),$(eval ISA_FLAGS_$(isa) += -fno-sanitize=all -O2 -g1))
+$(foreach isa,$(ISAS_$(MACHINE)),$(eval ISA_FLAGS_$(isa) += -fno-sanitize=all -DMC_ROLLED -O2 -g1))
 else ifdef SANITIZE
 KERNEL_FLAGS += -DMC_ROLLED -O2
 endif

@@ -1,6 +1,7 @@
 # Each of these installs what it needs. PYTEST_FLAGS='-k reload' picks some tests.
 #
 #   make test             the unit tests, and the tests of the real binary
+#   make test-threads     those of them that run threads side by side, for SANITIZE=thread
 #   make manual           rewrites the answers that README.md and docs/api.md show, from the real server
 #   make test-playground  the playground, in Chromium
 #   make test-frameworks  comparisons with PyTorch and Keras, which are a download of several gigabytes
@@ -37,7 +38,7 @@ KERAS_RELEASES := $(addprefix build/keras-releases/,3.3.3 3.6.0 3.10.0)
 build/keras-releases/%: | $(FRAMEWORKS_VENV)/installed
 	@$(FRAMEWORKS_VENV)/bin/python -m pip install --quiet --disable-pip-version-check --no-deps --target $@ keras==$*
 
-.PHONY: python-packages python-tools setup-test test-ready test manual soak-memory test-playground test-frameworks
+.PHONY: python-packages python-tools setup-test test-ready test test-threads manual soak-memory test-playground test-frameworks
 python-packages: $(VENV)/installed
 python-tools: $(VENV)/tools-installed
 
@@ -51,6 +52,12 @@ test-ready: setup-test
 test: test-ready
 	@$(MAKE) $(PARALLEL) unit
 	$(PYTEST) --numprocesses $(TEST_JOBS) --dist worksteal tests/service tests/python tests/tools
+
+THREAD_TESTS := $(addprefix tests/service/test_,server_*.py api_inputs.py api_predict.py command_inputs.py \
+	predict_command.py evaluate_maps.py train.py)
+
+test-threads: test-ready
+	$(PYTEST) --numprocesses $(TEST_JOBS) --dist worksteal $(THREAD_TESTS)
 
 manual: test-ready
 	MCDROP=$(abspath $(BUILD)/mcdrop) PYTHONPATH=tests $(VENV)/bin/python -m support.manual

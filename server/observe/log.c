@@ -27,6 +27,7 @@ struct mc_log {
     pthread_cond_t changed;
     mc_buffer pending;
     bool closing, writer_has_ended;
+    bool writer_is_joined; /* the closing thread's own */
 };
 
 static bool write_all(const char *bytes, size_t size) {
@@ -106,6 +107,8 @@ static bool stop_writer(mc_log *log) {
         continue;
     bool has_ended = log->writer_has_ended;
     pthread_mutex_unlock(&log->lock);
+    if (has_ended && !log->writer_is_joined)
+        log->writer_is_joined = pthread_join(log->writer, NULL) == 0;
     return has_ended;
 }
 
@@ -117,7 +120,6 @@ void mc_log_free(mc_log *log) {
     /* A writer that is stuck keeps the log, until the process ends. */
     if (!log || !stop_writer(log))
         return;
-    pthread_join(log->writer, NULL);
     mc_buffer_free(&log->pending);
     free(log);
 }

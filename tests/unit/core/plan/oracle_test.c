@@ -4,6 +4,9 @@
 #include "tests/oracle/compare.h"
 
 static void check_family(network_family family, uint64_t networks) {
+#ifdef __SANITIZE_ADDRESS__
+    networks = (networks + 2) / 3; /* each takes several times as long */
+#endif
     const mc_kernels *kernels;
     for (size_t i = 0; (kernels = mc_kernels_available(i)); i++) {
         for (uint64_t seed = i * networks; seed < (i + 1) * networks; seed++) {
