@@ -1,11 +1,13 @@
 """The answers of /predict, and the forms of body that it takes."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from support import small_models
 from support.datasets import FLOWERS, TRAINED
+from support.onnx_models import build, save
 from support.small_models import LABELS
 from support.wire import DIGIT, npy
 
@@ -200,3 +202,14 @@ def test_masks_are_shared_unless_asked_or_calibrated(serve, tmp_path):
     assert np.abs(np.divide(alone["std"], alone["deterministic"]["values"])) == pytest.approx(own[1])
     assert "can't be shared" in calibrated.post("/predict", body, masks="shared").json()["error"]["message"]
     assert "shared|per-input" in plain.post("/predict", body, masks="own").json()["error"]["message"]
+
+
+def test_idle_threads_share_a_large_step_and_change_no_bit(serve, tmp_path):
+    body = "a = Conv(x, first) b = Relu(a) c = Conv(b, second) y = GlobalAveragePool(c)"
+    model = build("float[N,3,96,96] x", body, first=(48, 3, 3, 3), second=(48, 48, 3, 3))
+    flags = "--model", save(model, tmp_path), "--task", "regression"
+    image = npy(np.random.default_rng(0).normal(size=(1, 3, 96, 96)).astype(np.float32))
+    alone, shared = (serve(*flags, "--threads", threads) for threads in (1, 3))
+    expected = alone.predict(image, seed=1)
+    with ThreadPoolExecutor(2) as clients:
+        assert list(clients.map(lambda _: shared.predict(image, seed=1), range(4))) == [expected] * 4
