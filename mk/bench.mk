@@ -1,8 +1,8 @@
-# The benchmark, which needs ../shared and downloads several gigabytes of Python packages.
+# The benchmark, which builds or downloads its models, and several gigabytes of Python packages.
 #
 #   make bench        times mcdrop and its peers, and writes build/bench.json; see BENCH_FLAGS=--help
-#   make bench-page   rewrites the tables and the chart of docs/performance.md from that file
-#   make bench-train  times an epoch of `mcdrop train` against Keras
+#   make bench-page   rewrites the tables and the charts of docs/performance.md from that file
+#   make bench-train  times an epoch of `mcdrop train` against Keras, on the MNIST files of ../shared
 #
 # BENCH_PYTHON names an interpreter that already has tf-keras and tests/bench/requirements.txt.
 
@@ -10,7 +10,6 @@ BENCH_VENV ?= build/venv-bench
 BENCH_PYTHON ?= $(BENCH_VENV)/bin/python
 BENCH_PACKAGES := $(if $(filter $(BENCH_VENV)/%,$(BENCH_PYTHON)),$(BENCH_VENV)/installed)
 BENCH_RUN = MCDROP=$(abspath $(BUILD)/mcdrop) PYTHONPATH=tests:python $(BENCH_PYTHON)
-BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,engine sgemm peak floor pace)
 
 # tf-keras asks for `tensorflow`, which would overwrite the files of tensorflow-cpu.
 $(BENCH_VENV)/installed: tests/bench/requirements.txt tests/frameworks/requirements.txt tests/requirements.txt \
@@ -18,18 +17,14 @@ $(BENCH_VENV)/installed: tests/bench/requirements.txt tests/frameworks/requireme
 	$(install_requirements)
 	@$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --no-deps tf-keras==2.22.0
 
-# What mcdrop is compared with gets all that this CPU has.
-$(call objects,tests/bench/programs/sgemm.c tests/bench/programs/peak.c): \
-	FILE_CFLAGS := -O3 -march=native -ffp-contract=fast
-
-$(BUILD)/bench/%: $(call objects,tests/bench/programs/%.c tests/bench/programs/driver.c) $(BUILD)/libmcdrop.a
+$(BUILD)/bench/engine: $(call objects,tests/bench/engine.c) $(BUILD)/libmcdrop.a
 	@mkdir -p $(@D)
 	$(LINK) $(MC_LDLIBS)
 
 .PHONY: bench bench-ready bench-page bench-train
 bench-ready:
 	@$(call install_packages,$(BUILD_PACKAGES) wrk)
-	@$(MAKE) $(PARALLEL) all $(BENCH_PROGRAMS) $(BENCH_PACKAGES)
+	@$(MAKE) $(PARALLEL) all $(BUILD)/bench/engine $(BENCH_PACKAGES)
 
 bench: bench-ready
 	$(BENCH_RUN) -m bench $(BENCH_FLAGS)

@@ -4,7 +4,8 @@ import os
 
 from support import BINARY
 
-PROGRAMS = BINARY.parent / "bench"
+ENGINE = BINARY.parent / "bench" / "engine"
+BUILT = BINARY.parent / "bench-models"
 RESULTS = BINARY.parent / "bench.json"
 SAMPLES = 100
 

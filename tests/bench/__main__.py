@@ -6,31 +6,27 @@ import json
 import os
 import platform
 import re
-import shlex
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-from support import SHARED
+import torch
 from support.server import Server
 
 from bench import RESULTS
-from bench.results import line, verdict
-from bench.sections import Run, compute, footprint, load, python, raw, transformer
+from bench.results import line, missed_target
+from bench.sections import Run, accuracy, footprint, load, python, raw, requests
 from bench.timing import CORES, TIMED_CORE, on_cores
 
 SECTIONS = {
     section.__name__: section
     for section in (
-        *(load.throughput, load.latency, load.threads, footprint.memory, footprint.loading),
-        *(compute.digits, compute.binary, compute.peak, compute.models, compute.sizes),
-        python.client,
-        raw.raw,
-        transformer.transformer,
+        *(requests.requests, requests.transformer, accuracy.accuracy, load.throughput),
+        *(raw.raw, python.client, footprint.footprint, accuracy.variance),
     )
 }
-PEER_PACKAGES = "onnxruntime torch keras tf-keras tensorflow-cpu fastapi uvicorn litserve".split()  # noqa: SIM905
+PEER_PACKAGES = ["onnxruntime", "torch", "fastapi", "uvicorn", "scikit-learn", "pillow"]
 
 
 def parse_arguments():
@@ -45,16 +41,9 @@ def parse_arguments():
     add(
         "--only", nargs="+", choices=SECTIONS, default=SECTIONS, metavar="SECTION", help="the sections to run"
     )
-    add(
-        "--models",
-        nargs="+",
-        default=[],
-        metavar="NAME",
-        help="for models, sizes, binary and peak; a prefix will do",
-    )
+    add("--models", nargs="+", default=[], metavar="NAME", help="the models to run; a prefix will do")
     add("--rounds", type=int, default=9, help="turns that each contender gets; at least 2 (default: 9)")
-    add("--seed", type=int, default=1, help="decides the held-out models (default: 1)")
-    add("--update", action="store_true", help=f"keep the rows of {RESULTS.name} that are not measured again")
+    add("--update", action="store_true", help=f"keep the other sections of {RESULTS.name}")
     arguments = parser.parse_args()
     if arguments.rounds < 2:
         parser.error("--rounds must be at least 2")
@@ -74,25 +63,20 @@ def describe_machine():
     }
 
 
-def keep(rows, row):
-    """Adds the row, in place of an earlier measurement of the same case."""
-    earlier = (i for i, old in enumerate(rows) if (old["model"], old["case"]) == (row["model"], row["case"]))
-    place = next(earlier, len(rows))
-    rows[place : place + 1] = [row]
-
-
 def measure(arguments, run):
-    results = json.loads(RESULTS.read_text()) if arguments.update else {"runs": [], "sections": {}}
+    results = json.loads(RESULTS.read_text()) if arguments.update else {"sections": {}}
     results["machine"] = describe_machine()
-    results["runs"].append({"flags": shlex.join(sys.argv[1:]), "load_before": os.getloadavg()[0]})
+    print(f"The load average is {os.getloadavg()[0]:.1f}.")
     missed = []
     for name in arguments.only:
         print(f"\n{name}: {SECTIONS[name].__doc__}", flush=True)
-        start = time.monotonic()
+        start, rows = time.monotonic(), []
         for row in SECTIONS[name](run):
             print(line(row), flush=True)
-            missed += [row] * (verdict(row) == "no")
-            keep(results["sections"].setdefault(name, []), row)
+            if missed_target(row):
+                missed.append(row)
+            rows.append(row)
+            results["sections"][name] = rows
             RESULTS.write_text(json.dumps(results, indent=1))
         print(f"({time.monotonic() - start:.0f} s)")
     print(f"\nTargets missed: {len(missed)}", *map(line, missed), f"The results are in {RESULTS}.", sep="\n")
@@ -100,16 +84,10 @@ def measure(arguments, run):
 
 def main():
     arguments = parse_arguments()
-    if not (SHARED / "zoo").is_dir():
-        sys.exit(f"The benchmark needs the models and data of {SHARED}.")
     if len(CORES) < 2:
         sys.exit("The benchmark needs two cores.")
-    with tempfile.TemporaryDirectory() as folder, on_cores(TIMED_CORE):
-        run = Run(arguments.models, arguments.rounds, arguments.seed, Path(folder))
-        for prefix in arguments.models:
-            if not any(name.startswith(prefix) for name in run.names):
-                sys.exit(f"No model is called {prefix}. There are: {', '.join(run.names)}.")
-        measure(arguments, run)
+    with tempfile.TemporaryDirectory() as folder, on_cores(TIMED_CORE), torch.no_grad():
+        measure(arguments, Run(arguments.models, arguments.rounds, Path(folder)))
 
 
 if __name__ == "__main__":

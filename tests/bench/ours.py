@@ -1,54 +1,78 @@
 """mcdrop's side: the engine alone, and the server with a keep-alive client."""
 
 import contextlib
+import io
 import itertools
 import json
 import re
 import socket
+import subprocess
+import tempfile
+from dataclasses import dataclass
 
 import numpy as np
 from support import PATIENCE_S
 from support.server import Server
 
-from bench import SAMPLES
-from bench.models import assert_deterministic
-from bench.program import Program
+from bench import ENGINE, SAMPLES
 from bench.timing import CLIENT_CORE, Runner, on_cores, processor_clock
 
-PREDICT = f"/predict?samples={SAMPLES}"
+LARGEST_JSON_TENSOR = 1000
 
 
-def engine(model, inputs):
-    return Program("engine", model.files[0], inputs, *inputs.shape[1:], *model.flags)
+class Engine(contextlib.ExitStack):
+    """engine.c as a child process, until the `with` ends."""
+
+    def __init__(self, model):
+        super().__init__()
+        file = self.enter_context(tempfile.NamedTemporaryFile())  # noqa: SIM115
+        model.inputs.tofile(file.name)
+        command = [ENGINE, model.path, file.name, str(model.inputs[0].size)]
+        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        self.enter_context(self.process)
+
+    def runner(self, samples):
+        def run(calls):
+            print(calls, samples, file=self.process.stdin, flush=True)
+            assert self.process.stdout.readline(), "the engine has stopped"
+
+        return Runner(run, processor_clock(self.process.pid))
 
 
-def statistics_of(answer):
-    """An answer of /predict under the names that a model's cases use."""
-    if "mean" in answer:
-        names = "values", "mean", "std"
-    else:
-        names = "probabilities", "mean_probabilities", "std_probabilities"
-    values = answer["deterministic"][names[0]], answer[names[1]], answer[names[2]]
-    return dict(zip(("deterministic", "mean", "std"), values, strict=True))
-
-
-@contextlib.contextmanager
-def serving(model, threads=1):
-    """A server that has been seen to give the model's reference answer."""
-    # A client waits while the peers compile, and the largest model takes seconds.
+def serving(*flags, threads=1):
+    # A client waits while the peers run, and the largest requests take seconds.
     patience = [f"--{limit}-timeout=3600" for limit in ("idle", "transfer", "request")]
-    flags = "--model", model.files[0], "--name", model.name, "--threads", threads, *model.flags
-    with Server(*flags, *patience) as server:
-        case = model.widest_case()
-        answer = server.predict({"input": case["input"]}, samples=2)
-        assert_deterministic("mcdrop", statistics_of(answer)["deterministic"], case)
-        yield server
+    return Server(*flags, "--threads", threads, *patience)
 
 
-def json_body(values, key="input"):
-    """As Python's json writes an array: integers if all are whole, and otherwise up to 17 digits."""
-    whole = np.array_equal(values, np.round(values))
-    return json.dumps({key: (values.astype(int) if whole else values).tolist()}).encode()
+@dataclass
+class Reference:
+    """mcdrop's answer to one input, which the peers must agree with."""
+
+    input: np.ndarray
+    deterministic: np.ndarray
+    mean: np.ndarray
+    std: np.ndarray
+
+
+def mean_field(model):
+    return "mean" if model.task == "regression" else "mean_probabilities"
+
+
+def reference_answer(server, model):
+    """For the input that dropout moves most, among the first few."""
+    std, plain = ("std", "values") if model.task == "regression" else ("std_probabilities", "probabilities")
+    inputs, samples = (model.inputs[:50], 2000) if model.is_trained else (model.inputs[:1], 2 * model.samples)
+    answers = server.predict(npy_body(inputs), samples=samples)["predictions"]
+    x, answer = max(zip(inputs, answers, strict=True), key=lambda pair: np.linalg.norm(pair[1][std]))
+    values = answer["deterministic"][plain], answer[mean_field(model)], answer[std]
+    return Reference(x, *map(np.array, values))
+
+
+def npy_body(values):
+    file = io.BytesIO()
+    np.save(file, values)
+    return file.getvalue()
 
 
 def post(path, body, headers=None):
@@ -58,8 +82,14 @@ def post(path, body, headers=None):
     return f"POST {path} HTTP/1.1\r\n{lines}Content-Length: {len(body)}\r\n\r\n".encode() + body
 
 
-def predict_requests(inputs):
-    return [post(PREDICT, json_body(values)) for values in inputs]
+def predict_request(x, samples=SAMPLES, fields=""):
+    """A large tensor goes as .npy, and all else as Python's json writes it."""
+    path = f"/predict?samples={samples}" + (f"&fields={fields}" if fields else "")
+    if isinstance(x, np.ndarray):
+        if x.size > LARGEST_JSON_TENSOR:
+            return post(path, npy_body(x), {"Content-Type": "application/octet-stream"})
+        x = (x.astype(int) if np.array_equal(x, x.round()) else x).tolist()
+    return post(path, json.dumps({"input": x}).encode())
 
 
 class Client(contextlib.closing):

@@ -1,19 +1,19 @@
-"""Rewrites the generated parts of docs/performance.md, and its chart, from the results of a run."""
+"""Rewrites the generated parts of docs/performance.md, and its charts, from the results of a run."""
 
 import json
 import re
-import statistics
 import sys
 
 from support import ROOT
 
-from bench import RESULTS
-from bench.chart import draw
-from bench.results import cells, is_contest, number, ratio, verdict
+from bench import RESULTS, distilbert
+from bench.chart import draw_errors, draw_ratios
+from bench.models import MODELS
+from bench.results import cells, number, ratio
+from bench.timing import THREADS
 
-PAGE = ROOT / "docs" / "performance.md"
+DOCS = ROOT / "docs"
 GENERATED = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
-LEAST_SHOWN = 8
 NOT_MEASURED = "These results do not cover it.\n"
 
 
@@ -24,98 +24,76 @@ def table(rows):
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
-def plain(rows):
-    return table([cells(row) for row in rows])
-
-
-def without(column, rows):
-    return [cells(row) | {column: ""} for row in rows]
-
-
-def conditions(results):
-    machine = results["machine"]
-    commands = [
-        f"make bench BENCH_FLAGS='{r['flags']}'" if r["flags"] else "make bench" for r in results["runs"]
-    ]
+def conditions(machine):
     packages = ", ".join(f"{name} {version}" for name, version in machine["packages"].items())
     return (
-        f"- Command: {', then '.join(f'`{command}`' for command in commands)}.\n"
-        f"- Hardware: {machine['processor']}, {machine['cores']} cores, with mcdrop's "
-        f"`{machine['instruction_set']}` kernels, on {machine['system']}. The load average beforehand was "
-        f"{max(run['load_before'] for run in results['runs']):.1f}.\n"
-        f"- Peers: {packages}.\n"
+        f"The figures are from `make bench` on {machine['cores']} cores of an {machine['processor']}, "
+        f"with mcdrop's `{machine['instruction_set']}` kernels, on {machine['system']}.\n"
+        f"The peers are {packages}.\n"
     )
 
 
-def summary(sections):
-    ratios = [ratio(row) for row in sections["models"]]
-    verdicts = [verdict(row) for rows in sections.values() for row in rows if verdict(row)]
-    return (
-        f"Over {len(ratios)} models, a whole request is {number(min(ratios))} to {number(max(ratios))} times "
-        f"as fast as the fastest framework's bare call; the median is {number(statistics.median(ratios))}. "
-        f"Of the {len(verdicts)} targets on this page, {verdicts.count('no')} are missed, and "
-        f"{verdicts.count('not against sgemm')} more would be against the plain C version.\n"
-    )
+def request_pairs(sections):
+    """For each model that has both, its rows for one thread and for two."""
+    by_model = {}
+    for row in sections["requests"] + sections.get("transformer", []):
+        by_model.setdefault(row["model"], {})[row["case"]] = row
+    return [[rows[case] for case in THREADS] for rows in by_model.values() if len(rows) == len(THREADS)]
 
 
-def throughput(rows):
-    (contest,) = filter(is_contest, rows)
-    servers = [{"Server": "mcdrop", "Requests a second": number(1e6 / contest["ours_us"])}]
-    servers[0] |= {"mcdrop's ratio": "", "Target": "", "Met": ""}
-    for name, peer in contest["peers"].items():
-        text = cells(contest | {"peers": {name: peer}})
-        servers.append(
-            {"Server": f"{name} + ONNX Runtime", "Requests a second": number(1e6 / peer["us"])}
-            | {"mcdrop's ratio": text["Ratio"], "Target": text["Target"], "Met": text["Met"]}
-        )
-    return table(servers) + "\n" + plain(row for row in rows if not is_contest(row))
+def request_cells(one, two):
+    first, second = cells(one), cells(two)
+    return {
+        "Model": one["model"],
+        "Samples": str(one["samples"]),
+        "mcdrop, one thread": first["mcdrop"],
+        "Fastest peer": first["Fastest peer"],
+        "Ratio": first["Ratio"],
+        "mcdrop, two threads": second["mcdrop"],
+        "Fastest peer on two": second["Fastest peer"],
+        "Ratio on two": second["Ratio"],
+    }
 
 
-def contests_then_figures(rows):
-    return plain(filter(is_contest, rows)) + "\n" + plain(row for row in rows if not is_contest(row))
-
-
-def sizes(rows):
-    """A grid of ratios, with a miss in bold."""
-    cases = list(dict.fromkeys(row["case"] for row in rows))
-    grid = {row["model"]: {"Model": row["model"]} | dict.fromkeys(cases, "") for row in rows}
-    for row in rows:
-        text = cells(row)["Ratio"]
-        grid[row["model"]][row["case"]] = f"**{text}**" if verdict(row) == "no" else text
-    return table(list(grid.values()))
-
-
-def least(sections):
-    engine_rows = [row | {"case": f"engine, {row['case']}"} for row in sections.get("sizes", [])]
-    return plain(sorted(sections["models"] + engine_rows, key=ratio)[:LEAST_SHOWN])
+def throughput_cells(row):
+    return {
+        "Model": row["model"],
+        "mcdrop, requests a second": number(1e6 / row["ours_us"]),
+        "FastAPI and ONNX Runtime": number(1e6 / row["peers_us"]["FastAPI"]),
+        "Ratio": cells(row)["Ratio"],
+        "mcdrop's peak memory": f"{row['resident_mb']:.0f} MB",
+    }
 
 
 def parts(results):
     """The text of each generated part that the results cover."""
-    sections = results["sections"]
-    writers = {
-        "digits": lambda rows: table(without("Model", rows)),
-        "models": lambda rows: table(without("Case", rows)),
-        "throughput": throughput,
-        "sizes": sizes,
-        "transformer": contests_then_figures,
+    sections, pairs = results["sections"], request_pairs(results["sections"])
+    described = {model.name: model.about for model in MODELS} | {distilbert.NAME: distilbert.ABOUT}
+    texts = {
+        name: table(list(map(throughput_cells if name == "throughput" else cells, rows)))
+        for name, rows in sections.items()
     }
-    tables = {name: writers.get(name, plain)(rows) for name, rows in sections.items()}
-    return tables | {
-        "conditions": conditions(results),
-        "summary": summary(sections),
-        "least": least(sections),
+    one, two = ([number(value) for value in sorted(map(ratio, rows))] for rows in zip(*pairs, strict=True))
+    return texts | {
+        "summary": f"At equal samples, a whole request is {one[0]} to {one[-1]} times as fast as the fastest "
+        f"framework's bare call on one thread, and {two[0]} to {two[-1]} times on two.\n",
+        "conditions": conditions(results["machine"]),
+        "models": table([{"Model": name, "What it is": about} for name, about in described.items()]),
+        "requests": table([request_cells(*pair) for pair in pairs]),
     }
 
 
 def main():
     results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {"sections": {}}
-    if "models" not in results["sections"]:
-        sys.exit(f"{RESULTS} has no results for the models. Run `make bench` first.")
-    texts = parts(results)
-    page = GENERATED.sub(lambda part: part[1] + texts.get(part[2], NOT_MEASURED) + part[3], PAGE.read_text())
-    PAGE.write_text(page)
-    draw(results["sections"]["models"], PAGE.with_suffix(".svg"))
+    sections = results["sections"]
+    if "requests" not in sections:
+        sys.exit(f"{RESULTS} has no times of requests. Run `make bench` first.")
+    texts, page = parts(results), DOCS / "performance.md"
+    text = GENERATED.sub(lambda part: part[1] + texts.get(part[2], NOT_MEASURED) + part[3], page.read_text())
+    page.write_text(text)
+    draw_ratios(request_pairs(sections), DOCS / "performance.svg")
+    if "accuracy" in sections:
+        draw_errors(sections["accuracy"], DOCS / "performance-error.svg")
 
 
 if __name__ == "__main__":

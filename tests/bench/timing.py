@@ -10,9 +10,12 @@ from dataclasses import dataclass
 
 CORES = sorted(os.sched_getaffinity(0))
 TIMED_CORE, CLIENT_CORE, TWO_CORES = CORES[-1:], CORES[:1], CORES[-2:]
+THREADS = {"one thread": TIMED_CORE, "two threads": TWO_CORES}
 
-TURN_S = 0.03
-LONG_RACE_S = 3
+TURN_S = 0.06
+# A framework's idle threads spin for a while, which would slow whoever is timed next.
+SETTLE_S = 0.05
+LONG_RACE_S = 5
 FEWEST_ROUNDS = 3
 
 
@@ -67,6 +70,8 @@ def race(runners, rounds):
     times = {name: [] for name in runners}
     for _ in range(min(rounds, max(FEWEST_ROUNDS, int(LONG_RACE_S / round_s)))):
         for name, runner in runners.items():
+            if len(os.sched_getaffinity(0)) > 1:
+                time.sleep(SETTLE_S)
             calls = calls_a_turn(estimates[name])
             if calls > 1:
                 runner.run(1)  # The one before has emptied the caches.

@@ -16,7 +16,7 @@ from bench.peers.onnx_runtime import sampler
 
 
 def load():
-    return sampler(os.environ["BENCH_MODEL"], 1, SAMPLES)
+    return sampler(os.environ["BENCH_MODEL"], SAMPLES)
 
 
 def decode(body):
@@ -34,7 +34,7 @@ def application():
 
     @app.post("/predict")
     async def predict(request: Request):
-        return encode(sample(decode(orjson.loads(await request.body()))))
+        return encode(sample(decode(orjson.loads(await request.body())))[0])
 
     return app
 

@@ -1,22 +1,8 @@
-"""Rewrites an ONNX file into the graph that a careful user would sample with."""
+"""Rewrites an ONNX file into the graphs that a careful user would sample with."""
 
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
-
-from bench.peers.sgemm import DenseChain
-
-RANDOM = {"Dropout", "RandomUniformLike"}
-
-
-def attributes(node):
-    return {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute}
-
-
-def constants(graph):
-    values = {tensor.name: tensor for tensor in graph.initializer}
-    values |= {node.output[0]: node.attribute[0].t for node in graph.node if node.op_type == "Constant"}
-    return {name: numpy_helper.to_array(tensor) for name, tensor in values.items()}
 
 
 def downstream(graph, names):
@@ -27,67 +13,50 @@ def downstream(graph, names):
     return names
 
 
-def use_running_statistics(batch_norm):
-    del batch_norm.output[1:]
-    for attribute in batch_norm.attribute:
-        if attribute.name == "training_mode":
-            attribute.i = 0
+def with_graph(model, nodes, inputs, output_names):
+    outputs = [onnx.ValueInfoProto(name=name) for name in output_names]
+    graph = helper.make_graph(nodes, model.graph.name, inputs, outputs, model.graph.initializer)
+    return helper.make_model(graph, ir_version=model.ir_version, opset_imports=model.opset_import)
 
 
-def sampling_graph(path, batch, samples):
-    """The model for a fixed batch, tiled `samples` times where dropout begins. With 0, dropout is off."""
+def sampling_graph(path, samples):
+    """The model for one input, tiled `samples` times where dropout begins. With 0, dropout is off."""
     model = onnx.load(path)
-    graph, known = model.graph, constants(model.graph)
-    batch_axis = graph.input[0].type.tensor_type.shape.dim[0]
-    was_fixed = batch_axis.dim_value > 0
-    batch_axis.dim_value = batch
-    del graph.value_info[:]
-    graph.output[0].type.tensor_type.ClearField("shape")
-    from_input = downstream(graph, [graph.input[0].name])
-    noisy = downstream(graph, [node.output[0] for node in graph.node if node.op_type in RANDOM])
-    rows = batch * max(samples, 1)
-
-    def constant(values):
-        graph.initializer.append(numpy_helper.from_array(values, f"added{len(graph.initializer)}"))
-        return graph.initializer[-1].name
+    graph = model.graph
+    graph.input[0].type.tensor_type.shape.dim[0].dim_value = 1
+    noisy = downstream(graph, [node.output[0] for node in graph.node if node.op_type == "Dropout"])
+    shared = downstream(graph, [graph.input[0].name]) - noisy
+    graph.initializer.append(numpy_helper.from_array(np.zeros(samples, np.int64), "copies"))
+    graph.initializer.append(numpy_helper.from_array(np.array(True), "dropout_is_on"))
 
     nodes, tiled = [], {}
     for node in graph.node:
-        is_noisy = node.output[0] in noisy
-        if node.op_type == "BatchNormalization":
-            use_running_statistics(node)
-        if was_fixed and node.op_type in ("Reshape", "ConstantOfShape"):
-            # The exporter wrote the example's batch size into this shape; ConstantOfShape sizes a mask.
-            leading = rows if is_noisy or node.op_type == "ConstantOfShape" else batch
-            node.input[-1] = constant(np.int64([leading, *known[node.input[-1]][1:]]))
-        data = [name for name in node.input if name in from_input]
-        applies_mask = node.op_type == "Dropout" or (is_noisy and (noisy - from_input) & set(node.input))
-        if samples == 0 and applies_mask and data:
-            node = helper.make_node("Identity", data, node.output[:1])
+        if samples == 0 and node.op_type == "Dropout":
+            node = helper.make_node("Identity", node.input[:1], node.output[:1])
+        elif node.op_type == "Dropout":
+            node.input[2:] = ["dropout_is_on"]
         for i, name in enumerate(node.input):
-            if samples > 1 and is_noisy and name in from_input - noisy:
+            if samples > 1 and node.output[0] in noisy and name in shared:
                 if name not in tiled:
                     tiled[name] = f"{name}.tiled"
-                    order = constant(np.tile(np.arange(batch), samples))
-                    nodes.append(helper.make_node("Gather", [name, order], [tiled[name]]))
+                    nodes.append(helper.make_node("Gather", [name, "copies"], [tiled[name]]))
                 node.input[i] = tiled[name]
         nodes.append(node)
-    rewritten = helper.make_graph(nodes, graph.name, graph.input, graph.output, graph.initializer)
-    return helper.make_model(rewritten, ir_version=model.ir_version, opset_imports=model.opset_import)
+    return with_graph(model, nodes, graph.input, [graph.output[0].name])
 
 
-def dense_layers(path):
-    """The layers of a plain ReLU network, or None for any other."""
-    graph = onnx.load(path).graph
-    known, chain = constants(graph), DenseChain()
-    for node in graph.node:
-        if node.op_type == "Gemm":
-            weights, bias = (known[name] for name in node.input[1:])
-            chain.dense(weights.T if attributes(node).get("transB") else weights, bias)
-        elif node.op_type == "Dropout":
-            chain.rate = float(known[node.input[1]])
-        elif node.op_type == "Relu":
-            chain.layers[-1].relu = True
-        elif node.op_type not in ("Constant", "Flatten", "Softmax"):
-            return None
-    return chain.finished()
+def split(model):
+    """A sampling graph as two: what all samples share, and the rest, whose inputs are the first's outputs."""
+    model = onnx.shape_inference.infer_shapes(model, data_prop=True)
+    graph = model.graph
+    starts = [node.output[0] for node in graph.node if node.op_type == "Dropout" or "copies" in node.input]
+    sampled = downstream(graph, starts)
+    shared = downstream(graph, [graph.input[0].name]) - sampled
+    first = [node for node in graph.node if node.output[0] not in sampled]
+    second = [node for node in graph.node if node.output[0] not in shared]
+    used = shared.intersection(name for node in second for name in node.input)
+    between = [value for value in (*graph.input, *graph.value_info) if value.name in used]
+    return (
+        with_graph(model, first, graph.input, [value.name for value in between]),
+        with_graph(model, second, between, [graph.output[0].name]),
+    )

@@ -33,11 +33,11 @@ def preprocessing(folder):
 
 
 def application(folder):
-    app, prepare, sample = FastAPI(), preprocessing(folder), sampler(folder / "model.onnx", 1, SAMPLES)
+    app, prepare, sample = FastAPI(), preprocessing(folder), sampler(folder / "model.onnx", SAMPLES)
 
     @app.post("/predict")
     async def predict(request: Request):
-        return encode(sample(prepare(orjson.loads(await request.body())["input"])))
+        return encode(sample(prepare(orjson.loads(await request.body())["input"]))[0])
 
     return app
 

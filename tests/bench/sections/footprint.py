@@ -1,6 +1,7 @@
 """Memory, and the time from starting the server to its first ready answer."""
 
 import contextlib
+import itertools
 import json
 import re
 import statistics
@@ -9,12 +10,12 @@ import time
 import urllib.request
 from pathlib import Path
 
-import numpy as np
+import torch
 from support import BINARY, environment
 from support.server import Server
 
-from bench.held_out import relu_network
-from bench.models import REFERENCE_MODEL
+from bench import distilbert
+from bench.models import EMBEDDED, export
 from bench.sections import figure
 from bench.timing import TWO_CORES, on_cores
 
@@ -56,9 +57,11 @@ def start_up(rounds, *flags):
 def large_files(folder):
     import keras
 
-    relu_network(np.random.default_rng(0), LARGE_WIDTHS, LARGE_RATE).save(
-        folder / "large.onnx", LARGE_WIDTHS[-1]
-    )
+    layers = []
+    for given, made in itertools.pairwise(LARGE_WIDTHS):
+        layers += [torch.nn.Linear(given, made), torch.nn.ReLU(), torch.nn.Dropout(LARGE_RATE)]
+    network = torch.nn.Sequential(*layers[:-2], torch.nn.Softmax(1))
+    export(network, torch.zeros(1, LARGE_WIDTHS[0]), folder / "large.onnx")
     model = keras.Sequential([keras.Input(LARGE_WIDTHS[:1])])
     for units in LARGE_WIDTHS[1:-1]:
         model.add(keras.layers.Dense(units, "relu"))
@@ -68,27 +71,32 @@ def large_files(folder):
     return folder / "large.onnx", folder / "large.keras"
 
 
-def loading(run):
-    """Start-up with the embedded model, and with 100 MB files."""
+def loading(name, path, weights_mb, most_s, most_memory):
+    seconds, resident_mb = start_up(3, "--model", path)
+    yield figure(name, "start-up", seconds, "s", f"{weights_mb:.0f} MB of weights", at_most=most_s)
+    detail = f"{resident_mb:.0f} MB"
+    yield figure(
+        name, "peak memory over its weights", resident_mb / weights_mb, "x", detail, at_most=most_memory
+    )
+
+
+def memory_by_samples():
+    """The first count is enough to start every thread."""
+    peaks_mb, counts = [], (10_000, 1_000_000)
+    with on_cores(TWO_CORES), Server("--threads", 2, "--max-samples", counts[1]) as server:
+        for samples in counts:
+            server.predict({"input": EMBEDDED.inputs[0].tolist()}, samples=samples)
+            peaks_mb.append(peak_resident_mb(server.process))
+    case = f"peak memory, {counts[1]:,} samples over {counts[0]:,}"
+    return figure(EMBEDDED.name, case, peaks_mb[1] / peaks_mb[0], "x", f"{peaks_mb[1]:.0f} MB", at_most=1.1)
+
+
+def footprint(run):
+    """The time from starting to ready, and peak resident memory."""
     seconds, _ = start_up(run.rounds)
-    yield figure("embedded", "start-up to ready", 1e3 * seconds, "ms", at_most=50)
+    yield figure(EMBEDDED.name, "start-up", 1e3 * seconds, "ms", at_most=50)
+    yield memory_by_samples()
+    weights_mb = 4 * distilbert.network().num_parameters() / 1e6
+    yield from loading(distilbert.NAME, distilbert.folder(), weights_mb, 1, 1.5)
     for path in large_files(run.folder):
-        seconds, resident_mb = start_up(3, "--model", path)
-        file_mb = path.stat().st_size / 1e6
-        yield figure(path.name, "start-up to ready", seconds, "s", f"a file of {file_mb:.0f} MB", at_most=2)
-        case = "peak resident memory over the file's size"
-        yield figure(path.name, case, resident_mb / file_mb, "x", f"{resident_mb:.0f} MB", at_most=3)
-
-
-def memory(run):
-    """Peak resident memory as `samples` grows. The first count is enough to start every thread."""
-    for name, counts in (REFERENCE_MODEL, (10_000, 1_000_000)), ("torch_resnet", (1000, 30_000)):
-        model, peaks_mb = run.model(name), []
-        flags = "--model", model.files[0], "--threads", 2, "--max-samples", counts[-1], *model.flags
-        with on_cores(TWO_CORES), Server(*flags) as server:
-            for samples in counts:
-                server.predict({"input": model.cases[0]["input"]}, samples=samples)
-                peaks_mb.append(peak_resident_mb(server.process))
-        case = f"peak resident memory, {counts[1]:,} samples over {counts[0]:,}"
-        detail = f"{peaks_mb[1]:.1f} MB against {peaks_mb[0]:.1f} MB"
-        yield figure(name, case, peaks_mb[1] / peaks_mb[0], "x", detail, at_most=1.1)
+        yield from loading(f"Dense, as {path.suffix}", path, path.stat().st_size / 1e6, 2, 3)

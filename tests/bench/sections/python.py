@@ -38,4 +38,4 @@ def client(run):
         times_us = race({"package": Runner(through_the_package), "bare": Runner(on_the_socket)}, run.rounds)
     detail = f"{times_us['package']:.0f} µs against {times_us['bare']:.0f} µs"
     added_us = times_us["package"] - times_us["bare"]
-    yield figure("embedded", "added by predict from Python", added_us, "µs", detail, at_most=300)
+    yield figure("Embedded", "added by predict from Python", added_us, "µs", detail, at_most=300)

@@ -13,12 +13,11 @@ import numpy as np
 import pandas
 from PIL import Image, ImageFilter
 from sklearn import compose, impute, pipeline, preprocessing
-from support import SHARED, images, wait_until
+from support import images, wait_until
 from support.folders import column, step, write_manifest
 from support.onnx_models import build, save
-from support.server import Server
 
-from bench.ours import PREDICT, Client, post
+from bench.ours import Client, post, predict_request, serving
 from bench.peers import pipeline_server
 from bench.peers.onnx_runtime import sampler
 from bench.sections import contest
@@ -39,7 +38,11 @@ def write_network(folder, signature, front, width, **weights):
 
 
 def churn(folder):
-    table = pandas.read_csv(SHARED / "pipelines/churn.csv")[NUMBERS + CATEGORIES].dropna(subset=CATEGORIES)
+    random = np.random.default_rng(0)
+    table = pandas.DataFrame(random.gamma(4, 10, (256, len(NUMBERS))).round(2), columns=NUMBERS)
+    table = table.mask(random.random(table.shape) < 0.05)
+    for name in CATEGORIES:
+        table[name] = random.choice([f"{name} {kind}" for kind in "ABC"], len(table))
     imputer, scaler = impute.SimpleImputer(), preprocessing.StandardScaler()
     one_hot = preprocessing.OneHotEncoder(handle_unknown="ignore", sparse_output=False)
     parts = [
@@ -60,7 +63,7 @@ def churn(folder):
     write_network(folder, f"float[N,{width}] x", "features = Identity(x)", width)
     write_manifest(folder, task="classification", inputs=[{"columns": columns}])
     (folder / "transformer.pickle").write_bytes(pickle.dumps(transformer))
-    return json.loads(table[:256].to_json(orient="records"))
+    return json.loads(table.to_json(orient="records"))
 
 
 def reviews(folder):
@@ -96,23 +99,19 @@ def fastapi(folder):
             process.kill()
 
 
-def serving(*flags):
-    return Server(*flags, "--threads", 1, "--idle-timeout", 3600, "--transfer-timeout", 3600)
-
-
 def against_fastapi(run, make, case):
     folder = run.folder / make.__name__
     inputs = make(folder)
-    requests = [post(PREDICT, json.dumps({"input": value}).encode()) for value in inputs]
-    prepare, plain_pass = pipeline_server.preprocessing(folder), sampler(folder / "model.onnx", 1, 0)
+    requests = [predict_request(value) for value in inputs]
+    prepare, plain_pass = pipeline_server.preprocessing(folder), sampler(folder / "model.onnx", 0)
     with serving("--model", folder) as ours, fastapi(folder) as peer:
         for value in inputs[:20]:
             got = ours.predict({"input": value})["deterministic"]["probabilities"]
-            np.testing.assert_allclose(got, plain_pass(prepare(value))[0], atol=1e-4)
+            np.testing.assert_allclose(got, plain_pass(prepare(value))[0][0], atol=1e-4)
         with Client(ours.port, requests) as to_ours, Client(peer.port, requests) as to_peer:
             assert to_peer.exchange() != to_peer.exchange()
             us = race({"mcdrop": to_ours.runner(ours), "FastAPI": to_peer.runner(peer)}, run.rounds)
-    return contest(make.__name__, case, us["mcdrop"], {"FastAPI": {"us": us["FastAPI"]}}, 10)
+    return contest(make.__name__.capitalize(), case, us["mcdrop"], {"FastAPI": us["FastAPI"]}, 10)
 
 
 def against_pillow(run):
@@ -128,13 +127,13 @@ def against_pillow(run):
 
     with (
         serving("--model", model, "--task", "regression", "--pixels", "0-1") as server,
-        Client(server.port, [post(PREDICT, file, {"Content-Type": "image/jpeg"})]) as client,
+        Client(server.port, [post("/predict", file, {"Content-Type": "image/jpeg"})]) as client,
     ):
         got = json.loads(client.exchange())["deterministic"]["values"]
         np.testing.assert_allclose(got, pillow(1).mean((0, 1), np.float64), rtol=1e-4)
         us = race({"mcdrop": client.runner(server), "Pillow": Runner(pillow)}, run.rounds)
     case = f"a JPEG of 12 megapixels and {len(file) / 1e6:.1f} MB, to 224 × 224"
-    return contest("photo", case, us["mcdrop"], {"Pillow": {"us": us["Pillow"]}}, 1)
+    return contest("Photo", case, us["mcdrop"], {"Pillow": us["Pillow"]}, 1)
 
 
 def raw(run):
