@@ -245,18 +245,6 @@ static inline size_t mc_sparse_list_bytes(size_t depth) {
            (sizeof(float) + sizeof(uint16_t));
 }
 
-enum { MC_MAX_BLOCKED_ROWS = 276 };
-
-/* How much of the depth `blocked` takes at a time: an even share, in whole cache lines. */
-static inline size_t mc_blocked_stretch(size_t depth) {
-    enum { LONGEST = 384 };
-    return mc_round_up(mc_ceil_div(depth, mc_ceil_div(depth, LONGEST)), 16);
-}
-
-static inline size_t mc_blocked_scratch_bytes(size_t depth) {
-    return MC_MAX_BLOCKED_ROWS * mc_blocked_stretch(depth) * sizeof(float);
-}
-
 enum {
     MC_PATCH_GROUP = 12,      /* `winograd` is fastest on a multiple of this many patches */
     MC_WINOGRAD_STRETCH = 64, /* the channels whose weights it transforms at once */

@@ -54,11 +54,3 @@ mc_value mc_graph_attention_weights(mc_graph *graph, mc_value scores, const mc_a
     }
     return mc_graph_masked_softmax(graph, scores, -1, allowed, attention->zero_if_empty);
 }
-
-mc_value mc_graph_attention(mc_graph *graph, mc_value queries, mc_value keys, mc_value values,
-                            const mc_attention *attention) {
-    mc_value scores = mc_graph_attention_scores(graph, queries, keys);
-    mc_value weights = mc_graph_attention_weights(graph, scores, attention);
-    weights = mc_graph_dropout(graph, weights, MC_DROPOUT_PLAIN, attention->dropout_rate, 0);
-    return mc_graph_matmul(graph, weights, values);
-}

@@ -67,9 +67,10 @@ Test(passes, a_transformer_computes_only_the_step_that_its_head_reads) {
     x = network_dense(&network, network_dropout(&network, x, 0.1F), 8);
     for (int i = 0; i < 3; i++)
         operands[i] = mc_graph_split_heads(graph, network_dense(&network, x, 8), 2);
-    mc_attention options = {.scale = 0.5F, .dropout_rate = 0.1F};
-    mc_value y = mc_graph_merge_heads(
-        graph, mc_graph_attention(graph, operands[0], operands[1], operands[2], &options));
+    mc_value scores = mc_graph_attention_scores(graph, operands[0], operands[1]);
+    mc_value weights = mc_graph_attention_weights(graph, scores, &(mc_attention){.scale = 0.5F});
+    weights = mc_graph_dropout(graph, weights, MC_DROPOUT_PLAIN, 0.1F, 0);
+    mc_value y = mc_graph_merge_heads(graph, mc_graph_matmul(graph, weights, operands[2]));
     y = mc_graph_binary(graph, MC_ADD, network_dropout(&network, network_dense(&network, y, 8), 0.1F), x);
     mc_value vector = network_weights(&network, MC_SHAPE(8), 1);
     y = mc_graph_scale_and_offset(graph, mc_graph_layer_norm(graph, y, -1, 1e-5F), vector, vector);
