@@ -47,6 +47,11 @@ typedef struct {
     mc_error *error;
 } mc_call;
 
+/* For an output of [images, ...]: the images of all the rows together. */
+static inline size_t mc_count_images(const mc_call *call) {
+    return call->rows * (size_t)call->shape->dims[0];
+}
+
 typedef struct {
     double cycles; /* a rough figure for one row */
     size_t scratch_bytes;

@@ -84,16 +84,12 @@ static void copy_image(const mc_call *call, const mc_conv *conv, const mc_tile *
     }
 }
 
-static size_t count_images(const mc_call *call) {
-    return call->rows * (size_t)call->shape->dims[0];
-}
-
 static size_t tiles_along(const mc_conv *conv, const mc_tiling *tiling, int axis) {
     return mc_ceil_div(conv->out[axis] * conv->pool[axis], tiling->size[axis]);
 }
 
 size_t mc_tiling_count(const mc_call *call, const mc_conv *conv, const mc_tiling *tiling) {
-    return mc_ceil_div(count_images(call), tiling->images) * tiles_along(conv, tiling, MC_DEPTH) *
+    return mc_ceil_div(mc_count_images(call), tiling->images) * tiles_along(conv, tiling, MC_DEPTH) *
            tiles_along(conv, tiling, MC_HEIGHT);
 }
 
@@ -104,7 +100,7 @@ mc_tile mc_tile_fetch(const mc_call *call, const mc_conv *conv, const mc_tiling 
     size_t line = index % down * tiling->size[MC_HEIGHT],
            slice = index / down % deep * tiling->size[MC_DEPTH];
     size_t first_image = index / down / deep * tiling->images;
-    size_t images = mc_size_min(tiling->images, count_images(call) - first_image);
+    size_t images = mc_size_min(tiling->images, mc_count_images(call) - first_image);
     size_t slices_left = conv->out[MC_DEPTH] - slice,
            lines_left = conv->out[MC_HEIGHT] * conv->pool[MC_HEIGHT] - line;
     mc_tile tile = {.images = images,

@@ -60,7 +60,7 @@ static mc_status run(const mc_call *call) {
     size_t piece = own.block[MC_WIDTH] * channels, line_floats = own.out[MC_WIDTH] * channels;
     mc_strides in = mc_strides_of(own.in, step);
     float *out = call->out;
-    for (size_t image = 0; image < call->rows * (size_t)call->shape->dims[0]; image++) {
+    for (size_t image = 0; image < mc_count_images(call); image++) {
         for (size_t z = own.crop[MC_DEPTH]; z < own.crop[MC_DEPTH] + own.out[MC_DEPTH]; z++) {
             for (size_t y = own.crop[MC_HEIGHT]; y < own.crop[MC_HEIGHT] + own.out[MC_HEIGHT]; y++) {
                 size_t source =

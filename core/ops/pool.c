@@ -13,14 +13,10 @@ static mc_step_cost measure(const mc_call *call) {
     return (mc_step_cost){.cycles = (double)call->size * (0.5 + (double)mc_volume(window.size) / 4)};
 }
 
-static size_t count_images(const mc_call *call) {
-    return call->rows * (size_t)call->shape->dims[0];
-}
-
 static mc_status run_pool(const mc_call *call) {
     mc_geometry window = mc_window_geometry(call);
     size_t in = mc_volume(window.in) * window.channels, out = mc_volume(window.out) * window.channels;
-    for (size_t image = 0; image < count_images(call); image++)
+    for (size_t image = 0; image < mc_count_images(call); image++)
         call->kernels->pool(&window, call->node->as.filter.reduction,
                             call->node->as.filter.window.count_padding, call->in[0].data + image * in,
                             call->out + image * out);
