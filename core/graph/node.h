@@ -49,6 +49,10 @@ typedef struct {
             mc_activation activation; /* comes last, after the clamp and the addend */
             int64_t groups;           /* of a group norm */
             float epsilon;
+            struct {
+                float low, high;
+                mc_activation activation;
+            } depthwise; /* the same again, for a depthwise convolution that follows a product in one node */
         } filter;
         mc_blocks blocks;
         struct {

@@ -1,6 +1,7 @@
 /* The kernels work along one long axis. For an output with few positions that is the samples: the link runs
  * once on the whole block, a position at a time. For a map it is the positions: the link runs on one tile of
- * one sample at a time, so that the scratch stays small however large the map is. */
+ * one sample at a time, so that the scratch stays small however large the map is. For a classifier with many
+ * classes it is the classes, again a sample at a time. */
 #include "core/heads/block.h"
 
 #include <assert.h>
@@ -8,10 +9,19 @@
 enum {
     TILE_VALUES = 4096, /* of a map, at a time; with their statistics they stay in L2 */
     WIDEST_VECTOR = 16,
+    MANY_CLASSES = 64,
 };
 
 static bool is_map(const mc_output_layout *layout) {
     return layout->positions >= MC_MAP_POSITIONS;
+}
+
+static bool is_wide(const mc_output_layout *layout) {
+    return layout->positions == 1 && layout->link == MC_LINK_SOFTMAX && layout->entries >= MANY_CLASSES;
+}
+
+static bool goes_by_sample(const mc_output_layout *layout) {
+    return is_map(layout) || is_wide(layout);
 }
 
 static size_t tile_positions(const mc_output_layout *layout) {
@@ -24,7 +34,7 @@ static size_t columns_floats(const mc_output_layout *layout, size_t length) {
 }
 
 static mc_entry_columns columns_in(float *memory, const mc_output_layout *layout, size_t length) {
-    size_t stride = mc_round_up(length, WIDEST_VECTOR);
+    size_t stride = is_wide(layout) ? 1 : mc_round_up(length, WIDEST_VECTOR);
     return (mc_entry_columns){.length = length,
                               .entries = layout->entries,
                               .stride = stride,
@@ -34,6 +44,8 @@ static mc_entry_columns columns_in(float *memory, const mc_output_layout *layout
 }
 
 size_t mc_block_scratch_bytes(mc_output_layout layout, size_t rows) {
+    if (is_wide(&layout))
+        return (layout.entries + 2 + MC_SLACK) * sizeof(float);
     size_t floats = is_map(&layout) ? columns_floats(&layout, tile_positions(&layout))
                                     : mc_size_mul(layout.positions, columns_floats(&layout, rows));
     return mc_size_mul(floats, sizeof(float));
@@ -45,19 +57,22 @@ static mc_entry_columns samples_of(const mc_block *block, size_t position) {
     return columns_in(memory, &block->layout, block->count);
 }
 
-/* Runs the link on the tile of a map's row that starts at position `first`. */
+/* Runs the link on the tile of a row that starts at position `first`. */
 static mc_entry_columns link_tile(const mc_block *block, size_t row, size_t first) {
     const mc_output_layout *layout = &block->layout;
     size_t length = mc_size_min(tile_positions(layout), layout->positions - first);
     mc_entry_columns tile = columns_in(block->scratch, layout, length);
-    block->kernels->link(layout->link, block->rows + (row * layout->positions + first) * layout->width,
-                         layout->width, &tile);
+    const float *x = block->rows + (row * layout->positions + first) * layout->width;
+    if (is_wide(layout))
+        block->kernels->link_wide(x, &tile);
+    else
+        block->kernels->link(layout->link, x, layout->width, &tile);
     return tile;
 }
 
 void mc_block_open(const mc_block *block) {
     const mc_output_layout *layout = &block->layout;
-    if (is_map(layout))
+    if (goes_by_sample(layout))
         return;
     for (size_t position = 0; position < layout->positions; position++) {
         mc_entry_columns samples = samples_of(block, position);
@@ -87,7 +102,7 @@ static void put(const destination *to, size_t row, size_t position, const float 
 static void put_rows(const mc_block *block, size_t first, size_t count, const destination *to) {
     const mc_output_layout *layout = &block->layout;
     assert(first + count <= block->count && to->entries <= layout->entries);
-    if (!is_map(layout)) {
+    if (!goes_by_sample(layout)) {
         for (size_t position = 0; position < layout->positions; position++) {
             mc_entry_columns samples = samples_of(block, position);
             for (size_t row = 0; row < count; row++)
@@ -164,11 +179,13 @@ static void accumulate_tile(const mc_block *block, size_t position, size_t first
         size_t samples = (size_t)*accumulator->samples + row + 1, size = *accumulator->group_size;
         size_t closed_groups = size && samples % size == 0 ? samples / size : 0;
         double share = 1 / (double)samples;
-        for (size_t entry = 0; entry < tile.entries; entry++) {
+        size_t run =
+            positions == 1 ? tile.entries : tile.length; /* values that are neighbours in both places */
+        for (size_t entry = 0; entry < (positions == 1 ? 1 : tile.entries); entry++) {
             size_t at = entry * positions + position;
-            block->kernels->welford(tile.values + entry * tile.stride, tile.length, share,
-                                    accumulator->mean + at, accumulator->squares + at);
-            for (size_t i = at; closed_groups && i < at + tile.length; i++)
+            block->kernels->welford(tile.values + entry * tile.stride, run, share, accumulator->mean + at,
+                                    accumulator->squares + at);
+            for (size_t i = at; closed_groups && i < at + run; i++)
                 mc_accumulator_close_group(accumulator, i, (double)closed_groups, accumulator->mean[i]);
         }
         if (accumulator->entropy)
@@ -184,7 +201,7 @@ void mc_block_accumulate(const mc_block *block, size_t first, size_t count,
                          const mc_accumulator *accumulator) {
     const mc_output_layout *layout = &block->layout;
     assert(first + count <= block->count && layout->positions == accumulator->layout.positions);
-    if (is_map(layout)) {
+    if (goes_by_sample(layout)) {
         for (size_t position = 0; position < layout->positions; position += tile_positions(layout))
             accumulate_tile(block, position, first, count, accumulator);
     } else {

@@ -92,6 +92,25 @@ typedef struct {
     float low, high;
 } mc_channelwise;
 
+/* An input line under a depthwise window, and where the weights of its taps start. */
+typedef struct {
+    const float *x; /* [column][2 * lanes], with its padding and MC_DEPTHWISE_STRIP strides more */
+    size_t first_weight;
+} mc_tap_line;
+
+enum { MC_DEPTHWISE_STRIP = 8 }; /* neighbouring outputs that are computed together */
+
+/* One output line of a depthwise convolution, for up to a panel of channels. */
+typedef struct {
+    const mc_tap_line *taps;
+    size_t count;                  /* of those lines */
+    size_t size, stride, dilation; /* of the window, along the line */
+    size_t width, channels;        /* of the output */
+    size_t pitch; /* floats from one tap's weights to the next, and from one output to the next */
+    mc_channelwise filter;
+    float *out;
+} mc_depthwise_line;
+
 /* A row, and how far to go from it towards the next, which is not read if that is 0. */
 typedef struct {
     size_t row;
@@ -139,7 +158,7 @@ static inline bool mc_link_has_classes(mc_link link) {
 
 /* `length` samples or positions, an entry at a time: entry e of item i is at values[e * stride + i]. */
 typedef struct {
-    size_t length, entries, stride; /* the stride is a multiple of 16, no less than the length */
+    size_t length, entries, stride; /* for `link`, the stride is a multiple of 16, no less than the length */
     float *values;
     float *entropies; /* [stride], for probabilities */
     int32_t *classes; /* [stride], for classes */
@@ -172,7 +191,7 @@ typedef struct {
     void (*thinned)(const mc_product *product, const mc_thinned *input);
     /* Whether taking dropped terms from the full product stays accurate, by the spans and the rate. */
     bool (*can_subtract)(const mc_weights *weights, const mc_thinned *input);
-    /* Writes [panel][point][channel][2 * lanes], from a convolution's own weights. */
+    /* Writes [panel][point][channel][filter], from a convolution's own weights. */
     void (*winograd_weights)(const mc_weights *weights, const mc_winograd *method, float *out);
     /* The product has the convolution's own weights. `scratch` has room for mc_winograd_scratch_floats. */
     void (*winograd)(const mc_product *product, const mc_winograd *method, const mc_tile *tile,
@@ -181,6 +200,9 @@ typedef struct {
 
     /* `out` may be `x` in these. */
     void (*activate)(mc_activation activation, const float *x, size_t count, float *out);
+    /* On `rows` rows of up to a panel of columns. */
+    void (*activate_panel)(mc_activation activation, const float *x, size_t x_stride, size_t rows,
+                           size_t columns, float *out, size_t out_stride);
     void (*binary)(mc_binary_kind kind, mc_plane a, mc_plane b, size_t rows, size_t columns, float *out);
     void (*drop)(const float *x, mc_row_mask mask, float scale, size_t count, float *out);
     void (*softmax)(const float *x, size_t count, bool logarithm, float *out);
@@ -190,9 +212,7 @@ typedef struct {
     void (*reduce)(mc_reduction kind, const float *x, size_t count, size_t inner, float *out);
     void (*pool)(const mc_geometry *window, mc_reduction kind, bool count_padding, const float *x,
                  float *out);
-    /* The weights are [taps][channels]. Writes some lines of the output, counted through all its slices. */
-    void (*depthwise)(const mc_geometry *window, const mc_channelwise *filter, const float *x,
-                      size_t first_line, size_t line_count, float *out);
+    void (*depthwise)(const mc_depthwise_line *line);
 
     /* x is [rows][columns]. Each column's mean, and its sum of squares about that. */
     void (*column_moments)(const float *x, size_t rows, size_t columns, float *means, float *squares);
@@ -224,6 +244,8 @@ typedef struct {
     size_t (*first_not_finite)(const float *x, size_t count);
     /* Item i of `out` comes from the values at x + i * x_stride. */
     void (*link)(mc_link link, const float *x, size_t x_stride, const mc_entry_columns *out);
+    /* The softmax link for one item, along its many entries. `out` has a length and a stride of 1. */
+    void (*link_wide)(const float *x, const mc_entry_columns *out);
     /* The mean of x, and the sum of squares about it. */
     void (*moments)(const float *x, size_t count, double *mean, double *squares);
     /* Adds x[i] as one more sample to mean[i] and, unless that is NULL, squares[i]. `share` is 1 / samples.
@@ -247,7 +269,7 @@ static inline size_t mc_sparse_list_bytes(size_t depth) {
 
 enum {
     MC_PATCH_GROUP = 12,      /* `winograd` is fastest on a multiple of this many patches */
-    MC_WINOGRAD_STRETCH = 64, /* the channels whose weights it transforms at once */
+    MC_WINOGRAD_STRETCH = 32, /* the channels whose weights it transforms at once */
 };
 
 /* How many products a patch takes for each channel and filter: four along each axis. */
@@ -258,13 +280,14 @@ static inline size_t mc_winograd_points(int axes) {
 /* Floats for one point of the patches. An odd number of cache lines keeps the planes out of each other's
  * cache sets. */
 static inline size_t mc_winograd_plane(size_t width, size_t patches) {
-    return (mc_ceil_div(width, 16) * mc_round_up(patches, MC_PATCH_GROUP) | 1) * 16;
+    return (mc_ceil_div(width, 16) * mc_round_up(patches, 2) | 1) * 16;
 }
 
-/* The transforms of the patches, their sums with one panel of weights, and a stretch of that at four points.
- */
+/* Zeros for the padding, the transforms of the patches, their sums with one panel of weights, and a stretch
+ * of that panel. */
 static inline size_t mc_winograd_scratch_floats(const mc_kernels *kernels, const mc_winograd *method) {
     size_t patches = method->patches + MC_PATCH_GROUP, panel = 2 * kernels->lanes;
     size_t planes = mc_winograd_plane(method->channels, patches) + mc_winograd_plane(panel, patches);
-    return mc_winograd_points(method->axes) * planes + panel * 4 * MC_WINOGRAD_STRETCH;
+    return mc_round_up(method->channels, 16) + mc_winograd_points(method->axes) * planes +
+           panel * 4 * MC_WINOGRAD_STRETCH;
 }

@@ -1,6 +1,8 @@
 /* The kinds of activation, arithmetic, reduction and recurrent cell that graphs name and kernels compute. */
 #pragma once
 
+#include <math.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 typedef enum {
@@ -36,6 +38,15 @@ typedef struct {
     mc_activation_kind kind;
     float alpha, beta;
 } mc_activation;
+
+/* Whether the activation is only a clamp. If so, sets its bounds. */
+static inline bool mc_activation_bounds(mc_activation activation, float *low, float *high) {
+    if (activation.kind != MC_RELU && activation.kind != MC_CLIP)
+        return false;
+    *low = activation.kind == MC_RELU ? 0 : activation.alpha;
+    *high = activation.kind == MC_RELU ? INFINITY : activation.beta;
+    return true;
+}
 
 typedef enum {
     MC_ADD,

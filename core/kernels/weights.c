@@ -1,5 +1,6 @@
 #include "core/kernels/weights.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -89,6 +90,15 @@ mc_status mc_weights_pack(mc_weights *weights, const mc_kernels *kernels, const 
     if (!find_row_peaks(weights, kernels))
         return mc_fail(error, MC_INVALID, "its weights hold NaN or infinity, as after training diverged");
     return MC_OK;
+}
+
+mc_weights mc_weights_columns(const mc_weights *weights, const mc_kernels *kernels, size_t first,
+                              size_t end) {
+    assert(first % panel_width(kernels) == 0 && first < end && end <= weights->columns);
+    mc_weights view = *weights;
+    view.panels += first / panel_width(kernels) * view.panel_stride;
+    view.columns = end - first;
+    return view;
 }
 
 void mc_weights_free(mc_weights *weights) {

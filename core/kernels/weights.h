@@ -8,6 +8,8 @@
 mc_status mc_weights_pack(mc_weights *weights, const mc_kernels *kernels, const float *matrix, size_t depth,
                           size_t columns, size_t stride, const float *column_scales, mc_error *error);
 void mc_weights_free(mc_weights *weights);
+/* Columns first..end-1, where `first` starts a panel. */
+mc_weights mc_weights_columns(const mc_weights *weights, const mc_kernels *kernels, size_t first, size_t end);
 
 /* Packs a computed matrix for the `dense` kernel alone, into mc_weights_floats of the caller's memory. Its
  * entry (i, j) is matrix[i * row_stride + j * column_stride]. */

@@ -1,6 +1,6 @@
 /* A convolution as a matrix product, a tile at a time: x is [images][depth][height][width][channels], each
  * window is a row of taps * channels values, and the weights are [taps * channels][filters]. */
-#include <assert.h>
+#include <math.h>
 #include <string.h>
 
 #include "core/base/memory.h"
@@ -28,8 +28,8 @@ typedef struct {
     const mc_call *call;
     const mc_conv *conv;
     scratch_layout scratch;
-    mc_pieces pieces;    /* of a window in the current tile */
-    mc_interval filters; /* to compute for it */
+    bool copies;         /* the direct product needs a copy of each tile */
+    mc_interval filters; /* to compute for the current tile */
 } convolution;
 
 static size_t float_bytes(size_t count) {
@@ -57,9 +57,13 @@ static void *scratch_at(const convolution *own, size_t offset) {
 }
 
 /* Without dilation, the taps of one line of a window are neighbours in memory, and make one piece. */
+static size_t taps_in_piece(const mc_geometry *window) {
+    return window->dilation[MC_WIDTH] == 1 ? window->size[MC_WIDTH] : 1;
+}
+
 static mc_pieces find_pieces(const mc_geometry *window, const mc_strides *in, size_t *offsets) {
     const size_t *size = window->size, *dilation = window->dilation;
-    size_t joined = dilation[MC_WIDTH] == 1 ? size[MC_WIDTH] : 1, count = 0;
+    size_t joined = taps_in_piece(window), count = 0;
     for (size_t i = 0; i < size[MC_DEPTH]; i++)
         for (size_t j = 0; j < size[MC_HEIGHT]; j++)
             for (size_t k = 0; k < size[MC_WIDTH]; k += joined)
@@ -71,7 +75,8 @@ static mc_pieces find_pieces(const mc_geometry *window, const mc_strides *in, si
 /* With many filters, it pays to copy windows that are mostly zeros into rows for the sparse kernel. */
 static float sparse_cycles(const convolution *own, float density, float rows) {
     float depth = (float)own->call->weights->depth;
-    float copying = own->pieces.count > 1 ? depth / 4 + 12 * (float)own->pieces.count : 0;
+    size_t pieces = mc_volume(own->conv->window.size) / taps_in_piece(&own->conv->window);
+    float copying = pieces > 1 ? depth / 4 + 12 * (float)pieces : 0;
     /* Large weights come from memory again for each chunk of rows, which are few when they are long. */
     float waiting = own->call->weights->depth * own->call->weights->columns > CACHED_WEIGHTS ? 2 : 1;
     return copying + waiting * mc_sparse_cycles(depth, density * depth, mc_linear_vectors(own->call), rows);
@@ -82,10 +87,9 @@ static float dense_cycles(const convolution *own, float rows) {
 }
 
 static void multiply_windows(const convolution *own, const mc_product *product, const float **rows,
-                             float density) {
+                             const mc_pieces *pieces, float density) {
     static const mc_row_mask unmasked[MC_MAX_ROWS];
     const mc_call *call = own->call;
-    const mc_pieces *pieces = &own->pieces;
     if (sparse_cycles(own, density, (float)product->rows) >= dense_cycles(own, (float)product->rows)) {
         call->kernels->dense(product, rows, pieces);
         return;
@@ -100,30 +104,16 @@ static void multiply_windows(const convolution *own, const mc_product *product, 
     call->kernels->sparse(product, &(mc_sparse){rows, unmasked}, scratch_at(own, own->scratch.lists));
 }
 
-/* The call's product for own->filters alone, whose weights are stored in `view`. */
-static mc_product restrict_product(const convolution *own, mc_weights *view) {
-    mc_product product = mc_linear_product(own->call);
-    assert(own->filters.first % (2 * own->call->kernels->lanes) == 0 &&
-           own->filters.first < own->filters.end);
-    *view = *product.weights;
-    view->panels += own->filters.first / (2 * own->call->kernels->lanes) * view->panel_stride;
-    view->columns = own->filters.end - own->filters.first;
-    product.out_stride = product.weights->columns;
-    product.weights = view;
-    if (product.bias)
-        product.bias += own->filters.first;
-    return product;
-}
-
 /* For own->filters of `count` output positions. */
 static void apply_epilogue(const convolution *own, float *out, size_t count) {
-    size_t filters = own->call->weights->columns, width = own->filters.end - own->filters.first;
+    const mc_call *call = own->call;
+    size_t filters = call->weights->columns, width = own->filters.end - own->filters.first;
     if (width == filters) {
-        mc_linear_epilogue(own->call, out, count * filters);
+        mc_linear_epilogue(call, out, count * filters);
         return;
     }
     for (size_t i = 0; i < count; i++)
-        mc_linear_epilogue(own->call, out + i * filters + own->filters.first, width);
+        mc_linear_epilogue(call, out + i * filters + own->filters.first, width);
 }
 
 /* A window position in a tile. */
@@ -168,22 +158,29 @@ static stretches find_stretches(const mc_conv *conv, const mc_tile *tile) {
     return (stretches){tile->size[MC_DEPTH], outputs / tile->size[MC_DEPTH]};
 }
 
-static void multiply_directly(const convolution *own, const mc_tile *tile, float density) {
+static mc_tile copy_tile(const convolution *own, const mc_tile *tile) {
+    return mc_tile_copy(own->call, own->conv, tile, scratch_at(own, own->scratch.tile));
+}
+
+static void multiply_directly(const convolution *own, const mc_tile *located, float density) {
     const mc_call *call = own->call;
+    mc_tile tile = own->copies ? copy_tile(own, located) : *located;
+    tile.x += mc_strides_offset(&tile.in, 0, (size_t)tile.corner[MC_DEPTH], (size_t)tile.corner[MC_HEIGHT]);
+    mc_pieces pieces = find_pieces(&own->conv->window, &tile.in, call->scratch);
     size_t pooled = mc_volume(own->conv->pool), filters = call->weights->columns;
     mc_weights weights;
-    mc_product product = restrict_product(own, &weights);
-    stretches all = find_stretches(own->conv, tile);
+    mc_product product = mc_linear_product_of(own->call, own->filters, &weights);
+    stretches all = find_stretches(own->conv, &tile);
     position next = {0};
     for (size_t stretch = 0; stretch < all.count; stretch++) {
-        float *out = tile->y + stretch * tile->out.slice;
+        float *out = tile.y + stretch * tile.out.slice;
         for (size_t left = all.outputs, count; left; left -= count, out += count * filters) {
             const float *rows[MC_MAX_ROWS];
             count = mc_linear_chunk(call, left * pooled) / pooled;
-            list_windows(own->conv, tile, &next, count, rows);
+            list_windows(own->conv, &tile, &next, count, rows);
             product.rows = count * pooled;
             product.out = pooled > 1 ? scratch_at(own, own->scratch.products) : out + own->filters.first;
-            multiply_windows(own, &product, rows, density);
+            multiply_windows(own, &product, rows, &pieces, density);
             if (pooled > 1) {
                 mc_geometry pool = mc_tiling_geometry(1, product.rows, 1, pooled, filters);
                 call->kernels->pool(&pool, MC_REDUCE_MAX, false, product.out, out);
@@ -193,34 +190,64 @@ static void multiply_directly(const convolution *own, const mc_tile *tile, float
     }
 }
 
-static void multiply_by_winograd(const convolution *own, const mc_tile *tile) {
-    mc_weights weights;
-    mc_product product = restrict_product(own, &weights);
-    mc_winograd_run(own->call, &product, own->filters.first, *tile, scratch_at(own, own->scratch.windows));
-    stretches all = find_stretches(own->conv, tile);
-    for (size_t stretch = 0; stretch < all.count; stretch++)
-        apply_epilogue(own, tile->y + stretch * tile->out.slice, all.outputs);
+/* The kernel can add the addend before its clamp. That is the node's order if the node has no clamp, and the
+ * clamp is then free to be a ReLU after the addend. Returns whether the epilogue is still to be done. */
+static bool take_epilogue(const mc_call *call, mc_product *product, mc_tile *tile) {
+    const mc_operand *addend = &call->in[MC_LINEAR_ADDEND];
+    mc_activation activation = call->node->as.filter.activation;
+    if (!addend->data || product->low != -INFINITY || product->high != INFINITY ||
+        (!addend->stride && call->shape->dims[0] > 1))
+        return true;
+    if (activation.kind != MC_IDENTITY && !mc_activation_bounds(activation, &product->low, &product->high))
+        return true;
+    size_t at = (size_t)(tile->y - call->out);
+    tile->addend = mc_operand_row(addend, at / call->size) + at % call->size;
+    tile->addend_image = addend->stride ? tile->out.image : 0;
+    return false;
 }
 
-/* The share of values that are not zero: in all of a small image, or in the middle line of a tile. */
+static void multiply_by_winograd(const convolution *own, const mc_tile *located) {
+    mc_tile tile = own->call->masks ? copy_tile(own, located) : *located;
+    mc_weights weights;
+    mc_product product = mc_linear_product_of(own->call, own->filters, &weights);
+    bool has_epilogue = take_epilogue(own->call, &product, &tile);
+    mc_winograd_run(own->call, &product, own->filters.first, tile, scratch_at(own, own->scratch.windows));
+    stretches all = find_stretches(own->conv, &tile);
+    for (size_t stretch = 0; has_epilogue && stretch < all.count; stretch++)
+        apply_epilogue(own, tile.y + stretch * tile.out.slice, all.outputs);
+}
+
+/* The input under the middle of a tile, or the nearest to it. */
+static size_t middle_of(const convolution *own, const mc_tile *tile, int axis) {
+    ptrdiff_t middle =
+        tile->corner[axis] + (ptrdiff_t)(tile->size[axis] / 2 * own->conv->window.stride[axis]);
+    return middle < 0 ? 0 : mc_size_min((size_t)middle, tile->extent[axis] - 1);
+}
+
+/* The share of values that are kept and not zero: in all of a small image, or in the middle line of a tile.
+ */
 static float find_density(const convolution *own, const mc_tile *tile, size_t image) {
     enum { SMALL_FLOATS = 16 * 1024 };
-    const float *x = tile->x + image * tile->in.image;
+    const mc_call *call = own->call;
+    const float *x = mc_tile_images(call, tile, image, image + 1).x;
     size_t count = tile->in.image;
-    if (count > SMALL_FLOATS || tile->size[MC_HEIGHT] < own->conv->out[MC_HEIGHT] ||
-        tile->size[MC_DEPTH] < own->conv->out[MC_DEPTH]) {
-        const size_t *stride = own->conv->window.stride;
-        x += mc_strides_offset(&tile->in, 0, tile->size[MC_DEPTH] / 2 * stride[MC_DEPTH],
-                               tile->size[MC_HEIGHT] / 2 * stride[MC_HEIGHT]);
+    if (count > SMALL_FLOATS) {
+        x += mc_strides_offset(&tile->in, 0, middle_of(own, tile, MC_DEPTH), middle_of(own, tile, MC_HEIGHT));
         count = tile->in.line;
     }
-    return (float)own->call->kernels->count_nonzero(x, count) / (float)count;
+    float kept = call->masks ? 1 - call->node->dropout.rate : 1;
+    return kept * (float)call->kernels->count_nonzero(x, count) / (float)count;
 }
 
 /* Winograd's method rounds in its own way, so an image must choose it whatever its neighbours are. Images
  * in a row that choose alike are computed together. */
 static void multiply_tile(const convolution *own, const mc_tile *tile) {
-    float winograd = mc_winograd_cycles(own->call, &own->conv->window), density = find_density(own, tile, 0);
+    float winograd = mc_winograd_cycles(own->call, &own->conv->window);
+    if (winograd < fminf(dense_cycles(own, MANY_ROWS), sparse_cycles(own, 0, MANY_ROWS))) {
+        multiply_by_winograd(own, tile); /* no number of zeros would change that */
+        return;
+    }
+    float density = find_density(own, tile, 0);
     if (winograd >= dense_cycles(own, MANY_ROWS)) {
         multiply_directly(own, tile, density);
         return;
@@ -233,10 +260,7 @@ static void multiply_tile(const convolution *own, const mc_tile *tile) {
             if (gains != (winograd < sparse_cycles(own, density, MANY_ROWS)))
                 break;
         }
-        mc_tile part = *tile;
-        part.images = end - first;
-        part.x += first * tile->in.image;
-        part.y += first * tile->out.image;
+        mc_tile part = mc_tile_images(own->call, tile, first, end);
         if (gains)
             multiply_by_winograd(own, &part);
         else
@@ -258,7 +282,8 @@ static size_t count_filter_ranges(const mc_call *call, size_t tiles, size_t pane
 /* The tiles are the same however the call is shared, so each chooses the same method. */
 void mc_conv_stacked(const mc_call *call, const mc_conv *conv) {
     mc_tiling tiling = mc_tiling_choose(call, conv);
-    convolution own = {.call = call, .conv = conv, .scratch = lay_out_scratch(call, conv, &tiling)};
+    convolution own = {
+        .call = call, .conv = conv, .scratch = lay_out_scratch(call, conv, &tiling), .copies = tiling.copies};
     size_t filters = call->weights->columns, panel = 2 * call->kernels->lanes,
            panels = mc_ceil_div(filters, panel);
     size_t tiles = mc_tiling_count(call, conv, &tiling), ranges = count_filter_ranges(call, tiles, panels);
@@ -268,8 +293,7 @@ void mc_conv_stacked(const mc_call *call, const mc_conv *conv) {
         count = mc_size_min(ranges - range, items.end - item);
         own.filters.first = panels * range / ranges * panel;
         own.filters.end = mc_size_min(filters, panels * (range + count) / ranges * panel);
-        mc_tile tile = mc_tile_fetch(call, conv, &tiling, item / ranges, scratch_at(&own, own.scratch.tile));
-        own.pieces = find_pieces(&conv->window, &tile.in, call->scratch);
+        mc_tile tile = mc_tile_locate(call, conv, &tiling, item / ranges);
         multiply_tile(&own, &tile);
     }
 }

@@ -59,27 +59,25 @@ static void copy_line(const mc_call *call, size_t row, size_t at, size_t length,
         call->kernels->drop(from + done, mask, 1, period, to + done);
 }
 
-/* `first` is the tile's corner in the padded input. */
-static void copy_image(const mc_call *call, const mc_conv *conv, const mc_tile *tile, size_t image,
-                       const size_t *first, float *to) {
+static void copy_image(const mc_call *call, const mc_conv *conv, const mc_tile *tile, const mc_tile *padded,
+                       size_t image, float *to) {
     const mc_geometry *window = &conv->window;
     size_t per_row = (size_t)call->shape->dims[0];
     size_t before = window->before[MC_WIDTH] * window->channels,
            after = window->after[MC_WIDTH] * window->channels;
-    for (size_t i = 0; i < covered(window, MC_DEPTH, tile->size[MC_DEPTH]); i++) {
-        for (size_t j = 0; j < covered(window, MC_HEIGHT, tile->size[MC_HEIGHT]); j++) {
+    for (size_t i = 0; i < padded->extent[MC_DEPTH]; i++) {
+        for (size_t j = 0; j < padded->extent[MC_HEIGHT]; j++) {
             /* In the padding before the image these wrap around, and so are out of range too. */
-            size_t slice = first[MC_DEPTH] + i - window->before[MC_DEPTH];
-            size_t line = first[MC_HEIGHT] + j - window->before[MC_HEIGHT];
-            float *padded = to + i * tile->in.slice + j * tile->in.line;
+            size_t slice = (size_t)tile->corner[MC_DEPTH] + i, line = (size_t)tile->corner[MC_HEIGHT] + j;
+            float *start = to + mc_strides_offset(&padded->in, 0, i, j);
             if (slice >= window->in[MC_DEPTH] || line >= window->in[MC_HEIGHT]) {
-                memset(padded, 0, tile->in.line * sizeof(float));
+                memset(start, 0, padded->in.line * sizeof(float));
                 continue;
             }
-            memset(padded, 0, before * sizeof(float));
+            memset(start, 0, before * sizeof(float));
             copy_line(call, image / per_row, mc_strides_offset(&conv->in, image % per_row, slice, line),
-                      conv->in.line, padded + before);
-            memset(padded + before + conv->in.line, 0, after * sizeof(float));
+                      conv->in.line, start + before);
+            memset(start + before + conv->in.line, 0, after * sizeof(float));
         }
     }
 }
@@ -93,31 +91,47 @@ size_t mc_tiling_count(const mc_call *call, const mc_conv *conv, const mc_tiling
            tiles_along(conv, tiling, MC_HEIGHT);
 }
 
-mc_tile mc_tile_fetch(const mc_call *call, const mc_conv *conv, const mc_tiling *tiling, size_t index,
-                      float *copy) {
+mc_tile mc_tile_locate(const mc_call *call, const mc_conv *conv, const mc_tiling *tiling, size_t index) {
     const mc_geometry *window = &conv->window;
     size_t down = tiles_along(conv, tiling, MC_HEIGHT), deep = tiles_along(conv, tiling, MC_DEPTH);
-    size_t line = index % down * tiling->size[MC_HEIGHT],
-           slice = index / down % deep * tiling->size[MC_DEPTH];
-    size_t first_image = index / down / deep * tiling->images;
-    size_t images = mc_size_min(tiling->images, mc_count_images(call) - first_image);
-    size_t slices_left = conv->out[MC_DEPTH] - slice,
-           lines_left = conv->out[MC_HEIGHT] * conv->pool[MC_HEIGHT] - line;
-    mc_tile tile = {.images = images,
-                    .size = {mc_size_min(tiling->size[MC_DEPTH], slices_left),
-                             mc_size_min(tiling->size[MC_HEIGHT], lines_left), tiling->size[MC_WIDTH]},
+    size_t first[] = {index / down % deep * tiling->size[MC_DEPTH], index % down * tiling->size[MC_HEIGHT],
+                      0};
+    size_t image = index / down / deep * tiling->images;
+    mc_tile tile = {.images = mc_size_min(tiling->images, mc_count_images(call) - image),
+                    .in = conv->in,
                     .out = mc_strides_of(conv->out, call->weights->columns)};
-    tile.y = call->out + mc_strides_offset(&tile.out, first_image, slice, line / conv->pool[MC_HEIGHT]);
-    size_t first[] = {slice * window->stride[MC_DEPTH], line * window->stride[MC_HEIGHT]};
-    if (!tiling->copies) {
-        tile.in = conv->in;
-        tile.x = call->in[MC_LINEAR_X].data +
-                 mc_strides_offset(&conv->in, first_image, first[MC_DEPTH], first[MC_HEIGHT]);
-        return tile;
+    for (int axis = 0; axis < MC_SPATIAL_AXES; axis++) {
+        tile.size[axis] = mc_size_min(tiling->size[axis], conv->out[axis] * conv->pool[axis] - first[axis]);
+        tile.extent[axis] = window->in[axis];
+        tile.corner[axis] = (ptrdiff_t)(first[axis] * window->stride[axis]) - (ptrdiff_t)window->before[axis];
     }
-    tile.in = padded_strides(window, tile.size);
-    tile.x = copy;
-    for (size_t i = 0; i < images; i++)
-        copy_image(call, conv, &tile, first_image + i, first, copy + i * tile.in.image);
-    return tile;
+    tile.y = call->out +
+             mc_strides_offset(&tile.out, image, first[MC_DEPTH], first[MC_HEIGHT] / conv->pool[MC_HEIGHT]);
+    return mc_tile_images(call, &tile, 0, tile.images);
+}
+
+static size_t first_image(const mc_call *call, const mc_tile *tile) {
+    return (size_t)(tile->y - call->out) / tile->out.image;
+}
+
+mc_tile mc_tile_images(const mc_call *call, const mc_tile *tile, size_t first, size_t end) {
+    mc_tile part = *tile;
+    part.images = end - first;
+    part.y += first * tile->out.image;
+    size_t image = first_image(call, &part), per_row = (size_t)call->shape->dims[0];
+    part.x = mc_operand_row(&call->in[MC_LINEAR_X], image / per_row) + image % per_row * tile->in.image;
+    return part;
+}
+
+mc_tile mc_tile_copy(const mc_call *call, const mc_conv *conv, const mc_tile *tile, float *copy) {
+    mc_tile padded = *tile;
+    padded.x = copy;
+    padded.in = padded_strides(&conv->window, tile->size);
+    for (int axis = 0; axis < MC_SPATIAL_AXES; axis++) {
+        padded.extent[axis] = covered(&conv->window, axis, tile->size[axis]);
+        padded.corner[axis] = 0;
+    }
+    for (size_t i = 0; i < tile->images; i++)
+        copy_image(call, conv, tile, &padded, first_image(call, tile) + i, copy + i * padded.in.image);
+    return padded;
 }

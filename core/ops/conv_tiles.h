@@ -1,5 +1,5 @@
-/* Cuts a convolution's images into tiles that fit the cache, and copies each with its padding and its dropout
- * mask applied. A tile is several small images, or a box of whole lines of a large one. */
+/* Cuts a convolution's images into tiles that fit the cache. A tile is several small images, or a box of
+ * whole lines of a large one. */
 #pragma once
 
 #include "core/ops/conv.h"
@@ -15,6 +15,11 @@ mc_tiling mc_tiling_choose(const mc_call *call, const mc_conv *conv);
 
 size_t mc_tiling_count(const mc_call *call, const mc_conv *conv, const mc_tiling *tiling);
 
-/* `copy` has room for tiling->images * tiling->padded.image floats. */
-mc_tile mc_tile_fetch(const mc_call *call, const mc_conv *conv, const mc_tiling *tiling, size_t index,
-                      float *copy);
+/* A tile as it lies in the input. With masks, it is only good for looking at its first image and for copying.
+ */
+mc_tile mc_tile_locate(const mc_call *call, const mc_conv *conv, const mc_tiling *tiling, size_t index);
+/* Images first..end-1 of such a tile. */
+mc_tile mc_tile_images(const mc_call *call, const mc_tile *tile, size_t first, size_t end);
+/* The tile with its padding written out and its masks applied. `copy` has room for tiling->images *
+ * tiling->padded.image floats. */
+mc_tile mc_tile_copy(const mc_call *call, const mc_conv *conv, const mc_tile *tile, float *copy);

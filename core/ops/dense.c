@@ -90,36 +90,45 @@ static void multiply_sparse(const mc_call *call, mc_product product, const float
     }
 }
 
-static void multiply_each(const mc_call *call, size_t positions) {
-    mc_interval vectors = mc_share_of(call->share, call->rows * positions);
-    size_t depth = call->weights->depth, row = vectors.first / positions,
-           position = vectors.first % positions;
+/* Lists `count` input vectors, and their masks, from number `first` of the call on. */
+static void list_vectors(const mc_call *call, size_t positions, size_t first, size_t count,
+                         const float **rows, mc_row_mask *masks) {
+    size_t depth = call->weights->depth, row = first / positions, position = first % positions;
     size_t bit = call->masks ? position * depth % call->mask_units : 0;
-    const mc_operand x = call->in[MC_LINEAR_X];
-    const uint8_t *const *bits = call->masks;
+    for (size_t done = 0; done < count; row++, position = 0) {
+        const float *x = mc_operand_row(&call->in[MC_LINEAR_X], row) + position * depth;
+        size_t end = mc_size_min(count, done + positions - position);
+        for (size_t i = done; i < end; i++, x += depth)
+            rows[i] = x;
+        for (size_t i = done; call->masks && i < end; i++) {
+            masks[i] = (mc_row_mask){call->masks[row], bit};
+            bit = bit + depth < call->mask_units ? bit + depth : 0;
+        }
+        done = end;
+    }
+}
+
+static void multiply_each(const mc_call *call, size_t positions) {
+    static const mc_row_mask unmasked[MOST_VECTORS];
+    mc_interval vectors = mc_share_of(call->share, call->rows * positions);
     mc_product product = mc_linear_product(call);
     product.out_stride = call->weights->columns;
-    product.out = call->out + vectors.first * product.out_stride;
-    for (size_t left = vectors.end - vectors.first; left; left -= product.rows) {
+    for (size_t first = vectors.first; first < vectors.end; first += product.rows) {
         const float *rows[MOST_VECTORS];
-        mc_row_mask masks[MOST_VECTORS];
-        product.rows = next_rows(call, shares_masks(call) ? mc_size_min(left, positions - position) : left);
+        mc_row_mask listed[MOST_VECTORS];
+        size_t left = vectors.end - first;
+        if (shares_masks(call))
+            left = mc_size_min(left, positions - first % positions);
+        product.rows = next_rows(call, left);
+        product.out = call->out + first * product.out_stride;
         assert(product.rows > 0);
-        for (size_t r = 0; r < product.rows; r++) {
-            rows[r] = mc_operand_row(&x, row) + position * depth;
-            masks[r] = (mc_row_mask){bits ? bits[row] : NULL, bit};
-            bit = bit + depth < call->mask_units ? bit + depth : 0;
-            if (++position == positions) {
-                position = 0;
-                row++;
-            }
-        }
+        list_vectors(call, positions, first, product.rows, rows, listed);
+        const mc_row_mask *masks = call->masks ? listed : unmasked;
         if (shares_masks(call) || looks_sparse(call, rows, product.rows))
             multiply_sparse(call, product, rows, masks);
         else
             multiply_dense(call, product, rows, masks);
         mc_linear_epilogue(call, product.out, product.rows * product.out_stride);
-        product.out += product.rows * product.out_stride;
     }
 }
 

@@ -44,6 +44,16 @@ mc_product mc_linear_product(const mc_call *call) {
                         .high = call->node->as.filter.high};
 }
 
+mc_product mc_linear_product_of(const mc_call *call, mc_interval columns, mc_weights *view) {
+    mc_product product = mc_linear_product(call);
+    *view = mc_weights_columns(call->weights, call->kernels, columns.first, columns.end);
+    product.weights = view;
+    product.out_stride = call->weights->columns;
+    if (product.bias)
+        product.bias += columns.first;
+    return product;
+}
+
 size_t mc_linear_chunk_limit(const mc_call *call) {
     enum { L2_FLOATS = 64 * 1024, FEWEST = 4 * MC_ROW_GROUP }; /* every panel reads the chunk again */
     return mc_size_min(MC_MAX_ROWS, mc_size_max(FEWEST, L2_FLOATS / call->weights->depth));

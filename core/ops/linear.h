@@ -13,6 +13,8 @@ double mc_linear_cycles(const mc_call *call);
 
 /* The call's product, but for `out`, `out_stride` and `rows`. */
 mc_product mc_linear_product(const mc_call *call);
+/* The same for some of the columns, from the start of a panel on. Their weights are stored in `view`. */
+mc_product mc_linear_product_of(const mc_call *call, mc_interval columns, mc_weights *view);
 /* The width of the weights, in vectors. */
 float mc_linear_vectors(const mc_call *call);
 /* How many input vectors to give a kernel at once, when `left` are left. */

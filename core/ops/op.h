@@ -7,12 +7,16 @@ extern const mc_op mc_op_activation, mc_op_binary, mc_op_dense, mc_op_conv, mc_o
     mc_op_pool, mc_op_reduce, mc_op_reshape, mc_op_transpose, mc_op_slice, mc_op_pad, mc_op_concat,
     mc_op_gather, mc_op_softmax, mc_op_layer_norm, mc_op_dropout, mc_op_recurrent, mc_op_gather_elements,
     mc_op_gather_nd, mc_op_cumulative_sum, mc_op_guard, mc_op_sizes, mc_op_range, mc_op_reshape_to,
-    mc_op_round, mc_op_resize, mc_op_depth_to_space, mc_op_group_norm, mc_op_attention;
+    mc_op_round, mc_op_resize, mc_op_depth_to_space, mc_op_group_norm, mc_op_attention,
+    mc_op_expand_depthwise;
 
 /* The inputs of a dense layer or a convolution. The bias and the scale are optional constants, one entry a
  * column. When all samples thin the same input, FULL is its product with the weights, without the bias.
  * ADDEND is an optional tensor of the output's shape, such as a residual, that is added after the clamp. */
 enum { MC_LINEAR_X, MC_LINEAR_WEIGHTS, MC_LINEAR_BIAS, MC_LINEAR_SCALE, MC_LINEAR_FULL, MC_LINEAR_ADDEND };
+
+/* mc_op_expand_depthwise is a dense layer, with those inputs, and then a depthwise convolution with these. */
+enum { MC_DEPTHWISE_WEIGHTS = MC_LINEAR_ADDEND + 1, MC_DEPTHWISE_BIAS };
 
 /* The inputs of a layer norm; all but X are optional. The scale and the offset are constant vectors. */
 enum { MC_NORM_X, MC_NORM_RESIDUAL, MC_NORM_SCALE, MC_NORM_OFFSET };
@@ -46,7 +50,8 @@ static inline bool mc_is_product(const mc_node *node) {
     return node->op == &mc_op_dense || node->op == &mc_op_conv;
 }
 
-/* Whether the node heeds the bias, the clamp, the addend and the activation of a product (linear.h). */
+/* Whether the node heeds the bias, the clamp and the activation of a product (linear.h). All but a
+ * depthwise convolution heed the addend too. */
 static inline bool mc_takes_epilogue(const mc_node *node) {
     return mc_is_product(node) || node->op == &mc_op_depthwise || node->op == &mc_op_group_norm;
 }

@@ -56,10 +56,20 @@ static void copy_plane(inner_axis rows, inner_axis columns, const float *from, f
                    (size_t)columns.size * sizeof(float));
         return;
     }
-    enum { STRIP = 16 }; /* of columns, so that a transposition's cache lines are used before they leave */
-    for (ptrdiff_t first = 0; first < columns.size; first += STRIP) {
-        ptrdiff_t end = first + STRIP < columns.size ? first + STRIP : columns.size;
+    /* A strip of columns at a time, so that a transposition's cache lines are used before they leave. The
+     * inner loop is along them, so they should be many. */
+    enum { STRIP = 16, LONG_STRIP = 256 };
+    ptrdiff_t strip = STRIP;
+    if (columns.size < STRIP && rows.size > columns.size) {
+        inner_axis few = columns;
+        columns = rows;
+        rows = few;
+        strip = LONG_STRIP;
+    }
+    for (ptrdiff_t first = 0; first < columns.size; first += strip) {
+        ptrdiff_t end = first + strip < columns.size ? first + strip : columns.size;
         for (ptrdiff_t r = 0; r < rows.size; r++)
+#pragma GCC unroll 4
             for (ptrdiff_t c = first; c < end; c++)
                 to[r * rows.strides[1] + c * columns.strides[1]] =
                     from[r * rows.strides[0] + c * columns.strides[0]];

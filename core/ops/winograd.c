@@ -85,5 +85,7 @@ void mc_winograd_run(const mc_call *call, const mc_product *product, size_t firs
     if (method.weights)
         method.weights += first_filter * mc_winograd_points(method.axes) * method.channels;
     tile.y += first_filter;
+    if (tile.addend)
+        tile.addend += first_filter;
     call->kernels->winograd(product, &method, &tile, scratch);
 }

@@ -11,7 +11,7 @@ mc_status mc_winograd_pack(const mc_node *node, const mc_kernels *kernels, mc_we
 float mc_winograd_cycles(const mc_call *call, const mc_geometry *window);
 size_t mc_winograd_scratch_bytes(const mc_call *call);
 
-/* Computes the tile's output, but for the epilogue. The product has the call's filters from `first_filter`
+/* Computes the tile's output. The product has the call's filters from `first_filter`
  * on, which starts a panel. */
 void mc_winograd_run(const mc_call *call, const mc_product *product, size_t first_filter, mc_tile tile,
                      float *scratch);

@@ -43,12 +43,9 @@ static mc_value fold_arithmetic(mc_graph *graph, mc_node node) {
 
 static mc_value fold_clamp(mc_graph *graph, mc_node node) {
     mc_node *product = &graph->nodes[node.inputs[0]];
-    mc_activation activation = node.as.activation;
-    if (node.op != &mc_op_activation || (activation.kind != MC_RELU && activation.kind != MC_CLIP) ||
-        !can_extend(product))
+    if (node.op != &mc_op_activation || !can_extend(product) ||
+        !mc_activation_bounds(node.as.activation, &product->as.filter.low, &product->as.filter.high))
         return MC_NO_VALUE;
-    product->as.filter.low = activation.kind == MC_RELU ? 0 : activation.alpha;
-    product->as.filter.high = activation.kind == MC_RELU ? INFINITY : activation.beta;
     return node.inputs[0];
 }
 

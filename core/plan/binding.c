@@ -107,6 +107,8 @@ static void add_work(const mc_plan *plan, mc_binding *binding, mc_value value) {
         return;
     }
     needs->sample_cycles += work.cycles;
+    if (mc_is_product(call.node) && call.node->inputs[MC_LINEAR_FULL])
+        needs->thinned_cycles += work.cycles;
     if (call.weights)
         needs->weight_floats += call.weights->depth * call.weights->columns;
 }

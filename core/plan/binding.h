@@ -13,6 +13,7 @@ typedef struct {
     size_t scratch_bytes; /* of the neediest operator */
     size_t weight_floats; /* that each block of samples reads */
     double prefix_cycles, sample_cycles;
+    double thinned_cycles; /* of a sample's, those in products that start from the full one */
 } mc_needs;
 
 typedef struct {

@@ -11,8 +11,9 @@
 
 enum {
     PART_CYCLES = 1000 * MC_CYCLES_PER_US,
-    BLOCK_BYTES = 6 << 20,       /* a block's tensors should stay in cache */
-    MOST_BYTES = 64 << 20,       /* but may take this much to have rows for a matrix product */
+    BLOCK_BYTES = 6 << 20, /* a block's tensors should stay in cache */
+    MOST_BYTES = 64 << 20, /* but may take this much to have rows for a matrix product */
+    L2_BYTES = 512 << 10,
     MERGED_BYTES = 512 << 10,    /* larger statistics are not copied for each part */
     TOLERANCE_BLOCK = 32,        /* samples between checks of the mean */
     PRODUCT_ROWS = 12,           /* whole tiles of the dense kernel, and whole groups of independent masks */
@@ -67,6 +68,7 @@ static void include_needs(mc_needs *most, const mc_needs *needs) {
     most->weight_floats = needs->weight_floats;
     most->prefix_cycles = fmax(most->prefix_cycles, needs->prefix_cycles);
     most->sample_cycles = fmax(most->sample_cycles, needs->sample_cycles);
+    most->thinned_cycles = fmax(most->thinned_cycles, needs->thinned_cycles);
 }
 
 /* The statistics cost a little for each value of each sample. */
@@ -151,19 +153,29 @@ static size_t rows_that_fit(size_t row_floats) {
     return rows >= 4 ? rows / 4 * 4 : mc_size_max(1, rows); /* masks are drawn four samples at a time */
 }
 
+/* A sample of a network over images uses each weight at many positions, so its products need no more rows.
+ * But a thinned product does, and may be much of the work. */
+static bool gains_from_rows(const mc_needs *needs) {
+    enum { MANY_CYCLES_A_WEIGHT = 16, SMALL_SHARE = 16 };
+    return needs->sample_cycles < MANY_CYCLES_A_WEIGHT * (double)needs->weight_floats ||
+           needs->sample_cycles < SMALL_SHARE * needs->thinned_cycles;
+}
+
 /* A transformer's weights fit no cache, and one sample is already many rows of a product. Its block need only
  * be long enough to hide the reading of the weights, and short blocks are shared evenly among threads. */
 static size_t block_rows(const mc_needs *needs, size_t row_floats) {
     enum { CYCLES_A_WEIGHT = 4 };
-    size_t rows = rows_that_fit(row_floats);
+    size_t rows = rows_that_fit(row_floats), row_bytes = mc_size_max(1, row_floats * sizeof(float));
     bool weights_fit = needs->weight_floats * sizeof(float) < BLOCK_BYTES;
-    if (weights_fit && row_floats * sizeof(float) > BLOCK_BYTES) /* a large map: more rows only take memory */
+    if (weights_fit && row_bytes > BLOCK_BYTES) /* a large map: more rows only take memory */
+        return 1;
+    if (weights_fit && row_bytes > L2_BYTES && !gains_from_rows(needs))
         return 1;
     if (needs->sample_cycles < PART_CYCLES || weights_fit)
         return rows;
     size_t enough =
         mc_round_up((size_t)ceil(CYCLES_A_WEIGHT * (double)needs->weight_floats / needs->sample_cycles), 4);
-    size_t room = mc_size_min(MC_MAX_ROWS, MOST_BYTES / (row_floats * sizeof(float)) / 4 * 4);
+    size_t room = mc_size_min(MC_MAX_ROWS, MOST_BYTES / row_bytes / 4 * 4);
     return mc_size_min(enough, mc_size_max(rows, room));
 }
 

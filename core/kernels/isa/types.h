@@ -22,6 +22,9 @@
 #endif
 #endif
 
+/* For a function whose loops need all the registers to themselves. */
+#define APART static __attribute__((noinline))
+
 /* Keeps the compiler from spreading the arithmetic of an address over every load that uses it. */
 #define OPAQUE(variable) __asm__("" : "+r"(variable))
 

@@ -26,6 +26,24 @@ void KERNEL(activate)(mc_activation activation, const float *x, size_t count, fl
     }
 }
 
+INLINE void activate_rows(mc_activation_kind kind, float alpha, float beta, const float *x, size_t x_stride,
+                          size_t rows, size_t columns, float *out, size_t out_stride) {
+    for (; rows; rows--, x += x_stride, out += out_stride) {
+        vstore_first(out, vactivate(kind, alpha, beta, vload(x)), columns);
+        if (columns > LANES)
+            vstore_first(out + LANES, vactivate(kind, alpha, beta, vload(x + LANES)), columns - LANES);
+    }
+}
+
+void KERNEL(activate_panel)(mc_activation activation, const float *x, size_t x_stride, size_t rows,
+                            size_t columns, float *out, size_t out_stride) {
+    UNROLLED for (mc_activation_kind kind = 0; kind < MC_ACTIVATION_COUNT; kind++) {
+        if (kind == activation.kind)
+            activate_rows(kind, activation.alpha, activation.beta, x, x_stride, rows, columns, out,
+                          out_stride);
+    }
+}
+
 INLINE vec vpower(vec a, vec b) {
     for (int i = 0; i < LANES; i++)
         a[i] = powf(a[i], b[i]);

@@ -34,10 +34,10 @@ static void sigmoid_column(const mc_entry_columns *columns, size_t item) {
 }
 
 size_t KERNEL(first_not_finite)(const float *x, size_t count) {
-    ivec finite = ~(ivec){0};
+    uvec carries = {0}; /* adding 1 to the highest exponent carries into the sign bit */
     for (size_t i = 0; i < count; i += LANES)
-        finite &= vabs(vfirst(vload(x + i), count - i, 0)) < INFINITY;
-    size_t first = vany(~(uvec)finite) ? 0 : count;
+        carries |= (uvec)vabs(vfirst(vload(x + i), count - i, 0)) + (1U << 23);
+    size_t first = vany(carries >> 31) ? 0 : count;
     while (first < count && isfinite(x[first]))
         first++;
     return first;
@@ -70,6 +70,38 @@ void KERNEL(link)(mc_link link, const float *x, size_t x_stride, const mc_entry_
         else
             softmax_columns(out, item);
     }
+}
+
+/* The index of the first largest of x, which is finite. */
+static size_t find_peak(const float *x, size_t count) {
+    vec peaks = vsplat(-INFINITY);
+    for (size_t i = 0; i < count; i += LANES)
+        peaks = vmax(peaks, vfirst(vload(x + i), count - i, -INFINITY));
+    float peak = vpeak(peaks);
+    size_t best = 0;
+    while (best + LANES < count && !vany((uvec)(vload(x + best) == peak)))
+        best += LANES;
+    while (best + 1 < count && x[best] != peak)
+        best++;
+    return best;
+}
+
+void KERNEL(link_wide)(const float *x, const mc_entry_columns *out) {
+    size_t entries = out->entries, best = find_peak(x, entries);
+    float *values = out->values, peak = x[best];
+    vec others = vsplat(0), weighted = vsplat(0); /* the best class adds exactly 1 and 0 */
+    for (size_t e = 0; e < entries; e += LANES) {
+        vec shifted = vmax(vsplat(-100), vfirst(vload(x + e) - peak, entries - e, -100));
+        vec power = vexp_bounded(shifted);
+        vstore_first(values + e, power, entries - e);
+        others += best - e < LANES ? vselect(vlanes() == (int32_t)(best - e), vsplat(0), power) : power;
+        weighted = vfma(power, shifted, weighted);
+    }
+    float rest = vsum(others), share = 1 / (1 + rest);
+    for (size_t e = 0; e < entries; e += LANES)
+        vstore_first(values + e, vload(values + e) * share, entries - e);
+    *out->entropies = vlog1p(vsplat(rest))[0] - vsum(weighted) * share;
+    *out->classes = (int32_t)best;
 }
 
 typedef double wide __attribute__((vector_size(4 * LANES)));

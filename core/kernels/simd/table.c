@@ -12,6 +12,7 @@ const mc_kernels KERNEL(kernels) = {
     .winograd = KERNEL(winograd),
     .count_nonzero = KERNEL(count_nonzero),
     .activate = KERNEL(activate),
+    .activate_panel = KERNEL(activate_panel),
     .binary = KERNEL(binary),
     .drop = KERNEL(drop),
     .softmax = KERNEL(softmax),
@@ -31,6 +32,7 @@ const mc_kernels KERNEL(kernels) = {
     .gaussian = KERNEL(gaussian),
     .first_not_finite = KERNEL(first_not_finite),
     .link = KERNEL(link),
+    .link_wide = KERNEL(link_wide),
     .moments = KERNEL(moments),
     .welford = KERNEL(welford),
 };

@@ -1,6 +1,7 @@
 /* A tile: up to MAX_TILE vectors of one output row, held in registers. What the product kernels share. */
 #pragma once
 
+#include "core/base/memory.h"
 #include "core/kernels/simd/vector.h"
 
 enum {
@@ -76,6 +77,24 @@ INLINE void prefetch_weights(size_t vectors, const float *row, size_t panel_stri
     UNROLLED for (size_t v = 0; v < vectors; v += 2) {
         __builtin_prefetch(row + v / 2 * panel_stride, 0, 2);
     }
+}
+
+/* Brings memory to L2 from within a loop of multiply-adds, a few bytes further each time. */
+typedef struct {
+    const char *next;
+    size_t step;
+} prefetcher;
+
+/* The step that covers a panel's row in the time that `tiles` tiles use one. */
+INLINE size_t prefetch_step(size_t tiles) {
+    return mc_size_min(MC_CACHE_LINE, mc_ceil_div(PANEL * sizeof(float), tiles));
+}
+
+INLINE void prefetch_more(prefetcher *own) {
+    if (!own)
+        return;
+    __builtin_prefetch(own->next, 0, 2);
+    own->next += own->step;
 }
 
 /* Stores the `columns` that exist. Only the last panel can be partial. */
