@@ -67,6 +67,10 @@ static void write_elements(mc_buffer *out, const void *source, size_t first, siz
         mc_json_write_floats(out, (const float *)(const void *)from->values + first, count);
         return;
     }
+    if (from->type == MC_FIELD_CLASS) {
+        mc_json_write_integers(out, (const uint32_t *)(const void *)from->values + first, count);
+        return;
+    }
     for (size_t i = 0; i < count; i++) {
         mc_buffer_append(out, ",", i > 0);
         write_element(out, from, first + i);
@@ -76,6 +80,19 @@ static void write_elements(mc_buffer *out, const void *source, size_t first, siz
 void mc_answer_write_elements(mc_buffer *out, mc_field_type type, const void *values, size_t count,
                               const mc_names *labels) {
     write_elements(out, &(column){type, values, labels}, 0, count);
+}
+
+/* A map's rows may be as short as its classes, so many are written at once. */
+typedef struct {
+    const float *values;
+    size_t length;
+} float_rows;
+
+static void write_float_rows(mc_buffer *out, const void *source, size_t first, size_t count) {
+    const float_rows *rows = source;
+    mc_buffer_puts(out, "[");
+    mc_json_write_float_rows(out, rows->values + first * rows->length, count, rows->length);
+    mc_buffer_puts(out, "]");
 }
 
 static void write_members(mc_buffer *out, const void *source, size_t first, size_t count) {
@@ -153,6 +170,10 @@ static void write_field(const writer *own, const mc_answer_field *field, mc_buff
     mc_shape shape = shape_of(own, field);
     if (!values.values || shape.rank == 0) {
         write_element(own->out, &values, 0);
+    } else if (values.type == MC_FIELD_FLOAT && shape.rank > 1 && mc_shape_count(&shape)) {
+        float_rows rows = {(const void *)values.values, mc_last_size(&shape)};
+        shape.rank--;
+        write_nested(own->out, &shape, 0, 0, write_float_rows, &rows);
     } else if (values.type != MC_FIELD_SET) {
         write_nested(own->out, &shape, 0, 0, write_elements, &values);
     } else {

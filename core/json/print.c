@@ -1,48 +1,12 @@
 #include "core/json/print.h"
 
+#include <assert.h>
+#include <endian.h>
 #include <errno.h>
 #include <math.h>
 
 #include "core/base/sizes.h"
-#include "core/json/number.h"
-
-/* The value is digits * 10^exponent. */
-typedef struct {
-    uint32_t digits;
-    int exponent;
-} decimal;
-
-static float neighbour(float value, int step) {
-    int32_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    bits += step;
-    memcpy(&value, &bits, sizeof bits);
-    return value;
-}
-
-/* Scales the interval that rounds to a positive `value` so that it holds whole numbers, and drops digits
- * while one remains in it. The interval is narrowed by far more than the doubles' error, so the result is
- * right also for a reader that rounds to a double first. */
-static decimal shortest(float value) {
-    double wide = value;
-    int64_t bits;
-    memcpy(&bits, &wide, sizeof bits);
-    const int log10_of_2 = 78913; /* in units of 2^-18 */
-    int exponent = ((((int)(bits >> 52) - 1023) * log10_of_2) >> 18) - 8;
-    double scale = mc_power_of_ten(-exponent), scaled = wide * scale; /* from 1e8 to 2e9 */
-    double below = wide - neighbour(value, -1), above = value < FLT_MAX ? neighbour(value, 1) - wide : below;
-    const double margin = 1e-5;
-    uint32_t outside = (uint32_t)(scaled - below * scale / 2 + margin); /* the last one that is too low */
-    uint32_t highest = (uint32_t)(scaled + above * scale / 2 - margin);
-    int dropped = 0;
-    for (; highest / 10 > outside / 10; dropped++) {
-        highest /= 10;
-        outside /= 10;
-    }
-    uint32_t nearest = (uint32_t)(scaled * mc_power_of_ten(-dropped) + 0.5); // NOLINT(*-incorrect-roundings)
-    nearest = nearest > highest ? highest : nearest <= outside ? outside + 1 : nearest;
-    return (decimal){nearest, exponent + dropped};
-}
+#include "core/json/decimals.h"
 
 char *mc_write_digits(char *end, uint64_t value) {
     static const char pairs[] = "00010203040506070809101112131415161718192021222324252627282930313233"
@@ -54,10 +18,13 @@ char *mc_write_digits(char *end, uint64_t value) {
     return end + (value < 10);
 }
 
-/* Copies of a fixed size are the fast ones, so write_float may scribble this far past its text. */
-enum { COPY_BYTES = 16 };
+static inline void store_word(char *out, uint64_t word) {
+    word = htole64(word);
+    memcpy(out, &word, sizeof word);
+}
 
-static char *write_float(char *out, float value) {
+/* Stores of a fixed size are the fast ones, so this may scribble up to MC_JSON_FLOAT_BYTES past its text. */
+static inline char *write_float(char *out, float value, const mc_decimals *decimals, size_t index) {
     if (!isfinite(value))
         return mempcpy(out, "null", 4);
     *out = '-';
@@ -65,37 +32,67 @@ static char *write_float(char *out, float value) {
     if (value == 0)
         return mempcpy(out, "0.0", 3);
 
-    decimal number = shortest(fabsf(value));
-    char text[3 * COPY_BYTES];
-    memset(text, '0', sizeof text);
-    const char *digits = mc_write_digits(text + COPY_BYTES, number.digits);
-    int count = (int)(text + COPY_BYTES - digits), whole = count + number.exponent; /* before the point */
-    if (whole > -4 && whole <= 0) {
-        memcpy(mempcpy(out, "0.", 2), digits + whole, COPY_BYTES);
-        return out + 2 + count - whole;
+    int count = decimals->count[index], whole = decimals->whole[index];
+    uint64_t rest = decimals->middle[index] | (uint64_t)decimals->last[index] << 32;
+    bool is_fraction = whole > -4 && whole <= 0;
+    if (is_fraction)
+        out = (char *)mempcpy(out, "0.000000", 8) - 6 - whole;
+    *out = (char)decimals->first[index];
+    store_word(out + 1, rest);
+    if (is_fraction)
+        return out + count;
+    if (whole > 0 && whole <= 9) {
+        out[whole] = '.';
+        store_word(out + whole + 1, whole < 9 ? rest >> 8 * (whole - 1) : '0');
+        return out + (count > whole ? count : whole + 1) + 1;
     }
-    bool plain = whole > 0 && whole <= 9;
-    int point = plain ? whole : 1;
-    memcpy(out, digits, COPY_BYTES);
-    out[point] = '.';
-    memcpy(out + point + 1, digits + point, COPY_BYTES);
-    out += count > point ? count + 1 : plain ? point + 2 : 1;
-    if (plain)
-        return out;
+    out[1] = '.';
+    store_word(out + 2, rest);
     int power = abs(whole - 1);
     const char suffix[] = {'e', whole > 0 ? '+' : '-', (char)('0' + power / 10), (char)('0' + power % 10)};
-    return mempcpy(out, suffix, sizeof suffix);
+    return mempcpy(out + count + (count > 1), suffix, sizeof suffix);
+}
+
+void mc_json_write_float_rows(mc_buffer *out, const float *values, size_t rows, size_t length) {
+    size_t count = rows * length;
+    char *start = mc_buffer_reserve(out, mc_size_add(mc_size_mul(count + 2, MC_JSON_FLOAT_BYTES), 2 * rows));
+    if (!start)
+        return;
+    assert(length > 0 || rows == 1);
+    mc_decimal_finder *find_decimals = mc_decimal_finder_best();
+    mc_decimals decimals;
+    char *end = start;
+    for (size_t i = 0, left_in_row = length; i < count; i++, left_in_row--) {
+        if (i % MC_DECIMALS == 0)
+            find_decimals(values + i, mc_size_min(MC_DECIMALS, count - i), &decimals);
+        if (left_in_row == 0) {
+            end = mempcpy(end, "],[", 3);
+            left_in_row = length;
+        } else if (i) {
+            *end++ = ',';
+        }
+        end = write_float(end, values[i], &decimals, i % MC_DECIMALS);
+    }
+    *end = '\0';
+    out->size += (size_t)(end - start);
 }
 
 void mc_json_write_floats(mc_buffer *out, const float *values, size_t count) {
-    char *start = mc_buffer_reserve(out, mc_size_mul(count + 2, MC_JSON_FLOAT_BYTES));
-    char *end = start;
+    mc_json_write_float_rows(out, values, 1, count);
+}
+
+void mc_json_write_integers(mc_buffer *out, const uint32_t *values, size_t count) {
+    enum { MOST_DIGITS = 10 };
+    char *start = mc_buffer_reserve(out, mc_size_mul(count, MOST_DIGITS + 1)), *end = start;
     if (!start)
         return;
     for (size_t i = 0; i < count; i++) {
+        char text[MOST_DIGITS + 1] = {0};
+        const char *digits = mc_write_digits(text + MOST_DIGITS, values[i]);
         if (i)
             *end++ = ',';
-        end = write_float(end, values[i]);
+        while (*digits)
+            *end++ = *digits++;
     }
     *end = '\0';
     out->size += (size_t)(end - start);

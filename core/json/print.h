@@ -19,6 +19,10 @@ char *mc_write_digits(char *end, uint64_t value);
 /* Floats with commas between them and no brackets. Each has the few digits that read back as the same float,
  * and a point or an exponent. One that is not finite is null. */
 void mc_json_write_floats(mc_buffer *out, const float *values, size_t count);
+/* The same for rows of `length`, with "],[" between them. */
+void mc_json_write_float_rows(mc_buffer *out, const float *values, size_t rows, size_t length);
+/* With commas between them, and no brackets. */
+void mc_json_write_integers(mc_buffer *out, const uint32_t *values, size_t count);
 void mc_json_write_integer(mc_buffer *out, uint64_t value);
 /* Text that is not UTF-8 has '?' in place of each byte outside ASCII. */
 void mc_json_write_string(mc_buffer *out, const char *text);

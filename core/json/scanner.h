@@ -4,6 +4,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "core/json/cpu.h"
+
 enum { MC_RUN_NUMBERS = 256, MC_RUN_SLACK = 80 };
 
 /* What stands between two numbers: its first 8 bytes, each XORed with '0', which no gap holds. So a gap of
@@ -38,11 +40,7 @@ extern const mc_scanner mc_scanner_portable, mc_scanner_avx2;
 
 /* The fastest that this CPU can run. */
 static inline const mc_scanner *mc_scanner_best(void) {
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi"))
-        return &mc_scanner_avx2;
-#endif
-    return &mc_scanner_portable;
+    return MC_BEST_BUILD(mc_scanner);
 }
 
 static inline size_t mc_run_start(const mc_run *run, size_t index) {
