@@ -1,10 +1,22 @@
 #include "core/base/memory.h"
 
+#include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum { HUGE_PAGE_BYTES = 2 << 20 };
+
+size_t mc_l1_bytes(void) {
+    static atomic_long known = -1; /* asking may take a trip through the hypervisor */
+    long bytes = atomic_load_explicit(&known, memory_order_relaxed);
+    if (bytes < 0) {
+        bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE);
+        known = bytes = bytes < 0 ? 0 : bytes;
+    }
+    return (size_t)bytes;
+}
 
 void *mc_alloc_aligned(size_t bytes) {
     void *memory;

@@ -5,6 +5,9 @@
 
 enum { MC_CACHE_LINE = 64 };
 
+/* The size of a core's first data cache, or 0 if the system doesn't say. */
+size_t mc_l1_bytes(void) __attribute__((const));
+
 /* Starts on a cache line, and is not cleared. Release it with free. NULL when out of memory. */
 void *mc_alloc_aligned(size_t bytes);
 

@@ -65,7 +65,7 @@ int mc_trace_class_axis(const mc_graph *graph, const mc_node *node, const int *k
     int last = node->shape.rank - 1, axis = known[node->inputs[0]];
     if (node->op == &mc_op_matmul) /* weights on the left make the rows the units */
         return input->constant && last > 0 ? last - 1 : last;
-    if (node->op->pack || node->op == &mc_op_depthwise || node->op == &mc_op_softmax)
+    if (node->op->pack || node->op == &mc_op_softmax)
         return last;
     if (node->op == &mc_op_gather && input->constant) /* an embedding */
         return last;

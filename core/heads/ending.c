@@ -33,8 +33,8 @@ static mc_ending_kind trace_kind(const mc_graph *graph, const mc_node *node, con
         return MC_ENDS_IN_PROBABILITIES;
     if (is_activation(node, MC_EXP) && is_log_softmax(&graph->nodes[last_operation(graph, node->inputs[0])]))
         return MC_ENDS_IN_PROBABILITIES;
-    if (node->op->pack || node->op == &mc_op_matmul || node->op == &mc_op_depthwise ||
-        node->op == &mc_op_layer_norm || is_activation(node, MC_LOG))
+    if (node->op->pack || node->op == &mc_op_matmul || node->op == &mc_op_layer_norm ||
+        is_activation(node, MC_LOG))
         return MC_ENDS_LINEAR;
     mc_ending_kind kind = MC_ENDS_LINEAR;
     for (int i = 0; i < MC_MAX_INPUTS; i++) {

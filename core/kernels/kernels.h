@@ -16,7 +16,7 @@
 
 enum {
     MC_SLACK = 64,
-    MC_MAX_ROWS = 128, /* in one call of a product */
+    MC_MAX_ROWS = 128, /* in one call of a sparse or thinned product */
     MC_ROW_GROUP = 6,  /* a product is fastest on a multiple of this many rows */
 };
 
@@ -34,6 +34,10 @@ typedef struct {
     float scale, low, high;
     float *out;
     size_t out_stride, rows;
+    /* Optional, for `dense` on one panel: what the caller will read next, which is fetched meanwhile. It has
+     * so many bytes for each row of the weights. */
+    const char *upcoming;
+    size_t upcoming_bytes;
 } mc_product;
 
 /* An input row is `count` pieces of `length` floats, at these offsets from the row's address. */
@@ -92,10 +96,10 @@ typedef struct {
     float low, high;
 } mc_channelwise;
 
-/* An input line under a depthwise window, and where the weights of its taps start. */
+/* An input line under a depthwise window, for one panel of channels. */
 typedef struct {
-    const float *x; /* [column][2 * lanes], with its padding and MC_DEPTHWISE_STRIP strides more */
-    size_t first_weight;
+    const float *x;       /* [column][2 * lanes], with its padding and MC_DEPTHWISE_STRIP strides more */
+    const float *weights; /* [tap][2 * lanes] */
 } mc_tap_line;
 
 enum { MC_DEPTHWISE_STRIP = 8 }; /* neighbouring outputs that are computed together */
@@ -106,8 +110,9 @@ typedef struct {
     size_t count;                  /* of those lines */
     size_t size, stride, dilation; /* of the window, along the line */
     size_t width, channels;        /* of the output */
-    size_t pitch; /* floats from one tap's weights to the next, and from one output to the next */
-    mc_channelwise filter;
+    size_t pitch;                  /* floats from one output to the next */
+    const float *bias;             /* or NULL */
+    float low, high;
     float *out;
 } mc_depthwise_line;
 
@@ -182,12 +187,11 @@ typedef struct {
     const char *name;
     size_t lanes;
 
-    /* The two give the same bits: each sums a column in the order of the weights' rows. */
+    /* The two give the same bits: each sums a column in the order of the weights' rows. The first takes
+     * any number of rows. */
     void (*dense)(const mc_product *product, const float *const *rows, const mc_pieces *pieces);
     /* Visits the units that are kept and not zero. `lists` has room for mc_sparse_list_bytes(depth). */
     void (*sparse)(const mc_product *product, const mc_sparse *input, void *lists);
-    /* For large weights and any number of rows; the same bits again. */
-    void (*blocked)(const mc_product *product, const float *const *rows);
     void (*thinned)(const mc_product *product, const mc_thinned *input);
     /* Whether taking dropped terms from the full product stays accurate, by the spans and the rate. */
     bool (*can_subtract)(const mc_weights *weights, const mc_thinned *input);

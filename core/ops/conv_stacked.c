@@ -28,7 +28,7 @@ typedef struct {
     const mc_call *call;
     const mc_conv *conv;
     scratch_layout scratch;
-    bool copies;         /* the direct product needs a copy of each tile */
+    bool is_padded;
     mc_interval filters; /* to compute for the current tile */
 } convolution;
 
@@ -48,7 +48,7 @@ static scratch_layout lay_out_scratch(const mc_call *call, const mc_conv *conv, 
 }
 
 size_t mc_conv_stacked_bytes(const mc_call *call, const mc_conv *conv) {
-    mc_tiling tiling = mc_tiling_choose(call, conv);
+    mc_tiling tiling = mc_tiling_choose(conv);
     return lay_out_scratch(call, conv, &tiling).end;
 }
 
@@ -164,7 +164,7 @@ static mc_tile copy_tile(const convolution *own, const mc_tile *tile) {
 
 static void multiply_directly(const convolution *own, const mc_tile *located, float density) {
     const mc_call *call = own->call;
-    mc_tile tile = own->copies ? copy_tile(own, located) : *located;
+    mc_tile tile = own->is_padded || mc_tile_needs_copy(call, located) ? copy_tile(own, located) : *located;
     tile.x += mc_strides_offset(&tile.in, 0, (size_t)tile.corner[MC_DEPTH], (size_t)tile.corner[MC_HEIGHT]);
     mc_pieces pieces = find_pieces(&own->conv->window, &tile.in, call->scratch);
     size_t pooled = mc_volume(own->conv->pool), filters = call->weights->columns;
@@ -207,7 +207,7 @@ static bool take_epilogue(const mc_call *call, mc_product *product, mc_tile *til
 }
 
 static void multiply_by_winograd(const convolution *own, const mc_tile *located) {
-    mc_tile tile = own->call->masks ? copy_tile(own, located) : *located;
+    mc_tile tile = mc_tile_needs_copy(own->call, located) ? copy_tile(own, located) : *located;
     mc_weights weights;
     mc_product product = mc_linear_product_of(own->call, own->filters, &weights);
     bool has_epilogue = take_epilogue(own->call, &product, &tile);
@@ -281,9 +281,11 @@ static size_t count_filter_ranges(const mc_call *call, size_t tiles, size_t pane
 
 /* The tiles are the same however the call is shared, so each chooses the same method. */
 void mc_conv_stacked(const mc_call *call, const mc_conv *conv) {
-    mc_tiling tiling = mc_tiling_choose(call, conv);
-    convolution own = {
-        .call = call, .conv = conv, .scratch = lay_out_scratch(call, conv, &tiling), .copies = tiling.copies};
+    mc_tiling tiling = mc_tiling_choose(conv);
+    convolution own = {.call = call,
+                       .conv = conv,
+                       .scratch = lay_out_scratch(call, conv, &tiling),
+                       .is_padded = tiling.is_padded};
     size_t filters = call->weights->columns, panel = 2 * call->kernels->lanes,
            panels = mc_ceil_div(filters, panel);
     size_t tiles = mc_tiling_count(call, conv, &tiling), ranges = count_filter_ranges(call, tiles, panels);

@@ -23,12 +23,12 @@ static mc_strides padded_strides(const mc_geometry *window, const size_t *size) 
                          window->channels);
 }
 
-mc_tiling mc_tiling_choose(const mc_call *call, const mc_conv *conv) {
+mc_tiling mc_tiling_choose(const mc_conv *conv) {
     const mc_geometry *window = &conv->window;
-    mc_tiling tiling = {.copies = call->masks != NULL};
+    mc_tiling tiling = {0};
     for (int axis = 0; axis < MC_SPATIAL_AXES; axis++) {
         tiling.size[axis] = conv->out[axis] * conv->pool[axis];
-        tiling.copies |= window->before[axis] || window->after[axis];
+        tiling.is_padded |= window->before[axis] || window->after[axis];
     }
     tiling.padded = padded_strides(window, tiling.size);
     size_t for_weights = mc_size_min(FEWEST_POSITIONS / 2 / mc_volume(tiling.size),
@@ -121,6 +121,10 @@ mc_tile mc_tile_images(const mc_call *call, const mc_tile *tile, size_t first, s
     size_t image = first_image(call, &part), per_row = (size_t)call->shape->dims[0];
     part.x = mc_operand_row(&call->in[MC_LINEAR_X], image / per_row) + image % per_row * tile->in.image;
     return part;
+}
+
+bool mc_tile_needs_copy(const mc_call *call, const mc_tile *tile) {
+    return call->masks || (tile->images > 1 && call->in[MC_LINEAR_X].stride == 0);
 }
 
 mc_tile mc_tile_copy(const mc_call *call, const mc_conv *conv, const mc_tile *tile, float *copy) {

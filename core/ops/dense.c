@@ -35,19 +35,15 @@ static mc_step_cost measure(const mc_call *call) {
 static void multiply_dense(const mc_call *call, mc_product product, const float **rows,
                            const mc_row_mask *masks) {
     size_t depth = call->weights->depth, start = 0;
-    bool blocked = is_large(call->weights) && product.rows >= 4;
     for (size_t left = product.rows; left; left -= product.rows) {
-        product.rows = blocked && !call->masks ? left : mc_linear_chunk(call, left);
+        product.rows = is_large(call->weights) && !call->masks ? left : mc_linear_chunk(call, left);
         for (size_t r = 0; call->masks && r < product.rows; r++) {
             float *staged = (float *)call->scratch + r * depth;
             // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): a chunk is never longer than what is left
             call->kernels->drop(rows[r], masks[r], 1, depth, staged);
             rows[r] = staged;
         }
-        if (blocked)
-            call->kernels->blocked(&product, rows);
-        else
-            call->kernels->dense(&product, rows, &(mc_pieces){&start, 1, depth});
+        call->kernels->dense(&product, rows, &(mc_pieces){&start, 1, depth});
         product.out += product.rows * product.out_stride;
         rows += product.rows;
         masks += product.rows;

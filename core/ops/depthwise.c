@@ -14,12 +14,15 @@
 /* A band computes again the input lines that it shares with the one above. That costs little with this many
  * output lines, or even with half of them if it lets a thread keep to its own part of the image. */
 enum { BAND_LINES = 24 };
+enum { LINE_FLOATS = MC_CACHE_LINE / sizeof(float) };
 
 typedef struct {
     const mc_call *call;
     mc_geometry window; /* its channels are the output's */
     bool expands;
-    mc_channelwise filter;
+    const mc_weights *weights; /* a row for each tap */
+    const float *bias;
+    float low, high;
     mc_activation activation;
     size_t panel;                   /* channels */
     size_t ring_lines, line_floats; /* a ring is [slice][ring_lines][line_floats] */
@@ -34,15 +37,11 @@ static depthwise describe(const mc_call *call) {
     const mc_node *node = call->node;
     depthwise own = {call, mc_window_geometry(call), node->op == &mc_op_expand_depthwise,
                      .panel = 2 * call->kernels->lanes};
-    if (own.expands) {
-        own.filter = (mc_channelwise){call->in[MC_DEPTHWISE_WEIGHTS].data, call->in[MC_DEPTHWISE_BIAS].data,
-                                      node->as.filter.depthwise.low, node->as.filter.depthwise.high};
-        own.activation = node->as.filter.depthwise.activation;
-    } else {
-        own.filter = (mc_channelwise){call->in[MC_LINEAR_WEIGHTS].data, call->in[MC_LINEAR_BIAS].data,
-                                      node->as.filter.low, node->as.filter.high};
-        own.activation = node->as.filter.activation;
-    }
+    own.weights = &call->weights[own.expands];
+    own.bias = call->in[own.expands ? MC_DEPTHWISE_BIAS : MC_LINEAR_BIAS].data;
+    own.low = own.expands ? node->as.filter.depthwise.low : node->as.filter.low;
+    own.high = own.expands ? node->as.filter.depthwise.high : node->as.filter.high;
+    own.activation = own.expands ? node->as.filter.depthwise.activation : node->as.filter.activation;
     mc_geometry *window = &own.window;
     window->channels = mc_last_size(call->shape);
     size_t padded = window->before[MC_WIDTH] + window->in[MC_WIDTH] + window->after[MC_WIDTH];
@@ -81,20 +80,24 @@ static void load_line(const depthwise *own, const band *part, mc_product *produc
             rows[r] = x;
         call->kernels->dense(product, rows, &(mc_pieces){&(size_t){0}, 1, depth});
     }
+    if (product->upcoming)
+        product->upcoming += product->upcoming_bytes * depth;
     if (call->node->as.filter.activation.kind != MC_IDENTITY)
         call->kernels->activate_panel(call->node->as.filter.activation, to, own->panel, width, channels, to,
                                       own->panel);
 }
 
-/* Asks for some of the next panel's pointwise weights, so that all have come when the band ends. */
-static void prefetch_weights(const depthwise *own, const band *part, const mc_weights *panel, size_t line) {
-    enum { LINE_FLOATS = MC_CACHE_LINE / sizeof(float) };
-    if (!own->expands || part->channels.end == own->window.channels)
-        return;
-    size_t each = mc_ceil_div(panel->panel_stride, part->lines.end - part->lines.first);
-    size_t first = (line - part->lines.first) * each, end = mc_size_min(first + each, panel->panel_stride);
-    for (size_t i = first; i < end; i += LINE_FLOATS)
-        __builtin_prefetch(panel->panels + panel->panel_stride + i, 0, 2);
+/* The pointwise layer's product for the band's channels. Its input lines share the fetching of the next
+ * panel. */
+static mc_product start_product(const depthwise *own, const band *part, mc_weights *panel) {
+    mc_product product = mc_linear_product_of(own->call, part->channels, panel);
+    product.out_stride = own->panel;
+    if (part->channels.end < own->window.channels) {
+        size_t lines = (part->lines.end - part->lines.first) * own->window.stride[MC_HEIGHT];
+        product.upcoming = (const char *)(panel->panels + panel->panel_stride);
+        product.upcoming_bytes = mc_ceil_div(own->panel * sizeof(float), lines);
+    }
+    return product;
 }
 
 static void convolve_band(const depthwise *own, const band *part) {
@@ -111,16 +114,21 @@ static void convolve_band(const depthwise *own, const band *part) {
                               .width = window->out[MC_WIDTH],
                               .channels = part->channels.end - part->channels.first,
                               .pitch = window->channels,
-                              .filter = own->filter};
-    line.filter.weights += part->channels.first;
-    if (line.filter.bias)
-        line.filter.bias += part->channels.first;
+                              .bias = own->bias ? own->bias + part->channels.first : NULL,
+                              .low = own->low,
+                              .high = own->high};
+    const float *weights =
+        own->weights->panels + part->channels.first / own->panel * own->weights->panel_stride;
+    for (size_t i = 0; part->channels.end < window->channels && i < own->weights->panel_stride;
+         i += LINE_FLOATS)
+        __builtin_prefetch(weights + own->weights->panel_stride + i);
     mc_weights panel = {0};
-    mc_product product = own->expands ? mc_linear_product_of(call, part->channels, &panel) : (mc_product){0};
-    product.out_stride = own->panel;
+    mc_product product = own->expands ? start_product(own, part, &panel) : (mc_product){0};
 
     mc_taps deep = mc_taps_on_input(window, MC_DEPTH, part->slice);
-    const float *x = call->in[MC_LINEAR_X].data + mc_strides_offset(&in, part->image, deep.position, 0);
+    size_t per_row = (size_t)call->shape->dims[0];
+    const float *x = mc_operand_row(&call->in[MC_LINEAR_X], part->image / per_row) +
+                     mc_strides_offset(&in, part->image % per_row, deep.position, 0);
     size_t before = window->before[MC_HEIGHT], next = 0; /* the input line to load next */
     for (size_t y = part->lines.first; y < part->lines.end; y++) {
         size_t top = y * window->stride[MC_HEIGHT]; /* in the padded input */
@@ -130,7 +138,6 @@ static void convolve_band(const depthwise *own, const band *part) {
                 load_line(own, part, &product,
                           x + mc_strides_offset(&in, 0, i * window->dilation[MC_DEPTH], next),
                           ring + (i * own->ring_lines + next % own->ring_lines) * own->line_floats);
-        prefetch_weights(own, part, &panel, y);
 
         mc_taps down = mc_taps_on_input(window, MC_HEIGHT, y);
         line.count = 0;
@@ -138,7 +145,7 @@ static void convolve_band(const depthwise *own, const band *part) {
             for (size_t j = down.first, slot = down.position % own->ring_lines; j < down.end; j++) {
                 lines[line.count++] =
                     (mc_tap_line){ring + ((i - deep.first) * own->ring_lines + slot) * own->line_floats,
-                                  (i * window->size[MC_HEIGHT] + j) * line.size * line.pitch};
+                                  weights + (i * window->size[MC_HEIGHT] + j) * line.size * own->panel};
                 slot += window->dilation[MC_HEIGHT];
                 slot -= slot < own->ring_lines ? 0 : own->ring_lines;
             }
@@ -190,6 +197,14 @@ static mc_status infer(const mc_node *node, const mc_shape *const *in, mc_shape 
     return mc_window_infer(&node->as.filter.window, in[0], out, error);
 }
 
+static mc_status pack_both(const mc_graph *graph, const mc_node *node, const mc_kernels *kernels,
+                           mc_weights weights[MC_MAX_MATRICES], mc_error *error) {
+    mc_node second = {.inputs = {[MC_LINEAR_WEIGHTS] = node->inputs[MC_DEPTHWISE_WEIGHTS],
+                                 [MC_LINEAR_SCALE] = node->inputs[MC_DEPTHWISE_SCALE]}};
+    MC_TRY(mc_linear_pack(graph, node, kernels, &weights[0], error));
+    return mc_linear_pack(graph, &second, kernels, &weights[1], error);
+}
+
 static mc_step_cost measure(const mc_call *call) {
     depthwise own = describe(call);
     double cycles = (double)call->size * (0.5 + (double)mc_volume(own.window.size) / 8);
@@ -201,13 +216,14 @@ static mc_step_cost measure(const mc_call *call) {
 const mc_op mc_op_depthwise = {.name = "depthwise convolution",
                                .two_inputs = true,
                                .infer = infer,
+                               .pack = mc_linear_pack,
                                .measure = measure,
                                .most_shares = most_shares,
                                .run = run};
 const mc_op mc_op_expand_depthwise = {.name = "pointwise and depthwise convolution",
                                       .two_inputs = true,
                                       .infer = infer,
-                                      .pack = mc_linear_pack,
+                                      .pack = pack_both,
                                       .measure = measure,
                                       .most_shares = most_shares,
                                       .run = run};

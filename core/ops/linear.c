@@ -12,7 +12,7 @@ mc_node mc_linear_node(const mc_op *op, mc_value x, mc_value weights) {
 }
 
 mc_status mc_linear_pack(const mc_graph *graph, const mc_node *node, const mc_kernels *kernels,
-                         mc_weights weights[MC_MAX_MATRICES], mc_error *error) {
+                         mc_weights *weights, mc_error *error) {
     mc_shape shape = mc_graph_shape(graph, node->inputs[MC_LINEAR_WEIGHTS]);
     size_t columns = mc_last_size(&shape);
     return mc_weights_pack(weights, kernels, mc_graph_data(graph, node->inputs[MC_LINEAR_WEIGHTS]),

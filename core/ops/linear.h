@@ -7,7 +7,7 @@
 /* A node of `op` with no bias and no clamp. */
 mc_node mc_linear_node(const mc_op *op, mc_value x, mc_value weights);
 mc_status mc_linear_pack(const mc_graph *graph, const mc_node *node, const mc_kernels *kernels,
-                         mc_weights weights[MC_MAX_MATRICES], mc_error *error);
+                         mc_weights *weights, mc_error *error);
 /* For one row of the call. */
 double mc_linear_cycles(const mc_call *call);
 

@@ -16,7 +16,7 @@ extern const mc_op mc_op_activation, mc_op_binary, mc_op_dense, mc_op_conv, mc_o
 enum { MC_LINEAR_X, MC_LINEAR_WEIGHTS, MC_LINEAR_BIAS, MC_LINEAR_SCALE, MC_LINEAR_FULL, MC_LINEAR_ADDEND };
 
 /* mc_op_expand_depthwise is a dense layer, with those inputs, and then a depthwise convolution with these. */
-enum { MC_DEPTHWISE_WEIGHTS = MC_LINEAR_ADDEND + 1, MC_DEPTHWISE_BIAS };
+enum { MC_DEPTHWISE_WEIGHTS = MC_LINEAR_ADDEND + 1, MC_DEPTHWISE_BIAS, MC_DEPTHWISE_SCALE };
 
 /* The inputs of a layer norm; all but X are optional. The scale and the offset are constant vectors. */
 enum { MC_NORM_X, MC_NORM_RESIDUAL, MC_NORM_SCALE, MC_NORM_OFFSET };

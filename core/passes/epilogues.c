@@ -44,6 +44,7 @@ static mc_value absorb_expansion(mc_graph *graph, mc_node node) {
     dense.op = &mc_op_expand_depthwise;
     dense.inputs[MC_DEPTHWISE_WEIGHTS] = node.inputs[MC_LINEAR_WEIGHTS];
     dense.inputs[MC_DEPTHWISE_BIAS] = node.inputs[MC_LINEAR_BIAS];
+    dense.inputs[MC_DEPTHWISE_SCALE] = node.inputs[MC_LINEAR_SCALE];
     dense.as.filter.window = node.as.filter.window;
     dense.as.filter.depthwise.low = node.as.filter.low;
     dense.as.filter.depthwise.high = node.as.filter.high;

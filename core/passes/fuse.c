@@ -34,10 +34,8 @@ static mc_value fold_arithmetic(mc_graph *graph, mc_node node) {
     if (!is_channel_arithmetic(graph, &node) || !can_extend(&graph->nodes[product]))
         return MC_NO_VALUE;
     update(graph, product, MC_LINEAR_BIAS, 0, node.as.binary, operand);
-    /* Depthwise weights are not packed, and so take the scale at once. */
-    int scaled = graph->nodes[product].op == &mc_op_depthwise ? MC_LINEAR_WEIGHTS : MC_LINEAR_SCALE;
     if (node.as.binary == MC_MULTIPLY || node.as.binary == MC_DIVIDE)
-        update(graph, product, scaled, 1, node.as.binary, operand);
+        update(graph, product, MC_LINEAR_SCALE, 1, node.as.binary, operand);
     return product;
 }
 

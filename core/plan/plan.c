@@ -35,7 +35,7 @@ static void assign_phases(mc_plan *plan) {
 }
 
 static bool packs_alike(const mc_node *a, const mc_node *b) {
-    return a->op == b->op && a->op != &mc_op_recurrent &&
+    return a->op == b->op && a->op != &mc_op_recurrent && a->op != &mc_op_expand_depthwise &&
            a->inputs[MC_LINEAR_SCALE] == b->inputs[MC_LINEAR_SCALE];
 }
 

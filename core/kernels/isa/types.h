@@ -28,6 +28,13 @@
 /* Keeps the compiler from spreading the arithmetic of an address over every load that uses it. */
 #define OPAQUE(variable) __asm__("" : "+r"(variable))
 
+/* Keeps it from loading a vector again for each of its uses, as x86's instructions tempt it to. */
+#if defined __AVX2__ && (LANES == 8 || defined __AVX512F__)
+#define IN_REGISTER(variable) __asm__("" : "+v"(variable))
+#else
+#define IN_REGISTER(variable) (void)0
+#endif
+
 typedef float vec __attribute__((vector_size(4 * LANES)));
 typedef int32_t ivec __attribute__((vector_size(4 * LANES)));
 typedef uint32_t uvec __attribute__((vector_size(4 * LANES)));

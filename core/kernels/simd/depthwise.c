@@ -4,13 +4,14 @@
 
 /* Adds one line of taps to a strip of neighbouring outputs, which share their loads. */
 INLINE void add_taps(size_t size, size_t stride, size_t strip, const float *x, const float *weights,
-                     size_t pitch, vec *sums) {
+                     vec *sums) {
     vec taps[7];
     UNROLLED for (size_t k = 0; k < size; k++) {
-        taps[k] = vload(weights + k * pitch);
+        taps[k] = vload(weights + k * PANEL);
     }
     UNROLLED for (size_t column = 0; column < (strip - 1) * stride + size; column++) {
         vec value = vload(x + column * PANEL);
+        IN_REGISTER(value);
         UNROLLED for (size_t k = 0; k < size; k++) {
             if (column >= k && (column - k) % stride == 0 && (column - k) / stride < strip)
                 sums[(column - k) / stride] = vfma(value, taps[k], sums[(column - k) / stride]);
@@ -21,7 +22,7 @@ INLINE void add_taps(size_t size, size_t stride, size_t strip, const float *x, c
 /* The same for any window. */
 INLINE void add_any_taps(const mc_depthwise_line *line, size_t strip, const float *x, const float *weights,
                          vec *sums) {
-    for (size_t k = 0; k < line->size; k++, x += line->dilation * PANEL, weights += line->pitch) {
+    for (size_t k = 0; k < line->size; k++, x += line->dilation * PANEL, weights += PANEL) {
         UNROLLED for (size_t i = 0; i < strip; i++) {
             sums[i] = vfma(vload(x + i * line->stride * PANEL), vload(weights), sums[i]);
         }
@@ -30,19 +31,18 @@ INLINE void add_any_taps(const mc_depthwise_line *line, size_t strip, const floa
 
 /* A `size` of 0 stands for any window. */
 INLINE void convolve_strips(size_t size, size_t stride, size_t strip, const mc_depthwise_line *line) {
-    const mc_channelwise *filter = &line->filter;
     for (size_t column = 0; column < line->width; column += strip) {
         for (size_t channel = 0; channel < line->channels; channel += LANES) {
             vec sums[MC_DEPTHWISE_STRIP];
             UNROLLED for (size_t i = 0; i < strip; i++) {
-                sums[i] = filter->bias ? vload(filter->bias + channel) : vsplat(0);
+                sums[i] = line->bias ? vload(line->bias + channel) : vsplat(0);
             }
             for (const mc_tap_line *taps = line->taps; taps < line->taps + line->count; taps++) {
                 const float *x = taps->x + column * stride * PANEL + channel;
-                const float *weights = filter->weights + taps->first_weight + channel;
+                const float *weights = taps->weights + channel;
                 OPAQUE(x);
                 if (size)
-                    add_taps(size, stride, strip, x, weights, line->pitch, sums);
+                    add_taps(size, stride, strip, x, weights, sums);
                 else
                     add_any_taps(line, strip, x, weights, sums);
             }
@@ -51,7 +51,7 @@ INLINE void convolve_strips(size_t size, size_t stride, size_t strip, const mc_d
                 if (column + i >= line->width)
                     break;
                 OPAQUE(out);
-                vstore_first(out, vclamp(sums[i], filter->low, filter->high), line->channels - channel);
+                vstore_first(out, vclamp(sums[i], line->low, line->high), line->channels - channel);
             }
         }
     }

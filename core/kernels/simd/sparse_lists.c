@@ -90,7 +90,7 @@ static size_t block_units(const mc_product *product, const live_bits *live) {
     if (product->rows <= 2 || live->per_row <= LIVE)
         return MC_MAX_LIST;
     size_t units = mc_size_max(LIVE * live->count / live->per_row,
-                               (size_t)64 * MAX_TILE / tile_vectors(product->weights->columns));
+                               (size_t)64 * widest_tile() / tile_vectors(product->weights->columns));
     return mc_size_max(64, mc_round_up(mc_ceil_div(live->count, mc_ceil_div(live->count, units)), WORD));
 }
 

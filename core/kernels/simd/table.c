@@ -5,7 +5,6 @@ const mc_kernels KERNEL(kernels) = {
     .lanes = LANES,
     .dense = KERNEL(dense),
     .sparse = KERNEL(sparse),
-    .blocked = KERNEL(blocked),
     .thinned = KERNEL(thinned),
     .winograd_weights = KERNEL(winograd_weights),
     .can_subtract = KERNEL(can_subtract),

@@ -11,7 +11,6 @@
 
 DECLARE_KERNEL(dense);
 DECLARE_KERNEL(sparse);
-DECLARE_KERNEL(blocked);
 DECLARE_KERNEL(thinned);
 DECLARE_KERNEL(winograd_weights);
 DECLARE_KERNEL(can_subtract);

@@ -6,8 +6,13 @@
 
 enum {
     PANEL = 2 * LANES,
-    MAX_TILE = LANES == 16 ? 6 : 12, /* so that 64 rows of a tile's weights fill 24 KiB at most */
+    MAX_TILE = LANES == 16 ? 10 : 12,
 };
+
+/* So that 64 rows of a tile's weights leave room in L1: 24 KiB of the usual 32, or 40 of 48. */
+INLINE size_t widest_tile(void) {
+    return LANES == 16 && mc_l1_bytes() < 48 << 10 ? 6 : MAX_TILE;
+}
 
 /* Calls function(vectors, ...) with `vectors` as a constant, so that the tile's loops unroll. */
 #define WITH_TILE(vectors, function, ...)                                                                    \
@@ -32,10 +37,10 @@ enum {
             function(6, __VA_ARGS__);                                                                        \
             break;                                                                                           \
         case 8:                                                                                              \
-            function(MAX_TILE < 8 ? 1 : 8, __VA_ARGS__);                                                     \
+            function(8, __VA_ARGS__);                                                                        \
             break;                                                                                           \
         case 10:                                                                                             \
-            function(MAX_TILE < 10 ? 1 : 10, __VA_ARGS__);                                                   \
+            function(10, __VA_ARGS__);                                                                       \
             break;                                                                                           \
         default:                                                                                             \
             function(MAX_TILE, __VA_ARGS__);                                                                 \
@@ -48,7 +53,7 @@ enum {
 INLINE size_t tile_vectors(size_t columns) {
     size_t panels = mc_ceil_div(columns, PANEL);
     return columns <= (size_t)5 * LANES ? mc_ceil_div(columns, LANES)
-                                        : 2 * mc_ceil_div(panels, mc_ceil_div(panels, MAX_TILE / 2));
+                                        : 2 * mc_ceil_div(panels, mc_ceil_div(panels, widest_tile() / 2));
 }
 
 INLINE const float *tile_weights(const mc_weights *weights, size_t column) {
@@ -74,8 +79,8 @@ INLINE void add_unit(size_t vectors, size_t count, const float *const *x, size_t
 
 /* Asks for a tile's weight row to be brought to L2. */
 INLINE void prefetch_weights(size_t vectors, const float *row, size_t panel_stride) {
-    UNROLLED for (size_t v = 0; v < vectors; v += 2) {
-        __builtin_prefetch(row + v / 2 * panel_stride, 0, 2);
+    UNROLLED for (size_t v = 0; v < vectors; v += LANES == 16 ? 1 : 2) { /* a cache line each */
+        __builtin_prefetch(row + v / 2 * panel_stride + v % 2 * LANES, 0, 2);
     }
 }
 
@@ -85,9 +90,9 @@ typedef struct {
     size_t step;
 } prefetcher;
 
-/* The step that covers a panel's row in the time that `tiles` tiles use one. */
-INLINE size_t prefetch_step(size_t tiles) {
-    return mc_size_min(MC_CACHE_LINE, mc_ceil_div(PANEL * sizeof(float), tiles));
+/* The step with which so many tiles, each going through the same units, fetch `bytes` for each unit. */
+INLINE size_t prefetch_step(size_t bytes, size_t tiles) {
+    return mc_size_min(MC_CACHE_LINE, mc_ceil_div(bytes, tiles));
 }
 
 INLINE void prefetch_more(prefetcher *own) {

@@ -168,7 +168,7 @@ APART void transform_and_multiply(const mc_weights *weights, const mc_winograd *
     const transforms own = *shared;
     size_t channels = method->channels, taps = weights->depth / channels;
     tiling all = cut_evenly(own.count), with_two_lines = cut_evenly(own.two_line_count);
-    size_t step = prefetch_step(all.tiles);
+    size_t step = prefetch_step(PANEL * sizeof(float), all.tiles);
     const float *panel = tile_weights(weights, column);
     for (size_t first = 0; first < channels; first += MC_WINOGRAD_STRETCH) {
         size_t length = mc_size_min(MC_WINOGRAD_STRETCH, channels - first);

@@ -103,16 +103,12 @@ static void check(const problem *own) {
     kernels->sparse(&sparse, &(mc_sparse){same, masks}, lists);
     cr_assert_eq(memcmp(dense.out, sparse.out, own->rows * dense.out_stride * sizeof(float)), 0);
 
-    mc_product blocked = start(own);
-    kernels->blocked(&blocked, rows);
-    cr_assert_eq(memcmp(dense.out, blocked.out, own->rows * dense.out_stride * sizeof(float)), 0);
-
     full = (mc_product){&own->weights, NULL, 1, -INFINITY, INFINITY, full.out, 0, 1};
     kernels->dense(&full, same, &whole);
     kernels->thinned(&thinned,
                      &(mc_thinned){&(mc_span){own->x, 0, 0, own->depth}, 1, bits, full.out, own->rate});
     verify(own, &thinned, "thinned");
-    void *owned[] = {dropped, lists, blocked.out, dense.out, sparse.out, thinned.out, full.out};
+    void *owned[] = {dropped, lists, dense.out, sparse.out, thinned.out, full.out};
     for (size_t i = 0; i < MC_COUNT(owned); i++)
         free(owned[i]);
 }
@@ -129,8 +125,8 @@ Test(products, every_width_and_row_count) {
 }
 
 Test(products, depths_around_words_batches_and_lists) {
-    static const size_t depths[] = {1,  7,  8,  9,  47,  48,  49,   56,   57,
-                                    64, 91, 92, 93, 731, 732, 1024, 1025, 2100};
+    static const size_t depths[] = {1,  7,  8,  9,   47,  48,  49,  56,   57,   64,
+                                    91, 92, 93, 731, 732, 768, 769, 1024, 1025, 2100};
     static const float rates[] = {0.001F, 0.1F, 0.5F, 0.99F};
     const mc_kernels *kernels;
     for (size_t i = 0; (kernels = mc_kernels_available(i)); i++) {
