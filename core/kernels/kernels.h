@@ -71,6 +71,7 @@ typedef struct {
     const uint8_t *const *masks; /* one for each row of the product */
     const float *full;           /* [columns]: the unthinned row times the weights */
     float rate;
+    size_t layer_columns; /* of which the product may be a part; all parts choose the same method */
 } mc_thinned;
 
 /* rows x columns values of an operand; a stride of 0 repeats. */
@@ -212,8 +213,8 @@ typedef struct {
     void (*softmax)(const float *x, size_t count, bool logarithm, float *out);
     void (*layer_norm)(const float *x, size_t count, float epsilon, float *out);
 
-    /* x[count][inner] to out[inner]. */
-    void (*reduce)(mc_reduction kind, const float *x, size_t count, size_t inner, float *out);
+    /* x[count][inner] to out[columns], for the first of the inner values. */
+    void (*reduce)(mc_reduction kind, const float *x, size_t count, size_t inner, size_t columns, float *out);
     void (*pool)(const mc_geometry *window, mc_reduction kind, bool count_padding, const float *x,
                  float *out);
     void (*depthwise)(const mc_depthwise_line *line);

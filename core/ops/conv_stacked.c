@@ -104,18 +104,6 @@ static void multiply_windows(const convolution *own, const mc_product *product, 
     call->kernels->sparse(product, &(mc_sparse){rows, unmasked}, scratch_at(own, own->scratch.lists));
 }
 
-/* For own->filters of `count` output positions. */
-static void apply_epilogue(const convolution *own, float *out, size_t count) {
-    const mc_call *call = own->call;
-    size_t filters = call->weights->columns, width = own->filters.end - own->filters.first;
-    if (width == filters) {
-        mc_linear_epilogue(call, out, count * filters);
-        return;
-    }
-    for (size_t i = 0; i < count; i++)
-        mc_linear_epilogue(call, out + i * filters + own->filters.first, width);
-}
-
 /* A window position in a tile. */
 typedef struct {
     size_t image, slice, line, column;
@@ -185,7 +173,7 @@ static void multiply_directly(const convolution *own, const mc_tile *located, fl
                 mc_geometry pool = mc_tiling_geometry(1, product.rows, 1, pooled, filters);
                 call->kernels->pool(&pool, MC_REDUCE_MAX, false, product.out, out);
             }
-            apply_epilogue(own, out, count);
+            mc_linear_epilogue_of(own->call, own->filters, out, count);
         }
     }
 }
@@ -214,7 +202,7 @@ static void multiply_by_winograd(const convolution *own, const mc_tile *located)
     mc_winograd_run(own->call, &product, own->filters.first, tile, scratch_at(own, own->scratch.windows));
     stretches all = find_stretches(own->conv, &tile);
     for (size_t stretch = 0; has_epilogue && stretch < all.count; stretch++)
-        apply_epilogue(own, tile.y + stretch * tile.out.slice, all.outputs);
+        mc_linear_epilogue_of(own->call, own->filters, tile.y + stretch * tile.out.slice, all.outputs);
 }
 
 /* The input under the middle of a tile, or the nearest to it. */
@@ -286,15 +274,14 @@ void mc_conv_stacked(const mc_call *call, const mc_conv *conv) {
                        .conv = conv,
                        .scratch = lay_out_scratch(call, conv, &tiling),
                        .is_padded = tiling.is_padded};
-    size_t filters = call->weights->columns, panel = 2 * call->kernels->lanes,
-           panels = mc_ceil_div(filters, panel);
+    size_t panels = mc_ceil_div(call->weights->columns, 2 * call->kernels->lanes);
     size_t tiles = mc_tiling_count(call, conv, &tiling), ranges = count_filter_ranges(call, tiles, panels);
     mc_interval items = mc_share_of(call->share, tiles * ranges);
     for (size_t item = items.first, count; item < items.end; item += count) {
         size_t range = item % ranges;
         count = mc_size_min(ranges - range, items.end - item);
-        own.filters.first = panels * range / ranges * panel;
-        own.filters.end = mc_size_min(filters, panels * (range + count) / ranges * panel);
+        own.filters.first = mc_linear_columns(call, (mc_share){range, ranges}).first;
+        own.filters.end = mc_linear_columns(call, (mc_share){range + count - 1, ranges}).end;
         mc_tile tile = mc_tile_locate(call, conv, &tiling, item / ranges);
         multiply_tile(&own, &tile);
     }

@@ -62,8 +62,8 @@ static void thin(const mc_call *call, const mc_conv *conv, size_t image, const s
                  size_t out_stride) {
     mc_strides positions = mc_strides_of(conv->window.out, 1);
     size_t position = mc_strides_offset(&positions, image, at[MC_DEPTH], at[MC_HEIGHT]) + at[MC_WIDTH];
-    mc_linear_thin(call, position, call->scratch, find_spans(call, conv, image, at, call->scratch), out,
-                   out_stride);
+    mc_linear_thin(call, (mc_interval){0, call->weights->columns}, position, call->scratch,
+                   find_spans(call, conv, image, at, call->scratch), out, out_stride);
 }
 
 /* The largest of the window positions that the pool at `at` covers. */

@@ -25,28 +25,49 @@ static bool is_large(const mc_weights *weights) {
     return weights->depth * weights->columns >= (size_t)128 * 1024 && weights->columns >= 128;
 }
 
+/* How many input vectors are copied at a time, to apply their masks or their gate. Few columns read them only
+ * once, so they are then kept few enough for L1. */
+static size_t staged_vectors(const mc_call *call) {
+    enum { FEW_COLUMNS = 64, L1_FLOATS = 4096, FEWEST = 4 * MC_ROW_GROUP };
+    size_t vectors = mc_linear_chunk(call, SIZE_MAX);
+    if (call->weights->columns > FEW_COLUMNS)
+        return vectors;
+    return mc_size_min(vectors, mc_size_max(1, L1_FLOATS / call->weights->depth / FEWEST) * FEWEST);
+}
+
 static mc_step_cost measure(const mc_call *call) {
     size_t depth = call->weights->depth;
-    size_t staged = call->node->dropout.rate > 0 ? (mc_linear_chunk(call, SIZE_MAX) + 6) * depth : 0;
+    bool stages = call->node->dropout.rate > 0 || call->node->inputs[MC_LINEAR_GATE];
+    size_t staged = stages ? staged_vectors(call) * depth : 0;
     return (mc_step_cost){mc_linear_cycles(call),
                           mc_size_max(mc_sequence_scratch_bytes(depth), staged * sizeof(float))};
 }
 
-static void multiply_dense(const mc_call *call, mc_product product, const float **rows,
-                           const mc_row_mask *masks) {
-    size_t depth = call->weights->depth, start = 0;
-    for (size_t left = product.rows; left; left -= product.rows) {
-        product.rows = is_large(call->weights) && !call->masks ? left : mc_linear_chunk(call, left);
-        for (size_t r = 0; call->masks && r < product.rows; r++) {
-            float *staged = (float *)call->scratch + r * depth;
-            // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): a chunk is never longer than what is left
+/* The rows of a gate are neighbours in memory. */
+static void stage(const mc_call *call, const float **rows, const mc_row_mask *masks, const float *gate,
+                  size_t count) {
+    size_t depth = call->weights->depth;
+    float *staged = call->scratch;
+    if (gate)
+        call->kernels->binary(MC_MULTIPLY, (mc_plane){rows[0], depth, false}, (mc_plane){gate, 0, false},
+                              count, depth, staged);
+    for (size_t r = 0; r < count; r++, staged += depth) {
+        if (!gate)
             call->kernels->drop(rows[r], masks[r], 1, depth, staged);
-            rows[r] = staged;
-        }
-        call->kernels->dense(&product, rows, &(mc_pieces){&start, 1, depth});
+        rows[r] = staged;
+    }
+}
+
+static void multiply_dense(const mc_call *call, mc_product product, const float **rows,
+                           const mc_row_mask *masks, const float *gate) {
+    bool stages = call->masks || gate;
+    size_t most = stages ? staged_vectors(call) : product.rows;
+    for (size_t done = 0, count = product.rows; done < count; done += product.rows) {
+        product.rows = mc_size_min(most, count - done);
+        if (stages)
+            stage(call, rows + done, masks + done, gate, product.rows);
+        call->kernels->dense(&product, rows + done, &(mc_pieces){&(size_t){0}, 1, call->weights->depth});
         product.out += product.rows * product.out_stride;
-        rows += product.rows;
-        masks += product.rows;
     }
 }
 
@@ -74,7 +95,7 @@ static bool looks_sparse(const mc_call *call, const float *const *rows, size_t c
 static size_t next_rows(const mc_call *call, size_t left) {
     if (is_large(call->weights) && !shares_masks(call))
         return mc_size_min(left, mc_round_up(mc_ceil_div(left, mc_ceil_div(left, MOST_VECTORS)), 6));
-    return left <= MC_MAX_ROWS ? left : (size_t)MC_MAX_ROWS / 6 * 6;
+    return left <= MC_MAX_ROWS ? left : (size_t)MC_MAX_ROWS / 24 * 24; /* whole tiles of six or eight */
 }
 
 static void multiply_sparse(const mc_call *call, mc_product product, const float *const *rows,
@@ -104,56 +125,87 @@ static void list_vectors(const mc_call *call, size_t positions, size_t first, si
     }
 }
 
-static void multiply_each(const mc_call *call, size_t positions) {
+/* The gate of input vector `first`, or NULL. `count` is cut to the vectors that have the same gate. */
+static const float *find_gate(const mc_call *call, size_t positions, size_t first, size_t *count) {
+    const mc_operand *gate = &call->in[MC_LINEAR_GATE];
+    if (!gate->data)
+        return NULL;
+    size_t each = positions / (size_t)call->shape->dims[0];
+    *count = mc_size_min(*count, each - first % each);
+    return mc_operand_row(gate, first / positions) + first % positions / each * call->weights->depth;
+}
+
+static void multiply_each(const mc_call *call, size_t positions, mc_interval vectors, mc_interval columns) {
     static const mc_row_mask unmasked[MOST_VECTORS];
-    mc_interval vectors = mc_share_of(call->share, call->rows * positions);
-    mc_product product = mc_linear_product(call);
-    product.out_stride = call->weights->columns;
+    mc_weights weights;
+    mc_product product = mc_linear_product_of(call, columns, &weights);
     for (size_t first = vectors.first; first < vectors.end; first += product.rows) {
         const float *rows[MOST_VECTORS];
         mc_row_mask listed[MOST_VECTORS];
         size_t left = vectors.end - first;
+        const float *gate = find_gate(call, positions, first, &left);
         if (shares_masks(call))
             left = mc_size_min(left, positions - first % positions);
+        float *out = call->out + first * product.out_stride;
         product.rows = next_rows(call, left);
-        product.out = call->out + first * product.out_stride;
+        product.out = out + columns.first;
         assert(product.rows > 0);
         list_vectors(call, positions, first, product.rows, rows, listed);
         const mc_row_mask *masks = call->masks ? listed : unmasked;
-        if (shares_masks(call) || looks_sparse(call, rows, product.rows))
+        if (!gate && (shares_masks(call) || looks_sparse(call, rows, product.rows)))
             multiply_sparse(call, product, rows, masks);
         else
-            multiply_dense(call, product, rows, masks);
-        mc_linear_epilogue(call, product.out, product.rows * product.out_stride);
+            multiply_dense(call, product, rows, masks, gate);
+        mc_linear_epilogue_of(call, columns, out, product.rows);
     }
 }
 
-static size_t most_shares(const mc_call *call) {
-    size_t vectors = call->rows * call->size / call->weights->columns;
-    return call->in[MC_LINEAR_FULL].data ? 1 : vectors / MC_ROW_GROUP;
-}
-
-static mc_status run(const mc_call *call) {
-    size_t depth = call->weights->depth, positions = call->size / call->weights->columns;
-    if (mc_linear_has_sums(call)) {
-        mc_linear_finish(call, call->in[MC_LINEAR_FULL].data);
-        return MC_OK;
-    }
-    if (is_large(call->weights) && mc_sequence_should_subtract(call)) {
-        mc_sequence_subtract(call);
-        return MC_OK;
-    }
-    if (!mc_linear_should_thin(call, 1, INFINITY)) {
-        multiply_each(call, positions);
-        return MC_OK;
-    }
+static void thin_each(const mc_call *call, size_t positions, mc_interval columns) {
+    size_t depth = call->weights->depth;
     for (size_t position = 0; position < positions; position++) {
         size_t first = position * depth;
-        mc_linear_thin(call, position,
+        mc_linear_thin(call, columns, position,
                        &(mc_span){call->in[MC_LINEAR_X].data + first, first % call->mask_units, 0, depth}, 1,
                        call->out + position * call->weights->columns, call->size);
     }
-    mc_linear_epilogue(call, call->out, call->rows * call->size);
+    mc_linear_epilogue_of(call, columns, call->out, call->rows * positions);
+}
+
+static size_t count_vectors(const mc_call *call) {
+    return call->rows * call->size / call->weights->columns;
+}
+
+/* Shares of the input vectors each read all the weights, and shares of the columns all the input. */
+static bool shares_columns(const mc_call *call) {
+    enum { MANY = 256 };
+    size_t columns = call->weights->columns;
+    return call->in[MC_LINEAR_FULL].data || (columns >= MANY && columns >= 4 * count_vectors(call));
+}
+
+static size_t most_shares(const mc_call *call) {
+    enum { FEWEST_COLUMNS = 128 };
+    bool has_positions = call->size > call->weights->columns;
+    if (mc_linear_has_sums(call) || (call->in[MC_LINEAR_FULL].data && has_positions))
+        return 1;
+    return shares_columns(call) ? call->weights->columns / FEWEST_COLUMNS
+                                : count_vectors(call) / MC_ROW_GROUP;
+}
+
+static mc_status run(const mc_call *call) {
+    size_t positions = call->size / call->weights->columns;
+    mc_interval vectors = {0, call->rows * positions}, columns = {0, call->weights->columns};
+    if (call->share.count > 1 && shares_columns(call))
+        columns = mc_linear_columns(call, call->share);
+    else
+        vectors = mc_share_of(call->share, vectors.end);
+    if (mc_linear_has_sums(call))
+        mc_linear_finish(call, call->in[MC_LINEAR_FULL].data);
+    else if (is_large(call->weights) && mc_sequence_should_subtract(call))
+        mc_sequence_subtract(call);
+    else if (mc_linear_should_thin(call, 1, INFINITY))
+        thin_each(call, positions, columns);
+    else
+        multiply_each(call, positions, vectors, columns);
     return MC_OK;
 }
 

@@ -44,6 +44,12 @@ mc_product mc_linear_product(const mc_call *call) {
                         .high = call->node->as.filter.high};
 }
 
+mc_interval mc_linear_columns(const mc_call *call, mc_share share) {
+    size_t panel = 2 * call->kernels->lanes, columns = call->weights->columns;
+    mc_interval panels = mc_share_of(share, mc_ceil_div(columns, panel));
+    return (mc_interval){panels.first * panel, mc_size_min(columns, panels.end * panel)};
+}
+
 mc_product mc_linear_product_of(const mc_call *call, mc_interval columns, mc_weights *view) {
     mc_product product = mc_linear_product(call);
     *view = mc_weights_columns(call->weights, call->kernels, columns.first, columns.end);
@@ -92,6 +98,16 @@ void mc_linear_epilogue(const mc_call *call, float *out, size_t count) {
     }
 }
 
+void mc_linear_epilogue_of(const mc_call *call, mc_interval columns, float *out, size_t vectors) {
+    size_t width = call->weights->columns;
+    if (columns.end - columns.first == width) {
+        mc_linear_epilogue(call, out, vectors * width);
+        return;
+    }
+    for (size_t i = 0; i < vectors; i++)
+        mc_linear_epilogue(call, out + i * width + columns.first, columns.end - columns.first);
+}
+
 bool mc_linear_has_sums(const mc_call *call) {
     return !call->masks && call->in[MC_LINEAR_FULL].data;
 }
@@ -130,15 +146,16 @@ bool mc_linear_should_thin(const mc_call *call, size_t spans, float own_cycles) 
     return thinned + gathering < fminf(plain, own_cycles + depth / 16);
 }
 
-void mc_linear_thin(const mc_call *call, size_t position, const mc_span *spans, size_t span_count, float *out,
-                    size_t out_stride) {
+void mc_linear_thin(const mc_call *call, mc_interval columns, size_t position, const mc_span *spans,
+                    size_t span_count, float *out, size_t out_stride) {
     assert(call->masks && call->in[MC_LINEAR_FULL].data && call->in[MC_LINEAR_X].stride == 0);
-    size_t offset = position * call->weights->columns;
-    mc_product product = mc_linear_product(call);
-    product.out = out;
+    size_t width = call->weights->columns;
+    mc_weights weights;
+    mc_product product = mc_linear_product_of(call, columns, &weights);
+    product.out = out + columns.first;
     product.out_stride = out_stride;
     product.rows = call->rows;
-    call->kernels->thinned(&product,
-                           &(mc_thinned){spans, span_count, call->masks,
-                                         call->in[MC_LINEAR_FULL].data + offset, call->node->dropout.rate});
+    const float *full = call->in[MC_LINEAR_FULL].data + position * width + columns.first;
+    call->kernels->thinned(
+        &product, &(mc_thinned){spans, span_count, call->masks, full, call->node->dropout.rate, width});
 }

@@ -13,7 +13,9 @@ double mc_linear_cycles(const mc_call *call);
 
 /* The call's product, but for `out`, `out_stride` and `rows`. */
 mc_product mc_linear_product(const mc_call *call);
-/* The same for some of the columns, from the start of a panel on. Their weights are stored in `view`. */
+/* A share of the columns, in whole panels. */
+mc_interval mc_linear_columns(const mc_call *call, mc_share share);
+/* The product for some of the columns, from the start of a panel on. Their weights are stored in `view`. */
 mc_product mc_linear_product_of(const mc_call *call, mc_interval columns, mc_weights *view);
 /* The width of the weights, in vectors. */
 float mc_linear_vectors(const mc_call *call);
@@ -27,6 +29,8 @@ mc_status mc_linear_check_addend(const mc_shape *const *in, const mc_shape *out,
 /* Applies the epilogue to `count` floats of call->out, from `out` on. Call it while they are in cache. */
 void mc_linear_epilogue(const mc_call *call, float *out, size_t count);
 enum { MC_EPILOGUE_FLOATS = 2048 }; /* a share of L1 */
+/* The same for some columns of so many output vectors. */
+void mc_linear_epilogue_of(const mc_call *call, mc_interval columns, float *out, size_t vectors);
 
 /* Whether this is the deterministic pass, and MC_LINEAR_FULL has its sums. */
 bool mc_linear_has_sums(const mc_call *call);
@@ -37,6 +41,6 @@ void mc_linear_finish_vectors(const mc_call *call, const float *sums, float *out
 /* Whether the `thinned` kernel applies and is cheapest, when an output position reads `spans` spans, and
  * the operator's own way would take `own_cycles` for it. */
 bool mc_linear_should_thin(const mc_call *call, size_t spans, float own_cycles);
-/* Computes one output position of every row with that kernel, but for the epilogue. */
-void mc_linear_thin(const mc_call *call, size_t position, const mc_span *spans, size_t span_count, float *out,
-                    size_t out_stride);
+/* Computes some columns of one output position of every row with that kernel, but for the epilogue. */
+void mc_linear_thin(const mc_call *call, mc_interval columns, size_t position, const mc_span *spans,
+                    size_t span_count, float *out, size_t out_stride);

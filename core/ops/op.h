@@ -12,11 +12,20 @@ extern const mc_op mc_op_activation, mc_op_binary, mc_op_dense, mc_op_conv, mc_o
 
 /* The inputs of a dense layer or a convolution. The bias and the scale are optional constants, one entry a
  * column. When all samples thin the same input, FULL is its product with the weights, without the bias.
- * ADDEND is an optional tensor of the output's shape, such as a residual, that is added after the clamp. */
-enum { MC_LINEAR_X, MC_LINEAR_WEIGHTS, MC_LINEAR_BIAS, MC_LINEAR_SCALE, MC_LINEAR_FULL, MC_LINEAR_ADDEND };
+ * ADDEND is an optional tensor of the output's shape, such as a residual, that is added after the clamp.
+ * GATE, of a dense layer with no dropout, is [images, 1, ..., channels], and multiplies the input. */
+enum {
+    MC_LINEAR_X,
+    MC_LINEAR_WEIGHTS,
+    MC_LINEAR_BIAS,
+    MC_LINEAR_SCALE,
+    MC_LINEAR_FULL,
+    MC_LINEAR_ADDEND,
+    MC_LINEAR_GATE
+};
 
 /* mc_op_expand_depthwise is a dense layer, with those inputs, and then a depthwise convolution with these. */
-enum { MC_DEPTHWISE_WEIGHTS = MC_LINEAR_ADDEND + 1, MC_DEPTHWISE_BIAS, MC_DEPTHWISE_SCALE };
+enum { MC_DEPTHWISE_WEIGHTS = MC_LINEAR_GATE + 1, MC_DEPTHWISE_BIAS, MC_DEPTHWISE_SCALE };
 
 /* The inputs of a layer norm; all but X are optional. The scale and the offset are constant vectors. */
 enum { MC_NORM_X, MC_NORM_RESIDUAL, MC_NORM_SCALE, MC_NORM_OFFSET };

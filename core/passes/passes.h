@@ -22,7 +22,8 @@ void mc_pass_fuse(mc_graph *graph);
  * their own. */
 void mc_pass_split(mc_graph *graph);
 
-/* Moves residual additions and activations into the layers before them. Other rules don't expect those. */
+/* Moves residual additions and activations into the layers before them, and gates and expansions into those
+ * after them. Other rules don't expect those. */
 void mc_pass_epilogues(mc_graph *graph);
 
 /* Gives each product that thins an input common to all samples the full product to start from. */

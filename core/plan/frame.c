@@ -73,7 +73,7 @@ static void draw_masks(mc_frame *frame, mc_samples samples) {
     const mc_graph *graph = frame->plan->graph;
     for (mc_value value = 1; value < graph->count; value++) {
         const mc_node *node = &graph->nodes[value];
-        if (node->dropout.rate == 0)
+        if (!frame->plan->steps[value].has_masks)
             continue;
         mc_shape pattern = mc_dynamic_mask_shape(graph, node);
         mc_shape shape = mc_bound_mask_shape(frame->binding, node);
@@ -112,12 +112,14 @@ static mc_status run_step(mc_frame *frame, mc_value value, size_t first, size_t 
         for (int i = 0; i < MC_MAX_INPUTS; i++) {
             mc_value input = call.node->inputs[i];
             mc_phase phase = plan->steps[input].phase;
+            if (phase == MC_PHASE_CONSTANT) {
+                call.in[i].data = plan->steps[input].constant;
+                continue;
+            }
             size_t size = frame->binding->values[input].size;
             size_t row = phase == MC_PHASE_PREFIX ? first + done : done * each;
-            bool varies = phase == MC_PHASE_SAMPLED || (phase == MC_PHASE_PREFIX && !repeats);
-            call.in[i].stride = varies ? size : 0;
-            call.in[i].data = phase == MC_PHASE_CONSTANT ? mc_graph_data(plan->graph, input)
-                                                         : tensor(frame, input) + row * size;
+            call.in[i].stride = phase == MC_PHASE_SAMPLED || !repeats ? size : 0;
+            call.in[i].data = tensor(frame, input) + row * size;
         }
         call.out = tensor(frame, value) + done * each * call.size;
         mc_status status = mc_helpers_run(frame->helpers, &call, frame->binding->values[value].cost);
@@ -131,7 +133,7 @@ static mc_status run_phase(mc_frame *frame, mc_phase phase, size_t first, size_t
     const mc_graph *graph = frame->plan->graph;
     for (mc_value value = 1; value < graph->count; value++) {
         const mc_step *step = &frame->plan->steps[value];
-        if (step->phase == phase && graph->nodes[value].op->run && (step->is_answered || !samples))
+        if (step->phase == phase && step->runs && (step->is_answered || !samples))
             MC_TRY(run_step(frame, value, first, count, samples ? samples : 1, samples > 0));
     }
     return MC_OK;

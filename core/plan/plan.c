@@ -20,11 +20,17 @@ static void repeat_constant_outputs(mc_graph *graph) {
     }
 }
 
-static void assign_phases(mc_plan *plan) {
+static void describe_steps(mc_plan *plan) {
     const mc_graph *graph = plan->graph;
-    for (mc_value value = 1; value < graph->count; value++)
-        if (graph->nodes[value].op != &mc_op_constant)
-            plan->steps[value].phase = graph->nodes[value].sampled ? MC_PHASE_SAMPLED : MC_PHASE_PREFIX;
+    for (mc_value value = 1; value < graph->count; value++) {
+        const mc_node *node = &graph->nodes[value];
+        mc_step *step = &plan->steps[value];
+        if (node->op != &mc_op_constant)
+            step->phase = node->sampled ? MC_PHASE_SAMPLED : MC_PHASE_PREFIX;
+        step->runs = node->op->run != NULL;
+        step->has_masks = node->dropout.rate > 0;
+        step->constant = mc_graph_data(graph, value);
+    }
     for (size_t i = 0; i < graph->signature.outputs.count - graph->hidden_count; i++) {
         plan->steps[graph->outputs[i]].phase = MC_PHASE_SAMPLED;
         plan->steps[graph->outputs[i]].is_answered = true;
@@ -88,7 +94,7 @@ mc_status mc_plan_init(mc_plan *plan, mc_graph *graph, const mc_kernels *kernels
         plan->steps && packed_for ? pack_weights(plan, packed_for) : mc_fail_memory(graph->error);
     free(packed_for);
     MC_TRY(status);
-    assign_phases(plan);
+    describe_steps(plan);
     MC_TRY(mc_assign_slots(plan));
     if (mc_ports_are_dynamic(&graph->signature.inputs))
         return MC_OK;

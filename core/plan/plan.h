@@ -15,6 +15,9 @@ typedef struct {
     mc_weights *weights;
     bool owns_weights;
     bool is_answered; /* an answer needs it; the others make hidden features, and so skip the samples */
+    /* From its node, which a large model's weights push out of the caches between runs. */
+    bool runs, has_masks;
+    const float *constant; /* NULL once it is packed */
 } mc_step;
 
 typedef struct mc_binding mc_binding;

@@ -43,14 +43,15 @@ INLINE float fold_row(mc_reduction kind, const float *x, size_t count) {
     return kind == MC_REDUCE_MAX ? vpeak(lanes) : -vpeak(-lanes);
 }
 
-void KERNEL(reduce)(mc_reduction kind, const float *x, size_t count, size_t inner, float *out) {
+void KERNEL(reduce)(mc_reduction kind, const float *x, size_t count, size_t inner, size_t columns,
+                    float *out) {
     float divisor = kind == MC_REDUCE_MEAN ? (float)count : 1;
     if (inner == 1) {
         *out = fold_row(kind, x, count) / divisor;
         return;
     }
-    for (size_t i = 0; i < inner; i += LANES)
-        vstore_first(out + i, fold_vectors(kind, x + i, count, inner) / divisor, inner - i);
+    for (size_t i = 0; i < columns; i += LANES)
+        vstore_first(out + i, fold_vectors(kind, x + i, count, inner) / divisor, columns - i);
 }
 
 void KERNEL(softmax)(const float *x, size_t count, bool logarithm, float *out) {

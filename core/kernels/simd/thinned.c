@@ -43,7 +43,7 @@ bool KERNEL(can_subtract)(const mc_weights *weights, const mc_thinned *input) {
 static bool should_subtract(const mc_product *product, const mc_thinned *input) {
     float peak;
     float live = count_terms(input, product->weights, 0, &peak), rows = (float)product->rows;
-    float vectors = (float)mc_ceil_div(product->weights->columns, LANES);
+    float vectors = (float)mc_ceil_div(input->layer_columns, LANES);
     if (mc_subtract_cycles(live, input->rate, vectors, rows) > mc_lookup_cycles(live, vectors, rows))
         return false;
     return is_harmless(product->weights, input, peak);

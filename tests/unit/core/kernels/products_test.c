@@ -58,7 +58,7 @@ static mc_product start(const problem *own) {
     float *out = calloc(count + MC_SLACK, sizeof *out);
     for (size_t i = 0; i < count; i++)
         out[i] = UNTOUCHED;
-    return (mc_product){&own->weights, own->bias, 2, -1e9F, 3, out, stride, own->rows};
+    return (mc_product){&own->weights, own->bias, 2, -1e9F, 3, out, stride, .rows = own->rows};
 }
 
 /* The error allowed is in proportion to the terms that the sample keeps, and not to those that it drops. */
@@ -103,10 +103,10 @@ static void check(const problem *own) {
     kernels->sparse(&sparse, &(mc_sparse){same, masks}, lists);
     cr_assert_eq(memcmp(dense.out, sparse.out, own->rows * dense.out_stride * sizeof(float)), 0);
 
-    full = (mc_product){&own->weights, NULL, 1, -INFINITY, INFINITY, full.out, 0, 1};
+    full = (mc_product){&own->weights, NULL, 1, -INFINITY, INFINITY, full.out, .rows = 1};
     kernels->dense(&full, same, &whole);
-    kernels->thinned(&thinned,
-                     &(mc_thinned){&(mc_span){own->x, 0, 0, own->depth}, 1, bits, full.out, own->rate});
+    kernels->thinned(&thinned, &(mc_thinned){&(mc_span){own->x, 0, 0, own->depth}, 1, bits, full.out,
+                                             own->rate, own->columns});
     verify(own, &thinned, "thinned");
     void *owned[] = {dropped, lists, dense.out, sparse.out, thinned.out, full.out};
     for (size_t i = 0; i < MC_COUNT(owned); i++)
