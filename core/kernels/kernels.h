@@ -86,6 +86,7 @@ typedef struct {
     int axes;
     size_t channels;
     bool pooled;          /* only the largest output of each patch is written; not with three axes */
+    bool streams;         /* the weights are too many to stay in L2 */
     size_t patches;       /* to compute at once; the last time, up to MC_PATCH_GROUP more */
     const float *weights; /* from winograd_weights; with NULL the kernel transforms them as it goes */
 } mc_winograd;
@@ -215,8 +216,9 @@ typedef struct {
 
     /* x[count][inner] to out[columns], for the first of the inner values. */
     void (*reduce)(mc_reduction kind, const float *x, size_t count, size_t inner, size_t columns, float *out);
+    /* Writes lines first_line..end_line-1 of the output, counted through all its slices. */
     void (*pool)(const mc_geometry *window, mc_reduction kind, bool count_padding, const float *x,
-                 float *out);
+                 size_t first_line, size_t end_line, float *out);
     void (*depthwise)(const mc_depthwise_line *line);
 
     /* x is [rows][columns]. Each column's mean, and its sum of squares about that. */

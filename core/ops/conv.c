@@ -51,8 +51,8 @@ static void finish_full(const mc_call *call, const mc_conv *conv) {
         mc_geometry pool = mc_tiling_geometry(conv->window.out[MC_HEIGHT], conv->window.out[MC_WIDTH],
                                               conv->pool[MC_HEIGHT], conv->pool[MC_WIDTH], filters);
         for (size_t image = 0; image < mc_count_images(call); image++)
-            call->kernels->pool(&pool, MC_REDUCE_MAX, false, sums + image * mc_volume(pool.in) * filters,
-                                call->out + image * mc_volume(pool.out) * filters);
+            call->kernels->pool(&pool, MC_REDUCE_MAX, false, sums + image * mc_volume(pool.in) * filters, 0,
+                                pool.out[MC_HEIGHT], call->out + image * mc_volume(pool.out) * filters);
         sums = call->out;
     }
     mc_linear_finish(call, sums);

@@ -171,7 +171,7 @@ static void multiply_directly(const convolution *own, const mc_tile *located, fl
             multiply_windows(own, &product, rows, &pieces, density);
             if (pooled > 1) {
                 mc_geometry pool = mc_tiling_geometry(1, product.rows, 1, pooled, filters);
-                call->kernels->pool(&pool, MC_REDUCE_MAX, false, product.out, out);
+                call->kernels->pool(&pool, MC_REDUCE_MAX, false, product.out, 0, 1, out);
             }
             mc_linear_epilogue_of(own->call, own->filters, out, count);
         }

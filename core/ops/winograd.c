@@ -8,8 +8,11 @@
 
 enum {
     FEWEST_CHANNELS = 8,
-    /* Transformed weights that fit L2 are stored. Reading more of them would cost as much as making them. */
-    MOST_STORED_FLOATS = 128 * 1024,
+    /* Transformed weights are 16/9 as many in two dimensions. Past this they are made as they are needed,
+     * since such layers have most of a network's weights, and reading more of them costs most of what it
+     * saves. */
+    MOST_STORED_FLOATS = 1024 * 1024,
+    CACHED_FLOATS = 128 * 1024, /* stay in L2 */
 };
 
 /* How many of the last axes have three taps, provided that the others have one and nothing is strided or
@@ -29,6 +32,10 @@ static int count_axes(const mc_node *node) {
     return node->as.filter.pooled && axes != node->shape.rank - 2 ? 0 : axes;
 }
 
+static size_t transformed_floats(const mc_winograd *method, size_t filters) {
+    return mc_winograd_points(method->axes) * method->channels * filters;
+}
+
 /* The method for a convolution with these weights. It has no axes if it does not apply. */
 static mc_winograd describe(const mc_node *node, const mc_weights *weights) {
     mc_winograd method = {
@@ -38,24 +45,25 @@ static mc_winograd describe(const mc_node *node, const mc_weights *weights) {
         method.channels /= 3;
     if (method.channels < FEWEST_CHANNELS)
         method.axes = 0;
-    /* Few patches stay in L1 from one step to the next. More are needed to pay for transforming the weights.
-     */
+    /* Few patches stay in L1 from one step to the next. More are needed to pay for fetching the weights, or
+     * for transforming them. */
+    method.streams = transformed_floats(&method, weights->columns) > CACHED_FLOATS;
     method.patches = MC_PATCH_GROUP;
-    if (!method.weights)
-        method.patches *= method.axes == MC_SPATIAL_AXES ? 4 : 8;
+    if (method.streams)
+        method.patches *= method.weights || method.axes == MC_SPATIAL_AXES ? 4 : 8;
     return method;
 }
 
 mc_status mc_winograd_pack(const mc_node *node, const mc_kernels *kernels, mc_weights *weights,
                            mc_error *error) {
     mc_winograd method = describe(node, weights);
-    size_t floats =
-        mc_winograd_points(method.axes) * method.channels * mc_round_up(weights->columns, 2 * kernels->lanes);
+    size_t floats = transformed_floats(&method, mc_round_up(weights->columns, 2 * kernels->lanes));
     if (!method.axes || floats > MOST_STORED_FLOATS)
         return MC_OK;
     weights[1].panels = mc_alloc_aligned(floats * sizeof(float));
     if (!weights[1].panels)
         return mc_fail_memory(error);
+    mc_advise_huge_pages(weights[1].panels, floats * sizeof(float));
     kernels->winograd_weights(weights, &method, weights[1].panels);
     return MC_OK;
 }

@@ -76,9 +76,10 @@ INLINE void slide(window_kind kind, const mc_geometry *window, const lines *in, 
 }
 
 void KERNEL(pool)(const mc_geometry *shared, mc_reduction kind, bool count_padding, const float *x,
-                  float *out) {
+                  size_t first_line, size_t end_line, float *out) {
     const mc_geometry window = *shared; /* a copy that the stores can't alias */
-    for (size_t line = 0; line < window.out[MC_DEPTH] * window.out[MC_HEIGHT]; line++) {
+    out += first_line * window.out[MC_WIDTH] * window.channels;
+    for (size_t line = first_line; line < end_line; line++) {
         lines in = find_lines(&window, x, line);
         if (kind == MC_REDUCE_MAX)
             slide(LARGEST, &window, &in, out);

@@ -143,12 +143,16 @@ INLINE void multiply_point(size_t vectors, const transforms *own, tiling patches
     }
 }
 
-INLINE void multiply_points(size_t vectors, const mc_winograd *method, size_t column, const transforms *own) {
+/* With `streams`, the weights come from memory, and each point fetches the next one's. */
+INLINE void multiply_points(size_t vectors, bool streams, const mc_winograd *method, size_t column,
+                            const transforms *own) {
     size_t channels = method->channels, points = mc_winograd_points(method->axes);
     stretch all = {method->weights + column * points * channels, .length = channels};
     for (tiling patches = cut_evenly(own->count); all.point < points; all.point++) {
-        multiply_point(vectors, own, patches, all, NULL);
-        all.weights += channels * vectors * LANES;
+        const float *next = all.weights + channels * vectors * LANES;
+        prefetcher upcoming = {(const char *)next, prefetch_step(PANEL * sizeof(float), patches.tiles)};
+        multiply_point(vectors, own, patches, all, streams ? &upcoming : NULL);
+        all.weights = next;
     }
 }
 
@@ -156,9 +160,11 @@ APART void multiply_stored(size_t vectors, const mc_winograd *method, size_t col
                            const transforms *shared) {
     const transforms own = *shared; /* a copy that the stores can't alias */
     if (vectors == 1)
-        multiply_points(1, method, column, &own);
+        multiply_points(1, false, method, column, &own);
+    else if (!method->streams)
+        multiply_points(2, false, method, column, &own);
     else
-        multiply_points(2, method, column, &own);
+        multiply_points(2, true, method, column, &own);
 }
 
 /* A stretch of channels at a quad of points at a time, so that the transformed weights never leave L1. Each
