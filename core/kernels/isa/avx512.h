@@ -34,13 +34,6 @@ INLINE bool vany(uvec x) {
     return X86(_mm512_test_epi32_mask)((X86(__m512i))x, (X86(__m512i))x) != 0;
 }
 
-#ifndef MC_EMULATE_AVX512
-#define HAS_MASKED_STORE
-INLINE void vstore_masked(float *to, vec x, size_t count) {
-    _mm512_mask_storeu_ps(to, (__mmask16)((1U << count) - 1), x);
-}
-#endif
-
 INLINE uint32_t nonzero_word(const float *x) {
     enum { NOT_EQUAL_OR_NAN = 4 };
     uint32_t low = X86(_mm512_cmp_ps_mask)(vload(x), vsplat(0), NOT_EQUAL_OR_NAN);

@@ -6,7 +6,6 @@
  *   vsqrt(x)
  *   vany(x)                 whether any bit is set
  *   nonzero_word(x)         bit i says whether x[i] != 0, for 32 floats
- *   vstore_masked(to, x, n) the first n lanes, fewer than all; only where that is fast (HAS_MASKED_STORE)
  *
  * This file builds the rest on those. */
 #pragma once
@@ -32,15 +31,12 @@ INLINE ivec vlanes(void) {
     return lanes;
 }
 
-/* Stores the first `count` lanes, or all of them. AVX2's masked stores are microcoded on AMD CPUs. */
+/* Stores the first `count` lanes, or all of them. Masked stores are microcoded on AMD CPUs. */
 INLINE void vstore_first(float *to, vec x, size_t count) {
     if (__builtin_expect(count >= LANES, 1)) {
         vstore(to, x);
         return;
     }
-#ifdef HAS_MASKED_STORE
-    vstore_masked(to, x, count);
-#else
     float lanes[LANES];
     vstore(lanes, x);
     size_t done = 0;
@@ -50,7 +46,6 @@ INLINE void vstore_first(float *to, vec x, size_t count) {
             done += piece;
         }
     }
-#endif
 }
 
 /* x in the first `count` lanes and `fill` in the rest. */
