@@ -23,6 +23,14 @@ void *mc_alloc_aligned(size_t bytes) {
     return posix_memalign(&memory, MC_CACHE_LINE, bytes) == 0 ? memory : NULL;
 }
 
+void *mc_alloc_filled(size_t bytes) {
+    void *memory;
+    if (posix_memalign(&memory, bytes < HUGE_PAGE_BYTES ? MC_CACHE_LINE : HUGE_PAGE_BYTES, bytes) != 0)
+        return NULL;
+    mc_advise_huge_pages(memory, bytes);
+    return memory;
+}
+
 void mc_advise_huge_pages(void *block, size_t bytes) {
     size_t lead = -(uintptr_t)block % HUGE_PAGE_BYTES;
     if (bytes >= lead + HUGE_PAGE_BYTES)

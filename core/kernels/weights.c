@@ -78,10 +78,9 @@ mc_status mc_weights_pack(mc_weights *weights, const mc_kernels *kernels, const 
                           size_t columns, size_t stride, const float *column_scales, mc_error *error) {
     size_t bytes = mc_weights_floats(kernels, depth, columns) * sizeof(float);
     *weights = (mc_weights){0};
-    float *panels = mc_alloc_aligned(bytes);
+    float *panels = mc_alloc_filled(bytes);
     if (!panels)
         return mc_fail_memory(error);
-    mc_advise_huge_pages(panels, bytes);
     *weights = mc_weights_arrange(kernels, matrix, depth, columns, stride, 1, panels);
     if (!(weights->row_peaks = calloc(depth + MC_SLACK, sizeof(float))))
         return mc_fail_memory(error);

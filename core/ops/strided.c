@@ -134,6 +134,25 @@ mc_loops mc_broadcast_loops(const mc_operand *a, const mc_operand *b, size_t row
     return loops;
 }
 
+/* With one value of `b` for each of a few channels, as in scaling an image's colours, rows are too short for
+ * the kernel's vectors. So many of them are joined into one, and `b` is repeated to match. */
+static void combine_rows(const mc_kernels *kernels, mc_binary_kind kind, mc_plane a, mc_plane b, size_t rows,
+                         size_t columns, float *out) {
+    enum { FEW = 16, JOINED = 32 };
+    size_t done = 0;
+    if (columns < FEW && rows >= (size_t)2 * JOINED && !a.repeats && a.row_stride == columns && !b.repeats &&
+        b.row_stride == 0) {
+        float repeated[FEW * JOINED + MC_SLACK];
+        for (size_t i = 0; i < JOINED; i++)
+            memcpy(repeated + i * columns, b.data, columns * sizeof(float));
+        kernels->binary(kind, (mc_plane){a.data, JOINED * columns, false}, (mc_plane){repeated, 0, false},
+                        rows / JOINED, JOINED * columns, out);
+        done = rows - rows % JOINED;
+        a.data += done * columns;
+    }
+    kernels->binary(kind, a, b, rows - done, columns, out + done * columns);
+}
+
 void mc_broadcast_binary(const mc_kernels *kernels, mc_binary_kind kind, const mc_operand *a,
                          const mc_operand *b, size_t rows, const mc_shape *shape, float *out) {
     mc_loops loops = mc_broadcast_loops(a, b, rows, shape, shape->rank);
@@ -145,7 +164,7 @@ void mc_broadcast_binary(const mc_kernels *kernels, mc_binary_kind kind, const m
         mc_loops_offsets(&loops, loops.rank - 2, plane, offsets);
         mc_plane x = {a->data + offsets[0], (size_t)down.strides[0], across.strides[0] == 0};
         mc_plane y = {b->data + offsets[1], (size_t)down.strides[1], across.strides[1] == 0};
-        kernels->binary(kind, x, y, (size_t)down.size, (size_t)across.size, out);
+        combine_rows(kernels, kind, x, y, (size_t)down.size, (size_t)across.size, out);
         out += down.size * across.size;
     }
 }

@@ -60,10 +60,9 @@ mc_status mc_winograd_pack(const mc_node *node, const mc_kernels *kernels, mc_we
     size_t floats = transformed_floats(&method, mc_round_up(weights->columns, 2 * kernels->lanes));
     if (!method.axes || floats > MOST_STORED_FLOATS)
         return MC_OK;
-    weights[1].panels = mc_alloc_aligned(floats * sizeof(float));
+    weights[1].panels = mc_alloc_filled(floats * sizeof(float));
     if (!weights[1].panels)
         return mc_fail_memory(error);
-    mc_advise_huge_pages(weights[1].panels, floats * sizeof(float));
     kernels->winograd_weights(weights, &method, weights[1].panels);
     return MC_OK;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "core/base/memory.h"
 #include "core/sampler/series.h"
 
 uint64_t mc_input_seed(uint64_t seed, const float *values, size_t count) {
@@ -68,7 +69,7 @@ mc_status mc_job_new(const mc_model *model, const mc_request *request, mc_job **
     pthread_cond_init(&made->merged_more, NULL);
     mc_status status = mc_schedule_place(model, request, &schedule, &made->results, error);
     if (status == MC_OK && schedule.split != MC_WHOLE_INPUTS) {
-        made->accumulators = malloc(accumulators_bytes(&schedule));
+        made->accumulators = mc_alloc_filled(accumulators_bytes(&schedule));
         status = made->accumulators ? MC_OK : mc_fail_memory(error);
     }
     if (status == MC_OK)

@@ -78,9 +78,8 @@ static mc_status prepare(mc_worker *worker, const mc_job *job, size_t input, mc_
     worker->serial = 0;
     if (worker->bytes < bytes) {
         mc_worker_trim(worker, 0);
-        if (!(worker->memory = mc_alloc_aligned(bytes)))
+        if (!(worker->memory = mc_alloc_filled(bytes)))
             return mc_fail_memory(error);
-        mc_advise_huge_pages(worker->memory, bytes);
         worker->bytes = bytes;
     }
     regions found = lay_out(model, &job->schedule, &(mc_arena){worker->memory, 0});

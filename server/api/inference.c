@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "core/base/memory.h"
 #include "core/base/sizes.h"
 #include "core/request/request.h"
 #include "server/api/gzip.h"
@@ -191,7 +192,8 @@ static void write_segment(mc_inference *inference, size_t index, mc_thread_conte
     size_t count = inference->request.count, items = inference->items_per_input * count,
            segments = inference->segment_count;
     mc_segment segment = {0}; /* apart from its neighbours, which other threads write */
-    mc_buffer_reserve(&segment.bytes, inference->answer_bytes / segments);
+    if (mc_buffer_reserve(&segment.bytes, inference->answer_bytes / segments))
+        mc_advise_huge_pages(segment.bytes.data, segment.bytes.capacity);
     inference->protocol->write(inference, items * index / segments, items * (index + 1) / segments, &segment);
     bool is_large = segments > 1 || segment.bytes.size >= COMPRESSED_BYTES;
     if (inference->may_compress && is_large)

@@ -32,6 +32,13 @@ typedef struct {
     float *scratch;
 } convolution;
 
+/* Brings to L2 what the next group of patches has in the place of x, if the line goes on so far. A position
+ * has `channels` floats. */
+INLINE void prefetch_ahead(const float *x, size_t channels) {
+    uintptr_t address = (uintptr_t)x + channels * 2 * MC_PATCH_GROUP * sizeof(float);
+    __builtin_prefetch((const void *)address, 0, 2); // NOLINT(performance-no-int-to-ptr): it may not exist
+}
+
 INLINE void spread(vec d[4]) {
     vec first = d[0] - d[2], sum = d[1] + d[2], difference = d[2] - d[1];
     d[3] = d[3] - d[1];
@@ -87,6 +94,8 @@ INLINE void spread_patch(int axes, const convolution *own, const patch *at, cons
             vec d[4][4];
             UNROLLED for (size_t i = 0; i < 4 * lines; i++) {
                 vec value = vload(first[i] + c);
+                if (i / 4 >= 2 && i % 4 >= 2) /* no patch above or before reads these */
+                    prefetch_ahead(first[i] + c, channels);
                 d[i % 4][i / 4] = axes == 3 ? vfma(vload(second[i] + c), vsplat(signs[z]), value) : value;
             }
             spread_slice(lines, d, to + c / LINE * planes->input_line + c % LINE, planes->input_plane);
@@ -156,8 +165,11 @@ INLINE void merge_patches(int axes, const convolution *own, const patch *patches
                 continue;
             size_t offset = own->output_offsets[i];
             vec value = vfma(y[i], vsplat(product.scale), bias);
-            if (addend)
+            if (addend) {
                 value += vload(addend + place.addend + offset + filter);
+                prefetch_ahead(addend + place.addend + offset + filter, product.out_stride);
+            }
+            prefetch_ahead(out + place.y + offset, product.out_stride);
             vstore_first(out + place.y + offset, vclamp(value, product.low, product.high), filters);
         }
     }
