@@ -45,6 +45,8 @@ typedef struct {
             mc_window window;
             float low, high;          /* a product's output is clamped to these */
             bool pooled;              /* a convolution goes on to a max pool over pairs along each axis */
+            bool upsamples;           /* a convolution reads each position twice along each axis; see
+                                         passes/upsampling.c */
             mc_reduction reduction;   /* of a pool */
             mc_activation activation; /* comes last, after the clamp and the addend */
             int64_t groups;           /* of a group norm */

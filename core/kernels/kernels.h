@@ -85,9 +85,10 @@ typedef struct {
 typedef struct {
     int axes;
     size_t channels;
-    bool pooled;          /* only the largest output of each patch is written; not with three axes */
-    bool streams;         /* the weights are too many to stay in L2 */
-    size_t patches;       /* to compute at once; the last time, up to MC_PATCH_GROUP more */
+    bool pooled;    /* only the largest output of each patch is written; not with three axes */
+    bool upsamples; /* the tile's x has each position once, and the windows read it twice along each axis */
+    bool streams;   /* the weights are too many to stay in L2 */
+    size_t patches; /* to compute at once; the last time, up to MC_PATCH_GROUP more */
     const float *weights; /* from winograd_weights; with NULL the kernel transforms them as it goes */
 } mc_winograd;
 

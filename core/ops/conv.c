@@ -12,6 +12,9 @@ static mc_status infer(const mc_node *node, const mc_shape *const *in, mc_shape 
     static const mc_window pairs = {.size = {2, 2}, .stride = {2, 2}, .dilation = {1, 1}};
     out->dims[out->rank - 1] = in[1]->dims[in[1]->rank - 1];
     MC_TRY(mc_window_infer(&node->as.filter.window, in[0], out, error));
+    for (int axis = 1; node->as.filter.upsamples && axis < out->rank - 1; axis++)
+        if (out->dims[axis] != MC_DYNAMIC)
+            out->dims[axis] *= 2;
     mc_shape unpooled = *out;
     if (node->as.filter.pooled)
         MC_TRY(mc_window_infer(&pairs, &unpooled, out, error));
@@ -29,6 +32,8 @@ static mc_conv describe(const mc_call *call) {
     int pooled_axes = call->node->as.filter.pooled ? call->shape->rank - 2 : 0;
     assert(pooled_axes < MC_SPATIAL_AXES);
     for (int axis = 0; axis < MC_SPATIAL_AXES; axis++) {
+        if (call->node->as.filter.upsamples && axis >= MC_SPATIAL_AXES - (call->shape->rank - 2))
+            conv.window.out[axis] *= 2;
         conv.pool[axis] = axis >= MC_SPATIAL_AXES - pooled_axes ? 2 : 1;
         conv.out[axis] = conv.window.out[axis] / conv.pool[axis];
     }

@@ -4,7 +4,8 @@
 #include "core/ops/linear.h"
 
 /* Each output is the largest of `pool` window positions: 2 along the last one or two axes of a convolution
- * that has absorbed a pool, and otherwise 1. */
+ * that has absorbed a pool, and otherwise 1. One that upsamples has twice the positions that its input has.
+ */
 typedef struct {
     mc_geometry window;
     size_t out[MC_SPATIAL_AXES], pool[MC_SPATIAL_AXES];

@@ -231,8 +231,10 @@ static float find_density(const convolution *own, const mc_tile *tile, size_t im
  * in a row that choose alike are computed together. */
 static void multiply_tile(const convolution *own, const mc_tile *tile) {
     float winograd = mc_winograd_cycles(own->call, &own->conv->window);
-    if (winograd < fminf(dense_cycles(own, MANY_ROWS), sparse_cycles(own, 0, MANY_ROWS))) {
-        multiply_by_winograd(own, tile); /* no number of zeros would change that */
+    /* Only that method can upsample. Nor need zeros be counted where no number of them would beat it. */
+    if (own->call->node->as.filter.upsamples ||
+        winograd < fminf(dense_cycles(own, MANY_ROWS), sparse_cycles(own, 0, MANY_ROWS))) {
+        multiply_by_winograd(own, tile);
         return;
     }
     float density = find_density(own, tile, 0);

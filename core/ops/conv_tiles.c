@@ -103,7 +103,8 @@ mc_tile mc_tile_locate(const mc_call *call, const mc_conv *conv, const mc_tiling
     for (int axis = 0; axis < MC_SPATIAL_AXES; axis++) {
         tile.size[axis] = mc_size_min(tiling->size[axis], conv->out[axis] * conv->pool[axis] - first[axis]);
         tile.extent[axis] = window->in[axis];
-        tile.corner[axis] = (ptrdiff_t)(first[axis] * window->stride[axis]) - (ptrdiff_t)window->before[axis];
+        size_t start = call->node->as.filter.upsamples ? first[axis] / 2 : first[axis] * window->stride[axis];
+        tile.corner[axis] = (ptrdiff_t)start - (ptrdiff_t)window->before[axis];
     }
     tile.y = call->out +
              mc_strides_offset(&tile.out, image, first[MC_DEPTH], first[MC_HEIGHT] / conv->pool[MC_HEIGHT]);
@@ -128,6 +129,7 @@ bool mc_tile_needs_copy(const mc_call *call, const mc_tile *tile) {
 }
 
 mc_tile mc_tile_copy(const mc_call *call, const mc_conv *conv, const mc_tile *tile, float *copy) {
+    assert(!call->node->as.filter.upsamples); /* it has no masks, and an input of its own for each row */
     mc_tile padded = *tile;
     padded.x = copy;
     padded.in = padded_strides(&conv->window, tile->size);

@@ -69,6 +69,9 @@ static inline const float *mc_operand_row(const mc_operand *operand, size_t row)
     return operand->data + row * operand->stride;
 }
 
+/* Whether a resize only repeats each position twice. */
+bool mc_resize_doubles(const mc_node *node, const mc_shape *input);
+
 /* The shape of the mask of `dropout` on a tensor. */
 mc_shape mc_mask_shape(const mc_dropout *dropout, const mc_shape *tensor);
 /* Whether unit i of the tensor goes by bit i % mask_units, where a mask spans the whole last axis. */

@@ -118,6 +118,23 @@ static mc_status run(const mc_call *call) {
     return MC_OK;
 }
 
+bool mc_resize_doubles(const mc_node *node, const mc_shape *input) {
+    enum { SOME_LENGTH = 16 }; /* with a scale of 2, only the ends and aligned corners depend on the length */
+    const mc_resize *how = &node->as.resize.how;
+    int64_t from = input->dims[node->as.resize.axis], to = node->shape.dims[node->as.resize.axis];
+    if (from == MC_DYNAMIC && !node->inputs[POSITIONS] && how->scale == 2 &&
+        how->coordinates != MC_RESIZE_ALIGN_CORNERS) {
+        from = SOME_LENGTH;
+        to = 2 * from;
+    }
+    if (to != 2 * from || how->method == MC_RESIZE_LINEAR || how->method == MC_RESIZE_CUBIC)
+        return false;
+    for (size_t i = 0; i < (size_t)to; i++)
+        if (find_blend(how, i, (size_t)from, (size_t)to).row != i / 2)
+            return false;
+    return true;
+}
+
 const mc_op mc_op_resize = {.name = "resize", .infer = infer, .measure = measure, .run = run};
 
 mc_value mc_graph_resize(mc_graph *graph, mc_value x, int axis, mc_resize how) {

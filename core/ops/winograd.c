@@ -15,9 +15,9 @@ enum {
     CACHED_FLOATS = 128 * 1024, /* stay in L2 */
 };
 
-/* How many of the last axes have three taps, provided that the others have one and nothing is strided or
- * dilated. Otherwise 0. */
-static int count_axes(const mc_node *node) {
+int mc_winograd_axes(const mc_node *node, size_t channels) {
+    if (channels < FEWEST_CHANNELS)
+        return 0;
     const mc_window *window = &node->as.filter.window;
     int axes = 0;
     for (int axis = 0; axis < node->shape.rank - 2; axis++) {
@@ -38,13 +38,13 @@ static size_t transformed_floats(const mc_winograd *method, size_t filters) {
 
 /* The method for a convolution with these weights. It has no axes if it does not apply. */
 static mc_winograd describe(const mc_node *node, const mc_weights *weights) {
-    mc_winograd method = {
-        .axes = count_axes(node), .pooled = node->as.filter.pooled, .weights = weights[1].panels};
-    method.channels = weights->depth;
-    for (int axis = 0; axis < method.axes; axis++)
-        method.channels /= 3;
-    if (method.channels < FEWEST_CHANNELS)
-        method.axes = 0;
+    mc_winograd method = {.channels = weights->depth,
+                          .pooled = node->as.filter.pooled,
+                          .upsamples = node->as.filter.upsamples,
+                          .weights = weights[1].panels};
+    for (int axis = 0; axis < node->shape.rank - 2; axis++)
+        method.channels /= (size_t)node->as.filter.window.size[axis];
+    method.axes = mc_winograd_axes(node, method.channels);
     /* Few patches stay in L1 from one step to the next. More are needed to pay for fetching the weights, or
      * for transforming them. */
     method.streams = transformed_floats(&method, weights->columns) > CACHED_FLOATS;

@@ -80,6 +80,6 @@ static mc_value absorb_gate(mc_graph *graph, mc_node node) {
 void mc_pass_epilogues(mc_graph *graph) {
     static const mc_rule rules[] = {absorb_addend, absorb_activation};
     mc_rewrite(graph, rules, MC_COUNT(rules));
-    static const mc_rule last_rules[] = {absorb_expansion, absorb_gate};
+    static const mc_rule last_rules[] = {absorb_expansion, absorb_gate, mc_absorb_upsampling};
     mc_rewrite(graph, last_rules, MC_COUNT(last_rules));
 }

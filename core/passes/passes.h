@@ -19,7 +19,7 @@ void mc_pass_first_step(mc_graph *graph);
 void mc_pass_fuse(mc_graph *graph);
 
 /* Part of that: where a product reads a concatenation, the channels that all samples share get a product of
- * their own. */
+ * their own, and so do those that are upsampled. */
 void mc_pass_split(mc_graph *graph);
 
 /* Moves residual additions and activations into the layers before them, and gates and expansions into those
@@ -36,6 +36,10 @@ void mc_rewrite(mc_graph *graph, const mc_rule *rules, size_t rule_count);
 
 /* The rule that spares attention with one query the projection of its keys and values. */
 mc_value mc_project_single_query(mc_graph *graph, mc_node node);
+/* The rule that lets a convolution do the upsampling before it. Other rules don't expect that. */
+mc_value mc_absorb_upsampling(mc_graph *graph, mc_node node);
+/* What x is an upsampling of, if the node could do that for its input x. Otherwise MC_NO_VALUE. */
+mc_value mc_find_upsampled(const mc_graph *graph, const mc_node *conv, mc_value x);
 /* The rule that makes two transpositions one, or none. */
 mc_value mc_merge_transposes(mc_graph *graph, mc_node node);
 

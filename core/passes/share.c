@@ -3,15 +3,15 @@
 
 #include "core/passes/passes.h"
 
-/* The product of `node` over only those parts of its input, a concatenation of channels, that are sampled, or
- * only those that are not. It has no bias and no clamp. */
-static mc_node restrict_to_parts(mc_graph *graph, mc_node node, const mc_node *concat, bool sampled) {
+/* The product of `node` over only those parts of its input, a concatenation of channels, whose bits are set
+ * in `chosen`. It has no bias and no clamp. */
+static mc_node restrict_to_parts(mc_graph *graph, mc_node node, const mc_node *concat, unsigned chosen) {
     mc_value parts[MC_MAX_INPUTS], weights[MC_MAX_INPUTS];
     size_t count = 0;
     int64_t first = 0;
     for (int i = 0; i < MC_MAX_INPUTS && concat->inputs[i]; i++) {
         int64_t end = first + (int64_t)mc_last_size(&graph->nodes[concat->inputs[i]].shape);
-        if (graph->nodes[concat->inputs[i]].sampled == sampled) {
+        if (chosen >> i & 1) {
             parts[count] = concat->inputs[i];
             weights[count++] = mc_graph_slice(graph, node.inputs[MC_LINEAR_WEIGHTS], -2, first, end, 1);
         }
@@ -25,28 +25,36 @@ static mc_node restrict_to_parts(mc_graph *graph, mc_node node, const mc_node *c
     return node;
 }
 
-/* Whether enough of the channels are common to all samples to pay for adding their product. */
-static bool is_worth_splitting(const mc_graph *graph, const mc_node *concat) {
-    size_t common = 0;
+/* The parts that pay for a product of their own, a bit each: enough channels that are common to all samples,
+ * or else one part that is upsampled. */
+static unsigned choose_parts(const mc_graph *graph, const mc_node *node, const mc_node *concat) {
+    unsigned common = 0, upsampled = 0;
+    size_t common_channels = 0;
     for (int i = 0; i < MC_MAX_INPUTS && concat->inputs[i]; i++) {
         const mc_node *part = &graph->nodes[concat->inputs[i]];
         if (part->constant || part->shape.dims[part->shape.rank - 1] == MC_DYNAMIC)
-            return false;
-        common += part->sampled ? 0 : mc_last_size(&part->shape);
+            return 0;
+        common |= (unsigned)!part->sampled << i;
+        common_channels += part->sampled ? 0 : mc_last_size(&part->shape);
+        if (concat->inputs[1] && mc_find_upsampled(graph, node, concat->inputs[i]))
+            upsampled = 1U << i;
     }
-    return concat->sampled && 8 * common >= mc_last_size(&concat->shape);
+    return concat->sampled && 8 * common_channels >= mc_last_size(&concat->shape) ? common : upsampled;
 }
 
 /* conv(concat(a, b)) is conv(a) + conv(b). Where b is a skip from before the dropout, its half runs once. */
 static mc_value split_product(mc_graph *graph, mc_node node) {
     mc_node concat = graph->nodes[node.inputs[MC_LINEAR_X]];
     if (!mc_is_product(&node) || node.dropout.rate > 0 || node.shape.rank < 3 || concat.op != &mc_op_concat ||
-        concat.as.along.axis != concat.shape.rank - 1 || !is_worth_splitting(graph, &concat))
+        concat.as.along.axis != concat.shape.rank - 1)
         return MC_NO_VALUE;
-    mc_node common = restrict_to_parts(graph, node, &concat, false);
-    common.inputs[MC_LINEAR_BIAS] = node.inputs[MC_LINEAR_BIAS];
-    mc_value own = mc_graph_add(graph, restrict_to_parts(graph, node, &concat, true));
-    mc_value sum = mc_graph_binary(graph, MC_ADD, own, mc_graph_add(graph, common));
+    unsigned chosen = choose_parts(graph, &node, &concat);
+    if (!chosen)
+        return MC_NO_VALUE;
+    mc_node apart = restrict_to_parts(graph, node, &concat, chosen);
+    apart.inputs[MC_LINEAR_BIAS] = node.inputs[MC_LINEAR_BIAS];
+    mc_value rest = mc_graph_add(graph, restrict_to_parts(graph, node, &concat, ~chosen));
+    mc_value sum = mc_graph_binary(graph, MC_ADD, rest, mc_graph_add(graph, apart));
     if (node.as.filter.low == -INFINITY && node.as.filter.high == INFINITY)
         return sum;
     return mc_graph_activation(graph, sum, (mc_activation){MC_CLIP, node.as.filter.low, node.as.filter.high});

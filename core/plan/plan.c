@@ -116,18 +116,20 @@ void mc_plan_free(mc_plan *plan) {
 }
 
 const char *mc_plan_operation(const mc_node *node) {
+    if (node->op == &mc_op_conv && node->as.filter.upsamples)
+        return "upsampling and convolution";
     return node->op == &mc_op_conv && node->as.filter.pooled ? "convolution and pool" : node->op->name;
 }
 
 const char *mc_plan_method(const mc_plan *plan, mc_value value) {
     const mc_node *node = &plan->graph->nodes[value];
     bool sampled = plan->steps[value].phase == MC_PHASE_SAMPLED;
-    if (node->op == &mc_op_dense || node->op == &mc_op_conv) {
+    if (mc_is_product(node) && !node->as.filter.upsamples && !node->inputs[MC_LINEAR_GATE]) {
         if (node->inputs[MC_LINEAR_FULL])
             return "each sample: subtracts or looks up what its mask changes";
         return sampled ? "each sample: skips zeros, or one stacked product" : "once: skips zeros";
     }
-    if (node->op->pack)
+    if (node->op->pack && node->op != &mc_op_depthwise)
         return sampled ? "each sample: stacked into one product" : "once: packed product";
     if (node->op->uses_blas)
         return sampled ? "each sample: OpenBLAS" : "once: OpenBLAS";

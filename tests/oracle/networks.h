@@ -35,7 +35,10 @@ typedef enum {
     FAMILY_LARGE_IMAGES,
     FAMILY_WIDE_LAYERS,
     FAMILY_ATTENTION,
-    FAMILY_INDEXING
+    FAMILY_INDEXING,
+    FAMILY_HUGE_LAYERS,
+    FAMILY_DECODERS, /* that upsample by repeating */
+    FAMILY_MOBILE_BLOCKS
 } network_family;
 
 enum { NETWORK_TOKENS = 11 };
@@ -48,6 +51,10 @@ mc_value network_random_transformer(test_network *network);
 
 /* FAMILY_INDEXING. It may have no site. */
 mc_value network_random_indexing(test_network *network);
+
+/* FAMILY_MOBILE_BLOCKS and FAMILY_DECODERS. They may have no site. */
+mc_value network_random_decoder(test_network *network);
+mc_value network_random_blocks(test_network *network);
 
 /* Runs a request to its end on `threads` threads. The caller frees the job. */
 mc_job *network_run(const mc_model *model, const mc_request *request, size_t threads);

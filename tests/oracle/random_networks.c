@@ -314,17 +314,17 @@ static mc_value large_network(test_network *network) {
     return activate(network, pool_pairs(network, y));
 }
 
-/* A convolution with too many weights for Winograd's transform of them to be stored. */
-static mc_value wide_network(test_network *network) {
-    static const int64_t channel_counts[] = {260, 100, 50};
+/* A convolution whose weights, as Winograd's method transforms them, are too many for L2. With twice the
+ * channels, they are too many to be stored. */
+static mc_value wide_network(test_network *network, int64_t times) {
+    static const int64_t channel_counts[] = {260, 130, 65}, shortest[] = {24, 6, 4};
     int64_t axes = between(network, 1, 3);
     mc_shape shape = MC_SHAPE(1, 1);
     for (int axis = 0; axis < axes; axis++)
-        shape = mc_shape_with(&shape, 1,
-                              axes == 1 ? between(network, 8, 30) : between(network, 3, 10 - 2 * axes));
-    int64_t channels = channel_counts[axes - 1] + between(network, 0, 30);
+        shape = mc_shape_with(&shape, 1, shortest[axes - 1] + between(network, 0, 1));
+    int64_t channels = channel_counts[axes - 1] * times + between(network, 0, 15);
     mc_value x = network_dense(network, mc_graph_input(network->graph, shape), channels);
-    return pool_pairs(network, convolve(network, x, three_taps, 1, channels / 2 + 70));
+    return pool_pairs(network, convolve(network, x, three_taps, 1, channels + 1));
 }
 
 static mc_value recurrent_layer(test_network *network, mc_value x, mc_value step_mask, bool sequences) {
@@ -410,12 +410,18 @@ static mc_value family_network(test_network *network, network_family family) {
         return sequence_network(network);
     case FAMILY_INDEXING:
         return network_random_indexing(network);
+    case FAMILY_MOBILE_BLOCKS:
+        return network_random_blocks(network);
     case FAMILY_ATTENTION:
         return attention_network(network);
     case FAMILY_U_NETS:
         return u_network(network);
     case FAMILY_WIDE_LAYERS:
-        return wide_network(network);
+        return wide_network(network, 1);
+    case FAMILY_HUGE_LAYERS:
+        return wide_network(network, 2);
+    case FAMILY_DECODERS:
+        return network_random_decoder(network);
     case FAMILY_LARGE_IMAGES:
         return large_network(network);
     default:

@@ -5,6 +5,8 @@
  *   m0 = (d0 - d2) g0    m1 = (d1 + d2) (g0 + g1 + g2)    y0 = (m1 + m2) / 2 + m0
  *   m3 = (d3 - d1) g2    m2 = (d2 - d1) (g0 - g1 + g2)    y1 = (m1 - m2) / 2 + m3
  *
+ * In an upsampled input d1 and d2 are one value, so m2 is 0.
+ *
  * Each output is made of its own window's values alone, so a huge value spoils no neighbour. Larger tiles
  * would save more, and lose that. */
 #include "core/kernels/simd/winograd.h"
@@ -183,6 +185,7 @@ INLINE void convolve_patches(int axes, const convolution *own, const patch *patc
     const mc_weights *weights = own->product.weights;
     size_t points = mc_winograd_points(axes);
     transforms planes = {.count = count,
+                         .upsamples = own->method.upsamples,
                          .inputs = own->scratch,
                          .input_plane = mc_winograd_plane(own->method.channels, count),
                          .input_line = mc_round_up(count, 2) * LINE,
@@ -209,6 +212,11 @@ static void convolve(const convolution *own, const patch *patches, size_t count)
     }
 }
 
+/* How far a patch's input i lies from its first, along an axis. */
+INLINE size_t input_distance(const mc_winograd *method, size_t i) {
+    return method->upsamples ? (i + 1) / 2 : i;
+}
+
 /* What one axis says of the patches that start at the tile's output `at` along it. */
 INLINE patch along(const convolution *own, int axis, size_t at) {
     static const uint64_t input_bits[MC_SPATIAL_AXES] = {0xffff, 0x000f000f000f000f, 0x1111111111111111};
@@ -218,11 +226,12 @@ INLINE patch along(const convolution *own, int axis, size_t at) {
     size_t out_steps[] = {tile->out.slice, tile->out.line, own->product.out_stride};
     size_t later = (size_t)(MC_WIDTH - axis);
     bool has_three_taps = (int)later < own->method.axes;
-    ptrdiff_t first = tile->corner[axis] + (ptrdiff_t)at;
+    ptrdiff_t first = tile->corner[axis] + (ptrdiff_t)(own->method.upsamples ? at / 2 : at);
     patch found = {.x = first * (ptrdiff_t)in_steps[axis], .outputs = first_outputs[axis]};
     found.y = found.addend = (has_three_taps && own->method.pooled ? at / 2 : at) * out_steps[axis];
     for (size_t i = 0; i < (has_three_taps ? 4 : 1); i++)
-        if ((size_t)first + i < tile->extent[axis]) /* before the image, it wraps around */
+        if ((size_t)first + input_distance(&own->method, i) <
+            tile->extent[axis]) /* before the image, it wraps around */
             found.inputs |= input_bits[axis] << (i << 2 * later);
     if (has_three_taps && at + 1 < tile->size[axis] && !own->method.pooled)
         found.outputs = 0xff;
@@ -238,9 +247,11 @@ void KERNEL(winograd)(const mc_product *product, const mc_winograd *method, cons
     convolution own = {*product, *method, *tile, .zeros = scratch,
                        .scratch = scratch + mc_round_up(method->channels, LINE)};
     memset(scratch, 0, method->channels * sizeof(float));
-    for (size_t i = 0; i < mc_winograd_points(method->axes); i++)
-        own.input_offsets[i] =
-            (ptrdiff_t)(mc_strides_offset(&tile->in, 0, i / 16, i / 4 % 4) + i % 4 * method->channels);
+    for (size_t i = 0; i < mc_winograd_points(method->axes); i++) {
+        size_t line = mc_strides_offset(&tile->in, 0, input_distance(method, i / 16),
+                                        input_distance(method, i / 4 % 4));
+        own.input_offsets[i] = (ptrdiff_t)(line + input_distance(method, i % 4) * method->channels);
+    }
     for (size_t i = 0; i < MC_COUNT(own.output_offsets); i++)
         own.output_offsets[i] =
             mc_strides_offset(&tile->out, 0, i / 4, i / 2 % 2) + i % 2 * product->out_stride;

@@ -8,6 +8,7 @@ enum { LINE = 16 }; /* floats in a cache line */
 /* The transforms of `count` patches: a plane for each point. */
 typedef struct {
     size_t count;
+    bool upsamples;
     size_t two_line_count; /* those after so many have no second line of outputs, and need fewer points */
     float *inputs;         /* a plane is [line of channels][patch][LINE] */
     float *sums;           /* a plane is [patch][filter], for one panel of filters */

@@ -133,6 +133,11 @@ INLINE void multiply_point(size_t vectors, const transforms *own, tiling patches
                            prefetcher *upcoming) {
     const float *inputs = own->inputs + part.point * own->input_plane + part.first / LINE * own->input_line;
     float *out = own->sums + part.point * own->sum_plane;
+    if (own->upsamples && (part.point >> 1 & ~part.point & 0x15)) { /* it is m2 along some axis */
+        if (!part.first)
+            memset(out, 0, patches.count * vectors * sizeof(vec));
+        return;
+    }
     for (size_t first = 0; first < patches.count; first += patches.height) {
         size_t height = mc_size_min(patches.height, mc_round_up(patches.count - first, 2));
         UNROLLED for (size_t known = MAX_HEIGHT; known > 0; known -= 2) {

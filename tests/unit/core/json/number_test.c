@@ -4,6 +4,7 @@
 
 #include "core/base/fresh.h"
 #include "core/base/sizes.h"
+#include "core/json/decimals.h"
 #include "core/json/number.h"
 #include "core/json/print.h"
 
@@ -84,6 +85,38 @@ Test(json_print, floats_read_back_exactly) {
             out.size >= MC_JSON_FLOAT_BYTES)
             cr_assert_fail("%.9g was written as %s", value, out.data);
     }
+    mc_buffer_free(&out);
+}
+
+/* The C library, asked for a digit fewer, gives another float. */
+Test(json_print, each_build_finds_the_fewest_digits) {
+    mc_fresh random = {3};
+    for (size_t trial = 0; trial < 600; trial++) {
+        float values[MC_DECIMALS];
+        size_t count = 1 + trial / 2 % MC_DECIMALS;
+        for (size_t i = 0; i < count; i++) /* below 2, no short decimal is halfway between two floats */
+            values[i] =
+                ldexpf(1 + (float)(mc_fresh_bits(&random) % (1 << 23)) / (1 << 23), -(int)(trial % 126));
+        mc_decimals found;
+        (trial % 2 ? mc_decimal_finder_best() : mc_find_decimals_portable)(values, count, &found);
+        for (size_t i = 0; i < count; i++) {
+            char text[32], shorter[32];
+            uint32_t rest[] = {found.middle[i], found.last[i]};
+            snprintf(text, sizeof text, "0.%c%.*se%d", (int)found.first[i], found.count[i] - 1,
+                     (const char *)rest, found.whole[i]);
+            snprintf(shorter, sizeof shorter, "%.*e", found.count[i] - 2, values[i]);
+            cr_assert_eq(strtof(text, NULL), values[i], "%s", text);
+            cr_assert(found.count[i] == 1 || strtof(shorter, NULL) != values[i], "%s, not %s", shorter, text);
+        }
+    }
+}
+
+Test(json_print, rows_and_integers_are_separated) {
+    mc_buffer out = {0};
+    mc_json_write_float_rows(&out, (float[]){1, -0.5F, NAN, 0, 123456789.0F, 2e-9F}, 3, 2);
+    mc_buffer_puts(&out, " ");
+    mc_json_write_integers(&out, (uint32_t[]){0, 17, UINT32_MAX}, 3);
+    cr_expect_str_eq(out.data, "1.0,-0.5],[null,0.0],[123456790.0,2e-09 0,17,4294967295");
     mc_buffer_free(&out);
 }
 

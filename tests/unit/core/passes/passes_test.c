@@ -59,6 +59,18 @@ Test(passes, channel_dropout_still_drops_whole_channels_after_the_layout_changes
     mc_model_free(model);
 }
 
+/* Frees the model. */
+static void expect_steps(mc_model *model, const char *wanted) {
+    mc_buffer steps = {0};
+    const mc_model_info *info = mc_model_describe(model);
+    for (const mc_step_info *step = info->steps; step < info->steps + info->step_count; step++)
+        mc_buffer_printf(&steps, "%s%s, ", step->operation,
+                         mc_shape_is_dynamic(&step->shape) ? " of all" : "");
+    cr_expect_str_eq(steps.data, wanted, "%s", steps.data);
+    mc_buffer_free(&steps);
+    mc_model_free(model);
+}
+
 Test(passes, a_transformer_computes_only_the_step_that_its_head_reads) {
     test_network network;
     network_start(&network, MC_TASK_REGRESSION, 0);
@@ -76,14 +88,68 @@ Test(passes, a_transformer_computes_only_the_step_that_its_head_reads) {
     y = mc_graph_scale_and_offset(graph, mc_graph_layer_norm(graph, y, -1, 1e-5F), vector, vector);
     mc_model *model = network_finish(&network, mc_graph_gather(graph, y, mc_graph_scalar(graph, 0), 1), NULL);
 
-    mc_buffer steps = {0};
-    const mc_model_info *info = mc_model_describe(model);
-    for (const mc_step_info *step = info->steps; step < info->steps + info->step_count; step++)
-        mc_buffer_printf(&steps, "%s%s, ", step->operation,
-                         mc_shape_is_dynamic(&step->shape) ? " of all" : "");
-    cr_expect_str_eq(steps.data,
-                     "dense of all, dense of all, slice, dense, dense of all, dense of all, attention, "
-                     "dense, slice, layer norm, ");
-    mc_buffer_free(&steps);
-    mc_model_free(model);
+    expect_steps(model, "dense of all, dense of all, slice, dense, dense of all, dense of all, attention, "
+                        "dense, slice, layer norm, ");
+}
+
+static const mc_window same = {.stride = {1, 1}, .dilation = {1, 1}, .padding = MC_PAD_SAME_UPPER};
+
+Test(passes, an_efficientnet_block_writes_only_one_wide_tensor) {
+    const mc_activation silu = {.kind = MC_SILU};
+    test_network network;
+    network_start(&network, MC_TASK_REGRESSION, 0);
+    mc_graph *graph = network.graph;
+    mc_value x = mc_graph_input(graph, MC_SHAPE(1, 5, 5, 4));
+    mc_value y = mc_graph_activation(graph, network_dense(&network, x, 24), silu);
+    y = mc_graph_conv(graph, y, network_weights(&network, MC_SHAPE(3, 3, 1, 24), 1), same, 24);
+    y = mc_graph_activation(graph, y, silu);
+    mc_value gate = network_dense(&network, mc_graph_reduce(graph, y, MC_REDUCE_MEAN, 2 | 4, true), 24);
+    y = network_dense(&network, mc_graph_binary(graph, MC_MULTIPLY, gate, y), 4);
+    y = network_dropout(&network, mc_graph_binary(graph, MC_ADD, x, y), 0.1F);
+    expect_steps(network_finish(&network, y, NULL),
+                 "pointwise and depthwise convolution, reduction, dense, dense, dropout, ");
+}
+
+static mc_model *decoder(mc_resize upsampling) {
+    test_network network;
+    network_start(&network, MC_TASK_REGRESSION, 0);
+    mc_graph *graph = network.graph;
+    mc_value skip = mc_graph_input(graph, MC_SHAPE(1, 6, 6, 8));
+    mc_value x = mc_graph_pool(graph, skip, MC_REDUCE_MAX, (mc_window){{2, 2}, {2, 2}, .dilation = {1, 1}});
+    x = mc_graph_resize(graph, mc_graph_resize(graph, x, 1, upsampling), 2, upsampling);
+    x = mc_graph_concat(graph, (mc_value[]){x, skip}, 2, -1);
+    x = mc_graph_conv(graph, x, network_weights(&network, MC_SHAPE(3, 3, 16, 4), 1), same, 1);
+    return network_finish(&network, network_dropout(&network, x, 0.1F), NULL);
+}
+
+Test(passes, repeated_positions_are_neither_written_nor_concatenated) {
+    const char *kept = "pool, resize, resize, concatenation, convolution, dropout, ";
+    const char *fused = "pool, upsampling and convolution, convolution, dropout, ";
+    expect_steps(decoder((mc_resize){MC_RESIZE_FLOOR, MC_RESIZE_ASYMMETRIC, .scale = 2}), fused);
+    expect_steps(decoder((mc_resize){MC_RESIZE_FLOOR, MC_RESIZE_TENSORFLOW, .scale = 2}), fused);
+    expect_steps(decoder((mc_resize){MC_RESIZE_CEIL, MC_RESIZE_ASYMMETRIC, .scale = 2}), kept);
+    expect_steps(decoder((mc_resize){MC_RESIZE_FLOOR, MC_RESIZE_ALIGN_CORNERS, .scale = 2}), kept);
+    expect_steps(decoder((mc_resize){MC_RESIZE_LINEAR, MC_RESIZE_ASYMMETRIC, .scale = 2}), kept);
+}
+
+/* A constant is one image for all the inputs of a batch. */
+Test(passes, a_convolution_of_a_constant_is_the_same_for_each_input) {
+    enum { CHANNELS = 16, INPUTS = 5, SIZE = 4 * 4 * CHANNELS };
+    static const float zeros[INPUTS * SIZE];
+    for (int64_t groups = 1; groups <= CHANNELS; groups *= CHANNELS) {
+        test_network network;
+        network_start(&network, MC_TASK_REGRESSION, 0);
+        mc_graph *graph = network.graph;
+        mc_shape shape = MC_SHAPE(1, 4, 4, CHANNELS);
+        mc_value x = mc_graph_input(graph, shape);
+        mc_value ones = mc_graph_fill(graph, MC_SHAPE(3, 3, CHANNELS / groups, CHANNELS), 1);
+        mc_value sums = mc_graph_conv(graph, mc_graph_fill(graph, shape, 1), ones, same, groups);
+        mc_model *model = network_finish(
+            &network, network_dropout(&network, mc_graph_binary(graph, MC_SUBTRACT, sums, x), 0.5F), NULL);
+        mc_job *job = network_run(model, &(mc_request){zeros, .count = INPUTS, .samples = 1}, 1);
+        for (size_t i = 0; i < INPUTS; i++) /* a corner's window has four taps on the image */
+            cr_expect_eq(mc_job_prediction(job, i)->deterministic[0], 4.0F * CHANNELS / (float)groups);
+        mc_job_free(job);
+        mc_model_free(model);
+    }
 }

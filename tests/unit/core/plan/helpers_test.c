@@ -26,6 +26,19 @@ static mc_value image_network(test_network *network) {
     return network_dense(network, network_dropout(network, x, 0.2F), CLASSES);
 }
 
+/* By bands, by panels and by channels; and by columns, for a head's full product and its thinned one. */
+static mc_value classifier(test_network *network) {
+    mc_graph *graph = network->graph;
+    mc_value x = network_dense(network, mc_graph_input(graph, MC_SHAPE(1, SIDE, SIDE, CHANNELS)), 100);
+    x = mc_graph_activation(graph, convolve(network, x, 1, 100, 100), (mc_activation){.kind = MC_SILU});
+    mc_value gate = mc_graph_reduce(graph, x, MC_REDUCE_MEAN, 2 | 4, true);
+    x = network_dense(network, mc_graph_binary(graph, MC_MULTIPLY, x, gate), 64);
+    x = mc_graph_pool(graph, x, MC_REDUCE_MAX, (mc_window){{9, 9}, {9, 9}, .dilation = {1, 1}});
+    x = mc_graph_activation(graph, network_dense(network, x, 300), (mc_activation){.kind = MC_TANH});
+    return network_dense(network,
+                         network_dropout(network, mc_graph_reshape(graph, x, MC_SHAPE(1, 7500)), 0.2F), 450);
+}
+
 static mc_job *run_with_helpers(const mc_model *model, const mc_request *request, size_t threads) {
     mc_helpers *helpers = mc_helpers_new(threads);
     mc_worker *worker = mc_worker_new();
@@ -40,14 +53,14 @@ static mc_job *run_with_helpers(const mc_model *model, const mc_request *request
     return job;
 }
 
-Test(helpers, any_number_gives_the_same_bits) {
+static void expect_the_same_bits(mc_value (*build)(test_network *), uint32_t samples) {
     static float values[SIDE * SIDE * CHANNELS];
     test_network network;
     network_start(&network, MC_TASK_REGRESSION, 0);
     for (size_t i = 0; i < MC_COUNT(values); i++)
         values[i] = (float)random_signed(&network.random);
-    mc_model *model = network_finish(&network, image_network(&network), NULL);
-    mc_request request = {values, .count = 1, .samples = 3, .draws = true};
+    mc_model *model = network_finish(&network, build(&network), NULL);
+    mc_request request = {values, .count = 1, .samples = samples, .draws = true};
     mc_job *alone = run_with_helpers(model, &request, 1);
     const mc_prediction *want = mc_job_prediction(alone, 0);
     for (size_t threads = 2; threads <= 7; threads++) {
@@ -59,4 +72,9 @@ Test(helpers, any_number_gives_the_same_bits) {
     }
     mc_job_free(alone);
     mc_model_free(model);
+}
+
+Test(helpers, any_number_gives_the_same_bits) {
+    expect_the_same_bits(image_network, 3);
+    expect_the_same_bits(classifier, 40);
 }

@@ -32,6 +32,14 @@ Test(oracle, channels_first_convolutions) {
     check_family(FAMILY_CHANNELS_FIRST, 100);
 }
 
+Test(oracle, mobile_blocks) {
+    check_family(FAMILY_MOBILE_BLOCKS, 30);
+}
+
+Test(oracle, decoders_that_upsample) {
+    check_family(FAMILY_DECODERS, 15);
+}
+
 Test(oracle, u_nets) {
     check_family(FAMILY_U_NETS, 25);
 }
@@ -42,6 +50,7 @@ Test(oracle, images_cut_into_tiles) {
 
 Test(oracle, wide_convolutions) {
     check_family(FAMILY_WIDE_LAYERS, 3);
+    check_family(FAMILY_HUGE_LAYERS, 2);
 }
 
 Test(oracle, recurrent_networks) {

@@ -31,46 +31,67 @@ static double surprise(double p) {
     return p > 0 ? -p * log(p) : 0;
 }
 
+enum { MOST_CLASSES = 133 };
+
+/* The largest logit is the second. */
+static void expect_definitions(const float *logits, size_t classes, uint32_t count) {
+    mc_model *model = thinned_logits(MC_TASK_CLASSIFICATION, (int64_t)classes, 0.3F);
+    mc_job *job = run(model, logits, count, 0);
+    const mc_prediction *answer = mc_job_prediction(job, 0);
+    double samples = count, mean[MOST_CLASSES] = {0}, square[MOST_CLASSES] = {0}, votes[MOST_CLASSES] = {0};
+    double expected = 0;
+    for (const float *draw = answer->draws; draw < answer->draws + classes * count; draw += classes) {
+        size_t best = 0;
+        for (size_t c = 0; c < classes; c++) {
+            mean[c] += draw[c] / samples;
+            square[c] += (double)draw[c] * draw[c] / samples;
+            expected += surprise(draw[c]) / samples;
+            best = draw[c] > draw[best] ? c : best;
+        }
+        votes[best]++;
+    }
+    double entropy = 0, widest = 0, most_votes = 0, powers = 0;
+    for (size_t c = 0; c < classes; c++) {
+        double std = sqrt(fmax(0, square[c] - mean[c] * mean[c]));
+        cr_expect_float_eq(answer->mean[c], mean[c], 1e-7);
+        cr_expect_float_eq(answer->std[c], std, 1e-6);
+        cr_expect_leq(mean[c], mean[*answer->predicted_class]);
+        entropy += surprise(mean[c]);
+        widest = fmax(widest, std);
+        most_votes = fmax(most_votes, votes[c]);
+        powers += exp(logits[c]);
+    }
+    cr_expect_eq(answer->samples, count);
+    cr_expect_float_eq(*answer->predictive_entropy, entropy, 1e-6);
+    cr_expect_float_eq(*answer->expected_entropy, expected, 1e-6);
+    cr_expect_float_eq(*answer->mutual_information, entropy - expected, 1e-6);
+    cr_expect_float_eq(*answer->variation_ratio, 1 - most_votes / samples, 1e-6);
+    cr_expect_float_eq(answer->standard_error, widest / sqrt(samples - 1), 1e-6);
+    cr_expect_eq(*answer->deterministic_class, 1);
+    for (size_t c = 0; c < classes; c++)
+        cr_expect_float_eq(answer->deterministic[c], exp(logits[c]) / powers, 1e-6);
+    mc_job_free(job);
+    mc_model_free(model);
+}
+
 Test(statistics, follow_from_the_draws) {
     static const uint32_t counts[] = {2, 100, 1000, 60000};
-    const float logits[5] = {1, 2, -1, 1.9F, 0.3F};
-    mc_model *model = thinned_logits(MC_TASK_CLASSIFICATION, 5, 0.3F);
-    for (size_t i = 0; i < MC_COUNT(counts); i++) {
-        mc_job *job = run(model, logits, counts[i], 0);
-        const mc_prediction *answer = mc_job_prediction(job, 0);
-        double samples = counts[i], mean[5] = {0}, square[5] = {0}, votes[5] = {0}, expected = 0;
-        for (const float *draw = answer->draws; draw < answer->draws + (size_t)5 * counts[i]; draw += 5) {
-            size_t best = 0;
-            for (size_t c = 0; c < 5; c++) {
-                mean[c] += draw[c] / samples;
-                square[c] += (double)draw[c] * draw[c] / samples;
-                expected += surprise(draw[c]) / samples;
-                best = draw[c] > draw[best] ? c : best;
-            }
-            votes[best]++;
-        }
-        double entropy = 0, widest = 0, most_votes = 0;
-        for (size_t c = 0; c < 5; c++) {
-            double std = sqrt(fmax(0, square[c] - mean[c] * mean[c]));
-            cr_expect_float_eq(answer->mean[c], mean[c], 1e-7);
-            cr_expect_float_eq(answer->std[c], std, 1e-6);
-            cr_expect_leq(mean[c], mean[*answer->predicted_class]);
-            entropy += surprise(mean[c]);
-            widest = fmax(widest, std);
-            most_votes = fmax(most_votes, votes[c]);
-        }
-        cr_expect_eq(answer->samples, counts[i]);
-        cr_expect_float_eq(*answer->predictive_entropy, entropy, 1e-6);
-        cr_expect_float_eq(*answer->expected_entropy, expected, 1e-6);
-        cr_expect_float_eq(*answer->mutual_information, entropy - expected, 1e-6);
-        cr_expect_float_eq(*answer->variation_ratio, 1 - most_votes / samples, 1e-6);
-        cr_expect_float_eq(answer->standard_error, widest / sqrt(samples - 1), 1e-6);
-        cr_expect_eq(*answer->deterministic_class, 1);
-        cr_expect_float_eq(answer->deterministic[1],
-                           exp(2) / (exp(1) + exp(2) + exp(-1) + exp(1.9) + exp(0.3)), 1e-6);
-        mc_job_free(job);
+    for (size_t i = 0; i < MC_COUNT(counts); i++)
+        expect_definitions((float[]){1, 2, -1, 1.9F, 0.3F}, 5, counts[i]);
+}
+
+/* When the second is dropped the last wins, and after it one in the middle. */
+Test(statistics, follow_from_the_draws_of_many_classes) {
+    for (size_t classes = 63; classes <= MOST_CLASSES; classes += classes < 65 ? 1 : 34) {
+        float logits[MOST_CLASSES];
+        for (size_t c = 0; c < classes; c++)
+            logits[c] = 3 * sinf((float)c);
+        logits[1] = 7;
+        logits[classes - 1] = 6;
+        logits[40] = 5;
+        expect_definitions(logits, classes, 2);
+        expect_definitions(logits, classes, 3000);
     }
-    mc_model_free(model);
 }
 
 /* A huge logit gives probability 1 when kept and 1/2 when dropped, so everything follows from the mean. */
