@@ -17,7 +17,7 @@ static inline float mc_dense_cycles(float depth, float vectors, float rows) {
 
 /* A scan of the row for zeros, and then a load for each multiply-add of a unit that is not zero. */
 static inline float mc_sparse_cycles(float depth, float nonzero, float vectors, float rows) {
-    float per_unit = mc_larger(5, vectors * mc_larger(0.95F, 1.8F / rows));
+    float per_unit = mc_larger(5, vectors * mc_larger(0.78F, 1.8F / rows));
     return 30 + 0.35F * depth + nonzero * (1 + per_unit) + 2 * vectors;
 }
 
