@@ -19,6 +19,11 @@ static inline size_t mc_volume(const size_t sizes[MC_SPATIAL_AXES]) {
     return sizes[MC_DEPTH] * sizes[MC_HEIGHT] * sizes[MC_WIDTH];
 }
 
+/* How much of the padded input `positions` windows cover along an axis. */
+static inline size_t mc_covered(const mc_geometry *window, int axis, size_t positions) {
+    return (positions - 1) * window->stride[axis] + (window->size[axis] - 1) * window->dilation[axis] + 1;
+}
+
 /* The taps of one output position that fall on the image, along one axis. */
 typedef struct {
     size_t first, end;

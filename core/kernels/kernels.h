@@ -101,7 +101,7 @@ typedef struct {
 
 /* An input line under a depthwise window, for one panel of channels. */
 typedef struct {
-    const float *x;       /* [column][2 * lanes], with its padding and MC_DEPTHWISE_STRIP strides more */
+    const float *x;       /* [column][2 * lanes], with its padding; 2 * MC_DEPTHWISE_STRIP more may be read */
     const float *weights; /* [tap][2 * lanes] */
 } mc_tap_line;
 

@@ -11,15 +11,10 @@ enum {
     FEWEST_POSITIONS = 512,        /* but each tile reads all the weights, and needs enough work for that */
 };
 
-/* How much of the padded input `positions` windows cover along an axis. */
-static size_t covered(const mc_geometry *window, int axis, size_t positions) {
-    return (positions - 1) * window->stride[axis] + (window->size[axis] - 1) * window->dilation[axis] + 1;
-}
-
 static mc_strides padded_strides(const mc_geometry *window, const size_t *size) {
     size_t width = window->before[MC_WIDTH] + window->in[MC_WIDTH] + window->after[MC_WIDTH];
-    return mc_strides_of((size_t[]){covered(window, MC_DEPTH, size[MC_DEPTH]),
-                                    covered(window, MC_HEIGHT, size[MC_HEIGHT]), width},
+    return mc_strides_of((size_t[]){mc_covered(window, MC_DEPTH, size[MC_DEPTH]),
+                                    mc_covered(window, MC_HEIGHT, size[MC_HEIGHT]), width},
                          window->channels);
 }
 
@@ -119,8 +114,7 @@ mc_tile mc_tile_images(const mc_call *call, const mc_tile *tile, size_t first, s
     mc_tile part = *tile;
     part.images = end - first;
     part.y += first * tile->out.image;
-    size_t image = first_image(call, &part), per_row = (size_t)call->shape->dims[0];
-    part.x = mc_operand_row(&call->in[MC_LINEAR_X], image / per_row) + image % per_row * tile->in.image;
+    part.x = mc_operand_image(&call->in[MC_LINEAR_X], first_image(call, &part), tile->in.image);
     return part;
 }
 
@@ -134,7 +128,7 @@ mc_tile mc_tile_copy(const mc_call *call, const mc_conv *conv, const mc_tile *ti
     padded.x = copy;
     padded.in = padded_strides(&conv->window, tile->size);
     for (int axis = 0; axis < MC_SPATIAL_AXES; axis++) {
-        padded.extent[axis] = covered(&conv->window, axis, tile->size[axis]);
+        padded.extent[axis] = mc_covered(&conv->window, axis, tile->size[axis]);
         padded.corner[axis] = 0;
     }
     for (size_t i = 0; i < tile->images; i++)

@@ -1,20 +1,24 @@
 /* A depthwise convolution, perhaps with the pointwise layer that expands its input, as in MobileNet's and
  * EfficientNet's blocks.
  *
- * It takes one panel of channels at a time, and goes down a band of lines. The input lines under the window
- * are kept in a ring, padded, where they stay in L1. Each is copied there, or is computed there by the
+ * It takes one panel of channels at a time, and goes down a tile of the image. The input lines under the
+ * window are kept in a ring, padded, where they stay in L1. Each is copied there, or is computed there by the
  * pointwise layer, whose output, the largest tensor of such a block, is thus never written out. */
 #include <string.h>
 
 #include "core/base/memory.h"
 #include "core/base/sizes.h"
+#include "core/kernels/weights.h"
 #include "core/ops/linear.h"
 #include "core/ops/window.h"
 
-/* A band computes again the input lines that it shares with the one above. That costs little with this many
- * output lines, or even with half of them if it lets a thread keep to its own part of the image. */
-enum { BAND_LINES = 24 };
-enum { LINE_FLOATS = MC_CACHE_LINE / sizeof(float) };
+enum {
+    /* A tile computes again the input lines that it shares with the one above. That costs little with this
+     * many output lines, or even with half of them if it lets a thread keep to its own part of the image. */
+    TILE_LINES = 24,
+    TILE_COLUMNS = 256, /* of the input, or a few windows if those are more; longer lines are cut */
+    LINE_FLOATS = MC_CACHE_LINE / sizeof(float),
+};
 
 typedef struct {
     const mc_call *call;
@@ -24,14 +28,11 @@ typedef struct {
     const float *bias;
     float low, high;
     mc_activation activation;
-    size_t panel;                   /* channels */
+    size_t panel; /* channels */
+    size_t tiles_down, tiles_across, panels;
     size_t ring_lines, line_floats; /* a ring is [slice][ring_lines][line_floats] */
     size_t ring_start, ring_floats; /* in the scratch, after the list of tap lines */
 } depthwise;
-
-static size_t reach(const mc_geometry *window, int axis) {
-    return (window->size[axis] - 1) * window->dilation[axis] + 1;
-}
 
 static depthwise describe(const mc_call *call) {
     const mc_node *node = call->node;
@@ -44,29 +45,80 @@ static depthwise describe(const mc_call *call) {
     own.activation = own.expands ? node->as.filter.depthwise.activation : node->as.filter.activation;
     mc_geometry *window = &own.window;
     window->channels = mc_last_size(call->shape);
-    size_t padded = window->before[MC_WIDTH] + window->in[MC_WIDTH] + window->after[MC_WIDTH];
-    own.line_floats = padded * own.panel;
-    own.ring_lines = mc_size_min(reach(window, MC_HEIGHT), window->in[MC_HEIGHT]);
+
+    size_t lines = window->out[MC_HEIGHT], columns = window->out[MC_WIDTH];
+    own.tiles_down = mc_size_max(mc_size_max(1, lines / TILE_LINES),
+                                 mc_size_min(call->share.count, 2 * lines / TILE_LINES));
+    size_t span = mc_size_max(TILE_COLUMNS, 4 * mc_covered(window, MC_WIDTH, 1));
+    own.tiles_across = mc_ceil_div(columns, mc_ceil_div(span, window->stride[MC_WIDTH]));
+    own.panels = mc_ceil_div(window->channels, own.panel);
+
     size_t slices = mc_size_min(window->size[MC_DEPTH], window->in[MC_DEPTH]);
+    own.ring_lines = mc_size_min(mc_covered(window, MC_HEIGHT, 1), window->in[MC_HEIGHT]);
+    own.line_floats = mc_covered(window, MC_WIDTH, mc_ceil_div(columns, own.tiles_across)) * own.panel;
     own.ring_start = mc_round_up(slices * own.ring_lines * sizeof(mc_tap_line), MC_CACHE_LINE);
-    own.ring_floats =
-        slices * own.ring_lines * own.line_floats + MC_DEPTHWISE_STRIP * window->stride[MC_WIDTH] * own.panel;
+    own.ring_floats = slices * own.ring_lines * own.line_floats + own.panel * 2 * MC_DEPTHWISE_STRIP;
     return own;
 }
 
-/* Some channels of some lines of one output slice. */
+/* A panel of channels, in a box of one output slice. */
 typedef struct {
     size_t image, slice;
-    mc_interval lines, channels;
-} band;
+    mc_interval lines, columns, channels;
+    mc_interval inputs; /* the columns of the input under its windows */
+    size_t padding;     /* the columns before those */
+    bool is_padded;     /* at either end */
+} tile;
 
-/* Puts an input line into the ring. `product` is the pointwise layer's, for the band's channels. */
-static void load_line(const depthwise *own, const band *part, mc_product *product, const float *x,
+/* The tiles are [image][slice][down][across][panel]. */
+static size_t count_tiles(const depthwise *own) {
+    return mc_count_images(own->call) * own->window.out[MC_DEPTH] * own->tiles_down * own->tiles_across *
+           own->panels;
+}
+
+static tile find_tile(const depthwise *own, size_t index) {
+    const mc_geometry *window = &own->window;
+    size_t box = index / own->panels, slice = box / own->tiles_across / own->tiles_down;
+    tile found = {
+        .image = slice / window->out[MC_DEPTH],
+        .slice = slice % window->out[MC_DEPTH],
+        .lines = mc_share_of((mc_share){box / own->tiles_across % own->tiles_down, own->tiles_down},
+                             window->out[MC_HEIGHT]),
+        .columns = mc_share_of((mc_share){box % own->tiles_across, own->tiles_across}, window->out[MC_WIDTH]),
+        .channels = mc_linear_columns(own->call, (mc_share){index % own->panels, own->panels})};
+    /* In the padded line. */
+    size_t before = window->before[MC_WIDTH], start = found.columns.first * window->stride[MC_WIDTH];
+    size_t end = start + mc_covered(window, MC_WIDTH, found.columns.end - found.columns.first);
+    size_t first = mc_size_max(start, before), last = mc_size_min(end, before + window->in[MC_WIDTH]);
+    found.is_padded = first > start || last < end;
+    if (first < last) {
+        found.inputs = (mc_interval){first - before, last - before};
+        found.padding = first - start;
+    }
+    return found;
+}
+
+/* The pointwise layer's product for the tile's channels. Its input lines share the fetching of the next
+ * panel. */
+static mc_product start_product(const depthwise *own, const tile *part, mc_weights *panel) {
+    mc_product product = mc_linear_product_of(own->call, part->channels, panel);
+    product.out_stride = own->panel;
+    if (part->channels.end < own->window.channels) {
+        size_t lines = (part->lines.end - part->lines.first) * own->window.stride[MC_HEIGHT];
+        product.upcoming = (const char *)(panel->panels + panel->panel_stride);
+        product.upcoming_bytes = mc_ceil_div(own->panel * sizeof(float), lines);
+    }
+    return product;
+}
+
+/* Puts the tile's part of an input line into the ring. */
+static void load_line(const depthwise *own, const tile *part, mc_product *product, const float *x,
                       float *to) {
     const mc_call *call = own->call;
-    size_t width = own->window.in[MC_WIDTH], depth = mc_last_size(call->in[MC_LINEAR_X].shape);
+    size_t width = part->inputs.end - part->inputs.first, depth = mc_last_size(call->in[MC_LINEAR_X].shape);
     size_t channels = part->channels.end - part->channels.first;
-    to += own->window.before[MC_WIDTH] * own->panel;
+    x += part->inputs.first * depth;
+    to += part->padding * own->panel;
     if (!own->expands) {
         call->kernels->activate_panel((mc_activation){MC_IDENTITY, 0, 0}, x + part->channels.first, depth,
                                       width, channels, to, own->panel);
@@ -87,70 +139,75 @@ static void load_line(const depthwise *own, const band *part, mc_product *produc
                                       own->panel);
 }
 
-/* The pointwise layer's product for the band's channels. Its input lines share the fetching of the next
- * panel. */
-static mc_product start_product(const depthwise *own, const band *part, mc_weights *panel) {
-    mc_product product = mc_linear_product_of(own->call, part->channels, panel);
-    product.out_stride = own->panel;
-    if (part->channels.end < own->window.channels) {
-        size_t lines = (part->lines.end - part->lines.first) * own->window.stride[MC_HEIGHT];
-        product.upcoming = (const char *)(panel->panels + panel->panel_stride);
-        product.upcoming_bytes = mc_ceil_div(own->panel * sizeof(float), lines);
-    }
-    return product;
+static float *ring_line(const depthwise *own, size_t slice, size_t slot) {
+    float *ring = (float *)((char *)own->call->scratch + own->ring_start);
+    return ring + (slice * own->ring_lines + slot) * own->line_floats;
 }
 
-static void convolve_band(const depthwise *own, const band *part) {
+/* Lists the ring's lines under output line y, and returns how many. */
+static size_t list_taps(const depthwise *own, mc_taps deep, size_t y, const float *weights,
+                        mc_tap_line *lines) {
+    const mc_geometry *window = &own->window;
+    mc_taps down = mc_taps_on_input(window, MC_HEIGHT, y);
+    size_t count = 0;
+    for (size_t i = deep.first; i < deep.end; i++) {
+        for (size_t j = down.first, slot = down.position % own->ring_lines; j < down.end; j++) {
+            size_t first_tap = (i * window->size[MC_HEIGHT] + j) * window->size[MC_WIDTH];
+            lines[count++] =
+                (mc_tap_line){ring_line(own, i - deep.first, slot), weights + first_tap * own->panel};
+            slot += window->dilation[MC_HEIGHT];
+            if (slot >= own->ring_lines)
+                slot -= own->ring_lines;
+        }
+    }
+    return count;
+}
+
+/* The taps' weights for the tile's channels. Those of the next panel are asked for. */
+static const float *fetch_weights(const depthwise *own, const tile *part) {
+    mc_weights panel =
+        mc_weights_columns(own->weights, own->call->kernels, part->channels.first, part->channels.end);
+    if (part->channels.end < own->window.channels)
+        for (size_t i = 0; i < panel.panel_stride; i += LINE_FLOATS)
+            __builtin_prefetch(panel.panels + panel.panel_stride + i);
+    return panel.panels;
+}
+
+static void convolve_tile(const depthwise *own, const tile *part) {
     const mc_call *call = own->call;
     const mc_geometry *window = &own->window;
-    mc_strides in = mc_strides_of(window->in, mc_last_size(call->in[MC_LINEAR_X].shape));
-    mc_strides out = mc_strides_of(window->out, window->channels);
-    mc_tap_line *lines = call->scratch;
-    float *ring = (float *)((char *)call->scratch + own->ring_start);
-    mc_depthwise_line line = {.taps = lines,
+    mc_depthwise_line line = {.taps = call->scratch,
                               .size = window->size[MC_WIDTH],
                               .stride = window->stride[MC_WIDTH],
                               .dilation = window->dilation[MC_WIDTH],
-                              .width = window->out[MC_WIDTH],
+                              .width = part->columns.end - part->columns.first,
                               .channels = part->channels.end - part->channels.first,
                               .pitch = window->channels,
                               .bias = own->bias ? own->bias + part->channels.first : NULL,
                               .low = own->low,
                               .high = own->high};
-    const float *weights =
-        own->weights->panels + part->channels.first / own->panel * own->weights->panel_stride;
-    for (size_t i = 0; part->channels.end < window->channels && i < own->weights->panel_stride;
-         i += LINE_FLOATS)
-        __builtin_prefetch(weights + own->weights->panel_stride + i);
+    const float *weights = fetch_weights(own, part);
     mc_weights panel = {0};
     mc_product product = own->expands ? start_product(own, part, &panel) : (mc_product){0};
 
+    mc_strides in = mc_strides_of(window->in, mc_last_size(call->in[MC_LINEAR_X].shape));
+    mc_strides out = mc_strides_of(window->out, window->channels);
     mc_taps deep = mc_taps_on_input(window, MC_DEPTH, part->slice);
-    size_t per_row = (size_t)call->shape->dims[0];
-    const float *x = mc_operand_row(&call->in[MC_LINEAR_X], part->image / per_row) +
-                     mc_strides_offset(&in, part->image % per_row, deep.position, 0);
+    const float *x =
+        mc_operand_image(&call->in[MC_LINEAR_X], part->image, in.image) + deep.position * in.slice;
     size_t before = window->before[MC_HEIGHT], next = 0; /* the input line to load next */
     for (size_t y = part->lines.first; y < part->lines.end; y++) {
-        size_t top = y * window->stride[MC_HEIGHT]; /* in the padded input */
+        size_t top = y * window->stride[MC_HEIGHT],
+               bottom = top + mc_covered(window, MC_HEIGHT, 1); /* padded */
         next = mc_size_max(next + before, top) - before;
-        for (; next < window->in[MC_HEIGHT] && next + before < top + reach(window, MC_HEIGHT); next++)
+        for (; next < window->in[MC_HEIGHT] && next + before < bottom; next++)
             for (size_t i = 0; i < deep.end - deep.first; i++)
                 load_line(own, part, &product,
                           x + mc_strides_offset(&in, 0, i * window->dilation[MC_DEPTH], next),
-                          ring + (i * own->ring_lines + next % own->ring_lines) * own->line_floats);
-
-        mc_taps down = mc_taps_on_input(window, MC_HEIGHT, y);
-        line.count = 0;
-        for (size_t i = deep.first; i < deep.end; i++) {
-            for (size_t j = down.first, slot = down.position % own->ring_lines; j < down.end; j++) {
-                lines[line.count++] =
-                    (mc_tap_line){ring + ((i - deep.first) * own->ring_lines + slot) * own->line_floats,
-                                  weights + (i * window->size[MC_HEIGHT] + j) * line.size * own->panel};
-                slot += window->dilation[MC_HEIGHT];
-                slot -= slot < own->ring_lines ? 0 : own->ring_lines;
-            }
-        }
-        line.out = call->out + mc_strides_offset(&out, part->image, part->slice, y) + part->channels.first;
+                          ring_line(own, i, next % own->ring_lines));
+        line.count = list_taps(own, deep, y, weights, call->scratch);
+        line.out = call->out + mc_strides_offset(&out, part->image, part->slice, y) +
+                   part->columns.first * line.pitch + part->channels.first;
         call->kernels->depthwise(&line);
         if (own->activation.kind != MC_IDENTITY)
             call->kernels->activate_panel(own->activation, line.out, line.pitch, line.width, line.channels,
@@ -158,35 +215,20 @@ static void convolve_band(const depthwise *own, const band *part) {
     }
 }
 
-static size_t count_bands(const mc_call *call, const mc_geometry *window) {
-    size_t lines = window->out[MC_HEIGHT], bands = mc_size_max(1, lines / BAND_LINES);
-    return mc_size_max(bands, mc_size_min(call->share.count, 2 * lines / BAND_LINES));
-}
-
-/* The work is [image][slice][band][panel]. */
-static size_t count_items(const depthwise *own) {
-    return mc_count_images(own->call) * own->window.out[MC_DEPTH] * count_bands(own->call, &own->window) *
-           mc_ceil_div(own->window.channels, own->panel);
-}
-
 static size_t most_shares(const mc_call *call) {
     depthwise own = describe(call);
-    return count_items(&own);
+    return count_tiles(&own);
 }
 
 static mc_status run(const mc_call *call) {
     depthwise own = describe(call);
-    size_t channels = own.window.channels, lines = own.window.out[MC_HEIGHT],
-           slices = own.window.out[MC_DEPTH];
-    size_t panels = mc_ceil_div(channels, own.panel), bands = count_bands(call, &own.window);
-    memset((char *)call->scratch + own.ring_start, 0, own.ring_floats * sizeof(float)); /* for the padding */
-    mc_interval items = mc_share_of(call->share, count_items(&own));
-    for (size_t item = items.first; item < items.end; item++) {
-        size_t channel = item % panels * own.panel, slice = item / panels / bands;
-        convolve_band(&own, &(band){slice / slices,
-                                    slice % slices,
-                                    mc_share_of((mc_share){item / panels % bands, bands}, lines),
-                                    {channel, mc_size_min(channels, channel + own.panel)}});
+    mc_interval tiles = mc_share_of(call->share, count_tiles(&own));
+    for (size_t index = tiles.first; index < tiles.end; index++) {
+        tile part = find_tile(&own, index);
+        /* The padding stays zero as long as the tiles have the same columns. */
+        if (index == tiles.first || (part.is_padded && own.tiles_across > 1))
+            memset(ring_line(&own, 0, 0), 0, own.ring_floats * sizeof(float));
+        convolve_tile(&own, &part);
     }
     return MC_OK;
 }

@@ -69,6 +69,12 @@ static inline const float *mc_operand_row(const mc_operand *operand, size_t row)
     return operand->data + row * operand->stride;
 }
 
+/* Of an operand that is [images, ...], counted through all the rows. Each has `floats`. */
+static inline const float *mc_operand_image(const mc_operand *operand, size_t image, size_t floats) {
+    size_t per_row = (size_t)operand->shape->dims[0];
+    return mc_operand_row(operand, image / per_row) + image % per_row * floats;
+}
+
 /* Whether a resize only repeats each position twice. */
 bool mc_resize_doubles(const mc_node *node, const mc_shape *input);
 

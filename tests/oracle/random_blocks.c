@@ -40,12 +40,15 @@ static mc_value squeeze_and_excite(test_network *network, mc_value x, int64_t ch
 mc_value network_random_blocks(test_network *network) {
     static const int64_t widths[] = {6, 16, 17, 32, 40, 72};
     mc_graph *graph = network->graph;
-    /* A tall image has several bands of lines. An input may have several images, as a video does. */
+    /* A tall or a wide image has several tiles. An input may have several images, as a video does. */
     int64_t height = chance(network, 0.2) ? random_between(&network->random, 48, 101)
                                           : random_between(&network->random, 1, 9);
     mc_shape shape = MC_SHAPE(random_between(&network->random, 1, 2), height,
                               random_between(&network->random, 1, height > 9 ? 3 : 17), 3);
-    if (chance(network, 0.2))
+    if (chance(network, 0.15))
+        shape = MC_SHAPE(1, random_between(&network->random, 1, 2),
+                         random_between(&network->random, 257, 600), 3);
+    else if (chance(network, 0.2))
         shape.dims[1] = shape.dims[2] = MC_DYNAMIC;
     mc_value x = mc_graph_reshape(graph, mc_graph_input(graph, mc_shape_with(&shape, 0, 1)), shape);
     for (int64_t left = random_between(&network->random, 1, 2); left > 0; left--) {

@@ -156,6 +156,7 @@ void KERNEL(dense)(const mc_product *product, const float *const *rows, const mc
     } else if (pieces->count != 1 || depth <= STRETCH) {
         multiply_stretch(false, product, rows, *pieces, 0, depth);
     } else {
+        assert(pieces->length == depth);
         size_t length = mc_ceil_div(depth, mc_ceil_div(depth, STRETCH));
         for (size_t first = 0, end; first < depth; first = end) {
             size_t offset = pieces->offsets[0] + first;

@@ -19,12 +19,13 @@ INLINE void add_taps(size_t size, size_t stride, size_t strip, const float *x, c
     }
 }
 
-/* The same for any window. */
-INLINE void add_any_taps(const mc_depthwise_line *line, size_t strip, const float *x, const float *weights,
+/* The same for any window, and for the first `count` outputs only. */
+INLINE void add_any_taps(const mc_depthwise_line *line, size_t count, const float *x, const float *weights,
                          vec *sums) {
     for (size_t k = 0; k < line->size; k++, x += line->dilation * PANEL, weights += PANEL) {
-        UNROLLED for (size_t i = 0; i < strip; i++) {
-            sums[i] = vfma(vload(x + i * line->stride * PANEL), vload(weights), sums[i]);
+        UNROLLED for (size_t i = 0; i < MC_DEPTHWISE_STRIP; i++) {
+            if (i < count)
+                sums[i] = vfma(vload(x + i * line->stride * PANEL), vload(weights), sums[i]);
         }
     }
 }
@@ -44,7 +45,7 @@ INLINE void convolve_strips(size_t size, size_t stride, size_t strip, const mc_d
                 if (size)
                     add_taps(size, stride, strip, x, weights, sums);
                 else
-                    add_any_taps(line, strip, x, weights, sums);
+                    add_any_taps(line, line->width - column, x, weights, sums);
             }
             float *out = line->out + column * line->pitch + channel;
             UNROLLED for (size_t i = 0; i < strip; i++, out += line->pitch) {

@@ -26,7 +26,7 @@ static mc_value image_network(test_network *network) {
     return network_dense(network, network_dropout(network, x, 0.2F), CLASSES);
 }
 
-/* By bands, by panels and by channels; and by columns, for a head's full product and its thinned one. */
+/* By tiles, by panels and by channels; and by columns, for a head's full product and its thinned one. */
 static mc_value classifier(test_network *network) {
     mc_graph *graph = network->graph;
     mc_value x = network_dense(network, mc_graph_input(graph, MC_SHAPE(1, SIDE, SIDE, CHANNELS)), 100);

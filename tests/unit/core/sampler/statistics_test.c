@@ -59,7 +59,7 @@ static void expect_definitions(const float *logits, size_t classes, uint32_t cou
         entropy += surprise(mean[c]);
         widest = fmax(widest, std);
         most_votes = fmax(most_votes, votes[c]);
-        powers += exp(logits[c]);
+        powers += exp((double)logits[c]);
     }
     cr_expect_eq(answer->samples, count);
     cr_expect_float_eq(*answer->predictive_entropy, entropy, 1e-6);
@@ -69,7 +69,7 @@ static void expect_definitions(const float *logits, size_t classes, uint32_t cou
     cr_expect_float_eq(answer->standard_error, widest / sqrt(samples - 1), 1e-6);
     cr_expect_eq(*answer->deterministic_class, 1);
     for (size_t c = 0; c < classes; c++)
-        cr_expect_float_eq(answer->deterministic[c], exp(logits[c]) / powers, 1e-6);
+        cr_expect_float_eq(answer->deterministic[c], exp((double)logits[c]) / powers, 1e-6);
     mc_job_free(job);
     mc_model_free(model);
 }
