@@ -5,10 +5,11 @@ import http.client
 import json
 import mmap
 import resource
+from pathlib import Path
 
 import numpy as np
 import pytest
-from support import BINARY, FIXTURES, ROOT, run, small_models
+from support import BINARY, FIXTURES, ROOT, run, small_models, wait_until
 from support.onnx_models import build, save
 from support.tools import output
 from support.wire import SOAK, is_sanitized, npy
@@ -54,6 +55,12 @@ def allocator(tmp_path):
     if b"__tsan_init" in BINARY.read_bytes():
         pytest.skip("ThreadSanitizer must own the allocator")
     return FailingAllocator(tmp_path)
+
+
+def is_asleep(process):
+    """Whether all its threads are. One that is still starting allocates, and can't survive a failure."""
+    states = Path(f"/proc/{process.pid}/task").glob("*/status")
+    return all("State:\tS" in state.read_text() for state in states)
 
 
 def check_command(allocator, *command):
@@ -130,6 +137,7 @@ def test_a_request(allocator, serve, tmp_path, path, body):
         {"Content-Type": "text/csv", "Content-Encoding": "gzip", "Accept-Encoding": "gzip"} if is_csv else {}
     )
     server = serve(*small_models.calibrated_classifier(tmp_path), "--seed", 1, env=allocator.env)
+    wait_until(lambda: is_asleep(server.process), "the server's threads to finish starting")
 
     def post():
         try:
