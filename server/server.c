@@ -34,14 +34,16 @@ static void tune_allocator(void) {
 /* What is left after the program, the models, and a reload's second model with its file. At least a fifth. */
 static size_t free_memory_bytes(const mc_registry *registry) {
     const size_t program_bytes = (size_t)16 * MEBIBYTE, reload_copies = 3;
-    size_t all_weights = 0, most_weights = 0, total = mc_machine_memory_bytes("");
+    size_t all_weights = 0, reload_bytes = 0, total = mc_machine_memory_bytes("");
     for (size_t i = 0; i < registry->count; i++) {
         const mc_served *served = registry->models[i].served;
-        size_t weights = served ? served->info->parameter_count * sizeof(float) : 0;
-        all_weights += weights;
-        most_weights = mc_size_max(most_weights, weights);
+        if (!served)
+            continue;
+        size_t reading_bytes = reload_copies * served->info->parameter_count * sizeof(float);
+        all_weights += served->info->weight_bytes;
+        reload_bytes = mc_size_max(reload_bytes, mc_size_max(reading_bytes, served->info->weight_bytes));
     }
-    return total - mc_size_min(program_bytes + all_weights + reload_copies * most_weights, total / 5 * 4);
+    return total - mc_size_min(program_bytes + all_weights + reload_bytes, total / 5 * 4);
 }
 
 /* A connection's buffer holds its headers, with a second copy of the cookies, and its body passes through it.

@@ -84,6 +84,7 @@ mc_status mc_model_plan(mc_model *model, mc_error *error) {
     if (model->detector_text)
         MC_TRY(read_detector(model, error));
     MC_TRY(mc_plan_init(&model->plan, graph, model->plan.kernels));
+    model->info.weight_bytes = (model->info.parameter_count + model->plan.transformed_floats) * sizeof(float);
     /* The plan has given the hidden features their places. They are no part of the signature. */
     while (graph->signature.outputs.count > model->info.output_count)
         mc_ports_remove(&graph->signature.outputs, model->info.output_count);

@@ -55,6 +55,7 @@ typedef struct {
     char *training_rows;   /* NULL, or as in core/data/fingerprint.h */
     mc_names weight_files; /* the paths of other files that were read, each once */
     size_t parameter_count;
+    size_t weight_bytes; /* in memory, where convolutions may keep a second form of theirs */
     const mc_layer *layers;
     size_t layer_count;
     const mc_site *sites;

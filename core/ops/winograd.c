@@ -63,6 +63,8 @@ mc_status mc_winograd_pack(const mc_node *node, const mc_kernels *kernels, mc_we
     weights[1].panels = mc_alloc_filled(floats * sizeof(float));
     if (!weights[1].panels)
         return mc_fail_memory(error);
+    weights[1].depth = mc_winograd_points(method.axes) * method.channels;
+    weights[1].columns = floats / weights[1].depth;
     kernels->winograd_weights(weights, &method, weights[1].panels);
     return MC_OK;
 }

@@ -7,7 +7,7 @@
  * strided or dilated, and the channels are enough. Otherwise 0. */
 int mc_winograd_axes(const mc_node *node, size_t channels);
 
-/* Given the packed weights[0], sets weights[1].panels to their transform, where that is worth storing. */
+/* Given the packed weights[0], sets weights[1] to their transform, where that is worth storing. */
 mc_status mc_winograd_pack(const mc_node *node, const mc_kernels *kernels, mc_weights *weights,
                            mc_error *error);
 

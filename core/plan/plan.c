@@ -71,6 +71,8 @@ static mc_status pack_weights(mc_plan *plan, mc_value *packed_for) {
                 return mc_fail_memory(graph->error);
             if (node->op->pack(graph, node, plan->kernels, step->weights, graph->error) != MC_OK)
                 return mc_error_at_layer(graph->error, node->label);
+            if (node->op == &mc_op_conv)
+                plan->transformed_floats += step->weights[1].depth * step->weights[1].columns;
             *earlier = value;
         }
         if (--constant->uses == 0)

@@ -25,9 +25,10 @@ typedef struct mc_binding mc_binding;
 typedef struct {
     mc_graph *graph;
     const mc_kernels *kernels;
-    uint32_t group_size; /* the samples in a group of balanced masks */
-    mc_step *steps;      /* by value, which is also the order in which each phase runs */
-    mc_binding *fixed;   /* the one binding of a plan whose input has no dynamic axis; else NULL */
+    uint32_t group_size;       /* the samples in a group of balanced masks */
+    mc_step *steps;            /* by value, which is also the order in which each phase runs */
+    size_t transformed_floats; /* of the weights that Winograd's method keeps beside the model's own */
+    mc_binding *fixed;         /* the one binding of a plan whose input has no dynamic axis; else NULL */
 } mc_plan;
 
 /* Takes over a graph that has had its layout pass, also on failure. Errors go to the graph's error. Free the

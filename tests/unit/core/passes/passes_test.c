@@ -132,23 +132,42 @@ Test(passes, repeated_positions_are_neither_written_nor_concatenated) {
     expect_steps(decoder((mc_resize){MC_RESIZE_LINEAR, MC_RESIZE_ASYMMETRIC, .scale = 2}), kept);
 }
 
+/* The server's memory budget goes by this. */
+Test(passes, a_models_memory_counts_the_weights_that_are_transformed) {
+    for (int64_t stride = 1; stride <= 2; stride++) {
+        test_network network;
+        network_start(&network, MC_TASK_REGRESSION, 0);
+        mc_window window = same;
+        window.stride[0] = stride;
+        mc_value x = mc_graph_conv(network.graph, mc_graph_input(network.graph, MC_SHAPE(1, 6, 6, 32)),
+                                   network_weights(&network, MC_SHAPE(3, 3, 32, 32), 1), window, 1);
+        mc_model *model = network_finish(&network, network_dropout(&network, x, 0.1F), NULL);
+        size_t matrices = stride == 1 ? 9 + 16 : 9;
+        cr_expect_eq(mc_model_describe(model)->weight_bytes, matrices * 32 * 32 * sizeof(float));
+        mc_model_free(model);
+    }
+}
+
 /* A constant is one image for all the inputs of a batch. */
 Test(passes, a_convolution_of_a_constant_is_the_same_for_each_input) {
-    enum { CHANNELS = 16, INPUTS = 5, SIZE = 4 * 4 * CHANNELS };
-    static const float zeros[INPUTS * SIZE];
-    for (int64_t groups = 1; groups <= CHANNELS; groups *= CHANNELS) {
+    enum { CHANNELS = 16, INPUTS = 5 };
+    static const float zeros[INPUTS];
+    for (int trial = 0; trial < 4; trial++) {
+        int64_t groups = trial % 2 ? CHANNELS : 1;
+        mc_window window = same;
+        window.padding = trial / 2 ? MC_PAD_SAME_UPPER : MC_PAD_EXPLICIT;
         test_network network;
         network_start(&network, MC_TASK_REGRESSION, 0);
         mc_graph *graph = network.graph;
-        mc_shape shape = MC_SHAPE(1, 4, 4, CHANNELS);
-        mc_value x = mc_graph_input(graph, shape);
         mc_value ones = mc_graph_fill(graph, MC_SHAPE(3, 3, CHANNELS / groups, CHANNELS), 1);
-        mc_value sums = mc_graph_conv(graph, mc_graph_fill(graph, shape, 1), ones, same, groups);
-        mc_model *model = network_finish(
-            &network, network_dropout(&network, mc_graph_binary(graph, MC_SUBTRACT, sums, x), 0.5F), NULL);
+        mc_value x =
+            mc_graph_conv(graph, mc_graph_fill(graph, MC_SHAPE(1, 4, 4, CHANNELS), 1), ones, window, groups);
+        x = mc_graph_binary(graph, MC_SUBTRACT, x, mc_graph_input(graph, MC_SHAPE(1, 1, 1, 1)));
+        mc_model *model = network_finish(&network, network_dropout(&network, x, 0.5F), NULL);
         mc_job *job = network_run(model, &(mc_request){zeros, .count = INPUTS, .samples = 1}, 1);
-        for (size_t i = 0; i < INPUTS; i++) /* a corner's window has four taps on the image */
-            cr_expect_eq(mc_job_prediction(job, i)->deterministic[0], 4.0F * CHANNELS / (float)groups);
+        float corner_taps = trial / 2 ? 4 : 9;
+        for (size_t i = 0; i < INPUTS; i++)
+            cr_expect_eq(mc_job_prediction(job, i)->deterministic[0], corner_taps * CHANNELS / (float)groups);
         mc_job_free(job);
         mc_model_free(model);
     }
