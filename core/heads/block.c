@@ -179,9 +179,9 @@ static void accumulate_tile(const mc_block *block, size_t position, size_t first
         size_t samples = (size_t)*accumulator->samples + row + 1, size = *accumulator->group_size;
         size_t closed_groups = size && samples % size == 0 ? samples / size : 0;
         double share = 1 / (double)samples;
-        size_t run =
-            positions == 1 ? tile.entries : tile.length; /* values that are neighbours in both places */
-        for (size_t entry = 0; entry < (positions == 1 ? 1 : tile.entries); entry++) {
+        /* A run of values is contiguous here and in the accumulator: an entry's, or a lone position's. */
+        size_t run = positions == 1 ? tile.entries : tile.length, runs = tile.entries * tile.length / run;
+        for (size_t entry = 0; entry < runs; entry++) {
             size_t at = entry * positions + position;
             block->kernels->welford(tile.values + entry * tile.stride, run, share, accumulator->mean + at,
                                     accumulator->squares + at);
