@@ -43,7 +43,8 @@ static mc_step_cost measure(const mc_call *call) {
                           mc_size_max(mc_sequence_scratch_bytes(depth), staged * sizeof(float))};
 }
 
-/* The rows of a gate are neighbours in memory. */
+/* Points `rows` to copies that have their gate or their masks applied. Rows that have the same gate follow
+ * one another in memory. */
 static void stage(const mc_call *call, const float **rows, const mc_row_mask *masks, const float *gate,
                   size_t count) {
     size_t depth = call->weights->depth;
@@ -132,7 +133,7 @@ static const float *find_gate(const mc_call *call, size_t positions, size_t firs
         return NULL;
     size_t each = positions / (size_t)call->shape->dims[0];
     *count = mc_size_min(*count, each - first % each);
-    return mc_operand_row(gate, first / positions) + first % positions / each * call->weights->depth;
+    return mc_operand_image(gate, first / each, call->weights->depth);
 }
 
 static void multiply_each(const mc_call *call, size_t positions, mc_interval vectors, mc_interval columns) {

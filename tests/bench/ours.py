@@ -1,7 +1,6 @@
 """mcdrop's side: the engine alone, and the server with a keep-alive client."""
 
 import contextlib
-import io
 import itertools
 import json
 import re
@@ -13,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from support import PATIENCE_S
 from support.server import Server
+from support.wire import npy
 
 from bench import ENGINE, SAMPLES
 from bench.timing import CLIENT_CORE, Runner, on_cores, processor_clock
@@ -63,16 +63,10 @@ def reference_answer(server, model):
     """For the input that dropout moves most, among the first few."""
     std, plain = ("std", "values") if model.task == "regression" else ("std_probabilities", "probabilities")
     inputs, samples = (model.inputs[:50], 2000) if model.is_trained else (model.inputs[:1], 2 * model.samples)
-    answers = server.predict(npy_body(inputs), samples=samples)["predictions"]
+    answers = server.predict(npy(inputs), samples=samples)["predictions"]
     x, answer = max(zip(inputs, answers, strict=True), key=lambda pair: np.linalg.norm(pair[1][std]))
     values = answer["deterministic"][plain], answer[mean_field(model)], answer[std]
     return Reference(x, *map(np.array, values))
-
-
-def npy_body(values):
-    file = io.BytesIO()
-    np.save(file, values)
-    return file.getvalue()
 
 
 def post(path, body, headers=None):
@@ -87,7 +81,7 @@ def predict_request(x, samples=SAMPLES, fields=""):
     path = f"/predict?samples={samples}" + (f"&fields={fields}" if fields else "")
     if isinstance(x, np.ndarray):
         if x.size > LARGEST_JSON_TENSOR:
-            return post(path, npy_body(x), {"Content-Type": "application/octet-stream"})
+            return post(path, npy(x), {"Content-Type": "application/octet-stream"})
         x = (x.astype(int) if np.array_equal(x, x.round()) else x).tolist()
     return post(path, json.dumps({"input": x}).encode())
 

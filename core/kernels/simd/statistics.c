@@ -74,10 +74,8 @@ void KERNEL(link)(mc_link link, const float *x, size_t x_stride, const mc_entry_
 
 /* The index of the first largest of x, which is finite. */
 static size_t find_peak(const float *x, size_t count) {
-    vec peaks = vsplat(-INFINITY);
-    for (size_t i = 0; i < count; i += LANES)
-        peaks = vmax(peaks, vfirst(vload(x + i), count - i, -INFINITY));
-    float peak = vpeak(peaks);
+    float peak;
+    KERNEL(reduce)(MC_REDUCE_MAX, x, count, 1, 1, &peak);
     size_t best = 0;
     while (best + LANES < count && !vany((uvec)(vload(x + best) == peak)))
         best += LANES;

@@ -84,14 +84,14 @@ INLINE void locate_inputs(size_t points, const convolution *own, const patch *at
  * input. */
 INLINE void spread_patch(int axes, const convolution *own, const patch *at, const transforms *planes,
                          float *to) {
-    static const size_t firsts[4] = {0, 1, 2, 3}, seconds[4] = {2, 2, 1, 1};
+    static const size_t seconds[4] = {2, 2, 1, 1};
     static const float signs[4] = {-1, 1, -1, -1};
     size_t lines = axes > 1 ? 4 : 1, channels = own->method.channels;
     const float *inputs[MAX_POINTS];
     locate_inputs(mc_winograd_points(axes), own, at, inputs);
     for (size_t z = 0; z < (axes == 3 ? 4 : 1); z++, to += 16 * planes->input_plane) {
         for (size_t c = 0; c < channels; c += LANES) {
-            const float **first = inputs + 16 * firsts[z], **second = inputs + 16 * seconds[z];
+            const float **first = inputs + 16 * z, **second = inputs + 16 * seconds[z];
             OPAQUE(first);
             vec d[4][4];
             UNROLLED for (size_t i = 0; i < 4 * lines; i++) {
@@ -229,9 +229,9 @@ INLINE patch along(const convolution *own, int axis, size_t at) {
     ptrdiff_t first = tile->corner[axis] + (ptrdiff_t)(own->method.upsamples ? at / 2 : at);
     patch found = {.x = first * (ptrdiff_t)in_steps[axis], .outputs = first_outputs[axis]};
     found.y = found.addend = (has_three_taps && own->method.pooled ? at / 2 : at) * out_steps[axis];
+    /* A position before the image wraps around, to one beyond it. */
     for (size_t i = 0; i < (has_three_taps ? 4 : 1); i++)
-        if ((size_t)first + input_distance(&own->method, i) <
-            tile->extent[axis]) /* before the image, it wraps around */
+        if ((size_t)first + input_distance(&own->method, i) < tile->extent[axis])
             found.inputs |= input_bits[axis] << (i << 2 * later);
     if (has_three_taps && at + 1 < tile->size[axis] && !own->method.pooled)
         found.outputs = 0xff;

@@ -1,9 +1,8 @@
 /* The weights of Winograd's method, and their products with transformed patches: see winograd.c. */
 #include "core/kernels/simd/winograd.h"
 
-enum {
-    MAX_HEIGHT = LANES == 16 ? 12 : 6
-}; /* patches in a tile, an even number: the registers hold their sums */
+/* Patches in a tile, an even number: the registers hold their sums. */
+enum { MAX_HEIGHT = LANES == 16 ? 12 : 6 };
 
 /* Four points that differ along the width only make a quad. Its three taps come from those of the window's
  * lines: along each other axis they are the first line's, the last's, or a mix, which is those two plus or

@@ -5,10 +5,11 @@ import statistics
 import time
 
 import numpy as np
+from support.wire import npy
 
 from bench import SAMPLES, distilbert
 from bench.models import DIGIT_MODELS, MODELS, REFERENCE
-from bench.ours import Client, Engine, mean_field, npy_body, predict_request, reference_answer, serving
+from bench.ours import Client, Engine, mean_field, predict_request, reference_answer, serving
 from bench.peers.field import best_times, peer_runners
 from bench.sections import contest, figure
 from bench.timing import TWO_CORES, Runner, on_cores, race
@@ -44,7 +45,7 @@ def variance(run):
     for model in run.among(MODELS):
         # The untrained models are the slow ones, and have many entries to average over.
         inputs, seeds = (100, 200) if model.is_trained else (1, 12)
-        body = npy_body(model.inputs[:inputs])
+        body = npy(model.inputs[:inputs])
         gain = variance_gain(model.flags, body, mean_field(model), model.samples, seeds)
         yield row(model.name, model.samples, gain, model.is_trained)
     if run.wants(distilbert.NAME):

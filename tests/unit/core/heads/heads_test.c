@@ -2,6 +2,7 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
+#include "tests/oracle/draws.h"
 #include "tests/oracle/networks.h"
 
 static mc_model *finish(test_network *network) {
@@ -18,37 +19,20 @@ static float *random_values(test_network *network, size_t count) {
     return values;
 }
 
-static double surprise(double p) {
-    return p > 0 ? -p * log(p) : 0;
-}
-
 enum { CLASSES = 3 };
 
 static void check_position(const mc_prediction *own, size_t position) {
-    double mean[CLASSES] = {0}, square[CLASSES] = {0}, votes[CLASSES] = {0}, expected = 0,
-           samples = own->samples;
-    for (size_t sample = 0; sample < own->samples; sample++) {
-        const float *draw = own->draws + sample * own->size + position * CLASSES;
-        size_t best = 0;
-        for (size_t c = 0; c < CLASSES; c++) {
-            mean[c] += draw[c] / samples;
-            square[c] += (double)draw[c] * draw[c] / samples;
-            expected += surprise(draw[c]) / samples;
-            best = draw[c] > draw[best] ? c : best;
-        }
-        votes[best]++;
-    }
-    double entropy = 0, worst = 0;
+    size_t first = position * CLASSES;
+    oracle_statistics wanted = oracle_statistics_of(own->draws + first, own->samples, own->size, CLASSES);
+    double worst = 0, information = wanted.predictive_entropy - wanted.expected_entropy;
     for (size_t c = 0; c < CLASSES; c++) {
-        worst = fmax(worst, fabs(own->mean[position * CLASSES + c] - mean[c]));
-        worst = fmax(worst, fabs(own->std[position * CLASSES + c] - sqrt(square[c] - mean[c] * mean[c])));
-        worst = fmax(worst, mean[c] - mean[own->predicted_class[position]]);
-        entropy += surprise(mean[c]);
+        worst = fmax(worst, fabs(own->mean[first + c] - wanted.mean[c]));
+        worst = fmax(worst, fabs(own->std[first + c] - wanted.std[c]));
+        worst = fmax(worst, wanted.mean[c] - wanted.mean[own->predicted_class[position]]);
     }
-    worst = fmax(worst, fabs(own->predictive_entropy[position] - entropy));
-    worst = fmax(worst, fabs(own->mutual_information[position] - (entropy - expected)));
-    worst = fmax(worst, fabs(own->variation_ratio[position] -
-                             (1 - fmax(votes[0], fmax(votes[1], votes[2])) / samples)));
+    worst = fmax(worst, fabs(own->predictive_entropy[position] - wanted.predictive_entropy));
+    worst = fmax(worst, fabs(own->mutual_information[position] - information));
+    worst = fmax(worst, fabs(own->variation_ratio[position] - wanted.variation_ratio));
     if (!(worst < 2e-6))
         cr_assert_fail("position %zu is off by %g", position, worst);
 }

@@ -1,6 +1,7 @@
 /* Each statistic of an answer, against its definition and against closed forms. */
 #include <criterion/criterion.h>
 
+#include "tests/oracle/draws.h"
 #include "tests/oracle/networks.h"
 
 /* The model is dropout on its input, so the input is the logits. */
@@ -27,46 +28,27 @@ static mc_job *run(const mc_model *model, const float *input, uint32_t samples, 
     return job;
 }
 
-static double surprise(double p) {
-    return p > 0 ? -p * log(p) : 0;
-}
-
-enum { MOST_CLASSES = 133 };
-
 /* The largest logit is the second. */
 static void expect_definitions(const float *logits, size_t classes, uint32_t count) {
     mc_model *model = thinned_logits(MC_TASK_CLASSIFICATION, (int64_t)classes, 0.3F);
     mc_job *job = run(model, logits, count, 0);
     const mc_prediction *answer = mc_job_prediction(job, 0);
-    double samples = count, mean[MOST_CLASSES] = {0}, square[MOST_CLASSES] = {0}, votes[MOST_CLASSES] = {0};
-    double expected = 0;
-    for (const float *draw = answer->draws; draw < answer->draws + classes * count; draw += classes) {
-        size_t best = 0;
-        for (size_t c = 0; c < classes; c++) {
-            mean[c] += draw[c] / samples;
-            square[c] += (double)draw[c] * draw[c] / samples;
-            expected += surprise(draw[c]) / samples;
-            best = draw[c] > draw[best] ? c : best;
-        }
-        votes[best]++;
-    }
-    double entropy = 0, widest = 0, most_votes = 0, powers = 0;
+    oracle_statistics wanted = oracle_statistics_of(answer->draws, count, classes, classes);
+    double widest = 0, powers = 0;
     for (size_t c = 0; c < classes; c++) {
-        double std = sqrt(fmax(0, square[c] - mean[c] * mean[c]));
-        cr_expect_float_eq(answer->mean[c], mean[c], 1e-7);
-        cr_expect_float_eq(answer->std[c], std, 1e-6);
-        cr_expect_leq(mean[c], mean[*answer->predicted_class]);
-        entropy += surprise(mean[c]);
-        widest = fmax(widest, std);
-        most_votes = fmax(most_votes, votes[c]);
+        cr_expect_float_eq(answer->mean[c], wanted.mean[c], 1e-7);
+        cr_expect_float_eq(answer->std[c], wanted.std[c], 1e-6);
+        cr_expect_leq(wanted.mean[c], wanted.mean[*answer->predicted_class]);
+        widest = fmax(widest, wanted.std[c]);
         powers += exp((double)logits[c]);
     }
     cr_expect_eq(answer->samples, count);
-    cr_expect_float_eq(*answer->predictive_entropy, entropy, 1e-6);
-    cr_expect_float_eq(*answer->expected_entropy, expected, 1e-6);
-    cr_expect_float_eq(*answer->mutual_information, entropy - expected, 1e-6);
-    cr_expect_float_eq(*answer->variation_ratio, 1 - most_votes / samples, 1e-6);
-    cr_expect_float_eq(answer->standard_error, widest / sqrt(samples - 1), 1e-6);
+    cr_expect_float_eq(*answer->predictive_entropy, wanted.predictive_entropy, 1e-6);
+    cr_expect_float_eq(*answer->expected_entropy, wanted.expected_entropy, 1e-6);
+    cr_expect_float_eq(*answer->mutual_information, wanted.predictive_entropy - wanted.expected_entropy,
+                       1e-6);
+    cr_expect_float_eq(*answer->variation_ratio, wanted.variation_ratio, 1e-6);
+    cr_expect_float_eq(answer->standard_error, widest / sqrt(count - 1), 1e-6);
     cr_expect_eq(*answer->deterministic_class, 1);
     for (size_t c = 0; c < classes; c++)
         cr_expect_float_eq(answer->deterministic[c], exp((double)logits[c]) / powers, 1e-6);
@@ -82,8 +64,8 @@ Test(statistics, follow_from_the_draws) {
 
 /* When the second is dropped the last wins, and after it one in the middle. */
 Test(statistics, follow_from_the_draws_of_many_classes) {
-    for (size_t classes = 63; classes <= MOST_CLASSES; classes += classes < 65 ? 1 : 34) {
-        float logits[MOST_CLASSES];
+    for (size_t classes = 63; classes <= ORACLE_MAX_CLASSES; classes += classes < 65 ? 1 : 34) {
+        float logits[ORACLE_MAX_CLASSES];
         for (size_t c = 0; c < classes; c++)
             logits[c] = 3 * sinf((float)c);
         logits[1] = 7;
@@ -105,7 +87,8 @@ Test(statistics, saturated_logits_give_exact_entropies) {
         double p = answer->mean[answer->size - 1], dropped = 2 * (1 - p);
         cr_expect_float_eq(dropped, 0.5, 0.08);
         cr_expect_float_eq(*answer->expected_entropy, dropped * M_LN2, 1e-6);
-        cr_expect_float_eq(*answer->predictive_entropy, surprise(p) + surprise(1 - p), 1e-6);
+        cr_expect_float_eq(*answer->predictive_entropy, oracle_entropy_term(p) + oracle_entropy_term(1 - p),
+                           1e-6);
         cr_expect_eq(answer->deterministic[answer->size - 1], 1);
         mc_job_free(job);
         mc_model_free(model);
